@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Separating the signals in an array."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
@@ -33,12 +34,20 @@ def separate(
     sources: int | None = None,
     method: str = "auto",
     align: bool = True,
+    *,
+    rate: float | None = None,
+    band: tuple[float, float] | None = None,
+    pins: Sequence[float | dict[str, Any] | None] | None = None,
     **options: Any,
 ) -> Separation:
     """Pull apart the signals that overlap in `x`, channels x samples, real or complex.
 
     The sources are counted unless their number is given. `bss.methods()` lists the methods, each
     with its own options.
+
+    With the sample `rate`, frequencies are in hertz; without it, in cycles a sample. `band` is the
+    (offset, bandwidth) to keep to. `pins` says, for each output in turn, which signal belongs
+    there: its offset, a dictionary of `offset`, `bandwidth` or `signature`, or None for any.
     """
     channels = as_channels(x)
     count, length = channels.shape
@@ -47,7 +56,12 @@ def separate(
         raise ValueError(f"sources must be an integer, not {sources!r}")
     if sources == 0:
         raise ValueError("sources must be at least 1, or None to count them")
-    stream = _core.separator(count, is_complex, sources or 0, method, align, length, options)
+    stream = _core.separator(
+        count, is_complex, sources or 0, method, align, length, options, rate or 0
+    )
+    if band is not None:
+        stream.set_band(band)
+    stream.set_pins(pins)
     outputs = run_whole(stream, channels)
     status = stream.report()
     mixing = status.get("mixing", np.zeros((count, len(outputs))))

@@ -5,6 +5,8 @@
 
 #include <string.h>
 
+static const double HIGHEST_RATE = 1e12; /* frames a second */
+
 bss_separator_config bss_separator_defaults(size_t channels, bss_sample_type type)
 {
     return (bss_separator_config){
@@ -38,6 +40,7 @@ bss_status bss_separator_create(const bss_separator_config* config, bss_stream**
     BSS_TRY(bss_check_channels(config->channels, config->type, error));
     BSS_TRY(bss_check_range(error, "sources", (double)(ptrdiff_t)config->sources,
                             config->sources ? 1 : 0, BSS_MAX_SOURCES));
+    BSS_TRY(bss_check_range(error, "rate", config->rate, 0, HIGHEST_RATE));
     const bss_method* method = find_method(config->method ? config->method : "", error);
     if (!method) {
         return BSS_BAD_ARGUMENT;
@@ -53,5 +56,6 @@ bss_status bss_separator_create(const bss_separator_config* config, bss_stream**
         bss_arena_free(&arena);
         return status;
     }
+    stage.rate = config->rate;
     return bss_stream_create(&arena, &stage, config->channels, config->type, stream, error);
 }

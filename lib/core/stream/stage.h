@@ -8,7 +8,7 @@
 #include "base/arena.h"
 #include "base/fields.h"
 
-#include <gnuradio/bss/core/stream.h>
+#include <gnuradio/bss/core/control.h>
 
 /* Zeros that can be read past the end of the input. */
 enum { BSS_WINDOW_PADDING = 256 };
@@ -41,6 +41,11 @@ typedef struct {
     /* Adds to the status. Separators give at least "sources" and, once they have them, "mixing"
      * (channels x sources) and "unmixing"; and a "warning" if the result is in doubt. */
     void (*report)(void* state, bss_fields* fields);
+    /* Obeys a command, between steps or before the first; it is in range, and its frequencies are
+     * in cycles a sample. False, or a NULL hook, refuses it. It may change `need`. */
+    bool (*control)(void* state, const bss_command* command);
+
+    double rate; /* frames a second, or 0 if unknown; a method need not fill it in */
 } bss_stage;
 
 /* Wraps a stage whose memory is in `arena`, which the stream takes over, even on failure. */

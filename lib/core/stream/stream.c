@@ -4,6 +4,7 @@
 #include "base/numbers.h"
 #include "base/status.h"
 #include "math/signals.h"
+#include "stream/command.h"
 
 #include <string.h>
 #ifdef __SSE__
@@ -23,7 +24,7 @@ struct bss_stream {
     bss_signals buffers;
     size_t start, end, size;
     uint64_t position; /* of `start` in the stream */
-    bool finished;
+    bool finished, frozen;
 
     /* Frames [held_start, held_end) of a step that did not fit the caller's room. */
     bss_signals held;
@@ -119,6 +120,15 @@ void bss_stream_mark_break(bss_stream* stream, uint64_t frame)
     if (count < MAX_BREAKS && (count == 0 || frame > stream->breaks[count - 1])) {
         stream->breaks[stream->break_count++] = frame;
     }
+}
+
+bss_status bss_stream_control(bss_stream* stream, const bss_command* command, bss_error* error)
+{
+    BSS_TRY(bss_stage_control(&stream->stage, stream->channels, command, error));
+    if (command->kind != BSS_SET_BAND && command->kind != BSS_PIN) {
+        stream->frozen = command->kind == BSS_FREEZE;
+    }
+    return BSS_OK;
 }
 
 static uint64_t next_break(bss_stream* stream, size_t frames)
@@ -244,6 +254,9 @@ void bss_stream_report(const bss_stream* stream, const bss_listener* listener)
     bss_fields fields;
     fields.count = 0;
     stream->stage.report(stream->stage.state, &fields);
+    if (stream->stage.control) {
+        bss_add_integer(&fields, "frozen", stream->frozen);
+    }
     bss_add_numbers(&fields, "non_finite", stream->non_finite, stream->channels);
     bss_announce(listener, "status", stream->position, BSS_WHOLE_STREAM, &fields);
 }

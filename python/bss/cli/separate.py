@@ -31,6 +31,15 @@ class NoSources(Exception):
         self.status = status
 
 
+def band(text: str) -> tuple[float, float]:
+    offset, width = map(float, text.split(","))
+    return offset, width
+
+
+def pins(text: str) -> list[float | None]:
+    return [float(offset) if offset else None for offset in text.split(",")]
+
+
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = "gr_bss separate INPUT... -o OUT.sigmf-meta [options]"
     add_input_arguments(parser)
@@ -38,6 +47,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("-o", "--output", required=True, metavar="OUT", help="SigMF, a channel for each source")
     add("--sources", type=small_count, metavar="N", help="how many; counted unless given")
     add("--no-align", action="store_false", dest="align", help="leave delays between channels")
+    add(
+        "--band",
+        type=band,
+        metavar="OFFSET,WIDTH",
+        help="keep to this band, in Hz: --band=-5e3,8e3",
+    )
+    add("--pins", type=pins, metavar="HZ,...", help="the offset of the signal for each output")
     add(
         "--plot",
         nargs="?",
@@ -64,7 +80,11 @@ def run(args: argparse.Namespace) -> None:
         args.align,
         recording.samples,
         options,
+        recording.rate or 0,
     )
+    if args.band:
+        stream.set_band(args.band)
+    stream.set_pins(args.pins)
     try:
         with whole_files(results, args.force, recording.paths) as (data, meta, *picture):
             status, events = write_sources(stream, recording, data, meta, args.method)

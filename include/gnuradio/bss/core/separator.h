@@ -2,8 +2,8 @@
 /* Pulls overlapped signals apart, by any of the methods. */
 #pragma once
 
+#include <gnuradio/bss/core/control.h>
 #include <gnuradio/bss/core/options.h>
-#include <gnuradio/bss/core/stream.h>
 
 BSS_BEGIN_API
 
@@ -17,6 +17,7 @@ typedef struct {
     const bss_setting* settings; /* for the method's own options; read during create only */
     size_t setting_count;
     bss_listener listener; /* hears events as they happen, inside bss_stream_process() */
+    double rate;           /* frames a second, or 0 if unknown; with it, frequencies are in hertz */
 } bss_separator_config;
 
 bss_separator_config bss_separator_defaults(size_t channels, bss_sample_type type);

@@ -5,7 +5,8 @@
 
 static std::unique_ptr<array_stream> make_separator(int channels, bool is_complex, int sources,
                                                     const std::string& method, bool align,
-                                                    uint64_t length, const py::dict& options)
+                                                    uint64_t length, const py::dict& options,
+                                                    double rate)
 {
     const auto settings = to_settings(options);
     const auto list = gr::bss::core_settings(settings);
@@ -14,6 +15,7 @@ static std::unique_ptr<array_stream> make_separator(int channels, bool is_comple
     config.method = method.c_str();
     config.align = align;
     config.length = length;
+    config.rate = rate;
     config.settings = list.data();
     config.setting_count = list.size();
     return std::make_unique<array_stream>(channels, config.type, [&](const bss_listener& listener) {
@@ -48,6 +50,6 @@ static py::dict describe_methods()
 
 static const binding part([](py::module_& module) {
     module.def("separator", make_separator, "channels"_a, "is_complex"_a, "sources"_a, "method"_a,
-               "align"_a, "length"_a, "options"_a);
+               "align"_a, "length"_a, "options"_a, "rate"_a = 0);
     module.def("methods", describe_methods, "Each method's summary and options, by name.");
 });

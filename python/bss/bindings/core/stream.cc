@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "stream.h"
 
+#include "command_keywords.h"
+
 static py::object to_value(const bss_field& field)
 {
     switch (field.kind) {
@@ -96,6 +98,29 @@ py::list array_stream::take_events()
     return std::exchange(d_events, py::list());
 }
 
+static void obey(const array_stream& stream, const bss_command& command)
+{
+    gr::bss::checked(bss_stream_control, stream.handle(), &command);
+}
+
+template <bss_command_kind kind>
+static void obey_plain(const array_stream& stream)
+{
+    obey(stream, gr::bss::to_command(kind));
+}
+
+static void set_band(const array_stream& stream, const py::object& band)
+{
+    obey(stream, to_command(to_band(band)));
+}
+
+static void set_pins(const array_stream& stream, const py::object& pins)
+{
+    for (const auto& [output, pin] : to_pins(pins)) {
+        obey(stream, to_command(output, pin));
+    }
+}
+
 PYBIND11_MODULE(_core, module)
 {
     const auto of_handle = [](auto function) {
@@ -107,6 +132,11 @@ PYBIND11_MODULE(_core, module)
         .def("finish", of_handle(bss_stream_finish))
         .def("mark_break", [](const array_stream& stream,
                               uint64_t frame) { bss_stream_mark_break(stream.handle(), frame); })
+        .def("freeze", obey_plain<BSS_FREEZE>)
+        .def("resume", obey_plain<BSS_RESUME>)
+        .def("reset", obey_plain<BSS_RESET>)
+        .def("set_band", set_band, "band"_a)
+        .def("set_pins", set_pins, "pins"_a, "None leaves an output as it is, and {} frees it.")
         .def("report", &array_stream::report)
         .def("take_events", &array_stream::take_events)
         .def_property_readonly("pending", of_handle(bss_stream_pending))
