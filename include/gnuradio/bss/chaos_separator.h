@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include <gnuradio/bss/separator.h>
+#include <gnuradio/bss/settings.h>
+#include <gnuradio/bss/stream_block.h>
 
 namespace gr::bss
 {
@@ -11,7 +12,7 @@ namespace gr::bss
  *
  * Output n lines up with input n, and follows it by at most `delay` samples, a field of the status.
  */
-class BSS_API chaos_separator : public stream_block
+class BSS_API chaos_separator : virtual public stream_block
 {
 public:
     using sptr = std::shared_ptr<chaos_separator>;
@@ -22,19 +23,7 @@ public:
      * \param method  chaos, epf, upf or bootstrap
      */
     static sptr make(const std::string& maps = "", int sources = 0,
-                     const std::string& method = "chaos", settings options = {})
-    {
-        options["maps"] = maps;
-        const auto create = separator_factory(BSS_REAL, 1, sources, method, false, options);
-        return std::make_shared<chaos_separator>("chaos_separator", 1, count_outputs(create),
-                                                 BSS_REAL, create);
-    }
-
-    using stream_block::stream_block;
-
-private:
-    //! Only the core reads the maps, so it is asked.
-    static int count_outputs(const factory& create);
+                     const std::string& method = "chaos", settings options = {});
 };
 
 } // namespace gr::bss

@@ -1,14 +1,25 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
+#include <gnuradio/block.h>
+#include <gnuradio/bss/api.h>
 #include <gnuradio/bss/core/metrics.h>
-#include <gnuradio/bss/meter.h>
-
-#include <atomic>
-#include <deque>
 
 namespace gr::bss
 {
+
+/*!
+ * \brief A sink that judges a separation against the truth.
+ *
+ * Each result goes to the `status` port as a dictionary. Each headline figure also has a port of
+ * its own, with a PDU of its latest values, which a Qt time sink draws as a curve.
+ */
+class BSS_API meter : virtual public gr::block
+{
+public:
+    //! The latest result; an empty dictionary before the first.
+    virtual pmt::pmt_t status() = 0;
+};
 
 /*!
  * \brief SINR and correlation, window by window.
@@ -16,26 +27,14 @@ namespace gr::bss
  * The inputs are the separator's outputs, then the true signals, then the antennas, if the gap to
  * the MMSE oracle is wanted. The curves `sinr` and `correlation` follow the worst source.
  */
-class BSS_API sinr_meter : public stream_meter
+class BSS_API sinr_meter : virtual public meter
 {
 public:
     using sptr = std::shared_ptr<sinr_meter>;
     static constexpr int usual_window = 16384; // samples
 
     static sptr make(bss_sample_type type, int outputs, int sources, int antennas = 0,
-                     int window = usual_window, int max_lag = BSS_USUAL_MAX_LAG, int taps = 1)
-    {
-        return std::make_shared<sinr_meter>(type, outputs, sources, antennas, window, max_lag,
-                                            taps);
-    }
-    sinr_meter(bss_sample_type type, int outputs, int sources, int antennas, int window,
-               int max_lag, int taps);
-
-private:
-    void measure(const uint8_t* const* inputs, size_t steps, uint64_t end) override;
-
-    const size_t d_outputs, d_sources;
-    std::shared_ptr<bss_scorer> d_scorer, d_oracle;
+                     int window = usual_window, int max_lag = BSS_USUAL_MAX_LAG, int taps = 1);
 };
 
 /*!
@@ -44,33 +43,17 @@ private:
  * The inputs are the received symbols, one sample each, then each source's true bits. The curve
  * `ber` follows the worst output, window by window.
  */
-class BSS_API ber_meter : public stream_meter
+class BSS_API ber_meter : virtual public meter
 {
 public:
     using sptr = std::shared_ptr<ber_meter>;
     static constexpr int usual_window = 10 * BSS_ERROR_BLOCK; // symbols
 
     static sptr make(bss_sample_type type, int outputs, const std::vector<std::string>& modulations,
-                     int window = usual_window, int max_lag = BSS_USUAL_MAX_LAG, int64_t skip = 0)
-    {
-        return std::make_shared<ber_meter>(type, outputs, modulations, window, max_lag, skip);
-    }
-    ber_meter(bss_sample_type type, int outputs, const std::vector<std::string>& modulations,
-              int window, int max_lag, int64_t skip);
+                     int window = usual_window, int max_lag = BSS_USUAL_MAX_LAG, int64_t skip = 0);
 
     //! The totals start again with the next window.
-    void reset() { d_reset = true; }
-
-private:
-    void measure(const uint8_t* const* inputs, size_t steps, uint64_t end) override;
-    void start_afresh() override;
-    void create_counter();
-
-    const std::vector<std::string> d_modulations;
-    bss_error_counter_config d_config;
-    std::shared_ptr<bss_error_counter> d_counter;
-    std::vector<bss_error_count> d_previous, d_at_reset;
-    std::atomic<bool> d_reset{false};
+    virtual void reset() = 0;
 };
 
 /*!
@@ -80,27 +63,12 @@ private:
  * estimate is compared with the truth that is nearest in samples, moved on by its drift. The curves
  * are `pi` and `nmse`.
  */
-class BSS_API mixing_meter : public meter
+class BSS_API mixing_meter : virtual public meter
 {
 public:
     using sptr = std::shared_ptr<mixing_meter>;
 
-    static sptr make() { return std::make_shared<mixing_meter>(); }
-    mixing_meter();
-
-private:
-    struct snapshot {
-        double sample;
-        size_t rows;
-        std::vector<std::complex<double>> mixing, quarter_turn;
-        double drift;
-        std::vector<double> powers;
-    };
-
-    void receive(const pmt::pmt_t& status, bool is_truth);
-    void compare(const snapshot& estimate);
-
-    std::deque<snapshot> d_truths, d_estimates;
+    static sptr make();
 };
 
 } // namespace gr::bss

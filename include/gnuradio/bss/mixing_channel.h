@@ -8,21 +8,13 @@ namespace gr::bss
 {
 
 //! One input for each source, one output for each antenna. `status` carries the true mixing.
-class BSS_API mixing_channel : public stream_block, public channel_controls
+class BSS_API mixing_channel : virtual public stream_block, public channel_controls
 {
 public:
     using sptr = std::shared_ptr<mixing_channel>;
 
     static sptr make(bss_sample_type type, int sources, int channels,
                      const channel_settings& channel = {});
-
-    void edit_channel(const edit& change) override;
-
-    struct state;
-    explicit mixing_channel(const std::shared_ptr<state>& shared);
-
-private:
-    const std::shared_ptr<state> d_state;
 };
 
 } // namespace gr::bss

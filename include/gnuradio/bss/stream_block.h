@@ -3,74 +3,26 @@
 
 #include <gnuradio/block.h>
 #include <gnuradio/bss/api.h>
-#include <gnuradio/bss/core/stream.h>
-
-#include <atomic>
-#include <functional>
-#include <map>
-#include <memory>
-#include <mutex>
+#include <gnuradio/bss/core/base.h>
 
 namespace gr::bss
 {
 
-template <typename T>
-constexpr bss_sample_type sample_type = std::is_same_v<T, float> ? BSS_REAL : BSS_COMPLEX;
-
 /*!
- * \brief Runs a stream of the C core as a block: as many samples out as in, tags in place.
+ * \brief A stream of the C core as a block: as many samples out as in, tags in place.
  *
  * The `status` port carries a dictionary, regularly and at the end. Events on one output become
  * tags there, named after the event.
  */
-class BSS_API stream_block : public gr::block
+class BSS_API stream_block : virtual public gr::block
 {
 public:
-    //! Creates the stream, or throws. Called again whenever the block starts afresh.
-    using factory = std::function<bss_stream*(const bss_listener&)>;
-
-    stream_block(const std::string& name, int inputs, int outputs, bss_sample_type type,
-                 factory create);
-
     //! What the `status` port would say now.
-    pmt::pmt_t status();
+    virtual pmt::pmt_t status() = 0;
     //! Why the block stopped early; empty if it did not.
-    std::string error();
+    virtual std::string error() = 0;
     //! Samples between status messages.
-    void set_status_interval(uint64_t samples) { d_status_interval = samples; }
-
-    bool start() override;
-    void forecast(int noutput_items, gr_vector_int& required) override;
-    int general_work(int noutput_items, gr_vector_int& available, gr_vector_const_void_star& inputs,
-                     gr_vector_void_star& outputs) override;
-
-protected:
-    //! Holds the stream still, for a block that changes its settings.
-    std::unique_lock<std::mutex> hold_stream() { return std::unique_lock(d_mutex); }
-
-private:
-    struct waiting_tag {
-        int output;
-        gr::tag_t tag;
-    };
-
-    void restart();
-    void hear(const bss_event& event);
-    pmt::pmt_t report() const;
-    bool input_has_ended();
-    void mark_breaks(size_t frames);
-    void collect_tags(size_t frames);
-    void place_tags(size_t frames);
-    int work(size_t room, size_t frames, const float* const* inputs, float* const* outputs);
-
-    const factory d_create;
-    std::mutex d_mutex; // held while the stream is in use
-    std::unique_ptr<bss_stream, void (*)(bss_stream*)> d_stream{nullptr, bss_stream_destroy};
-    std::multimap<uint64_t, waiting_tag> d_tags; // by position in the stream
-    uint64_t d_consumed = 0, d_produced = 0, d_next_status = 0;
-    std::atomic<uint64_t> d_status_interval{1 << 16};
-    bool d_finished = false;
-    std::string d_error;
+    virtual void set_status_interval(uint64_t samples) = 0;
 };
 
 } // namespace gr::bss

@@ -12,7 +12,7 @@ using namespace gr::bss;
 using unlocked = py::call_guard<py::gil_scoped_release>;
 
 template <typename Block, typename Base>
-using block_class = py::class_<Block, Base, std::shared_ptr<Block>>;
+using block_class = py::class_<Block, Base, gr::basic_block, std::shared_ptr<Block>>;
 
 template <typename Class>
 static void add_channel_controls(Class& block)
@@ -39,15 +39,14 @@ static auto for_each_source(void (scene_source::*set)(int, double))
 
 static void bind_classes(py::module_& module)
 {
-    block_class<scene_source, gr::block> source(module, "scene_source", py::multiple_inheritance());
+    block_class<scene_source, gr::block> source(module, "scene_source");
     source.def("set_amplitude", &scene_source::set_amplitude, "source"_a, "amplitude"_a, unlocked())
         .def("set_frequency", &scene_source::set_frequency, "source"_a, "frequency"_a, unlocked())
         .def("set_amplitudes", for_each_source(&scene_source::set_amplitude), unlocked())
         .def("set_frequencies", for_each_source(&scene_source::set_frequency), unlocked())
         .def("status", &scene_source::status, unlocked());
     add_channel_controls(source);
-    stream_block_class<mixing_channel> channel(module, "mixing_channel",
-                                               py::multiple_inheritance());
+    stream_block_class<mixing_channel> channel(module, "mixing_channel");
     add_channel_controls(channel);
 
     block_class<meter, gr::block>(module, "meter").def("status", &meter::status, unlocked());

@@ -7,4 +7,5 @@
 
 //! The Python class of a block that derives from stream_block.
 template <typename Block>
-using stream_block_class = py::class_<Block, gr::bss::stream_block, std::shared_ptr<Block>>;
+using stream_block_class =
+    py::class_<Block, gr::bss::stream_block, gr::block, std::shared_ptr<Block>>;

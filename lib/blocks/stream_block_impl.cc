@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
+#include "stream_block_impl.h"
+
 #include "messages.h"
 
 #include <gnuradio/block_detail.h>
-#include <gnuradio/bss/stream_block.h>
 #include <gnuradio/buffer.h>
 #include <gnuradio/buffer_reader.h>
 #include <gnuradio/io_signature.h>
@@ -32,23 +33,25 @@ static gr::io_signature::sptr ports(int count, bss_sample_type type)
     return gr::io_signature::make(count, count, static_cast<int>(type * sizeof(float)));
 }
 
-stream_block::stream_block(const std::string& name, int inputs, int outputs, bss_sample_type type,
-                           factory create)
-    : gr::block(name, ports(inputs, type), ports(outputs, type)), d_create(std::move(create))
+stream_block_impl::stream_block_impl(int inputs, int outputs, bss_sample_type type,
+                                     stream_factory create)
+    : d_create(std::move(create))
 {
     if (outputs < 1) {
-        throw std::invalid_argument(name + " needs at least 1 output, not " +
+        throw std::invalid_argument(name() + " needs at least 1 output, not " +
                                     std::to_string(outputs));
     }
+    set_input_signature(ports(inputs, type));
+    set_output_signature(ports(outputs, type));
     restart();
     set_tag_propagation_policy(TPP_DONT);
     message_port_register_out(status_port());
 }
 
-void stream_block::restart()
+void stream_block_impl::restart()
 {
     const auto relay = [](void* block, const bss_event* event) {
-        static_cast<stream_block*>(block)->hear(*event);
+        static_cast<stream_block_impl*>(block)->hear(*event);
     };
     d_stream.reset(d_create({relay, this}));
     d_tags.clear();
@@ -57,7 +60,7 @@ void stream_block::restart()
     d_error.clear();
 }
 
-bool stream_block::start()
+bool stream_block_impl::start()
 {
     // After a mere pause (stop, or lock and unlock) the stream goes on where it was.
     const std::lock_guard lock(d_mutex);
@@ -69,7 +72,7 @@ bool stream_block::start()
     return gr::block::start();
 }
 
-void stream_block::hear(const bss_event& event)
+void stream_block_impl::hear(const bss_event& event)
 {
     if (event.output == BSS_WHOLE_STREAM) {
         d_next_status = 0;
@@ -82,7 +85,7 @@ void stream_block::hear(const bss_event& event)
     d_tags.insert({std::max(event.sample, d_produced), {event.output, tag}});
 }
 
-pmt::pmt_t stream_block::report() const
+pmt::pmt_t stream_block_impl::report() const
 {
     pmt::pmt_t dictionary;
     const bss_listener listener = keep_as_dictionary(dictionary);
@@ -90,19 +93,19 @@ pmt::pmt_t stream_block::report() const
     return dictionary;
 }
 
-pmt::pmt_t stream_block::status()
+pmt::pmt_t stream_block_impl::status()
 {
     const std::lock_guard lock(d_mutex);
     return report();
 }
 
-std::string stream_block::error()
+std::string stream_block_impl::error()
 {
     const std::lock_guard lock(d_mutex);
     return d_error;
 }
 
-bool stream_block::input_has_ended()
+bool stream_block_impl::input_has_ended()
 {
     for (int i = 0; i < detail()->ninputs(); i++) {
         const auto reader = detail()->input(i);
@@ -114,14 +117,14 @@ bool stream_block::input_has_ended()
     return false;
 }
 
-void stream_block::forecast(int /*noutput_items*/, gr_vector_int& required)
+void stream_block_impl::forecast(int /*noutput_items*/, gr_vector_int& required)
 {
     // Asking for nothing keeps the scheduler calling while the last window drains.
     const bool draining = bss_stream_pending(d_stream.get()) || input_has_ended();
     std::fill(required.begin(), required.end(), draining ? 0 : 1);
 }
 
-void stream_block::mark_breaks(size_t frames)
+void stream_block_impl::mark_breaks(size_t frames)
 {
     std::vector<gr::tag_t> tags;
     std::vector<uint64_t> breaks;
@@ -141,7 +144,7 @@ void stream_block::mark_breaks(size_t frames)
 
 // Outputs follow the first input's clock, so only that one's time and tuning tags hold for them.
 // Other tags pass from any input, once however many inputs carry them.
-void stream_block::collect_tags(size_t frames)
+void stream_block_impl::collect_tags(size_t frames)
 {
     std::vector<gr::tag_t> tags;
     for (int input = 0; input < detail()->ninputs(); input++) {
@@ -160,7 +163,7 @@ void stream_block::collect_tags(size_t frames)
     }
 }
 
-void stream_block::place_tags(size_t frames)
+void stream_block_impl::place_tags(size_t frames)
 {
     const auto end = d_tags.lower_bound(d_produced + frames);
     for (auto entry = d_tags.begin(); entry != end; entry = d_tags.erase(entry)) {
@@ -174,8 +177,8 @@ void stream_block::place_tags(size_t frames)
     }
 }
 
-int stream_block::work(size_t room, size_t frames, const float* const* inputs,
-                       float* const* outputs)
+int stream_block_impl::work(size_t room, size_t frames, const float* const* inputs,
+                            float* const* outputs)
 {
     if (frames == 0 && !d_finished && input_has_ended()) {
         bss_stream_finish(d_stream.get());
@@ -201,8 +204,8 @@ int stream_block::work(size_t room, size_t frames, const float* const* inputs,
     return static_cast<int>(done.produced);
 }
 
-int stream_block::general_work(int noutput_items, gr_vector_int& available,
-                               gr_vector_const_void_star& inputs, gr_vector_void_star& outputs)
+int stream_block_impl::general_work(int noutput_items, gr_vector_int& available,
+                                    gr_vector_const_void_star& inputs, gr_vector_void_star& outputs)
 {
     const std::lock_guard lock(d_mutex);
     try {

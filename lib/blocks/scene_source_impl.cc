@@ -1,20 +1,54 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "messages.h"
+#include "ports.h"
 
 #include <gnuradio/bss/scene_source.h>
-#include <gnuradio/io_signature.h>
+
+#include <mutex>
 
 namespace gr::bss
 {
 
 static constexpr uint64_t status_interval = 1 << 14; // frames
 
-scene_source::scene_source(bss_sample_type type, const std::vector<signal_settings>& sent,
-                           int channels, const channel_settings& channel, bool truth, bool bits)
-    : gr::block("scene_source", gr::io_signature::make(0, 0, 0), gr::io_signature::make(0, 0, 0)),
-      d_type(type), d_sources(sent.size()), d_channels(channels),
-      d_signal_ports(d_channels + (truth ? d_sources : 0)), d_channel(channel),
-      d_scene(make_scene(sent, d_channels, type, channel))
+class scene_source_impl final : public scene_source
+{
+public:
+    scene_source_impl(bss_sample_type type, const std::vector<signal_settings>& sent, int channels,
+                      const channel_settings& channel, bool truth, bool bits);
+
+    void edit_channel(const edit& change) override;
+    void set_amplitude(int source, double amplitude) override;
+    void set_frequency(int source, double cycles_a_sample) override;
+    pmt::pmt_t status() override;
+
+    int general_work(int noutput_items, gr_vector_int& available, gr_vector_const_void_star& inputs,
+                     gr_vector_void_star& outputs) override;
+
+private:
+    pmt::pmt_t report() const;
+
+    const bss_sample_type d_type;
+    const size_t d_sources, d_channels, d_signal_ports;
+    std::mutex d_mutex; // held while what follows is in use
+    channel_settings d_channel;
+    const scene_handle d_scene;
+    uint64_t d_frames_to_status = 0;
+};
+
+scene_source::sptr scene_source::make(bss_sample_type type,
+                                      const std::vector<signal_settings>& sent, int channels,
+                                      const channel_settings& channel, bool truth, bool bits)
+{
+    return std::make_shared<scene_source_impl>(type, sent, channels, channel, truth, bits);
+}
+
+scene_source_impl::scene_source_impl(bss_sample_type type, const std::vector<signal_settings>& sent,
+                                     int channels, const channel_settings& channel, bool truth,
+                                     bool bits)
+    : gr::block("scene_source", no_ports(), no_ports()), d_type(type), d_sources(sent.size()),
+      d_channels(channels), d_signal_ports(d_channels + (truth ? d_sources : 0)),
+      d_channel(channel), d_scene(make_scene(sent, d_channels, type, channel))
 {
     std::vector<int> sizes(d_signal_ports, static_cast<int>(type * sizeof(float)));
     sizes.resize(d_signal_ports + (bits ? d_sources : 0), sizeof(uint8_t));
@@ -23,7 +57,7 @@ scene_source::scene_source(bss_sample_type type, const std::vector<signal_settin
     message_port_register_out(pmt::mp("status"));
 }
 
-void scene_source::edit_channel(const edit& change)
+void scene_source_impl::edit_channel(const edit& change)
 {
     const std::lock_guard lock(d_mutex);
     auto edited = d_channel;
@@ -34,19 +68,19 @@ void scene_source::edit_channel(const edit& change)
     d_frames_to_status = 0;
 }
 
-void scene_source::set_amplitude(int source, double amplitude)
+void scene_source_impl::set_amplitude(int source, double amplitude)
 {
     const std::lock_guard lock(d_mutex);
     checked(bss_scene_set_amplitude, d_scene.get(), source, amplitude);
 }
 
-void scene_source::set_frequency(int source, double cycles_a_sample)
+void scene_source_impl::set_frequency(int source, double cycles_a_sample)
 {
     const std::lock_guard lock(d_mutex);
     checked(bss_scene_set_frequency, d_scene.get(), source, cycles_a_sample);
 }
 
-pmt::pmt_t scene_source::report() const
+pmt::pmt_t scene_source_impl::report() const
 {
     pmt::pmt_t dictionary;
     const bss_listener listener = keep_as_dictionary(dictionary);
@@ -54,14 +88,15 @@ pmt::pmt_t scene_source::report() const
     return dictionary;
 }
 
-pmt::pmt_t scene_source::status()
+pmt::pmt_t scene_source_impl::status()
 {
     const std::lock_guard lock(d_mutex);
     return report();
 }
 
-int scene_source::general_work(int noutput_items, gr_vector_int& /*available*/,
-                               gr_vector_const_void_star& /*inputs*/, gr_vector_void_star& outputs)
+int scene_source_impl::general_work(int noutput_items, gr_vector_int& /*available*/,
+                                    gr_vector_const_void_star& /*inputs*/,
+                                    gr_vector_void_star& outputs)
 {
     const std::lock_guard lock(d_mutex);
     const size_t bit_ports = outputs.size() - d_signal_ports;

@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
+#include "meter_impl.h"
+
 #include <gnuradio/bss/core/channel.h>
-#include <gnuradio/bss/meters.h>
 #include <gnuradio/bss/settings.h>
 
 #include <algorithm>
+#include <atomic>
+#include <deque>
 #include <numeric>
 
 namespace gr::bss
@@ -72,9 +75,30 @@ std::vector<std::complex<double>> entries_of(const pmt::pmt_t& rows)
 
 } // namespace
 
-sinr_meter::sinr_meter(bss_sample_type type, int outputs, int sources, int antennas, int window,
-                       int max_lag, int taps)
-    : stream_meter("sinr_meter", {"sinr", "correlation", "gap"}, window, 0), d_outputs(outputs),
+class sinr_meter_impl final : public sinr_meter, public stream_meter
+{
+public:
+    sinr_meter_impl(bss_sample_type type, int outputs, int sources, int antennas, int window,
+                    int max_lag, int taps);
+
+private:
+    void measure(const uint8_t* const* inputs, size_t steps, uint64_t end) override;
+
+    const size_t d_outputs, d_sources;
+    std::shared_ptr<bss_scorer> d_scorer, d_oracle;
+};
+
+sinr_meter::sptr sinr_meter::make(bss_sample_type type, int outputs, int sources, int antennas,
+                                  int window, int max_lag, int taps)
+{
+    return std::make_shared<sinr_meter_impl>(type, outputs, sources, antennas, window, max_lag,
+                                             taps);
+}
+
+sinr_meter_impl::sinr_meter_impl(bss_sample_type type, int outputs, int sources, int antennas,
+                                 int window, int max_lag, int taps)
+    : gr::block("sinr_meter", no_ports(), no_ports()),
+      stream_meter({"sinr", "correlation", "gap"}, window, 0), d_outputs(outputs),
       d_sources(sources)
 {
     auto config = bss_scorer_defaults(outputs, sources, type);
@@ -86,7 +110,7 @@ sinr_meter::sinr_meter(bss_sample_type type, int outputs, int sources, int anten
     set_inputs(std::vector<input_layout>(outputs + sources + antennas, {type * sizeof(float)}));
 }
 
-void sinr_meter::measure(const uint8_t* const* inputs, size_t steps, uint64_t end)
+void sinr_meter_impl::measure(const uint8_t* const* inputs, size_t steps, uint64_t end)
 {
     const auto* outputs = reinterpret_cast<const float* const*>(inputs);
     const auto* sources = outputs + d_outputs;
@@ -116,9 +140,37 @@ void sinr_meter::measure(const uint8_t* const* inputs, size_t steps, uint64_t en
     publish(result.dictionary);
 }
 
-ber_meter::ber_meter(bss_sample_type type, int outputs, const std::vector<std::string>& modulations,
-                     int window, int max_lag, int64_t skip)
-    : stream_meter("ber_meter", {"ber"}, window, skip),
+class ber_meter_impl final : public ber_meter, public stream_meter
+{
+public:
+    ber_meter_impl(bss_sample_type type, int outputs, const std::vector<std::string>& modulations,
+                   int window, int max_lag, int64_t skip);
+
+    void reset() override { d_reset = true; }
+
+private:
+    void measure(const uint8_t* const* inputs, size_t steps, uint64_t end) override;
+    void start_afresh() override;
+    void create_counter();
+
+    const std::vector<std::string> d_modulations;
+    bss_error_counter_config d_config;
+    std::shared_ptr<bss_error_counter> d_counter;
+    std::vector<bss_error_count> d_previous, d_at_reset;
+    std::atomic<bool> d_reset{false};
+};
+
+ber_meter::sptr ber_meter::make(bss_sample_type type, int outputs,
+                                const std::vector<std::string>& modulations, int window,
+                                int max_lag, int64_t skip)
+{
+    return std::make_shared<ber_meter_impl>(type, outputs, modulations, window, max_lag, skip);
+}
+
+ber_meter_impl::ber_meter_impl(bss_sample_type type, int outputs,
+                               const std::vector<std::string>& modulations, int window, int max_lag,
+                               int64_t skip)
+    : gr::block("ber_meter", no_ports(), no_ports()), stream_meter({"ber"}, window, skip),
       d_modulations(modulations), d_config{static_cast<size_t>(outputs), modulations.size(), type,
                                            nullptr, static_cast<size_t>(max_lag)}
 {
@@ -131,7 +183,7 @@ ber_meter::ber_meter(bss_sample_type type, int outputs, const std::vector<std::s
     set_inputs(layouts);
 }
 
-void ber_meter::create_counter()
+void ber_meter_impl::create_counter()
 {
     std::vector<const char*> names(d_modulations.size());
     std::transform(d_modulations.begin(), d_modulations.end(), names.begin(),
@@ -144,12 +196,12 @@ void ber_meter::create_counter()
     d_previous = d_at_reset = std::vector<bss_error_count>(config.outputs);
 }
 
-void ber_meter::start_afresh()
+void ber_meter_impl::start_afresh()
 {
     create_counter();
 }
 
-void ber_meter::measure(const uint8_t* const* inputs, size_t steps, uint64_t end)
+void ber_meter_impl::measure(const uint8_t* const* inputs, size_t steps, uint64_t end)
 {
     const size_t outputs = d_config.outputs;
     const bss_error_count* now = bss_count_errors(
@@ -172,7 +224,33 @@ void ber_meter::measure(const uint8_t* const* inputs, size_t steps, uint64_t end
     publish(result.dictionary);
 }
 
-mixing_meter::mixing_meter() : meter("mixing_meter", {"pi", "nmse"})
+class mixing_meter_impl final : public mixing_meter, public meter_impl
+{
+public:
+    mixing_meter_impl();
+
+private:
+    struct snapshot {
+        double sample;
+        size_t rows;
+        std::vector<std::complex<double>> mixing, quarter_turn;
+        double drift;
+        std::vector<double> powers;
+    };
+
+    void receive(const pmt::pmt_t& status, bool is_truth);
+    void compare(const snapshot& estimate);
+
+    std::deque<snapshot> d_truths, d_estimates;
+};
+
+mixing_meter::sptr mixing_meter::make()
+{
+    return std::make_shared<mixing_meter_impl>();
+}
+
+mixing_meter_impl::mixing_meter_impl()
+    : gr::block("mixing_meter", no_ports(), no_ports()), meter_impl({"pi", "nmse"})
 {
     for (const bool is_truth : {false, true}) {
         const auto port = pmt::mp(is_truth ? "truth" : "estimate");
@@ -187,7 +265,7 @@ mixing_meter::mixing_meter() : meter("mixing_meter", {"pi", "nmse"})
     }
 }
 
-void mixing_meter::receive(const pmt::pmt_t& status, bool is_truth)
+void mixing_meter_impl::receive(const pmt::pmt_t& status, bool is_truth)
 {
     const auto rows = field_of(status, "mixing");
     snapshot taken{};
@@ -217,7 +295,7 @@ void mixing_meter::receive(const pmt::pmt_t& status, bool is_truth)
     }
 }
 
-void mixing_meter::compare(const snapshot& estimate)
+void mixing_meter_impl::compare(const snapshot& estimate)
 {
     snapshot truth =
         *std::min_element(d_truths.rbegin(), d_truths.rend(), [&](const auto& a, const auto& b) {

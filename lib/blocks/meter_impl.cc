@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
+#include "meter_impl.h"
+
 #include <gnuradio/block_detail.h>
-#include <gnuradio/bss/meter.h>
 #include <gnuradio/buffer.h>
 #include <gnuradio/buffer_reader.h>
-#include <gnuradio/io_signature.h>
 
 #include <algorithm>
 
@@ -14,8 +14,7 @@ static constexpr size_t points_in_a_curve = 100;
 static constexpr int shortest_window = 256, longest_window = 1 << 22; // steps
 static constexpr size_t longest_lead = 1 << 22; // steps; an input that is further ahead waits
 
-meter::meter(const std::string& name, const std::vector<std::string>& curves)
-    : gr::block(name, gr::io_signature::make(0, 0, 0), gr::io_signature::make(0, 0, 0))
+meter_impl::meter_impl(const std::vector<std::string>& curves)
 {
     message_port_register_out(pmt::mp("status"));
     for (const auto& curve : curves) {
@@ -23,20 +22,20 @@ meter::meter(const std::string& name, const std::vector<std::string>& curves)
     }
 }
 
-pmt::pmt_t meter::status()
+pmt::pmt_t meter_impl::status()
 {
     const std::lock_guard lock(d_mutex);
     return d_result;
 }
 
-void meter::publish(const pmt::pmt_t& result)
+void meter_impl::publish(const pmt::pmt_t& result)
 {
     message_port_pub(pmt::mp("status"), result);
     const std::lock_guard lock(d_mutex);
     d_result = result;
 }
 
-void meter::plot(const std::string& curve, double value)
+void meter_impl::plot(const std::string& curve, double value)
 {
     auto& points = d_curves[curve];
     if (points.size() == points_in_a_curve) {
@@ -47,9 +46,8 @@ void meter::plot(const std::string& curve, double value)
                      pmt::cons(pmt::make_dict(), pmt::init_f32vector(points.size(), points)));
 }
 
-stream_meter::stream_meter(const std::string& name, const std::vector<std::string>& curves,
-                           int window, int64_t skip)
-    : meter(name, curves), d_window(window), d_skip(skip)
+stream_meter::stream_meter(const std::vector<std::string>& curves, int window, int64_t skip)
+    : meter_impl(curves), d_window(window), d_skip(skip)
 {
     if (window < shortest_window || window > longest_window) {
         throw std::invalid_argument("window must be from " + std::to_string(shortest_window) +
@@ -83,7 +81,7 @@ bool stream_meter::start()
     }
     d_position = 0;
     start_afresh();
-    return meter::start();
+    return meter_impl::start();
 }
 
 stream_meter::supply stream_meter::supply_of(size_t input)

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include <gnuradio/block.h>
-#include <gnuradio/bss/api.h>
+#include "ports.h"
+
+#include <gnuradio/bss/meters.h>
 
 #include <map>
 #include <mutex>
@@ -10,20 +11,13 @@
 namespace gr::bss
 {
 
-/*!
- * \brief A sink that judges a separation against the truth.
- *
- * Each result goes to the `status` port as a dictionary. Each headline figure also has a port of
- * its own, with a PDU of its latest values, which a Qt time sink draws as a curve.
- */
-class BSS_API meter : public gr::block
+class meter_impl : virtual public meter
 {
 public:
-    //! The latest result; an empty dictionary before the first.
-    pmt::pmt_t status();
+    pmt::pmt_t status() override;
 
 protected:
-    meter(const std::string& name, const std::vector<std::string>& curves);
+    explicit meter_impl(const std::vector<std::string>& curves);
     void publish(const pmt::pmt_t& result);
     void plot(const std::string& curve, double value);
 
@@ -38,7 +32,7 @@ private:
  *
  * The truth may thus run far ahead of a branch that holds samples back, and may end before it.
  */
-class BSS_API stream_meter : public meter
+class stream_meter : public meter_impl
 {
 public:
     bool start() override;
@@ -55,8 +49,7 @@ protected:
     };
 
     //! The first `skip` steps are not measured.
-    stream_meter(const std::string& name, const std::vector<std::string>& curves, int window,
-                 int64_t skip);
+    stream_meter(const std::vector<std::string>& curves, int window, int64_t skip);
     void set_inputs(const std::vector<input_layout>& layouts);
 
     //! Each pointer is at its input's leading margin. `end` counts the steps since the start.

@@ -1,0 +1,83 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "ports.h"
+
+#include <gnuradio/bss/core/stream.h>
+#include <gnuradio/bss/settings.h>
+#include <gnuradio/bss/stream_block.h>
+
+#include <atomic>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+
+namespace gr::bss
+{
+
+template <typename T>
+constexpr bss_sample_type sample_type = std::is_same_v<T, float> ? BSS_REAL : BSS_COMPLEX;
+
+//! Creates the stream, or throws. Called again whenever the block starts afresh.
+using stream_factory = std::function<bss_stream*(const bss_listener&)>;
+
+//! Owns the windows, flushing, tags, status and errors of every stream block.
+class stream_block_impl : virtual public stream_block
+{
+public:
+    pmt::pmt_t status() override;
+    std::string error() override;
+    void set_status_interval(uint64_t samples) override { d_status_interval = samples; }
+
+    bool start() override;
+    void forecast(int noutput_items, gr_vector_int& required) override;
+    int general_work(int noutput_items, gr_vector_int& available, gr_vector_const_void_star& inputs,
+                     gr_vector_void_star& outputs) override;
+
+protected:
+    stream_block_impl(int inputs, int outputs, bss_sample_type type, stream_factory create);
+
+    //! Holds the stream still, for a block that changes its settings.
+    std::unique_lock<std::mutex> hold_stream() { return std::unique_lock(d_mutex); }
+
+private:
+    struct waiting_tag {
+        int output;
+        gr::tag_t tag;
+    };
+
+    void restart();
+    void hear(const bss_event& event);
+    pmt::pmt_t report() const;
+    bool input_has_ended();
+    void mark_breaks(size_t frames);
+    void collect_tags(size_t frames);
+    void place_tags(size_t frames);
+    int work(size_t room, size_t frames, const float* const* inputs, float* const* outputs);
+
+    const stream_factory d_create;
+    std::mutex d_mutex; // held while the stream is in use
+    std::unique_ptr<bss_stream, void (*)(bss_stream*)> d_stream{nullptr, bss_stream_destroy};
+    std::multimap<uint64_t, waiting_tag> d_tags; // by position in the stream
+    uint64_t d_consumed = 0, d_produced = 0, d_next_status = 0;
+    std::atomic<uint64_t> d_status_interval{1 << 16};
+    bool d_finished = false;
+    std::string d_error;
+};
+
+//! The whole of a block whose interface adds nothing to stream_block.
+template <typename Interface>
+struct plain_stream_block final : Interface, stream_block_impl {
+    plain_stream_block(const std::string& name, int inputs, int outputs, bss_sample_type type,
+                       stream_factory create)
+        : gr::block(name, no_ports(), no_ports()),
+          stream_block_impl(inputs, outputs, type, std::move(create))
+    {
+    }
+};
+
+stream_factory separator_factory(bss_sample_type type, int channels, int sources,
+                                 const std::string& method, bool align, const settings& options);
+
+} // namespace gr::bss
