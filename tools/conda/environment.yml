@@ -22,6 +22,7 @@ dependencies:
   - matplotlib-base
   - qwt 6.3.* *_0 # the build for Qt 5, which gnuradio-qtgui uses; later ones are for Qt 6
   - scipy
+  - soapysdr
   - tqdm
   # testing
   - armadillo

@@ -3,43 +3,31 @@
 
 import argparse
 import json
-import os
-import signal
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
-from datetime import datetime, timedelta
-from threading import Event
+from contextlib import ExitStack, closing
 from typing import Any
 
+from .. import ais
 from ..ais import Message
+from ..recordings import AmbiguousPairs
 from .ais_outlets import TcpClient, TcpServer, UdpSender, address
-from .ais_sources import Reception, from_recording, from_standard_input
 from .console import print_json, warn
-from .inputs import add_reading_arguments
+from .sources import add_source_arguments, open_source
+from .streams import Source
+
+USUAL_RATE = 1536e3  # an RTL-SDR has it
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "inputs",
-        nargs="*",
-        metavar="INPUT",
-        help="I/Q, with a channel or a file for each antenna; a discriminator's audio; "
+    add_source_arguments(
+        parser,
+        "I/Q, with a channel or a file for each antenna; a discriminator's audio; "
         "or - for raw samples on standard input",
     )
-    add_reading_arguments(parser)
-    add = parser.add_argument_group("a radio in place of INPUT").add_argument
-    add("--device", metavar="ARGS", help="a SoapySDR device, such as driver=rtlsdr")
-    add("--gain", type=float, default=40, metavar="DB", help="its gain (40)")
-    add("--duration", type=float, metavar="SECONDS", help="stop after this long")
     add = parser.add_argument_group("the receiver").add_argument
     add("--effort", type=int, metavar="N", help="guesses at each collision, 0 to 100 (24)")
     add("--iq-order", choices=("auto", "normal", "swapped"), default="auto", help="(auto)")
-    add(
-        "--live",
-        action=argparse.BooleanOptionalAction,
-        help="give up hard collisions rather than fall behind (if the samples come in real time)",
-    )
     add = parser.add_argument_group("where the sentences also go").add_argument
     to: dict[str, Any] = {
         "type": address,
@@ -56,45 +44,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--quiet", action="store_true", help="print no messages")
 
 
-def open_source(args: argparse.Namespace) -> Reception:
-    if bool(args.inputs) == (args.device is not None):
-        raise ValueError("name an INPUT or a --device, but not both")
-    if args.duration is not None and not 0 < args.duration < 1e9:
-        raise ValueError(f"--duration must be from 0 to 1e9 seconds, not {args.duration:g}")
-    if args.device is not None:
-        os.environ["GR_CONF_LOG_LOG_FILE"] = "stderr"  # standard output is for the sentences
-        from .ais_radio import from_device
-
-        return from_device(args)
-    return from_standard_input(args) if args.inputs == ["-"] else from_recording(args)
+def batches(source: Source, receiver: ais.Receiver) -> Iterator[list[Message]]:
+    warned = 0
+    for piece in source.pieces():
+        yield receiver.process(piece.samples)
+        if receiver.overloads > warned:
+            warned = receiver.overloads
+            warn("overloaded: giving up the hardest collisions to keep up")
+    yield receiver.finish()
 
 
-@contextmanager
-def stopped_by_signals(stop: Event) -> Iterator[None]:
-    """A live stream has no other end, so the first Ctrl-C or SIGTERM ends it in good order."""
-    usual = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
-
-    def restore() -> None:
-        for number, handler in usual.items():
-            signal.signal(number, handler)
-
-    def ask_to_stop(_number: int, _frame: object) -> None:
-        stop.set()
-        restore()
-
-    for number in usual:
-        signal.signal(number, ask_to_stop)
-    try:
-        yield
-    finally:
-        restore()
-
-
-def dated(message: Message, start: datetime | None) -> Message:
-    if start is None:
-        return message
-    time = start + timedelta(seconds=message["time"])
-    return message | {"utc": time.strftime("%Y-%m-%dT%H:%M:%S.%fZ")}
+def dated(message: Message, source: Source) -> Message:
+    time = source.time_at(message["time"] * source.rate)
+    return message | {"utc": time.strftime("%Y-%m-%dT%H:%M:%S.%fZ")} if time else message
 
 
 def summary(status: dict[str, Any]) -> str:
@@ -114,20 +76,31 @@ def summary(status: dict[str, Any]) -> str:
 
 
 def run(args: argparse.Namespace) -> None:
-    stop = Event()
-    reception = open_source(args)
     kept: list[Message] = []
     with ExitStack() as stack:
+        try:
+            source = stack.enter_context(open_source(args, USUAL_RATE, ais.FREQUENCY))
+        except AmbiguousPairs:
+            warn("reading the WAV's channels as I/Q pairs")
+            args.iq = True
+            source = stack.enter_context(open_source(args, USUAL_RATE, ais.FREQUENCY))
+        receiver = ais.Receiver(
+            source.rate,
+            source.channels,
+            frequency=source.frequency,
+            audio=not source.is_complex,
+            iq=args.iq_order,
+            effort=args.effort,
+            live=source.live,
+        )
         kinds = {UdpSender: args.udp, TcpClient: args.tcp, TcpServer: args.listen}
         outlets = [
-            stack.enter_context(closing(kind(place, reception.live)))
+            stack.enter_context(closing(kind(place, source.live)))
             for kind, places in kinds.items()
             for place in places
         ]
-        if reception.live or args.device is not None:
-            stack.enter_context(stopped_by_signals(stop))
-        for batch in stack.enter_context(closing(reception.batches(stop))):
-            for message in (dated(message, reception.start) for message in batch):
+        for batch in batches(source, receiver):
+            for message in (dated(message, source) for message in batch):
                 for outlet in outlets:
                     outlet.send(message["nmea"].encode())
                 if args.json:
@@ -137,7 +110,7 @@ def run(args: argparse.Namespace) -> None:
                 elif not args.quiet:
                     print(*message["nmea"].splitlines(), sep="\n")
             sys.stdout.flush()
-    status = reception.status()
+    status = receiver.status()
     if args.json:
         print_json({**status, "count": status["messages"], "messages": kept})
     warn(summary(status))

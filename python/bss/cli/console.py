@@ -33,9 +33,9 @@ def warn(text: str) -> None:
 
 
 @contextmanager
-def progress(total: int, unit: str = "S") -> Iterator[Callable[[int], object]]:
+def progress(total: int, unit: str = "S", shown: bool = True) -> Iterator[Callable[[int], object]]:
     """Gives a function that moves a bar on by so many units. Only a terminal shows the bar."""
-    if not sys.stderr.isatty():
+    if not (shown and sys.stderr.isatty()):
         yield lambda count: None
         return
     from tqdm import tqdm

@@ -18,6 +18,13 @@ def hertz(text: str) -> float:
         raise argparse.ArgumentTypeError(f"must be like 48000 or 2.4M, not '{text}'") from None
 
 
+def gain(text: str) -> float | str:
+    try:
+        return "auto" if text.lower() == "auto" else float(text)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"must be in dB, or auto, not '{text}'") from None
+
+
 def add_input_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "inputs",
