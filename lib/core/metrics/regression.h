@@ -3,18 +3,17 @@
 #pragma once
 
 #include "base/arena.h"
-#include "kernels/samples.h"
+#include "metrics/moments.h"
 
 typedef struct {
-    const bss_sample_kernels* kernels;
+    const bss_moment_kernels* kernels;
     bss_sample_type type;
     const float** terms; /* the caller fills these in */
     double complex* weights;
 
     size_t count, frames;
-    const float** shifted;
-    double complex *means, *covariance, *factors, *gradient, *sums;
-    float* residual;
+    double complex *means, *covariance, *factor, *cross;
+    bool factorised;
 } bss_regression;
 
 void bss_regression_create(bss_regression* self, bss_sample_type type, size_t most_terms,

@@ -63,12 +63,13 @@ def test_missing_and_silent_outputs_score_the_floor():
 
 @pytest.mark.parametrize("noise", [0.3, 1e-2, 1e-4])
 @pytest.mark.parametrize("channels", [2, 3, 16])
-def test_the_oracle_is_least_squares(noise, channels):
+def test_the_oracle_is_least_squares(noise, channels, with_narrower_vectors):
     s = gaussian(3, 5000)
     x = gaussian(channels, 3, seed=1) @ s + noise * gaussian(channels, 5000, seed=2) + 2
     expected = [fitted_over_rest_db(source, x) for source in s]
-    tolerance = 0.05 if max(expected) < 85 else 0.5  # single precision runs out
-    assert bss.oracle_sinr(x, s) == pytest.approx(expected, abs=tolerance)
+    assert bss.oracle_sinr(x, s) == pytest.approx(expected, abs=0.05)
+    narrow = with_narrower_vectors(bss.oracle_sinr, x, s)
+    assert narrow == pytest.approx(bss.oracle_sinr(x, s), abs=0.001)
 
 
 def test_the_oracle_meets_theory_through_delays_and_a_dead_antenna():
