@@ -2,6 +2,7 @@
 """Scenes and scores made with NumPy alone, as truth for the separators."""
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy import signal
 from scipy.optimize import linear_sum_assignment
 
@@ -118,7 +119,7 @@ def sinr_table_db(truth, outputs):
     """Sources x outputs: the power that each source explains, over the rest."""
     s, y = centred(truth), centred(outputs.astype(np.result_type(outputs, float)))
     lengths = np.outer(np.linalg.norm(s, axis=1), np.linalg.norm(y, axis=1)) + 1e-300
-    share = np.clip((np.abs(s @ y.conj().T) / lengths) ** 2, 1e-12, 1 - 1e-12)
+    share = np.clip((np.abs(s @ y.conj().T) / lengths) ** 2, 1e-15, 1 - 1e-15)
     return 10 * np.log10(share / (1 - share))
 
 
@@ -128,8 +129,13 @@ def order_of(truth, outputs):
     return linear_sum_assignment(-sinr_table_db(truth, outputs))[1]
 
 
-def sinr_db(truth, outputs, order=None):
+def sinr_db(truth, outputs, order=None, reach=0):
+    """Each source's, on its own output; -150 if none is left. `reach` forgives a filter."""
+    outputs = np.pad(outputs, [(0, max(len(truth) - len(outputs), 0)), (0, 0)])
     order = order_of(truth, outputs) if order is None else order
+    if reach:
+        pairs = zip(truth, outputs[order], strict=True)
+        return np.array([filtered_sinr_db(*pair, reach) for pair in pairs])
     return np.diag(sinr_table_db(truth, outputs[order]))
 
 
@@ -151,8 +157,8 @@ def performance_index(product):
 
 def filtered_sinr_db(source, output, reach=16):
     """Allows the source any filter of 2 * reach + 1 taps."""
-    shifts = np.array([np.roll(source, lag) for lag in range(-reach, reach + 1)]).T[100:-100]
-    y = centred(output[100:-100])
+    shifts = centred(sliding_window_view(source, len(source) - 2 * reach)).T
+    y = centred(output[reach : len(output) - reach])
     gram = shifts.conj().T @ shifts
     fitted = shifts @ np.linalg.solve(
         gram + 1e-9 * gram[0, 0] * np.eye(len(gram)), shifts.conj().T @ y

@@ -77,8 +77,3 @@ def mixture(samples=20_000, seed=1):
     mixing = np.array([[1, 0.6j], [0.5 - 0.4j, 1], [-0.7, 0.3 + 0.8j]])
     hiss = random.normal(size=(3, samples, 2)) @ [1, 1j] * 10 ** (-30 / 20) / np.sqrt(2)
     return mixing @ sources + hiss, sources
-
-
-def likeness(outputs, sources):
-    """The correlation of the worst recovered source with the output that is most like it."""
-    return abs(np.corrcoef(sources, outputs)[: len(sources), len(sources) :]).max(axis=1).min()

@@ -81,12 +81,14 @@ def test_gains_of_any_sign_and_size(rng, levels):
     ],
 )
 def test_one_to_four_sources(rng, maps, snr_db, limit_db):
-    assert db(np.median(errors(orbits(maps, 2000, 3, rng), maps, snr_db, rng))) < limit_db
+    found = errors(orbits(maps, 2000, 3, rng), maps, snr_db, rng)
+    assert db(np.median(found)) < limit_db and db(np.max(found)) < limit_db + 10
 
 
 @pytest.mark.parametrize("off", [(0.99, 1.01), (0.99, 0.99), (1, 1.02)])
 def test_parameters_that_are_off_are_refined(rng, off):
-    assert db(np.median(errors(orbits(PAIR, 300, 20, rng, off), PAIR, 30, rng))) < -35
+    found = errors(orbits(PAIR, 300, 20, rng, off), PAIR, 30, rng)
+    assert db(np.median(found)) < -35 and db(np.max(found)) < -12
     y = mix(orbits(PAIR, 5000, 1, rng, off)[0], 30, rng)[0]
     fitted = [float(m.split(":")[1]) for m in separate(y).status["fitted_maps"].split(",")]
     assert fitted == pytest.approx([4 * off[0], 1.8 * off[1]], rel=0.002)
@@ -94,7 +96,8 @@ def test_parameters_that_are_off_are_refined(rng, off):
 
 def test_stated_maps_may_be_divergent_or_periodic(rng):
     stated = "logistic:4.04,quadratic:1.782"
-    assert db(np.median(errors(orbits(PAIR, 300, 10, rng), stated, 30, rng))) < -35
+    found = errors(orbits(PAIR, 300, 10, rng), stated, 30, rng)
+    assert db(np.median(found)) < -35 and db(np.max(found)) < -30
 
 
 def test_right_parameters_stay_put_in_strong_noise(long_pair, rng):
@@ -137,7 +140,7 @@ def test_a_short_burst_is_right_up_to_its_ends(rng):
     for sources in orbits(PAIR, 300, 15, rng):
         received = resample_poly(sources, 16, 1, axis=1, padtype="mean")[:, rng.integers(16) :: 4]
         found.append(nmse(received, separate(mix(received, 30, rng)[0]).sources))
-    assert db(np.median(found)) < -31
+    assert db(np.median(found)) < -31 and db(np.max(found)) < -17
 
 
 def test_held_steps_are_the_maps_own_values(rng):

@@ -12,6 +12,7 @@ import time
 
 import numpy as np
 import pytest
+import radio_scenes as rs
 from gnuradio import bss
 from gnuradio.bss.cli import parse
 from gnuradio.bss.cli.method_flags import method_options
@@ -21,7 +22,6 @@ from recording_files import (
     chunk,
     encode,
     fmt_chunk,
-    likeness,
     load_sigmf,
     mixture,
     noise,
@@ -86,7 +86,7 @@ def test_info_describes_a_wav_that_separate_finds_ambiguous(folder):
 def test_separate_writes_the_sources_and_carries_the_tuning_over(folder):
     summary = result_of(*SEPARATE)
     document, outputs = load_sigmf(folder / "out.sigmf-meta")
-    assert outputs.shape == SOURCES.shape and likeness(outputs, SOURCES) > 0.99
+    assert outputs.shape == SOURCES.shape and rs.sinr_db(SOURCES, outputs).min() > 17
     assert document["global"]["core:sample_rate"] == 1e6
     assert document["captures"] == load_sigmf(folder / "in.sigmf-meta")[0]["captures"]
     in_python = bss.separate(X)
@@ -101,7 +101,9 @@ def test_real_channels_in_files_of_their_own(folder):
         np.save(name, row)
     summary = result_of("separate", "a.npy", "b.npy", "-o", "out", "--sources", "2")
     document, outputs = load_sigmf(folder / "out.sigmf-meta")
-    assert document["global"]["core:datatype"] == "rf32_le" and likeness(outputs, sources) > 0.99
+    assert (
+        document["global"]["core:datatype"] == "rf32_le" and rs.sinr_db(sources, outputs).min() > 17
+    )
     assert np.shape(summary["mixing"]) == (2, 2, 2)
 
 

@@ -3,13 +3,13 @@
 
 import numpy as np
 import pytest
+import radio_scenes as rs
 from gnuradio import bss
 from gnuradio.bss import _core
 from hypothesis import given
 from hypothesis import strategies as st
 from radio_scenes import gaussian
 from running import run_pieces
-from scipy.optimize import linear_sum_assignment
 from scipy.signal import correlate, fftconvolve
 
 LENGTH = 32768
@@ -57,25 +57,6 @@ def scene(seed, antennas=2, kinds=("qpsk", "bpsk"), length=LENGTH, snr_db=30, **
     return x + x.std() * 10 ** (-snr_db / 20) * hiss, sources, mixing
 
 
-def sinr_db(output, truth, reach=16):
-    """Of the output, against the truth through the best filter of 2 * reach + 1 taps."""
-    copies = np.lib.stride_tricks.sliding_window_view(truth, len(truth) - 2 * reach).copy()
-    output = output[reach : len(output) - reach]
-    gram = copies.conj() @ copies.T
-    fitted = np.linalg.lstsq(gram, copies.conj() @ output, rcond=1e-9)[0] @ copies
-    return 10 * np.log10(fitted.var() / (output - fitted).var())
-
-
-def order(outputs, sources):
-    likeness = abs(sources.conj() @ outputs.T) / np.linalg.norm(sources, axis=1, keepdims=True)
-    return linear_sum_assignment(-likeness)[1]
-
-
-def scores(outputs, sources, reach=16):
-    matched = outputs[order(outputs, sources)]
-    return np.array([sinr_db(*pair, reach) for pair in zip(matched, sources, strict=True)])
-
-
 def separate(x, *sources, **options):
     return bss.separate(x, *sources, method="echo", **options)
 
@@ -85,10 +66,12 @@ def test_two_antennas_in_twenty_runs():
     for seed in range(20):
         x, sources, _ = scene(seed)
         result = separate(x)
-        truth = scores(result.sources, sources)
+        truth = rs.sinr_db(sources, result.sources, reach=16)
         weaker.append(truth.min())
-        plain.append(scores(result.sources, sources, reach=0).min())
-        errors += list(np.array(result.status["sinr_db"])[order(result.sources, sources)] - truth)
+        plain.append(rs.sinr_db(sources, result.sources).min())
+        errors += list(
+            np.array(result.status["sinr_db"])[rs.order_of(sources, result.sources)] - truth
+        )
     assert np.median(weaker) > 26
     assert min(weaker) > 22
     assert np.median(plain) > 17, "with no filter allowed, an echo that is left in gives 10 dB"
@@ -110,7 +93,7 @@ def test_counts_and_separates(settings):
         x, sources, _ = scene(seed, **settings)
         result = separate(x)
         assert result.sources.shape == sources.shape
-        assert scores(result.sources, sources).min() > 18
+        assert rs.sinr_db(sources, result.sources, reach=16).min() > 18
         assert result.sources.var(axis=1) == pytest.approx(1, abs=0.1)
         assert "warning" not in result.status
 
@@ -119,15 +102,15 @@ def test_outputs_line_up_with_the_first_channel():
     x, sources, _ = scene(1)
     x[1] = np.roll(x[1], -3)
     outputs = separate(x).sources
-    for output, truth in zip(outputs[order(outputs, sources)], sources, strict=True):
+    for output, truth in zip(outputs[rs.order_of(sources, outputs)], sources, strict=True):
         assert abs(correlate(output, truth)).argmax() == LENGTH - 1
-        assert sinr_db(output, truth) > 22
+        assert rs.filtered_sinr_db(truth, output) > 22
 
 
 def test_mixing_points_along_the_direct_rays():
     x, sources, mixing = scene(2, antennas=3)
     result = separate(x)
-    found = result.mixing[:, order(result.sources, sources)]
+    found = result.mixing[:, rs.order_of(sources, result.sources)]
     norms = np.linalg.norm(found, axis=0) * np.linalg.norm(mixing, axis=0)
     assert (abs((found.conj() * mixing).sum(axis=0)) / norms).min() > 0.97
 
@@ -135,10 +118,10 @@ def test_mixing_points_along_the_direct_rays():
 def test_tracks_a_turning_channel_without_swaps_or_jumps():
     x, sources, _ = scene(3, length=8 * LENGTH, turn=1e-5)
     outputs = separate(x).sources
-    outputs = outputs[order(outputs[:, :8192], sources[:, :8192])]
+    outputs = outputs[rs.order_of(sources[:, :8192], outputs[:, :8192])]
     for output, truth in zip(outputs, sources, strict=True):
         for start in range(LENGTH, 8 * LENGTH, LENGTH):
-            assert sinr_db(output[start:][:4096], truth[start:][:4096]) > 19
+            assert rs.filtered_sinr_db(truth[start:][:4096], output[start:][:4096]) > 19
         gains = (output * truth.conj()).reshape(-1, 1024).mean(axis=1)
         assert abs(np.angle(gains[1:] / gains[:-1])).max() < 0.08
 
@@ -148,10 +131,10 @@ def test_a_source_that_pauses_returns_to_its_output():
     on[0, 60000:110000] = 0
     x, sources, _ = scene(4, length=6 * LENGTH, gains=on)
     outputs = separate(x).sources
-    first = order(outputs[:, :LENGTH], sources[:, :LENGTH])
-    assert sinr_db(outputs[first[1], 80000:100000], sources[1, 80000:100000]) > 24
+    first = rs.order_of(sources[:, :LENGTH], outputs[:, :LENGTH])
+    assert rs.filtered_sinr_db(sources[1, 80000:100000], outputs[first[1], 80000:100000]) > 24
     for output, truth in zip(outputs[first, -LENGTH:], sources[:, -LENGTH:], strict=True):
-        assert sinr_db(output, truth) > 24
+        assert rs.filtered_sinr_db(truth, output) > 24
 
 
 def test_recovers_from_silence_nan_clicks_and_dc():
@@ -162,7 +145,7 @@ def test_recovers_from_silence_nan_clicks_and_dc():
     x[1, 150000] = 100
     outputs = separate(x, 2).sources
     assert np.isfinite(outputs).all()
-    assert scores(outputs[:, -LENGTH:], sources[:, -LENGTH:]).min() > 20
+    assert rs.sinr_db(sources[:, -LENGTH:], outputs[:, -LENGTH:], reach=16).min() > 20
 
 
 def test_says_when_gaussian_sources_stay_mixed():

@@ -9,7 +9,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from recording_files import encode, likeness, load_sigmf, mixture, save_sigmf
+import radio_scenes as rs
+from recording_files import encode, load_sigmf, mixture, save_sigmf
 
 HERE = Path(__file__).parent
 EXAMPLES = HERE.parents[2] / "examples" / "live"
@@ -53,14 +54,14 @@ def test_two_channels_through_an_overflow(tmp_path):
     x, sources = on_air(2, 2, [0, 0.4])
     device = replay(tmp_path / "air", x, overflow_at=80_000, lost=3001)
     outputs = run(tmp_path, soapy_2_channels={"device": device})
-    assert likeness(outputs[:, :80_000], sources[:, :80_000]) > 0.99
-    assert likeness(outputs[:, SETTLED], np.roll(sources, -3001, axis=1)[:, SETTLED]) > 0.99
+    assert rs.sinr_db(sources[:, :80_000], outputs[:, :80_000]).min() > 17
+    assert rs.sinr_db(np.roll(sources, -3001, axis=1)[:, SETTLED], outputs[:, SETTLED]).min() > 17
 
 
 def test_five_channels_all_misaligned(tmp_path):
     x, sources = on_air(5, 3, [0, 5000.3, -1200.7, 37.5, 20_000.1])
     outputs = run(tmp_path, soapy_5_channels={"device": replay(tmp_path / "air", x)})
-    assert likeness(outputs[:, SETTLED], sources[:, SETTLED]) > 0.99
+    assert rs.sinr_db(sources[:, SETTLED], outputs[:, SETTLED]).min() > 17
 
 
 def test_two_dongles_that_start_apart_and_are_tuned_apart(tmp_path):
@@ -68,7 +69,7 @@ def test_two_dongles_that_start_apart_and_are_tuned_apart(tmp_path):
     x[1] *= np.exp(2j * np.pi * 4e-4 * np.arange(SAMPLES))
     dongles = {name: replay(tmp_path / name, x[[i]]) for i, name in enumerate(["first", "second"])}
     outputs = run(tmp_path, two_dongles=dongles)
-    assert likeness(outputs[:, SETTLED], sources[:, SETTLED]) > 0.99
+    assert rs.sinr_db(sources[:, SETTLED], outputs[:, SETTLED]).min() > 17
 
 
 def test_a_remote_receiver(tmp_path):
@@ -79,7 +80,7 @@ def test_a_remote_receiver(tmp_path):
     # A subscriber misses whatever was sent before it joined.
     match = np.fft.ifft(np.fft.fft(sources) * np.fft.fft(outputs[0]).conj())
     missed = np.argmax(abs(match).max(axis=0))
-    assert likeness(outputs[:, SETTLED], np.roll(sources, -missed, axis=1)[:, SETTLED]) > 0.99
+    assert rs.sinr_db(np.roll(sources, -missed, axis=1)[:, SETTLED], outputs[:, SETTLED]).min() > 17
 
 
 def test_from_file_to_file(tmp_path):
@@ -88,5 +89,5 @@ def test_from_file_to_file(tmp_path):
     subprocess.run(["grcc", "-o", tmp_path, EXAMPLES / "recording.grc"], check=True)
     subprocess.run([sys.executable, "recording.py"], cwd=tmp_path, check=True, timeout=120)
     document, outputs = load_sigmf(tmp_path / "sources.sigmf-meta")
-    assert likeness(outputs, sources) > 0.99
+    assert rs.sinr_db(sources, outputs).min() > 17
     assert document["global"]["core:sample_rate"] == pytest.approx(1e6)

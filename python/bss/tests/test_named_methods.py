@@ -7,11 +7,11 @@ import subprocess
 
 import numpy as np
 import pytest
+import radio_scenes as rs
 from gnuradio import bss
 from gnuradio.bss.experiments.flowgraph import run_block
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.optimize import linear_sum_assignment
 from sklearn.decomposition import FastICA
 
 METHODS = ["mle", "infomax", "fastica", "jade"]
@@ -20,12 +20,6 @@ MIXING = np.array([[1, 0.6, -0.3], [0.2, 1, 0.7], [-0.5, 0.3, 1]])
 
 def choices(option):
     return bss.methods()["mle"]["options"][option]["text"].split("|")
-
-
-def sinr_db(outputs, sources):
-    shares = abs(np.corrcoef(sources, outputs)[: len(sources), len(sources) :]) ** 2
-    matched = shares[linear_sum_assignment(-shares)]
-    return 10 * np.log10(matched / np.maximum(1 - matched, 1e-15))
 
 
 def psk(rng, carriers, orders, samples, samples_per_symbol=1):
@@ -55,22 +49,25 @@ def assorted(seed, samples=8000):
 @pytest.mark.parametrize("optimizer", choices("optimizer"))
 def test_mle_comes_within_a_decibel_of_the_oracle(optimizer):
     rng = np.random.default_rng(41)
-    gaps = []
+    gaps, well_posed = [], []
     for _ in range(12):
         sources = paper_sources(rng)
         x = rng.normal(size=(3, 3)) @ sources
         x += rng.normal(scale=0.1 * x.std(), size=x.shape)
         oracle = sources @ x.T @ np.linalg.solve(x @ x.T, x)
         outputs = bss.separate(x, 3, "mle", optimizer=optimizer).sources
-        gaps.append(np.mean(sinr_db(oracle, sources) - sinr_db(outputs, sources)))
+        gaps.append(np.mean(rs.sinr_db(sources, oracle) - rs.sinr_db(sources, outputs)))
+        well_posed.append(rs.sinr_db(sources, oracle).min() > 10)
     assert np.median(gaps) < 0.2 and np.percentile(gaps, 75) < 1
+    # Noise biases the paper's method where the mixing is nearly singular.
+    assert np.max(np.array(gaps)[well_posed]) < 1
 
 
 @pytest.mark.parametrize("kernel", choices("kernel"))
 def test_mle_separates_with_every_kernel(kernel):
     x, sources = assorted(1)
     result = bss.separate(x, 3, "mle", kernel=kernel)
-    assert sinr_db(result.sources, sources).min() > 28
+    assert rs.sinr_db(sources, result.sources).min() > 28
     other = bss.separate(x, 3, "mle", kernel="biweight" if kernel == "gamma" else "gamma")
     assert not np.array_equal(result.sources, other.sources)
 
@@ -103,7 +100,7 @@ def test_infomax_splits_a_sine_from_a_square_wave_sooner_as_the_kurtosis_falls()
     x, sources = sine_and_square()
     for seed in range(5):
         results = [bss.separate(x, 2, "infomax", kurtosis=k, seed=seed) for k in (-0.5, -1, -1.6)]
-        assert all(sinr_db(result.sources, sources).min() > 40 for result in results)
+        assert all(rs.sinr_db(sources, result.sources).min() > 40 for result in results)
         iterations = [result.status["iterations"] for result in results]
         assert iterations[0] > iterations[1] > iterations[2]
 
@@ -113,7 +110,7 @@ def test_infomax_splits_a_sine_from_a_square_wave_sooner_as_the_kurtosis_falls()
 def test_infomax_stays_stable_near_minus_two(kurtosis, step):
     x, sources = sine_and_square()
     result = bss.separate(x, 2, "infomax", kurtosis=kurtosis, step=step)
-    assert "warning" not in result.status and sinr_db(result.sources, sources).min() > 35
+    assert "warning" not in result.status and rs.sinr_db(sources, result.sources).min() > 35
 
 
 def test_infomax_avoids_the_false_maxima_of_a_sharp_model():
@@ -122,13 +119,13 @@ def test_infomax_avoids_the_false_maxima_of_a_sharp_model():
     x = rng.normal(size=(4, 4)) @ sources
     for seed in range(10):
         outputs = bss.separate(x, 4, "infomax", kurtosis=-1.5, seed=seed).sources
-        assert sinr_db(outputs, sources).min() > 30
+        assert rs.sinr_db(sources, outputs).min() > 30
 
 
 def test_infomax_tells_sub_from_super_gaussian():
     x, sources = assorted(4)
     result = bss.separate(x, 3, "infomax")
-    assert sinr_db(result.sources, sources).min() > 25
+    assert rs.sinr_db(sources, result.sources).min() > 25
     laplacian = np.argmax(abs(result.sources @ sources[1]))
     assert list(result.status["sub_gaussian"]) == [output != laplacian for output in range(3)]
 
@@ -146,7 +143,7 @@ def test_fastica_reaches_the_fixed_point_of_scikit_learn(contrast):
     x, _ = assorted(5)
     peer = FastICA(whiten="unit-variance", fun=contrast, tol=1e-10, random_state=0)
     ours = bss.separate(x, 3, "fastica", contrast=contrast, tolerance=1e-10).sources
-    assert sinr_db(ours, peer.fit_transform(x.T).T).min() > 70
+    assert rs.sinr_db(peer.fit_transform(x.T).T, ours).min() > 70
 
 
 @pytest.mark.parametrize("is_complex", [False, True])
@@ -174,7 +171,7 @@ def test_complex_sources_and_a_spare_antenna(method):
     sources = psk(rng, [0, 0.001, 0.004], [4, 2, 8], 6000)
     x = rng.normal(size=(4, 6)).view(complex) @ sources
     result = bss.separate(x + 0.01 * rng.normal(size=(4, 12000)).view(complex), method=method)
-    assert len(result.sources) == 3 and sinr_db(result.sources, sources).min() > 28
+    assert len(result.sources) == 3 and rs.sinr_db(sources, result.sources).min() > 28
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -183,7 +180,7 @@ def test_bpsk_on_one_carrier_is_separated_or_warned_of(method):
     sources = psk(rng, [0, 0, 0], [2, 2, 2], 4000)
     result = bss.separate(rng.normal(size=(3, 6)).view(complex) @ sources, 3, method)
     if method in ("fastica", "jade"):
-        assert sinr_db(result.sources, sources).min() > 25
+        assert rs.sinr_db(sources, result.sources).min() > 25
     else:
         assert "share a carrier" in result.status["warning"]
 
@@ -193,7 +190,7 @@ def test_bpsk_on_one_carrier_is_separated_or_warned_of(method):
 def test_scale_makes_no_difference(method, exponent):
     x, _ = assorted(9, 2000)
     scaled = bss.separate(x * 10.0**exponent, 3, method).sources
-    assert sinr_db(scaled, bss.separate(x, 3, method).sources).min() > 45
+    assert rs.sinr_db(bss.separate(x, 3, method).sources, scaled).min() > 45
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -220,4 +217,4 @@ def test_agrees_with_the_fastica_of_itpp(method, least_db, tmp_path):
     subprocess.run(["gr_bss_bench_itpp", "in", "out", "1", "3", "8000", "3", "8000"], cwd=tmp_path)
     peer = np.fromfile(tmp_path / "out", np.float32).reshape(3, -1)
     options = {"contrast": "cube"} if method == "fastica" else {}
-    assert sinr_db(bss.separate(x, 3, method, **options).sources, peer).min() > least_db
+    assert rs.sinr_db(peer, bss.separate(x, 3, method, **options).sources).min() > least_db

@@ -78,7 +78,7 @@ def test_picsat_frames_decode_after_separation(data_dir, tmp_path):
     assert frames(x[0]) == 0
     # The decoder's count on one file varies from run to run, even on the clean recording.
     for output in bss.separate(x, 2).sources:
-        assert any(frames(output) >= 48 for _ in range(6))
+        assert np.median([frames(output) for _ in range(3)]) >= 45
 
 
 def qpsk_bit_errors(x, bits):

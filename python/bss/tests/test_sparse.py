@@ -7,6 +7,7 @@ import subprocess
 import numpy as np
 import pmt
 import pytest
+import radio_scenes as rs
 from gnuradio import bss
 from gnuradio.bss.sparse_scenes import PAPER_CHIRPS, PAPER_MATRIX, distinct_columns
 from hypothesis import given, settings
@@ -73,10 +74,6 @@ SCENES = {
 }
 
 
-def sinr(outputs, sources):
-    return bss.score(outputs, sources, max_lag=0).sinr_db
-
-
 def mean_db(values):
     return 10 * np.log10(np.mean(10 ** (np.array(values) / 10)))
 
@@ -97,7 +94,7 @@ def test_at_0_db_five_chirps_are_found_and_no_false_one():
     for _ in range(40):
         sources = chirps(rng)
         outputs = bss.separate(heard(rng, PAPER_MATRIX, sources, 0), method="frft").sources
-        quality = sinr(outputs, sources)
+        quality = rs.sinr_db(sources, outputs)
         assert quality[1:].min() > 12
         assert len(outputs) == 5 + (quality[0] > 0)
 
@@ -116,7 +113,7 @@ def test_chirps_are_recovered(data, bound, real):
         result = bss.separate(heard(rng, PAPER_MATRIX, sources, 20) + offsets, method="frft")
         assert len(result.sources) == 6
         assert np.iscomplexobj(result.sources) != real
-        quality.append(np.maximum(sinr(result.sources, sources), 0))
+        quality.append(np.maximum(rs.sinr_db(sources, result.sources), 0))
     assert np.mean(quality) > bound
 
 
@@ -168,7 +165,7 @@ def test_six_hoppers_are_counted_and_recovered(antennas, bound):
         x, sources = hopper_scene(seed, antennas)
         outputs = bss.separate(x, method="hop").sources
         assert len(outputs) == 6
-        quality.append(sinr(outputs, sources))
+        quality.append(rs.sinr_db(sources, outputs))
     assert np.mean(quality) > bound
 
 
@@ -215,7 +212,7 @@ def test_a_hopper_that_starts_late_or_drifts_keeps_one_output():
     x[1] *= np.exp(1e-6j * np.arange(samples))
     outputs = bss.separate(x, method="hop").sources
     assert len(outputs) == 3
-    assert sinr(outputs, sources).min() > 15
+    assert rs.sinr_db(sources, outputs).min() > 15
 
 
 def test_three_voices_on_two_microphones():
@@ -234,7 +231,7 @@ def test_three_voices_on_two_microphones():
     matrix = [np.cos([0.1, 0.8, 1.5]), np.sin([0.1, 0.8, 1.5])]
     result = bss.separate(heard(rng, matrix, sources, 35), method="hop")
     assert result.sources.shape == sources.shape
-    assert sinr(result.sources, sources).mean() > 11
+    assert rs.sinr_db(sources, result.sources).mean() > 11
 
 
 @pytest.mark.parametrize("method", SCENES)
@@ -263,7 +260,9 @@ def test_the_scale_does_not_matter(method, exponent):
     x, sources = SCENES[method]
     scaled = bss.separate(x * 10.0**exponent, method=method).sources
     assert_allclose(
-        sinr(scaled, sources), sinr(bss.separate(x, method=method).sources, sources), atol=1
+        rs.sinr_db(sources, scaled),
+        rs.sinr_db(sources, bss.separate(x, method=method).sources),
+        atol=1,
     )
 
 
@@ -284,8 +283,8 @@ def test_the_block_gives_the_same_however_the_stream_is_cut(method, name, chunk)
 @pytest.mark.parametrize("method", SCENES)
 def test_the_instruction_set_does_not_matter(method, with_narrower_vectors):
     x, sources = SCENES[method]
-    narrow = sinr(with_narrower_vectors(bss.separate, x, method=method).sources, sources)
-    assert_allclose(narrow, sinr(bss.separate(x, method=method).sources, sources), atol=1)
+    narrow = rs.sinr_db(sources, with_narrower_vectors(bss.separate, x, method=method).sources)
+    assert_allclose(narrow, rs.sinr_db(sources, bss.separate(x, method=method).sources), atol=1)
 
 
 @pytest.mark.parametrize("method", SCENES)
@@ -293,7 +292,7 @@ def test_auto_hands_over(method):
     x, sources = SCENES[method]
     result = bss.separate(x)
     assert len(result.sources) == len(sources)
-    assert sinr(result.sources, sources).mean() > 20
+    assert rs.sinr_db(sources, result.sources).mean() > 20
 
 
 @pytest.mark.parametrize(("method", "label"), [("frft", "chirp"), ("hop", "hop")])
@@ -326,7 +325,7 @@ def test_the_papers_estimator_where_its_domain_is_sparse(transform, clustering):
     count = 3 if clustering == "kmeans" else None
     result = bss.separate(x, count, "frft-paper", transform=transform, clustering=clustering)
     assert bss.score_mixing(result.mixing, matrix).nmse_db < -30
-    assert sinr(result.sources, sources).min() > 20
+    assert rs.sinr_db(sources, result.sources).min() > 20
     if transform == "frft":
         gathering = -1 + np.arctan(rate * RATE) * 2 / np.pi
         assert result.status["order"] == pytest.approx(gathering, abs=3e-4)
