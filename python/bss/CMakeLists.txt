@@ -42,7 +42,7 @@ endif()
 
 # Links, so that edits to Python sources need no build.
 file(MAKE_DIRECTORY ${stage} ${PROJECT_BINARY_DIR}/bin)
-file(GLOB_RECURSE modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.py)
+file(GLOB_RECURSE modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.py *.pyi py.typed)
 list(TRANSFORM modules REPLACE "/.*" "")
 list(REMOVE_DUPLICATES modules)
 list(REMOVE_ITEM modules tests)

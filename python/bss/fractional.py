@@ -26,10 +26,10 @@ def frft(x: ArrayLike, order: ArrayLike, axis: int = -1) -> np.ndarray:
         raise ValueError(f"samples must be numbers, not {signal.dtype}")
     rows = signal.swapaxes(axis, -1)
     length = rows.shape[-1]
-    plan = (_kept_plan if length <= LONGEST_KEPT else _core.Frft)(length)
+    plan = _kept_plan(length) if length <= LONGEST_KEPT else _core.Frft(length)
     orders = np.asarray(order, float)
     if orders.ndim == 0:
-        return np.asarray(plan.run(rows, order)).swapaxes(axis, -1)
+        return plan.run(rows, float(orders)).swapaxes(axis, -1)
     results = np.empty((orders.size, *signal.shape), np.complex64)
     for result, one in zip(results, orders.flat, strict=True):
         result.swapaxes(axis, -1)[...] = plan.run(rows, one)

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from . import _core
 from .arrays import as_channels, run_whole
+from .reports import Status
 
 Signal = str | Mapping[str, Any]
 
@@ -28,7 +29,7 @@ class Scene:
     """Channels x sources: the direct rays, as they stand at the end."""
     noise: float
     """Its power on each channel."""
-    status: dict[str, Any]
+    status: Status
     """All that is known, such as `powers`, `delays`, `bandwidths` and `first_symbol_at`."""
 
 
@@ -51,7 +52,8 @@ def alike(signals: Iterable[Signal], **options: Any) -> list[dict[str, Any]]:
         if len(values) not in (0, len(described)):
             raise ValueError(f"{name} has {len(values)} entries for {len(described)} signals")
         for signal, one in zip(described, values, strict=False):
-            if name in waveforms.get(signal.get("waveform"), {}).get("options", ()):
+            waveform = waveforms.get(signal.get("waveform", ""))
+            if waveform and name in waveform["options"]:
                 signal.setdefault(name, one)
     return described
 

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from . import _core
 from .arrays import as_channels, run_whole
+from .reports import Event, Status
 
 
 @dataclass(frozen=True)
@@ -23,9 +24,9 @@ class Separation:
     """Channels x sources, free of noise bias."""
     unmixing: np.ndarray
     """Sources x channels: the combiner applied to the aligned channels, less their means."""
-    status: dict[str, Any]
+    status: Status
     """All that the method reports, such as `sinr_db`, `delays` and `warning`."""
-    events: list[dict[str, Any]]
+    events: list[Event]
     """What happened along the way, such as hops."""
 
 

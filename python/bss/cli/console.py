@@ -4,9 +4,8 @@
 import argparse
 import json
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
 
 
 def add_json_argument(parser: argparse.ArgumentParser) -> None:
@@ -17,7 +16,7 @@ def add_force_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--force", action="store_true", help="replace results that exist")
 
 
-def print_json(result: dict[str, Any]) -> None:
+def print_json(result: Mapping[str, object]) -> None:
     from ..outputs import jsonable
 
     print(json.dumps(jsonable(result)))

@@ -5,6 +5,7 @@ import argparse
 from typing import Any
 
 from .. import _core
+from ..reports import Option
 
 PREFIX = "option:"
 
@@ -63,7 +64,7 @@ def _flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
-def _settings(name: str, option: dict[str, Any], show_default: bool) -> dict[str, Any]:
+def _settings(name: str, option: Option, show_default: bool) -> dict[str, Any]:
     settings: dict[str, Any] = {"dest": PREFIX + name}
     default = f"{option['preset']:g}"
     if option["kind"] == "flag":

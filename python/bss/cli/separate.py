@@ -13,6 +13,7 @@ from ..recordings import Recording, SigmfWriter, sigmf_paths
 from ..recordings.pipeline import run_recording
 from ..recordings.raw import open_raw
 from ..recordings.recording import Hints
+from ..reports import Event, Status
 from .console import add_force_argument, add_json_argument, print_json, printable, progress, warn
 from .inputs import add_input_arguments, open_inputs
 from .method_flags import add_method_arguments, method_options
@@ -22,10 +23,18 @@ PICTURE_SUFFIXES = (".png", ".svg", ".pdf", ".jpg")
 MOST_EVENTS_PLOTTED = 50_000
 
 
+class Summary(Status, total=False):
+    """The last status, and what it is the status of."""
+
+    channels: int
+    samples: int
+    rate: float | None
+
+
 class NoSources(Exception):
     """A finding rather than a fault, but one that leaves nothing to write."""
 
-    def __init__(self, status: dict[str, Any]) -> None:
+    def __init__(self, status: Summary) -> None:
         cause = f" ({status['warning']})" if status.get("warning") else ""
         super().__init__(f"found no source{cause}")
         self.status = status
@@ -121,9 +130,9 @@ def result_paths(args: argparse.Namespace) -> list[Path]:
 
 def write_sources(
     stream: Any, recording: Recording, data: Path, meta: Path, method: str
-) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+) -> tuple[Summary, list[Event]]:
     """Returns the final status, and the first of the events."""
-    kept: list[dict[str, Any]] = []
+    kept: list[Event] = []
     with (
         SigmfWriter(
             data, meta, recording.is_complex, recording.rate, recording.captures, recording.samples
@@ -131,7 +140,7 @@ def write_sources(
         progress(recording.samples) as advance,
     ):
 
-        def receive(outputs: np.ndarray, events: list[dict[str, Any]]) -> None:
+        def receive(outputs: np.ndarray, events: list[Event]) -> None:
             writer.write(outputs)
             advance(outputs.shape[1])
             kept.extend(events[: MOST_EVENTS_PLOTTED - len(kept)])
@@ -143,15 +152,21 @@ def write_sources(
         run_recording(stream, recording, receive)
         report = stream.report()
         del report["sample"]
-        status = {"method": method, "channels": recording.channels, "samples": recording.samples}
-        status |= {"rate": recording.rate} | report | {"sources": writer.channels}
+        status = Summary(
+            method=method,
+            channels=recording.channels,
+            samples=recording.samples,
+            rate=recording.rate,
+        )
+        status.update(report)
+        status["sources"] = writer.channels
         if writer.channels == 0:
             raise NoSources(status)
         writer.fields["bss:status"] = status
     return status, kept
 
 
-def doubts(recording: Recording, status: dict[str, Any]) -> list[str]:
+def doubts(recording: Recording, status: Summary) -> list[str]:
     found = [status["warning"]] if status.get("warning") else []
     if count := int(np.sum(status["non_finite"])):
         found.append(f"{count} numbers in the input were not finite or too large, and count as 0")
@@ -163,12 +178,12 @@ def doubts(recording: Recording, status: dict[str, Any]) -> list[str]:
     return found
 
 
-def headline(status: dict[str, Any]) -> str:
-    def counted(noun: str) -> str:
-        count = status[noun + "s"]
+def headline(status: Summary) -> str:
+    def counted(count: int, noun: str) -> str:
         return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
-    line = f"{counted('source')} from {counted('channel')}, {counted('sample')}"
+    line = f"{counted(status['sources'], 'source')} from {counted(status['channels'], 'channel')}"
+    line += f", {counted(status['samples'], 'sample')}"
     figures = [f"{db:.1f}" if np.isfinite(db) else "?" for db in status.get("sinr_db", ())]
     if set(figures) - {"?"}:
         line += f"; estimated SINR {', '.join(figures)} dB"

@@ -135,7 +135,7 @@ def write_scene(preset: Preset, results: list[Path], force: bool) -> dict[str, A
             heard.write(mixture)
             sent.write(sources)
             for file, bits in zip(bit_files, scene.take_bits() if bit_files else [], strict=True):
-                file.write(bits)
+                file.write(bits.data)
             advance(mixture.shape[1])
         truth: dict[str, Any] = {
             "version": TRUTH_VERSION,

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -13,6 +12,7 @@ from matplotlib.figure import Figure, SubFigure
 from matplotlib.ticker import EngFormatter
 
 from ..recordings import Recording
+from ..reports import Event, Status
 from .views import spectrum, symbols
 
 EXCERPT_SAMPLES, EXCERPTS_TRIED = 1 << 16, 8
@@ -31,16 +31,16 @@ class View:
     """Where the stretch lies in the recording. Events count from the recording's start."""
     rate: float | None
     frequency: float | None
-    status: dict[str, Any]
-    events: list[dict[str, Any]]
+    status: Status
+    events: list[Event]
 
 
 def plot_separation(
     path: Path,
     channels: Recording,
     sources: Recording,
-    status: dict[str, Any],
-    events: list[dict[str, Any]],
+    status: Status,
+    events: list[Event],
 ) -> None:
     start = _liveliest_stretch(sources)
     before, after = (_finite(part.read(start, EXCERPT_SAMPLES)) for part in (channels, sources))
@@ -76,7 +76,7 @@ def _liveliest_stretch(sources: Recording) -> int:
     return int(starts[np.argmax(np.sqrt(shares).sum(axis=1))])
 
 
-def _source_names(count: int, status: dict[str, Any]) -> list[str]:
+def _source_names(count: int, status: Status) -> list[str]:
     sinr = [f", {db:.0f} dB" if np.isfinite(db) else "" for db in status.get("sinr_db", ())]
     return [f"source {i}{sinr[i] if i < len(sinr) else ''}" for i in range(count)]
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ..reports import Event
 from .recording import Recording
 
 # Large enough that handing over between the threads costs little, small enough to stay in cache.
@@ -17,7 +18,7 @@ PIECES_IN_FLIGHT = 4
 # Rows a power of two apart would all fall in the same cache sets.
 ROW_PADDING_SAMPLES = 80
 
-Receiver = Callable[[np.ndarray, list[dict[str, Any]]], object]
+Receiver = Callable[[np.ndarray, list[Event]], object]
 
 
 def run_recording(stream: Any, recording: Recording, receive: Receiver) -> None:

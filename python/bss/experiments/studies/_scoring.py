@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ... import metrics
+from ...reports import Status
 from ...scenes import Scene
 from ...separation import separate
 from .. import Stopwatch
@@ -27,7 +28,7 @@ def seed_from(rng: np.random.Generator) -> int:
     return int(rng.integers(2**31))
 
 
-def _stream_default(scene: Scene) -> tuple[np.ndarray, dict[str, Any], float]:
+def _stream_default(scene: Scene) -> tuple[np.ndarray, Status, float]:
     """The default method tracks a stream, so it runs as a block. Its time is the flowgraph's."""
     import pmt
 
@@ -41,7 +42,7 @@ def _stream_default(scene: Scene) -> tuple[np.ndarray, dict[str, Any], float]:
     return outputs, pmt.to_python(block.status()), 1e3 * (time.process_time() - start)
 
 
-def judge(scene: Scene, method: str, **options: Any) -> tuple[dict[str, Any], dict[str, Any]]:
+def judge(scene: Scene, method: str, **options: Any) -> tuple[dict[str, Any], Status]:
     """The figures for a row, and the method's status. The number of sources is given."""
     if method == DEFAULT:
         outputs, status, ms = _stream_default(scene)
