@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 # Each name's module, loaded on first use so that the command starts at once.
 # A name that is not here is looked for among the C++ blocks.
 _EXPORTS = {
+    "AntennaArray": "bearings",
     "Recording": "recordings",
     "Scene": "scenes",
     "Separation": "separation",
@@ -21,6 +22,7 @@ _EXPORTS = {
     "bit_errors": "metrics",
     "chaos_mixture": "chaos",
     "chaos_orbit": "_core",
+    "direction_finder": "direction_finder_block",
     "frft": "fractional",
     "instruction_set": "_core",
     "methods": "_core",

@@ -8,7 +8,9 @@ from ._core import chaos_orbit as chaos_orbit
 from ._core import instruction_set as instruction_set
 from ._core import methods as methods
 from ._core import waveforms as waveforms
+from .bearings import AntennaArray as AntennaArray
 from .chaos import chaos_mixture as chaos_mixture
+from .direction_finder_block import direction_finder as direction_finder
 from .fractional import frft as frft
 from .metrics import bit_errors as bit_errors
 from .metrics import oracle_gap as oracle_gap

@@ -19,6 +19,7 @@ LABELS = {
     "mode": "Mode",
     "sources": "Sources",
     "sinr_db": "SINR (dB)",
+    "bearings": "Bearings (degrees)",
     "delays": "Delays (samples)",
     "noise": "Noise power",
     "non_finite": "Not finite",
@@ -31,7 +32,7 @@ LABELS = {
     "pi_squared": "PI on squares",
     "nmse_db": "NMSE (dB)",
 }
-FORMATS = {"delays": ".2f"}
+FORMATS = {"bearings": ".1f", "delays": ".2f"}
 
 
 def _number(name: str, number: Any) -> str:

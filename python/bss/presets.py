@@ -4,6 +4,9 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
+from .bearings import AntennaArray
 from .scenes import Signal, alike
 from .sparse_scenes import CHIRP_RATE_HZ, PAPER_MATRIX, six_chirps
 
@@ -26,6 +29,10 @@ class Preset:
     samples: int = 100_000
     real: bool = False
     rate: float = 1e6
+    frequency: float | None = None
+    command: str = "separate"
+    flags: tuple[str, ...] = ()
+    """The subcommand that suits it, for the demonstration, and its flags."""
     method: str = "auto"
     """The one that suits it, for the demonstration."""
     taps: int = 1
@@ -46,6 +53,42 @@ def _paper_case(number: int) -> Preset:
     channel = {"matrix": [[1, 0.5, 0.5], [0.5, 1, 0.5], [0.5, 0.5, 1]], "snr_db": 10}
     summary = f"case {number} of the MLE paper: two BPSK and a QPSK, real passband, 10 dB"
     return Preset(summary, signals, 3, channel, 50_000, real=True, rate=1e6 * PAPER_RATE_MHZ)
+
+
+def _busy_band() -> Preset:
+    """Half a second. The first signal is a beacon, for calibration."""
+    rate, frequency, geometry = 1e6, 433.92e6, "circle:0.25"
+    channel_phases = np.radians([0, 35, -110, 160, 72])
+    voice, sensor = {"waveform": "fm", "deviation": 2500 / rate}, {"samples_per_symbol": 52}
+    packet = {"waveform": "qpsk", "samples_per_symbol": 20}
+    # Bearing, offset in kHz, level in dB, start and duration in ms.
+    transmitters: list[tuple[float, float, float, float, float, dict[str, Any]]] = [
+        (90, -380, 0, 5, 60, {"waveform": "bpsk", "samples_per_symbol": 40}),
+        (20, -150, 3, 80, 280, voice | {"pitch": 110}),
+        (215, -150, 0, 190, 280, voice | {"pitch": 210}),
+        (305, 60, -3, 100, 45, sensor | {"waveform": "gmsk", "interval": 150_000}),
+        (140, 290, 3, 150, 160, packet),
+        (255, 295, 3, 230, 170, packet),
+    ]
+    array = AntennaArray(geometry, len(channel_phases), frequency)
+    signals: list[Signal] = []
+    columns = []
+    for bearing, kilohertz, level_db, start, duration, options in transmitters:
+        keying = {"key_up": start * rate / 1e3, "duration": duration * rate / 1e3}
+        carrier = {"frequency": kilohertz * 1e3 / rate, "amplitude": 10 ** (level_db / 20)}
+        signals.append(options | keying | carrier)
+        columns.append(array.steering(bearing, kilohertz * 1e3) * np.exp(1j * channel_phases))
+    return Preset(
+        "a beacon, a sensor, two FM voices and two packets that collide; a circle of 5 antennas",
+        signals,
+        array.antennas,
+        {"matrix": np.transpose(columns).tolist(), "snr_db": 18},
+        500_000,
+        rate=rate,
+        frequency=frequency,
+        command="scan",
+        flags=("--array", geometry, "--reference", "90"),
+    )
 
 
 _THREE: list[Signal] = [*alike(["bpsk", "qpsk", "gmsk"], frequency=[-0.004, 0.001, 0.007])]
@@ -82,6 +125,14 @@ PRESETS = {
         4,
         {"model": "rayleigh", "snr_db": 30},
         method="hop",
+    ),
+    "band": _busy_band(),
+    "two-psk": Preset(
+        "two equal QPSK signals at 250 kBd, 3 kHz apart, on one antenna",
+        [*alike(["qpsk", "qpsk"], frequency=[-0.001, 0.002], timing=[0.1, 0.55])],
+        1,
+        {"matrix": [[1, 1]], "snr_db": 17},
+        command="psk",
     ),
     **{f"case{number}": _paper_case(number) for number in PAPER_CASES},
 }

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from . import _core
 from .arrays import as_channels, run_whole
+from .bearings import AntennaArray
 from .reports import Event, Status
 
 
@@ -28,6 +29,8 @@ class Separation:
     """All that the method reports, such as `sinr_db`, `delays` and `warning`."""
     events: list[Event]
     """What happened along the way, such as hops."""
+    bearings: list[float | None] | None = None
+    """Of each source, in degrees, if an `array` was given."""
 
 
 def separate(
@@ -39,6 +42,7 @@ def separate(
     rate: float | None = None,
     band: tuple[float, float] | None = None,
     pins: Sequence[float | dict[str, Any] | None] | None = None,
+    array: AntennaArray | None = None,
     **options: Any,
 ) -> Separation:
     """Pull apart the signals that overlap in `x`, channels x samples, real or complex.
@@ -49,6 +53,7 @@ def separate(
     With the sample `rate`, frequencies are in hertz; without it, in cycles a sample. `band` is the
     (offset, bandwidth) to keep to. `pins` says, for each output in turn, which signal belongs
     there: its offset, a dictionary of `offset`, `bandwidth` or `signature`, or None for any.
+    An `array` gives each source a bearing.
     """
     channels = as_channels(x)
     count, length = channels.shape
@@ -57,6 +62,8 @@ def separate(
         raise ValueError(f"sources must be an integer, not {sources!r}")
     if sources == 0:
         raise ValueError("sources must be at least 1, or None to count them")
+    if array:
+        array.check_input(count, is_complex)
     stream = _core.separator(
         count, is_complex, sources or 0, method, align, length, options, rate or 0
     )
@@ -69,4 +76,5 @@ def separate(
     unmixing = status["unmixing"] if "unmixing" in status else np.linalg.pinv(mixing)
     if not is_complex:
         mixing, unmixing = mixing.real, unmixing.real
-    return Separation(outputs, mixing, unmixing, status, stream.take_events())
+    bearings = array.source_bearings(status) if array else None
+    return Separation(outputs, mixing, unmixing, status, stream.take_events(), bearings)

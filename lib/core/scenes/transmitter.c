@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-enum { AMPLITUDE, FREQUENCY, PHASE, COMMON_OPTIONS };
+enum { AMPLITUDE, FREQUENCY, PHASE, KEY_UP, DURATION, INTERVAL, COMMON_OPTIONS };
 
 static const bss_option common[] = {
     {"amplitude", BSS_OPTION_NUMBER, 1, 0, 1e12, NULL, "root-mean-square"},
@@ -14,9 +14,16 @@ static const bss_option common[] = {
      "of the carrier, in cycles a sample; 0 unless given, or 0.25 in a real scene"},
     {"phase", BSS_OPTION_NUMBER, NAN, -BSS_TWO_PI, BSS_TWO_PI, NULL,
      "of the carrier at the start, in radians; random unless given"},
+    {"key_up", BSS_OPTION_NUMBER, 0, 0, 1e15, NULL, "the sample at which it first comes on"},
+    {"duration", BSS_OPTION_NUMBER, NAN, 1, 1e15, NULL,
+     "samples for which it is on, if not for good"},
+    {"interval", BSS_OPTION_NUMBER, NAN, 1, 1e15, NULL,
+     "samples from one key-up to the next, if any"},
     {0}};
 
 static const double passband_centre = 0.25; /* cycles a sample */
+/* Keying takes this long, in samples times the bandwidth, so that it splashes no wider. */
+static const double ramp_times_bandwidth = 4;
 
 const bss_option* bss_signal_options(void)
 {
@@ -76,6 +83,10 @@ bss_status bss_transmitter_create(bss_transmitter* self, const bss_signal* signa
                               .type = type,
                               .amplitude = values[AMPLITUDE].number,
                               .turns = given_or(values[PHASE], drawn_phase) / BSS_TWO_PI,
+                              .clock = -values[KEY_UP].number,
+                              .duration = given_or(values[DURATION], INFINITY),
+                              .interval = given_or(values[INTERVAL], INFINITY),
+                              .keyed = values[KEY_UP].number > 0 || values[DURATION].number > 0,
                               .baseband = BSS_TAKE(arena, float complex, BSS_SCENE_PIECE),
                               .carrier = BSS_TAKE(arena, float complex, BSS_SCENE_PIECE)};
     BSS_TRY(waveform->create(values + COMMON_OPTIONS, &random, arena, &self->wave, error));
@@ -86,11 +97,26 @@ bss_status bss_transmitter_create(bss_transmitter* self, const bss_signal* signa
     return bss_transmitter_set_frequency(self, given_or(values[FREQUENCY], usual_frequency), error);
 }
 
+static void key(bss_transmitter* self)
+{
+    const double ramp = fmin(ramp_times_bandwidth / self->wave.bandwidth, self->duration / 8);
+    for (size_t i = 0; i < BSS_SCENE_PIECE; i++) {
+        const double inside = fmin(self->clock, self->duration - self->clock);
+        if (inside < ramp) {
+            self->baseband[i] *= inside > 0 ? (float)(1 - cos(M_PI * inside / ramp)) / 2 : 0;
+        }
+        self->clock += self->clock + 1 < self->interval ? 1 : 1 - self->interval;
+    }
+}
+
 void bss_transmit(bss_transmitter* self, float* out)
 {
     /* Taking the real part halves the power. */
     const double amplitude = self->amplitude * (self->type == BSS_REAL ? M_SQRT2 : 1);
     self->wave.generate(self->wave.state, self->baseband);
+    if (self->keyed) {
+        key(self);
+    }
     self->kernels->modulate(self->type, self->baseband, self->carrier,
                             amplitude * bss_phasor(BSS_TWO_PI * self->turns), out);
     self->turns = fmod(self->turns + self->frequency * BSS_SCENE_PIECE, 1);

@@ -11,6 +11,8 @@ typedef struct {
     double amplitude;
     double frequency; /* cycles a sample */
     double turns;     /* the carrier's phase at the next piece */
+    bool keyed;
+    double clock, duration, interval; /* frames: since key-up, until key-down, until the next */
     float complex* baseband;
     float complex* carrier; /* one piece of it, from phase 0 */
 } bss_transmitter;

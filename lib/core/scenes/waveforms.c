@@ -13,6 +13,7 @@
     row(8psk) \
     row(16qam) \
     row(gmsk) \
+    row(fm) \
     row(chirp) \
     row(hopper)
 

@@ -8,12 +8,14 @@ from typing import Any
 import numpy as np
 
 from .. import _core
+from ..bearings import AntennaArray
 from ..outputs import whole_files
 from ..recordings import Recording, SigmfWriter, sigmf_paths
 from ..recordings.pipeline import run_recording
 from ..recordings.raw import open_raw
 from ..recordings.recording import Hints
 from ..reports import Event, Status
+from .array_flags import add_array_arguments, bearing_text, close_array, open_array
 from .console import add_force_argument, add_json_argument, print_json, printable, progress, warn
 from .inputs import add_input_arguments, open_inputs
 from .method_flags import add_method_arguments, method_options
@@ -29,6 +31,7 @@ class Summary(Status, total=False):
     channels: int
     samples: int
     rate: float | None
+    bearings: list[float | None]
 
 
 class NoSources(Exception):
@@ -72,6 +75,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add_json_argument(parser)
     add_force_argument(parser)
+    add_array_arguments(parser)
     add_method_arguments(parser)
 
 
@@ -79,6 +83,7 @@ def run(args: argparse.Namespace) -> None:
     results = result_paths(args)
     options = method_options(args)
     recording = open_inputs(args)
+    array = open_array(args, recording.channels, recording.is_complex, recording.frequency)
     if "sample_rate" in _core.methods()[args.method]["options"]:
         options.setdefault("sample_rate", recording.rate)
     stream = _core.separator(
@@ -96,7 +101,7 @@ def run(args: argparse.Namespace) -> None:
     stream.set_pins(args.pins)
     try:
         with whole_files(results, args.force, recording.paths) as (data, meta, *picture):
-            status, events = write_sources(stream, recording, data, meta, args.method)
+            status, events = write_sources(stream, recording, data, meta, args.method, array)
             if picture:
                 from ..plots import plot_separation
 
@@ -110,6 +115,7 @@ def run(args: argparse.Namespace) -> None:
         if args.json:
             print_json(finding.status | {"mixing": [[]] * recording.channels, "output": None})
         return
+    close_array(args, array)
     for doubt in doubts(recording, status):
         warn(doubt)
     if args.json:
@@ -129,7 +135,12 @@ def result_paths(args: argparse.Namespace) -> list[Path]:
 
 
 def write_sources(
-    stream: Any, recording: Recording, data: Path, meta: Path, method: str
+    stream: Any,
+    recording: Recording,
+    data: Path,
+    meta: Path,
+    method: str,
+    array: AntennaArray | None,
 ) -> tuple[Summary, list[Event]]:
     """Returns the final status, and the first of the events."""
     kept: list[Event] = []
@@ -162,6 +173,8 @@ def write_sources(
         status["sources"] = writer.channels
         if writer.channels == 0:
             raise NoSources(status)
+        if array:
+            status["bearings"] = array.source_bearings(status)
         writer.fields["bss:status"] = status
     return status, kept
 
@@ -187,4 +200,6 @@ def headline(status: Summary) -> str:
     figures = [f"{db:.1f}" if np.isfinite(db) else "?" for db in status.get("sinr_db", ())]
     if set(figures) - {"?"}:
         line += f"; estimated SINR {', '.join(figures)} dB"
+    if "bearings" in status:
+        line += f"; bearings {', '.join(map(bearing_text, status['bearings']))} degrees"
     return line

@@ -12,7 +12,7 @@ from ..arrays import PIECE_SAMPLES
 from ..metrics import overlap_levels
 from ..outputs import whole_files
 from ..presets import PRESETS, Preset
-from ..recordings import SigmfWriter, sigmf_paths
+from ..recordings import Capture, SigmfWriter, sigmf_paths
 from ..recordings.recording import check_tuning
 from .console import add_force_argument, add_json_argument, print_json, printable, progress
 from .inputs import hertz
@@ -121,10 +121,11 @@ def chosen_scene(args: argparse.Namespace) -> Preset:
 def write_scene(preset: Preset, results: list[Path], force: bool) -> dict[str, Any]:
     """`results`: data and metadata of the mixture, the same of the truth, then any bit files."""
     scene = _core.Scene(preset.signals, preset.channels, not preset.real, preset.channel)
+    captures = [Capture(0, preset.frequency)]
     with whole_files(results, force) as drafts, ExitStack() as stack:
         heard, sent = (
             stack.enter_context(
-                SigmfWriter(data, meta, not preset.real, preset.rate, expected=preset.samples)
+                SigmfWriter(data, meta, not preset.real, preset.rate, captures, preset.samples)
             )
             for data, meta in (drafts[:2], drafts[2:4])
         )

@@ -13,7 +13,7 @@ LAYERS = [
     {"kernels"},
     {"math", "frames"},
     {"stream"},
-    {"separator", "whiten", "align"},
+    {"separator", "array", "whiten", "align"},
     {"ica", "echo", "sparse", "chaos", "neural", "ais"},
     {"track"},
     {"scenes"},

@@ -137,7 +137,7 @@ def test_a_scene_does_not_depend_on_the_instruction_set(with_narrower_vectors):
 @pytest.mark.parametrize(
     "signals, keywords, words",
     [
-        (["fm"], {}, "no waveform 'fm'; choose from bpsk, qpsk"),
+        (["ssb"], {}, "no waveform 'ssb'; choose from bpsk, qpsk"),
         ([], {}, "number of signals must be from 1 to 16"),
         ([{"waveform": "gmsk", "rolloff": 0.2}], {}, "gmsk has no option 'rolloff'"),
         ([{"waveform": "bpsk", "frequency": 12e6}], {}, "frequency must be from -0.5 to 0.5"),
@@ -155,3 +155,20 @@ def test_a_scene_does_not_depend_on_the_instruction_set(with_narrower_vectors):
 def test_bad_settings_are_named(signals, keywords, words):
     with pytest.raises(ValueError, match=words):
         bss.simulate(signals, 2, 10, **keywords)
+
+
+def test_a_keyed_signal_is_on_only_when_it_is_told():
+    keyed = {"waveform": "gmsk", "key_up": 1500, "duration": 700, "interval": 2000}
+    envelope = abs(bss.simulate([keyed], 1, 8000).sources[0])
+    since = np.arange(8000) - 1500
+    into = np.where(since < 0, -1, since % 2000)
+    assert not envelope[(into < 0) | (into >= 700)].any()
+    assert envelope[(into > 20) & (into < 680)] == pytest.approx(1, abs=1e-3)
+
+
+def test_an_fm_voice_keeps_to_its_deviation_and_to_the_telephone_band():
+    (x,) = bss.simulate([{"waveform": "fm", "deviation": 2500 / 48e3}], 1, 96_000).sources
+    hertz = np.angle(x[1:] * x[:-1].conj()) * 48e3 / (2 * np.pi)
+    assert 1500 < abs(hertz).max() < 2520
+    power = abs(np.fft.rfft(hertz)) ** 2
+    assert power[np.fft.rfftfreq(len(hertz), 1 / 48e3) > 3500].sum() < 1e-3 * power.sum()

@@ -90,7 +90,7 @@ def test_a_separation_is_scored_with_its_mixing(result_of):
     assert (found["start"], found["samples"], found["pi"]) == (1000, 50_000, pytest.approx(pi))
 
 
-@pytest.mark.parametrize("scene", PRESETS)
+@pytest.mark.parametrize("scene", [name for name in PRESETS if PRESETS[name].command == "separate"])
 def test_each_demonstration_improves_on_the_antennas(scene, folder, capsys):
     assert main(["demo", scene]) == 0
     rows = re.findall(r"^ +\d+ +\d+ +-?\d+ +\S+ +(\S+) +(\S+) +\S+$", capsys.readouterr().out, re.M)
@@ -104,7 +104,7 @@ def test_each_demonstration_improves_on_the_antennas(scene, folder, capsys):
     "line, words",
     [
         ("simulate -o a", "a.sigmf-data exists; pass --force"),
-        ("simulate -o b --signal fm", "no waveform 'fm'"),
+        ("simulate -o b --signal ssb", "no waveform 'ssb'"),
         ("simulate -o b --signal bpsk,qpsk", "'qpsk' is not OPTION=VALUE"),
         ("simulate -o b --channels 99", "channels must be from 1 to 16"),
         ("simulate -o b --samples 1.5", "whole number"),
