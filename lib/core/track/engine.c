@@ -7,7 +7,8 @@
 
 enum { HOP_FRAMES = 1024, SLACK_FRAMES = 1024 };
 
-typedef struct {
+typedef struct bss_engine {
+    uint64_t reviewed;
     bss_supervisor supervisor;
     bss_listener listener;
     bool aligned_channels;
@@ -157,8 +158,7 @@ static void report(void* state, bss_fields* fields)
         &self->supervisor, self->position, &self->values, fields);
 }
 
-const bss_supervisor* bss_engine_create(const bss_engine_config* config, bss_arena* arena,
-                                        bss_stage* stage)
+bss_engine* bss_engine_create(const bss_engine_config* config, bss_arena* arena, bss_stage* stage)
 {
     engine* self = BSS_TAKE(arena, engine, 1);
     if (!self) {
@@ -192,5 +192,108 @@ const bss_supervisor* bss_engine_create(const bss_engine_config* config, bss_are
         .step = step,
         .outputs = config->aligned_channels ? NULL : outputs,
         .report = report};
-    return arena->failed ? NULL : supervisor;
+    return arena->failed ? NULL : self;
+}
+
+bool bss_engine_has_news(bss_engine* engine)
+{
+    const bool news = engine->reviewed != engine->supervisor.acquisitions;
+    engine->reviewed = engine->supervisor.acquisitions;
+    return news;
+}
+
+bss_situation bss_engine_situation(const bss_engine* engine)
+{
+    const bss_supervisor* supervisor = &engine->supervisor;
+    const bss_lock* lock = &supervisor->lock;
+    bss_status_values values;
+    bss_fields fields = {.count = 0};
+    bss_report_separation(supervisor, engine->position, &values, &fields);
+    bss_situation situation = {.position = engine->position,
+                               .ports = {supervisor->outputs.count, values.mixing},
+                               .antennas = lock->live.count,
+                               .noise = lock->model.noise,
+                               .width = 1,
+                               .sinr_db = NAN,
+                               .dependent = bss_lock_crosstalk(lock) > 0.03 ||
+                                            bss_lock_is_tied(lock) || lock->blending > 0,
+                               .moving = lock->model.moving,
+                               .keyed = !lock->steady,
+                               .relocks = supervisor->relocks};
+    for (size_t j = 0; j < lock->model.sources; j++) {
+        situation.sources += lock->notes[j].heard;
+        situation.dependent |= lock->notes[j].shapeliness < 0.3;
+        if (lock->notes[j].output != BSS_NO_OUTPUT) {
+            situation.ports.heard[lock->notes[j].output] = lock->notes[j].heard;
+            situation.sinr_db = fmin(situation.sinr_db, values.sinr_db[lock->notes[j].output]);
+        }
+    }
+    return situation;
+}
+
+uint64_t bss_engine_position(const bss_engine* engine)
+{
+    return engine->position;
+}
+
+size_t bss_engine_patience(const bss_engine* engine)
+{
+    return engine->position == 0 ? SIZE_MAX : BSS_LONG_SPAN;
+}
+
+size_t bss_engine_lead(const bss_engine* engine)
+{
+    double lead = 0;
+    for (size_t c = 0; c < engine->supervisor.tools.channels; c++) {
+        lead = fmax(lead, bss_alignment_delay(&engine->supervisor.lock.alignment, c,
+                                              (double)engine->position));
+    }
+    return bss_min((size_t)lead + 64, bss_engine_most_lead(engine));
+}
+
+size_t bss_engine_most_lead(const bss_engine* engine)
+{
+    return engine->supervisor.tools.most_delay + SLACK_FRAMES;
+}
+
+void bss_engine_align(bss_engine* engine, const bss_window* window, ptrdiff_t offset, size_t frames,
+                      float* const* out)
+{
+    const bss_tools* tools = &engine->supervisor.tools;
+    bss_alignment alignment = engine->supervisor.lock.alignment;
+    for (size_t c = 0; c < tools->channels; c++) {
+        const bss_channel_list one = {1, {c}};
+        alignment.channel[c].log_gain = 0;
+        for (size_t done = 0; done < frames; done += BSS_SHORT_SPAN) {
+            const bss_signals view =
+                bss_aligner_view(&tools->aligner, &alignment, window, &one,
+                                 offset + (ptrdiff_t)done, bss_min(BSS_SHORT_SPAN, frames - done));
+            memcpy(out[c] + done * tools->type, view.at[0],
+                   view.frames * tools->type * sizeof(float));
+        }
+    }
+}
+
+void bss_engine_stand_by(bss_engine* engine, const bss_window* window, size_t frames)
+{
+    engine->position = window->position + frames;
+}
+
+void bss_engine_take_back(bss_engine* engine, const bss_ports* ports)
+{
+    bss_supervisor* supervisor = &engine->supervisor;
+    supervisor->outputs.count = bss_min(ports->count, supervisor->outputs.capacity);
+    supervisor->phase = BSS_STARTING;
+}
+
+void bss_engine_report_calibration(bss_engine* engine, bss_fields* fields)
+{
+    bss_fields own = {.count = 0};
+    const bss_event theirs = {.fields = fields->items, .field_count = fields->count};
+    bss_report_channels(&engine->supervisor, engine->position, &engine->values, &own);
+    for (size_t i = 0; i < own.count; i++) {
+        if (!bss_event_field(&theirs, own.items[i].name)) {
+            bss_add_field(fields, own.items[i]);
+        }
+    }
 }

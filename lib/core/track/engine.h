@@ -2,7 +2,7 @@
 /* The stage behind `auto`, `kde` and the aligner: a supervisor, and outputs made from its lock. */
 #pragma once
 
-#include "separator/method.h"
+#include "separator/candidate.h"
 #include "track/status.h"
 
 typedef struct {
@@ -22,6 +22,30 @@ typedef struct {
 
 enum { BSS_USUAL_DELAY = 65536, BSS_LONGEST_DELAY = 1 << 22, BSS_USUAL_FIRST_FRAMES = 65536 };
 
-/* Returns the supervisor, or NULL when memory runs out. */
-const bss_supervisor* bss_engine_create(const bss_engine_config* config, bss_arena* arena,
-                                        bss_stage* stage);
+typedef struct bss_engine bss_engine;
+
+/* NULL when memory runs out. */
+bss_engine* bss_engine_create(const bss_engine_config* config, bss_arena* arena, bss_stage* stage);
+
+/* The rest is for `auto`, which may give the stream to another method. */
+
+/* Whether the model has been fitted afresh, or is due for review, since the last call. */
+bool bss_engine_has_news(bss_engine* engine);
+bss_situation bss_engine_situation(const bss_engine* engine);
+uint64_t bss_engine_position(const bss_engine* engine);
+/* The most frames that a decision may wait for now. */
+size_t bss_engine_patience(const bss_engine* engine);
+
+/* Raw frames that are needed beyond the last aligned one: now, and ever. */
+size_t bss_engine_lead(const bss_engine* engine);
+size_t bss_engine_most_lead(const bss_engine* engine);
+/* Writes every channel's aligned frames from `offset` into the window on. */
+void bss_engine_align(bss_engine* engine, const bss_window* window, ptrdiff_t offset, size_t frames,
+                      float* const* out);
+
+/* Keeps up the calibration through `frames` that another method has put out. */
+void bss_engine_stand_by(bss_engine* engine, const bss_window* window, size_t frames);
+/* Acquires afresh from the next window, keeping these sources on their ports. */
+void bss_engine_take_back(bss_engine* engine, const bss_ports* ports);
+/* Adds those of the channels' status fields that the other method has not. */
+void bss_engine_report_calibration(bss_engine* engine, bss_fields* fields);

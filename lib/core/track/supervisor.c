@@ -203,6 +203,7 @@ static bool acquire(bss_supervisor* self, const bss_window* window, size_t offse
     self->lock = *fresh;
     bss_echoes_adopt(&self->echoes, &self->lock);
     self->relocks += !starting;
+    self->acquisitions++;
     self->phase = BSS_LOCKED;
     return true;
 }

@@ -30,7 +30,7 @@ typedef struct {
     bool retrying; /* to find a channel that had nothing in common with the rest */
     uint64_t next_glance, next_look, next_acquisition, next_wide_search;
     uint64_t last_break, rest, backoff, wide_backoff;
-    uint64_t relocks;
+    uint64_t relocks, acquisitions;
     uint64_t revision; /* rises whenever the lock changes */
 } bss_supervisor;
 

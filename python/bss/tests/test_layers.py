@@ -16,6 +16,7 @@ LAYERS = [
     {"separator", "array", "whiten", "align"},
     {"ica", "echo", "sparse", "chaos", "neural", "ais"},
     {"track"},
+    {"separate"},
     {"scenes"},
     {"metrics"},
 ]

@@ -2,7 +2,7 @@
 /* `auto` and `kde`: the same engine, with and without the cues that are not densities. */
 #include "base/status.h"
 #include "ica/batch.h"
-#include "track/sparse_switch.h"
+#include "separate/auto.h"
 
 enum { MAX_DELAY, KERNEL, BANDWIDTH, WINDOW, TAPS };
 
@@ -37,9 +37,9 @@ static bss_status create_auto(const bss_separator_config* config, const bss_valu
     engine.first_frames = (size_t)values[WINDOW].number;
     engine.taps = (size_t)values[TAPS].number;
     engine.spectra = true;
-    const bss_supervisor* supervisor = bss_engine_create(&engine, arena, stage);
-    if (supervisor && config->channels > 1) {
-        bss_add_sparse_switch(config, supervisor, arena, stage);
+    bss_engine* steady = bss_engine_create(&engine, arena, stage);
+    if (steady) {
+        bss_auto_create(config, steady, arena, stage);
     }
     return arena->failed ? bss_out_of_memory(error) : BSS_OK;
 }

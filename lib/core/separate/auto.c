@@ -1,0 +1,231 @@
+/* SPDX-License-Identifier: GPL-3.0-or-later */
+#include "separate/auto.h"
+
+#include "base/numbers.h"
+#include "separate/aligned_buffer.h"
+
+#include <string.h>
+
+/* The methods that can take a stream from the steady model. The first that suits it wins. */
+// clang-format off
+#define EACH_CANDIDATE(row) \
+    row(sparse) /* more chirps or hoppers than antennas */ \
+    /* end of the table */
+// clang-format on
+
+#define DECLARE(name) extern bss_candidate_create bss_candidate_##name;
+#define ADDRESS(name) bss_candidate_##name,
+EACH_CANDIDATE(DECLARE)
+static bss_candidate_create* const rows[] = {EACH_CANDIDATE(ADDRESS)};
+
+typedef struct {
+    bss_engine* engine;
+    bss_stage steady; /* the engine's */
+    bss_candidate candidates[BSS_COUNT(rows)];
+    size_t candidate_count;
+    const bss_candidate* chosen; /* NULL while the steady model is in charge */
+    bss_aligned_buffer aligned;
+    size_t evidence_frames; /* above 0 while a choice is due */
+    size_t outputs;         /* the most that any earlier method had */
+    bool frozen;
+} chooser;
+
+static const bss_stage* in_charge(const chooser* self)
+{
+    return self->chosen ? &self->chosen->stage : &self->steady;
+}
+
+static size_t outputs_of(const bss_stage* stage)
+{
+    return stage->outputs ? stage->outputs(stage->state) : stage->capacity;
+}
+
+static size_t need_of(const bss_stage* stage)
+{
+    return stage->need ? bss_min(stage->need(stage->state), stage->reach) : stage->reach;
+}
+
+static size_t outputs(const void* state)
+{
+    const chooser* self = state;
+    return bss_max(self->outputs, outputs_of(in_charge(self)));
+}
+
+static size_t need(const void* state)
+{
+    const chooser* self = state;
+    if (!self->chosen && self->evidence_frames == 0) {
+        return need_of(&self->steady);
+    }
+    return bss_engine_lead(self->engine) +
+           (self->chosen ? need_of(in_charge(self)) : self->evidence_frames);
+}
+
+static bool insists(const bss_candidate* candidate)
+{
+    return candidate->insists && candidate->insists(candidate->stage.state);
+}
+
+static bool may_suit(const bss_candidate* candidate, const bss_situation* situation)
+{
+    return insists(candidate) || !candidate->may_suit ||
+           candidate->may_suit(candidate->stage.state, situation);
+}
+
+static void plan_choice(chooser* self)
+{
+    const bss_situation situation = bss_engine_situation(self->engine);
+    size_t frames = 0;
+    for (size_t i = 0; i < self->candidate_count; i++) {
+        if (may_suit(&self->candidates[i], &situation)) {
+            frames = bss_max(frames, bss_max(self->candidates[i].evidence_frames, 1));
+        }
+    }
+    self->evidence_frames = bss_min(frames, bss_engine_patience(self->engine));
+}
+
+static void choose(chooser* self, const bss_window* window)
+{
+    const bss_situation situation = bss_engine_situation(self->engine);
+    bss_aligned_buffer_restart(&self->aligned, window->position, 0);
+    const bss_window aligned =
+        bss_aligned_buffer_window(&self->aligned, self->engine, window, self->evidence_frames);
+    const bss_signals channels = bss_signals_view(self->aligned.samples.type, aligned.in,
+                                                  self->aligned.samples.count, aligned.frames);
+    self->evidence_frames = 0;
+    for (size_t i = 0; i < self->candidate_count && !self->chosen; i++) {
+        self->chosen = insists(&self->candidates[i]) ? &self->candidates[i] : NULL;
+    }
+    for (size_t i = 0; i < self->candidate_count && !self->chosen; i++) {
+        const bss_candidate* candidate = &self->candidates[i];
+        if (may_suit(candidate, &situation) &&
+            candidate->suits(candidate->stage.state, &situation, &channels)) {
+            self->chosen = candidate;
+        }
+    }
+    if (self->chosen) {
+        /* Before the first output the steady model's ports are only a proposal. */
+        self->outputs = window->position > 0 ? bss_max(self->outputs, situation.ports.count) : 0;
+        bss_aligned_buffer_restart(&self->aligned, window->position, self->chosen->stage.history);
+        self->chosen->take_over(self->chosen->stage.state, &situation);
+    }
+}
+
+static size_t step_candidate(chooser* self, const bss_window* window)
+{
+    const bss_candidate* chosen = self->chosen;
+    const bss_window aligned =
+        bss_aligned_buffer_window(&self->aligned, self->engine, window, need_of(&chosen->stage));
+    const size_t frames = chosen->stage.step(chosen->stage.state, &aligned);
+    bss_engine_stand_by(self->engine, window, frames);
+    return frames;
+}
+
+static void take_back(chooser* self, const bss_ports* ports)
+{
+    self->outputs = outputs(self);
+    self->chosen = NULL;
+    bss_engine_take_back(self->engine, ports);
+}
+
+static size_t step(void* state, const bss_window* window)
+{
+    chooser* self = state;
+    if (self->evidence_frames > 0) {
+        choose(self, window);
+        return 0;
+    }
+    const size_t frames =
+        self->chosen ? step_candidate(self, window) : self->steady.step(self->steady.state, window);
+    for (size_t i = outputs_of(in_charge(self)); i < self->outputs; i++) {
+        memset(window->out[i], 0, frames * self->aligned.samples.type * sizeof(float));
+    }
+    bss_ports ports;
+    if (!self->chosen && bss_engine_has_news(self->engine) && !self->frozen) {
+        plan_choice(self);
+    } else if (self->chosen && self->chosen->hand_back &&
+               self->chosen->hand_back(self->chosen->stage.state, &ports)) {
+        take_back(self, &ports);
+    }
+    return frames;
+}
+
+/* The stream must not count outputs that a choice still due may take away. */
+static size_t settled_outputs(const void* state)
+{
+    const chooser* self = state;
+    const bool proposed = self->evidence_frames > 0 && bss_engine_position(self->engine) == 0;
+    return proposed ? self->outputs : outputs(self);
+}
+
+static void report(void* state, bss_fields* fields)
+{
+    chooser* self = state;
+    in_charge(self)->report(in_charge(self)->state, fields);
+    if (self->chosen) {
+        bss_engine_report_calibration(self->engine, fields);
+    }
+}
+
+static bool obeys(const bss_stage* stage, const bss_command* command)
+{
+    return stage->control && stage->control(stage->state, command);
+}
+
+static bool control(void* state, const bss_command* command)
+{
+    chooser* self = state;
+    const bool for_whoever_is_in_charge =
+        command->kind == BSS_FREEZE || command->kind == BSS_RESUME;
+    if (for_whoever_is_in_charge && !obeys(in_charge(self), command)) {
+        return false;
+    }
+    bool obeyed = obeys(&self->steady, command);
+    bool insisted = false;
+    for (size_t i = 0; i < self->candidate_count; i++) {
+        obeyed |= obeys(&self->candidates[i].stage, command);
+        insisted |= insists(&self->candidates[i]) && &self->candidates[i] != self->chosen;
+    }
+    if (command->kind == BSS_RESET || insisted) {
+        bss_ports ports = {.count = outputs(self)};
+        bss_matrix_zero(&ports.signatures, self->aligned.samples.count, ports.count);
+        self->evidence_frames = 0;
+        take_back(self, &ports);
+    }
+    self->frozen = command->kind == BSS_FREEZE || (self->frozen && command->kind > BSS_RESET);
+    return obeyed;
+}
+
+void bss_auto_create(const bss_separator_config* config, bss_engine* engine, bss_arena* arena,
+                     bss_stage* stage)
+{
+    chooser* self = BSS_TAKE(arena, chooser, 1);
+    if (!self) {
+        return;
+    }
+    self->engine = engine;
+    self->steady = *stage;
+    self->outputs = config->sources;
+    size_t history = 0;
+    size_t reach = 0;
+    for (size_t i = 0; i < BSS_COUNT(rows); i++) {
+        bss_candidate* candidate = &self->candidates[self->candidate_count];
+        *candidate = (bss_candidate){0};
+        rows[i](config, arena, candidate);
+        if (candidate->stage.state) {
+            self->candidate_count++;
+            history = bss_max(history, candidate->stage.history);
+            reach = bss_max(reach, bss_max(candidate->stage.reach, candidate->evidence_frames));
+            stage->hop = bss_max(stage->hop, candidate->stage.hop);
+            stage->capacity = bss_max(stage->capacity, candidate->stage.capacity);
+        }
+    }
+    self->aligned = bss_aligned_buffer_take(arena, config->type, config->channels, history, reach);
+    stage->state = self;
+    stage->reach = bss_max(stage->reach, reach + bss_engine_most_lead(engine));
+    stage->need = need;
+    stage->step = step;
+    stage->outputs = settled_outputs;
+    stage->report = report;
+    stage->control = control;
+}

@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: GPL-3.0-or-later */
+#include "track/block_fit.h"
+
+#include "base/numbers.h"
+#include "track/fit.h"
+
+struct bss_block_fitter {
+    bss_tools tools;
+    bss_lock lock;
+};
+
+bss_block_fitter* bss_block_fitter_take(bss_arena* arena, bss_sample_type type, size_t channels)
+{
+    bss_block_fitter* self = BSS_TAKE(arena, bss_block_fitter, 1);
+    if (self) {
+        bss_tools_take(&self->tools, arena, type, channels, BSS_MOST_BLOCK_FRAMES, 0,
+                       (bss_cues){true, false, bss_density_defaults()});
+    }
+    return arena->failed ? NULL : self;
+}
+
+bss_block_fit bss_fit_block(bss_block_fitter* fitter, const bss_signals* block,
+                            bss_block_request request)
+{
+    bss_lock* lock = &fitter->lock;
+    const bss_window window = {.in = bss_read(block),
+                               .frames = bss_min(block->frames, BSS_MOST_BLOCK_FRAMES)};
+    *lock = (bss_lock){.span = BSS_SHORT_SPAN};
+    for (size_t c = 0; c < block->count; c++) {
+        lock->live.at[lock->live.count++] = c;
+    }
+    bss_fit(&fitter->tools,
+            (bss_fit_request){.sources = request.sources, .exactly = request.sources > 0},
+            (bss_stretch){&window, 0, window.frames}, lock);
+    bss_block_fit fit = {.sources = lock->model.sources,
+                         .noise = lock->model.noise,
+                         .dependent = bss_lock_is_tied(lock)};
+    double shares[BSS_MAX_CHANNELS];
+    bss_model_mixing(&lock->model, 0, &fit.mixing);
+    bss_lock_combiner(lock, lock->alignment.epoch, NULL, &fit.unmixing, shares);
+    for (size_t j = 0; j < fit.sources; j++) {
+        fit.sinr_db[j] =
+            fit.noise > 0 ? -10 * log10(1 / shares[j] - 1 + bss_lock_doubt(lock, j)) : NAN;
+    }
+    return fit;
+}
