@@ -42,7 +42,7 @@ class Receiver:
         effort: int | None = None,
         live: bool | float = False,
     ) -> None:
-        self._core = _core.AisReceiver(antennas, rate, frequency, audio, iq, effort, live)
+        self._core = _core.ais_receiver(antennas, rate, frequency, audio, iq, effort, live)
         self.overloads = 0
         """Counts the warnings, at most one in 10 s, that collisions are being given up."""
 
@@ -59,8 +59,17 @@ class Receiver:
         return with_flags(self._core.status(), "swapped")
 
     def _messages(self, events: list[dict[str, Any]]) -> list[Message]:
-        self.overloads += sum("nmea" not in event for event in events)
-        return [with_flags(event, "repaired", "collided") for event in events if "nmea" in event]
+        self.overloads += len(named("overload", events))
+        return [with_flags(event, "repaired", "collided") for event in named("message", events)]
+
+
+def named(name: str, events: list[dict[str, Any]]) -> list[Message]:
+    """The fields of the events of that name."""
+    return [
+        {key: value for key, value in event.items() if key != "event"}
+        for event in events
+        if event["event"] == name
+    ]
 
 
 def with_flags(fields: dict[str, Any], *names: str) -> dict[str, Any]:
@@ -136,9 +145,10 @@ def traffic(slots: int, rate: float = 96e3, antennas: int = 1, **options: Any) -
     if slots < 1:
         raise ValueError(f"slots must be at least 1, not {slots}")
     frames = round((slots + 1) * SLOT_SECONDS * rate)
-    return Traffic(*_core.ais_traffic(frames, rate, antennas, {**options, "slots": slots}))
+    samples, events = _core.ais_traffic(frames, rate, antennas, {**options, "slots": slots})
+    return Traffic(samples, named("burst", events))
 
 
 def demodulate_plainly(x: ArrayLike, samples_per_bit: int) -> list[Message]:
     """What a discriminator and a slicer make of one channel at baseband: a baseline."""
-    return list(_core.ais_demodulate_plainly(np.ravel(x), samples_per_bit))
+    return named("message", _core.ais_demodulate_plainly(np.ravel(x), samples_per_bit))

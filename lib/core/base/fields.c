@@ -39,6 +39,30 @@ void bss_add_matrix(bss_fields* fields, const char* name, const double complex* 
                                       .rows = rows, .columns = columns});
 }
 
+void bss_add_flag(bss_fields* fields, const char* name, bool value)
+{
+    bss_add_field(fields, (bss_field){.name = name, .kind = BSS_FIELD_FLAG, .number = value});
+}
+
+void bss_add_samples(bss_fields* fields, const char* name, const float complex* samples,
+                     size_t count)
+{
+    bss_add_field(fields, (bss_field){name, BSS_FIELD_SAMPLES, .floats = (const float*)samples,
+                                      .rows = 1, .columns = count});
+}
+
+void bss_add_floats(bss_fields* fields, const char* name, const float* values, size_t count)
+{
+    bss_add_field(
+        fields, (bss_field){name, BSS_FIELD_FLOATS, .floats = values, .rows = 1, .columns = count});
+}
+
+void bss_add_bytes(bss_fields* fields, const char* name, const uint8_t* bytes, size_t count)
+{
+    bss_add_field(fields,
+                  (bss_field){name, BSS_FIELD_BYTES, .bytes = bytes, .rows = 1, .columns = count});
+}
+
 void bss_announce(const bss_listener* listener, const char* name, uint64_t sample, int output,
                   const bss_fields* fields)
 {

@@ -20,6 +20,11 @@ void bss_add_text(bss_fields* fields, const char* name, const char* text);
 void bss_add_numbers(bss_fields* fields, const char* name, const double* values, size_t count);
 void bss_add_matrix(bss_fields* fields, const char* name, const double complex* entries,
                     size_t rows, size_t columns);
+void bss_add_flag(bss_fields* fields, const char* name, bool value);
+void bss_add_samples(bss_fields* fields, const char* name, const float complex* samples,
+                     size_t count);
+void bss_add_floats(bss_fields* fields, const char* name, const float* values, size_t count);
+void bss_add_bytes(bss_fields* fields, const char* name, const uint8_t* bytes, size_t count);
 
 void bss_announce(const bss_listener* listener, const char* name, uint64_t sample, int output,
                   const bss_fields* fields);

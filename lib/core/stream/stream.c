@@ -1,15 +1,13 @@
 /* SPDX-License-Identifier: GPL-3.0-or-later */
 #include "stream/stage.h"
 
+#include "base/denormals.h"
 #include "base/numbers.h"
 #include "base/status.h"
 #include "math/signals.h"
 #include "stream/command.h"
 
 #include <string.h>
-#ifdef __SSE__
-#include <xmmintrin.h>
-#endif
 
 enum { VECTOR_FLOATS = 16, MAX_BREAKS = 16 };
 
@@ -236,16 +234,9 @@ static bss_progress pump(bss_stream* stream, const float* const* channels, size_
 bss_progress bss_stream_process(bss_stream* stream, const float* const* channels, size_t frames,
                                 float* const* outputs, size_t room)
 {
-#ifdef __SSE__
-    /* Denormals are a hundred times slower, and far below anything that we measure. */
-    enum { FLUSH_DENORMALS = 0x8040 };
-    const unsigned callers_mode = _mm_getcsr();
-    _mm_setcsr(callers_mode | FLUSH_DENORMALS);
-#endif
+    const unsigned callers_mode = bss_flush_denormals();
     const bss_progress done = pump(stream, channels, frames, outputs, room);
-#ifdef __SSE__
-    _mm_setcsr(callers_mode);
-#endif
+    bss_restore_denormals(callers_mode);
     return done;
 }
 

@@ -2,13 +2,12 @@
 // The AIS receiver's arguments, as both extensions take them.
 #pragma once
 
-#include "binding.h"
+#include "live.h"
 
 #include <gnuradio/bss/core/ais_receiver.h>
 
 #include <optional>
 
-//! `live` is the share of real time that the work may take, or True for the usual share.
 inline bss_ais_receiver_config ais_receiver_config(int antennas, double rate,
                                                    std::optional<double> frequency, bool audio,
                                                    const std::string& iq, std::optional<int> effort,
@@ -20,7 +19,6 @@ inline bss_ais_receiver_config ais_receiver_config(int antennas, double rate,
     config.audio = audio;
     gr::bss::checked(bss_ais_iq_named, iq.c_str(), &config.iq);
     config.effort = effort.value_or(config.effort);
-    config.time_share =
-        live.is(py::bool_(true)) ? BSS_AIS_LIVE_TIME_SHARE : py::float_(live).cast<double>();
+    config.time_share = to_time_share(live);
     return config;
 }

@@ -12,7 +12,7 @@ LAYERS = [
     {"base"},
     {"kernels"},
     {"math", "frames"},
-    {"stream"},
+    {"stream", "packets"},
     {"separator", "array", "whiten", "align"},
     {"ica", "echo", "sparse", "chaos", "neural", "ais"},
     {"track"},

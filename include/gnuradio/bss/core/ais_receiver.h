@@ -3,11 +3,12 @@
 #pragma once
 
 #include <gnuradio/bss/core/ais.h>
-#include <gnuradio/bss/core/event.h>
+#include <gnuradio/bss/core/receiver.h>
 
 BSS_BEGIN_API
 
-typedef struct bss_ais_receiver bss_ais_receiver;
+/* Every function of receiver.h takes one. */
+typedef bss_receiver bss_ais_receiver;
 
 typedef enum { BSS_AIS_IQ_AUTO, BSS_AIS_IQ_NORMAL, BSS_AIS_IQ_SWAPPED } bss_ais_iq;
 
@@ -26,7 +27,7 @@ typedef struct {
     bss_listener listener;
 } bss_ais_receiver_config;
 
-#define BSS_AIS_LIVE_TIME_SHARE 0.8
+#define BSS_AIS_LIVE_TIME_SHARE BSS_LIVE_TIME_SHARE
 
 bss_ais_receiver_config bss_ais_receiver_defaults(double rate);
 

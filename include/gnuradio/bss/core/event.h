@@ -11,7 +11,11 @@ typedef enum {
     BSS_FIELD_NUMBER,  /* number */
     BSS_FIELD_TEXT,    /* text */
     BSS_FIELD_NUMBERS, /* values: `columns` doubles */
-    BSS_FIELD_MATRIX   /* values: rows x columns pairs of doubles (re, im), row by row */
+    BSS_FIELD_MATRIX,  /* values: rows x columns pairs of doubles (re, im), row by row */
+    BSS_FIELD_FLAG,    /* number: 0 or 1 */
+    BSS_FIELD_SAMPLES, /* floats: `columns` pairs (re, im) */
+    BSS_FIELD_FLOATS,  /* floats: `columns` of them */
+    BSS_FIELD_BYTES    /* bytes: `columns` of them */
 } bss_field_kind;
 
 typedef struct {
@@ -19,7 +23,11 @@ typedef struct {
     bss_field_kind kind;
     double number;
     const char* text;
-    const double* values;
+    union {
+        const double* values;
+        const float* floats;
+        const uint8_t* bytes;
+    };
     size_t rows, columns;
 } bss_field;
 

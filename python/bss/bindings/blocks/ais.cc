@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "ais_keywords.h"
+#include "receiver_block.h"
 
 #include <gnuradio/bss/ais_receiver.h>
 #include <gnuradio/bss/ais_traffic_source.h>
@@ -15,11 +16,10 @@ static ais_receiver::sptr make_receiver(int antennas, double rate, std::optional
 }
 
 static const binding part([](py::module_& module) {
-    py::class_<ais_receiver, gr::block, gr::basic_block, ais_receiver::sptr>(
+    receiver_block_class<ais_receiver>(
         module, "ais_receiver", "One input for each antenna; AIS messages as PDUs of NMEA text.")
         .def(py::init(&make_receiver), "antennas"_a, "rate"_a, "frequency"_a = py::none(),
-             "audio"_a = false, "iq"_a = "auto", "effort"_a = py::none(), "live"_a = false)
-        .def("status", &ais_receiver::status, py::call_guard<py::gil_scoped_release>());
+             "audio"_a = false, "iq"_a = "auto", "effort"_a = py::none(), "live"_a = false);
     py::class_<ais_traffic_source, gr::sync_block, gr::block, gr::basic_block,
                ais_traffic_source::sptr>(module, "ais_traffic_source",
                                          "Simulated ships, with an output for each antenna.")

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
+#include "receiver_block.h"
 #include "stream_block.h"
 
 PYBIND11_MODULE(_blocks, module)
@@ -10,5 +11,10 @@ PYBIND11_MODULE(_blocks, module)
         .def("status", &stream_block::status, py::call_guard<py::gil_scoped_release>())
         .def("error", &stream_block::error, py::call_guard<py::gil_scoped_release>())
         .def("set_status_interval", &stream_block::set_status_interval, "samples"_a);
+    using gr::bss::receiver_block;
+    py::class_<receiver_block, gr::block, gr::basic_block, std::shared_ptr<receiver_block>>(
+        module, "receiver_block", py::multiple_inheritance())
+        .def("status", &receiver_block::status, py::call_guard<py::gil_scoped_release>())
+        .def("error", &receiver_block::error, py::call_guard<py::gil_scoped_release>());
     binding::bind_all(module);
 }

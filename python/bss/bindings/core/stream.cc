@@ -14,6 +14,16 @@ static py::object to_value(const bss_field& field)
         return py::str(field.text);
     case BSS_FIELD_NUMBERS:
         return py::array_t<double>(static_cast<py::ssize_t>(field.columns), field.values);
+    case BSS_FIELD_FLAG:
+        return py::bool_(field.number != 0);
+    case BSS_FIELD_SAMPLES:
+        return py::array_t<std::complex<float>>(
+            static_cast<py::ssize_t>(field.columns),
+            reinterpret_cast<const std::complex<float>*>(field.floats));
+    case BSS_FIELD_FLOATS:
+        return py::array_t<float>(static_cast<py::ssize_t>(field.columns), field.floats);
+    case BSS_FIELD_BYTES:
+        return py::array_t<uint8_t>(static_cast<py::ssize_t>(field.columns), field.bytes);
     default:
         return py::array_t<std::complex<double>>(
             {field.rows, field.columns},
@@ -41,10 +51,23 @@ static void keep_event(void* events, const bss_event* event)
     static_cast<py::list*>(events)->append(entry);
 }
 
+bss_listener appending_to(py::list& events)
+{
+    return {keep_event, &events};
+}
+
+bss_listener keeping_as(py::dict& dictionary)
+{
+    const auto keep = [](void* result, const bss_event* event) {
+        *static_cast<py::dict*>(result) = to_dictionary(*event);
+    };
+    return {keep, &dictionary};
+}
+
 array_stream::array_stream(size_t channels, bss_sample_type type,
                            const std::function<bss_stream*(const bss_listener&)>& create)
     : d_channels(channels), d_type(type),
-      d_stream(create({keep_event, &d_events}), bss_stream_destroy)
+      d_stream(create(appending_to(d_events)), bss_stream_destroy)
 {
 }
 
@@ -85,10 +108,7 @@ py::tuple array_stream::process(const py::array& in, py::array out)
 py::dict array_stream::report() const
 {
     py::dict status;
-    const auto keep = [](void* result, const bss_event* event) {
-        *static_cast<py::dict*>(result) = to_dictionary(*event);
-    };
-    const bss_listener listener{keep, &status};
+    const bss_listener listener = keeping_as(status);
     bss_stream_report(handle(), &listener);
     return status;
 }

@@ -12,6 +12,12 @@
 //! The event's fields and its "sample". Needs the GIL.
 py::dict to_dictionary(const bss_event& event);
 
+//! A listener that appends each event's dictionary, with its name as "event" and any "output".
+bss_listener appending_to(py::list& events);
+
+//! A listener that leaves the event it hears in `dictionary`. Needs the GIL.
+bss_listener keeping_as(py::dict& dictionary);
+
 //! The rows of a channels x samples array. Throws unless they are as the core takes them.
 std::vector<float*> array_rows(const py::array& array, size_t count, bss_sample_type type);
 
