@@ -10,6 +10,10 @@ class stream_block(gr.block):
     def error(self) -> str: ...
     def set_status_interval(self, samples: int) -> None: ...
 
+class receiver_block(gr.block):
+    def status(self) -> pmt_base: ...
+    def error(self) -> str: ...
+
 # Separators
 class _Separator(stream_block):
     def __init__(
@@ -123,7 +127,7 @@ sinr_meter_f = sinr_meter_c
 ber_meter_f = ber_meter_c
 
 # AIS
-class ais_receiver(gr.block):
+class ais_receiver(receiver_block):
     def __init__(
         self,
         antennas: int,
@@ -134,7 +138,6 @@ class ais_receiver(gr.block):
         effort: int | None = None,
         live: float = False,
     ) -> None: ...
-    def status(self) -> pmt_base: ...
 
 class ais_traffic_source(gr.sync_block):
     def __init__(self, antennas: int, rate: float, **options: object) -> None: ...

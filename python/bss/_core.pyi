@@ -121,23 +121,25 @@ class Trainer:
 
 def trainer_options() -> dict[str, Option]: ...
 
-# AIS
-class AisReceiver:
-    def __init__(
-        self,
-        antennas: int,
-        rate: float,
-        frequency: float | None,
-        audio: bool,
-        iq: str,
-        effort: int | None,
-        live: float,
-        /,
-    ) -> None: ...
-    def process(self, x: np.ndarray, /) -> list[Any]: ...
+# Receivers: samples in, events out
+class Receiver:
+    def process(self, channels: np.ndarray) -> list[Any]: ...
     def finish(self) -> list[Any]: ...
     def status(self) -> Any: ...
+    def mark_break(self) -> None: ...
+    def retune(self, frequency: float) -> None: ...
 
+# AIS
+def ais_receiver(
+    antennas: int,
+    rate: float,
+    frequency: float | None,
+    audio: bool,
+    iq: str,
+    effort: int | None,
+    live: float,
+    /,
+) -> Receiver: ...
 def ais_from_nmea(sentences: str, /) -> bytes: ...
 def ais_to_nmea(payload: bytes, channel: str, sequence: int, /) -> str: ...
 def ais_transmit(

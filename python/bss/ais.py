@@ -5,7 +5,7 @@ A message is a dictionary with `nmea`, `payload` (in hexadecimal), `channel`, `t
 `time` (seconds from the first sample to the start of the burst).
 """
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypedDict, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,7 +17,48 @@ FREQUENCY = 162e6  # midway between channels A and B
 BIT_RATE = 9600
 SLOT_SECONDS = 256 / BIT_RATE
 
-Message = dict[str, Any]
+
+class _Heard(TypedDict):
+    nmea: str
+    payload: str
+    channel: str
+    type: int
+    mmsi: int
+    time: float
+    sample: int
+
+
+class Message(_Heard, total=False):
+    """See docs/ais.md."""
+
+    offset: float
+
+    # from the receiver
+    power: float
+    repaired: bool
+    collided: bool
+
+    # from the command
+    utc: str
+
+    # from simulated traffic
+    ebn0: float
+    slot: int
+    bursts_in_slot: int
+
+
+class Status(TypedDict):
+    """The receiver's counts so far."""
+
+    sample: int
+    seconds: float
+    messages: int
+    collided: int
+    repaired: int
+    shed: int
+    bad_samples: int
+    ppm: float
+    swapped: bool
 
 
 class Receiver:
@@ -54,16 +95,16 @@ class Receiver:
         """Ends the stream, and returns its last messages."""
         return self._messages(self._core.finish())
 
-    def status(self) -> dict[str, Any]:
+    def status(self) -> Status:
         """The counts so far, the radio's error in `ppm`, and whether I and Q seem `swapped`."""
-        return with_flags(self._core.status(), "swapped")
+        return cast(Status, with_flags(self._core.status(), "swapped"))
 
     def _messages(self, events: list[dict[str, Any]]) -> list[Message]:
         self.overloads += len(named("overload", events))
         return [with_flags(event, "repaired", "collided") for event in named("message", events)]
 
 
-def named(name: str, events: list[dict[str, Any]]) -> list[Message]:
+def named(name: str, events: list[dict[str, Any]]) -> list[Any]:
     """The fields of the events of that name."""
     return [
         {key: value for key, value in event.items() if key != "event"}
@@ -72,7 +113,7 @@ def named(name: str, events: list[dict[str, Any]]) -> list[Message]:
     ]
 
 
-def with_flags(fields: dict[str, Any], *names: str) -> dict[str, Any]:
+def with_flags(fields: dict[str, Any], *names: str) -> Any:
     return fields | {name: bool(fields[name]) for name in names}
 
 
@@ -95,7 +136,7 @@ def from_pdu(pdu: Any) -> Message:
 
     nmea = bytes(pmt.u8vector_elements(pmt.cdr(pdu))).decode()
     fields = {"nmea": nmea, "payload": from_nmea(nmea).hex(), **pmt.to_python(pmt.car(pdu))}
-    return with_flags(fields, *fields.keys() & {"repaired", "collided"})
+    return cast(Message, with_flags(fields, *fields.keys() & {"repaired", "collided"}))
 
 
 def from_nmea(sentences: str) -> bytes:

@@ -56,10 +56,12 @@ def batches(source: Source, receiver: ais.Receiver) -> Iterator[list[Message]]:
 
 def dated(message: Message, source: Source) -> Message:
     time = source.time_at(message["time"] * source.rate)
-    return message | {"utc": time.strftime("%Y-%m-%dT%H:%M:%S.%fZ")} if time else message
+    if time:
+        message["utc"] = time.strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+    return message
 
 
-def summary(status: dict[str, Any]) -> str:
+def summary(status: ais.Status) -> str:
     text = (
         f"{status['messages']} messages in {status['seconds']:.1f} s, "
         f"{status['collided']} of them from collisions"
