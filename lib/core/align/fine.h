@@ -2,7 +2,7 @@
 /* Small delays from the channels' cross-spectra. */
 #pragma once
 
-#include "math/spectra.h"
+#include "dsp/spectra.h"
 
 /* How far two channels rise and fall together, frequency by frequency. */
 typedef struct {

@@ -50,13 +50,13 @@ static inline double bss_sinc(double radians)
 }
 
 /* |z|^2 */
-static inline double bss_power(double complex z)
+static inline double bss_power(double _Complex z)
 {
     return creal(z) * creal(z) + cimag(z) * cimag(z);
 }
 
 /* exp(j radians) */
-static inline double complex bss_phasor(double radians)
+static inline double _Complex bss_phasor(double radians)
 {
     return cos(radians) + I * sin(radians);
 }

@@ -6,7 +6,9 @@
 #include <string.h>
 
 enum { GRID_MARGIN = (BSS_CLOCK_EQUALISER_STEPS + 1) * BSS_CLOCK_MAX_TICKS, FIT_STEPS = 1024 };
+enum { SINC_TAPS = 16 };
 
+static const double SINC_BAND = 0.4;       /* cycles a sample */
 static const double CLEAR_EVIDENCE = 16.0; /* a squared t statistic */
 static const double MOST_SLIP = 0.25;      /* steps by which one correction may move any reading */
 
@@ -17,10 +19,12 @@ bss_step_reader* bss_step_reader_take(bss_arena* arena, size_t capacity)
     const size_t steps = capacity + BSS_CLOCK_SPARE + 2 * BSS_CLOCK_PULSE_STEPS;
     bss_step_reader* reader = bss_arena_take_raw(arena, 1, sizeof *reader);
     float* memory = bss_arena_take_raw(arena, 2 * ticks + 3 * steps, sizeof(float));
+    const bss_interpolator sinc = bss_interpolator_take(arena, BSS_REAL, SINC_TAPS);
     if (arena->failed) {
         return NULL;
     }
-    reader->has_sinc = false;
+    reader->sinc = sinc;
+    bss_interpolator_set(&reader->sinc, bss_sinc_design(SINC_TAPS, SINC_BAND));
     reader->grid = memory + GRID_MARGIN;
     reader->rendered = memory + ticks;
     reader->padded = memory + 2 * ticks + BSS_CLOCK_PULSE_STEPS;
@@ -40,61 +44,6 @@ void bss_clock_start(bss_step_clock* clock, double period, double phase)
     clock->pulse_terms = 0;
 }
 
-/* Made on first use: it takes longer than a whole short separation. */
-static void make_sinc(bss_step_reader* reader)
-{
-    for (size_t phase = 0; phase <= BSS_SINC_PHASES; phase++) {
-        double taps[BSS_SINC_TAPS];
-        double sum = 0.0;
-        for (size_t tap = 0; tap < BSS_SINC_TAPS; tap++) {
-            const double angle =
-                M_PI * ((double)tap + 1.0 - BSS_SINC_TAPS / 2.0 - (double)phase / BSS_SINC_PHASES);
-            const double taper = cos(angle / BSS_SINC_TAPS);
-            taps[tap] = taper * taper * bss_sinc(angle);
-            sum += taps[tap];
-        }
-        for (size_t tap = 0; tap < BSS_SINC_TAPS; tap++) {
-            reader->sinc[phase][tap] = (float)(taps[tap] / sum);
-        }
-    }
-    reader->has_sinc = true;
-}
-
-static float sinc_product(const float* taps, const float* samples)
-{
-    float sums[4] = {0};
-    for (size_t tap = 0; tap < BSS_SINC_TAPS; tap += 4) {
-        for (size_t k = 0; k < 4; k++) {
-            sums[k] += taps[tap + k] * samples[tap + k];
-        }
-    }
-    return (sums[0] + sums[2]) + (sums[1] + sums[3]);
-}
-
-void bss_interpolate(bss_step_reader* reader, const float* in, size_t length, double start,
-                     double pitch, float* out, size_t count)
-{
-    if (!reader->has_sinc) {
-        make_sinc(reader);
-    }
-    for (size_t k = 0; k < count; k++) {
-        const double place = bss_clamp(start + (double)k * pitch, 0.0, (double)length - 1.0);
-        const ptrdiff_t whole = (ptrdiff_t)place;
-        const float* taps =
-            reader->sinc[(ptrdiff_t)((place - (double)whole) * BSS_SINC_PHASES + 0.5)];
-        const ptrdiff_t first = whole + 1 - BSS_SINC_TAPS / 2;
-        if (first >= 0 && first + BSS_SINC_TAPS <= (ptrdiff_t)length) {
-            out[k] = sinc_product(taps, in + first);
-            continue;
-        }
-        float edge[BSS_SINC_TAPS];
-        for (ptrdiff_t tap = 0; tap < BSS_SINC_TAPS; tap++) {
-            edge[tap] = in[(size_t)bss_clamp((double)(first + tap), 0.0, (double)length - 1.0)];
-        }
-        out[k] = sinc_product(taps, edge);
-    }
-}
-
 static float equalised(const bss_step_clock* clock, const float* tick)
 {
     const float centre = (float)clock->centre;
@@ -109,8 +58,9 @@ static void fill_grid(bss_step_reader* reader, const bss_step_clock* clock, cons
 {
     const double pitch = clock->period / (double)clock->ticks;
     const size_t margin = (BSS_CLOCK_EQUALISER_STEPS + 1) * clock->ticks;
-    bss_interpolate(reader, span->samples, span->count, reader->first - (double)margin * pitch,
-                    pitch, reader->grid - margin, reader->steps * clock->ticks + 2 * margin);
+    bss_interpolate(&reader->sinc, span->samples, span->count,
+                    reader->first - (double)margin * pitch, pitch, reader->grid - margin,
+                    reader->steps * clock->ticks + 2 * margin);
 }
 
 void bss_clock_read(bss_step_reader* reader, const bss_step_clock* clock, const bss_span* span,

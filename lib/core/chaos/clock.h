@@ -7,10 +7,9 @@
 #pragma once
 
 #include "chaos/model.h"
+#include "dsp/interpolator.h"
 
 enum {
-    BSS_SINC_TAPS = 16,
-    BSS_SINC_PHASES = 512,
     BSS_CLOCK_MAX_TICKS = 32,
     BSS_CLOCK_EQUALISER_STEPS = 3, /* on each side */
     BSS_CLOCK_EQUALISER_TAPS = 2 * 48 + 1,
@@ -45,8 +44,7 @@ typedef struct {
 
 /* Working memory. It remembers the last reading, to which the functions after it refer. */
 typedef struct {
-    bool has_sinc;
-    float sinc[BSS_SINC_PHASES + 1][BSS_SINC_TAPS];
+    bss_interpolator sinc;
     double gram[BSS_CLOCK_EQUALISER_TAPS * BSS_CLOCK_EQUALISER_TAPS];
     float* grid;          /* tick 0 is the first step; a few steps lie before it */
     float* rendered;      /* laid out like the grid, but from half a step before the first */
@@ -84,10 +82,6 @@ void bss_clock_snap(bss_step_reader* reader, bss_step_clock* clock, const bss_sp
 
 void bss_clock_fit_equaliser(bss_step_reader* reader, bss_step_clock* clock,
                              const bss_chaos_path* path);
-
-/* out[k] = in(start + k pitch). The end samples stand for all beyond them. */
-void bss_interpolate(bss_step_reader* reader, const float* in, size_t length, double start,
-                     double pitch, float* out, size_t count);
 
 static inline ptrdiff_t bss_tap_offset(size_t tap)
 {

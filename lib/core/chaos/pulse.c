@@ -214,7 +214,7 @@ static void shape(bss_step_reader* reader, const bss_step_clock* clock, size_t s
     }
     const double pitch = (double)clock->ticks / reader->period;
     const size_t before_first = clock->ticks / 2;
-    bss_interpolate(reader, reader->rendered, steps * clock->ticks,
+    bss_interpolate(&reader->sinc, reader->rendered, steps * clock->ticks,
                     ((double)range.first - reader->first) * pitch + (double)before_first, pitch,
                     waveform + range.first, range.end - range.first);
 }

@@ -5,8 +5,8 @@
 #include "echo/direct_ray.h"
 
 #include "base/numbers.h"
+#include "dsp/spectra.h"
 #include "math/cholesky.h"
-#include "math/spectra.h"
 
 #include <stdalign.h>
 

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "base/arena.h"
+#include "dsp/spectra.h"
 #include "echo/window.h"
-#include "math/spectra.h"
 
 enum {
     BSS_ECHO_BINS = 128,
@@ -14,7 +14,7 @@ enum {
 typedef float complex bss_response[BSS_ECHO_BINS];
 
 typedef struct {
-    bss_spectrogram spectrogram;
+    bss_stft spectrogram;
     bss_fft* inverse;
     bss_response* spectra;  /* of one segment */
     bss_response* products; /* (references, then targets) x references */

@@ -180,8 +180,8 @@ static void find_spectral_terms(const bss_density_cue* self, const bss_spectral_
     }
     for (size_t i = 0; i < evidence->sources; i++) {
         memset(sums, 0, 2 * bins * sizeof *sums);
-        bss_spectrogram_run(spectra->chosen, self->scores.type, self->scores.at[i], hop, SCORE_ROWS,
-                            self->spectra.at[0]);
+        bss_stft_analyse(spectra->chosen, self->scores.type, self->scores.at[i], hop, SCORE_ROWS,
+                         (float complex*)self->spectra.at[0]);
         spectra->chosen->kernels->add_cross_spectra(self->spectra.at[0], self->spectra.at[0],
                                                     SCORE_ROWS, bins, sums);
         for (size_t j = 0; j < evidence->sources; j++) {

@@ -20,7 +20,7 @@ bss_spectral_cue bss_spectral_cue_take(bss_arena* arena, size_t most_outputs, si
          i < BSS_BIN_CHOICES &&
          (i == 0 || ((size_t)BSS_FEWEST_BINS << i) * TRANSFORMS * 3 / 4 <= most_frames);
          i++) {
-        self.choices[i] = bss_spectrogram_take(arena, BSS_FEWEST_BINS << i, BSS_TAPER_SINE);
+        self.choices[i] = bss_stft_take(arena, BSS_FEWEST_BINS << i, BSS_TAPER_SINE);
     }
     self.spectrograms = bss_signals_take(arena, BSS_COMPLEX, most_outputs, 2 * most_frames);
     self.sums = bss_signals_take(arena, BSS_COMPLEX, 1, BSS_MOST_BINS);
@@ -61,8 +61,8 @@ static void measure_power(bss_spectral_cue* self, const bss_signals* outputs, si
 {
     const size_t bins = self->chosen->bins;
     for (size_t i = 0; i < outputs->count; i++) {
-        bss_spectrogram_run(self->chosen, outputs->type, outputs->at[i], bins / 2, rows,
-                            self->spectrograms.at[i]);
+        bss_stft_analyse(self->chosen, outputs->type, outputs->at[i], bins / 2, rows,
+                         (float complex*)self->spectrograms.at[i]);
         const float complex* sums = cross_spectrum(self, i, i, (row_range){0, rows});
         const float least = i < sources ? least_power : least_spare_power;
         for (size_t bin = 0; bin < bins; bin++) {

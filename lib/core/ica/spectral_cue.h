@@ -4,19 +4,19 @@
  * Gaussian likelihood, so it serves OFDM, noise jammers and bursts. */
 #pragma once
 
+#include "dsp/spectra.h"
 #include "ica/bin_kernels.h"
 #include "ica/evidence.h"
-#include "math/spectra.h"
 
 enum { BSS_FEWEST_BINS = 16, BSS_MOST_BINS = 1024, BSS_BIN_CHOICES = 7 };
 
 typedef struct {
     const bss_bin_kernels* loops;
-    bss_spectrogram choices[BSS_BIN_CHOICES];
+    bss_stft choices[BSS_BIN_CHOICES];
     bss_signals spectrograms, sums, cells[3];
 
     /* Of the last window; NULL if it was too short. */
-    const bss_spectrogram* chosen;
+    const bss_stft* chosen;
     bss_signals power;  /* each output's spectrum */
     bss_signals trust;  /* 0 to 1: how surely each bin holds more than noise */
     bss_signals signal; /* the part of that which is its source */

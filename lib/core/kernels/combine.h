@@ -5,5 +5,5 @@
 
 /* out = offset + the sum of gains[i] * in[i], for any number of terms from 1 up; not in place. */
 void bss_combine(const bss_sample_kernels* kernels, bss_sample_type type,
-                 const double complex* gains, const float* const* in, size_t count,
-                 double complex offset, float* out, size_t frames);
+                 const double _Complex* gains, const float* const* in, size_t count,
+                 double _Complex offset, float* out, size_t frames);

@@ -16,6 +16,44 @@ VF_INLINE vf vf_all_complex(float complex z)
     return vf_all_pairs(crealf(z), cimagf(z));
 }
 
+/* At most `count` complex numbers; the rest read as 0. */
+VF_INLINE vf vf_load_pairs(const float complex* from, size_t count)
+{
+    return vf_load_some((const float*)from, 2 * count);
+}
+
+VF_INLINE void vf_store_pairs(float complex* to, vf v, size_t count)
+{
+    vf_store_some((float*)to, v, 2 * count);
+}
+
+/* Every other complex number of `a` and then of `b`. */
+VF_INLINE vf vf_even_pairs(vf a, vf b)
+{
+#define VF_EVEN_PAIR(i) 2 * (i), 2 * (i) + 1
+    return __builtin_shufflevector(a, b, VF_EACH_PAIR(VF_EVEN_PAIR));
+}
+
+VF_INLINE vf vf_odd_pairs(vf a, vf b)
+{
+#define VF_ODD_PAIR(i) 2 * (i) + 2, 2 * (i) + 3
+    return __builtin_shufflevector(a, b, VF_EACH_PAIR(VF_ODD_PAIR));
+}
+
+/* Their inverse: the first and the second vector. */
+#define VF_ZIPPED(i) ((i) / 4 * 2 + (i) / 2 % 2 * VF_LANES)
+VF_INLINE vf vf_zip_low_pairs(vf evens, vf odds)
+{
+#define VF_LOW_PAIR(i) VF_ZIPPED(i), VF_ZIPPED(i) + 1
+    return __builtin_shufflevector(evens, odds, VF_EACH_PAIR(VF_LOW_PAIR));
+}
+
+VF_INLINE vf vf_zip_high_pairs(vf evens, vf odds)
+{
+#define VF_HIGH_PAIR(i) VF_LOW_PAIR((i) + VF_LANES)
+    return __builtin_shufflevector(evens, odds, VF_EACH_PAIR(VF_HIGH_PAIR));
+}
+
 VF_INLINE vf vf_conjugate(vf v)
 {
     return v * vf_all_pairs(1, -1);

@@ -18,6 +18,8 @@ typedef struct {
     void (*taper)(bss_sample_type type, const float* in, const float* window, float* out,
                   size_t frames);
     void (*multiply)(const float* a, const float* b, float* out, size_t count);
+    /* sum += gain a b */
+    void (*add_product)(const float* a, const float* b, float gain, float* sum, size_t count);
     /* The real and imaginary parts of a conj(b), for `frames` complex frames. */
     void (*split_product)(const float* a, const float* b, float* real, float* imaginary,
                           size_t frames);
@@ -31,10 +33,10 @@ typedef struct {
     void (*filter)(const float* in, const float* taps, size_t tap_count, size_t stride, float* out,
                    size_t count);
     /* Complex out[n] = (in[n] - mean) * factor * exp(j rate n); may be in place. */
-    void (*rotate)(const float* in, const float mean[2], double complex factor, double rate,
+    void (*rotate)(const float* in, const float mean[2], double _Complex factor, double rate,
                    float* out, size_t frames);
     /* The sum of a b, unconjugated, over `frames` complex frames. */
-    double complex (*dot)(const float* a, const float* b, size_t frames);
+    double _Complex (*dot)(const float* a, const float* b, size_t frames);
     /* Real out = |in|^2, for `frames` frames. */
     void (*power)(bss_sample_type type, const float* in, float* out, size_t frames);
     bss_peak (*peak)(const float* in, size_t count, float below);

@@ -29,6 +29,13 @@ static void taper(bss_sample_type type, const float* in, const float* window, fl
     }
 }
 
+static void add_product(const float* a, const float* b, float gain, float* sum, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        sum[i] += gain * a[i] * b[i];
+    }
+}
+
 static void split_product(const float* a, const float* b, float* real, float* imaginary,
                           size_t frames)
 {
@@ -154,6 +161,6 @@ static bss_peak peak(const float* in, size_t count, float below)
     return (bss_peak){top, vf_sum(vf_from_integers(reaching))};
 }
 
-BSS_DEFINE_KERNELS(bss_product_kernels) = {taper,       multiply, split_product, add_cross_spectra,
-                                           times_power, filter,   rotate,        dot,
-                                           power,       peak};
+BSS_DEFINE_KERNELS(bss_product_kernels) = {
+    taper,  multiply, add_product, split_product, add_cross_spectra, times_power, filter,
+    rotate, dot,      power,       peak};

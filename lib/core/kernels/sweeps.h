@@ -5,8 +5,6 @@
 #include "base/numbers.h"
 #include "kernels/dispatch.h"
 
-#include <gnuradio/bss/core/base.h>
-
 #include <complex.h>
 
 /* exp(j 2 pi (phase + frequency n + rate n^2 / 2)) at sample n; all three are in cycles. */
@@ -47,7 +45,7 @@ static inline bss_sweep bss_drift_solve(const bss_drift_fit* fit)
     const double* w = fit->weights;
     const double determinant = w[0] * w[2] - w[1] * w[1];
     if (!(determinant > 1e-3 * w[0] * w[2] && w[0] > 0)) {
-        return (bss_sweep){0};
+        return (bss_sweep){0, 0, 0};
     }
     return (bss_sweep){0,
                        (w[2] * fit->turns[0] - w[1] * fit->turns[1]) / (BSS_TWO_PI * determinant),
@@ -55,31 +53,15 @@ static inline bss_sweep bss_drift_solve(const bss_drift_fit* fit)
 }
 
 typedef struct {
-    void (*generate)(float complex* out, bss_sweep sweep, float amplitude, size_t count);
-
-    /* out = a b, and out = a conj(b). `out` may be `a`. */
-    void (*multiply)(float complex* out, const float complex* a, const float complex* b,
-                     size_t count);
-    void (*multiply_conjugate)(float complex* out, const float complex* a, const float complex* b,
-                               size_t count);
-
-    /* sum += gain * in, or its real part alone if `type` is real. */
-    void (*add_scaled)(bss_sample_type type, float complex* sum, const float complex* in,
-                       float complex gain, size_t count);
+    void (*generate)(float _Complex* out, bss_sweep sweep, float amplitude, size_t count);
 
     /* sums[p] = sum of a conj(b) u^p for p up to 2, u being (n - (count - 1) / 2) / count. */
-    void (*moments)(const float complex* a, const float complex* b, size_t count,
-                    double complex sums[3]);
+    void (*moments)(const float _Complex* a, const float _Complex* b, size_t count,
+                    double _Complex sums[3]);
 
     /* sums[i] = sum of a conj(b) over the i-th run of `length` samples. */
-    void (*block_sums)(float complex* sums, const float complex* a, const float complex* b,
+    void (*block_sums)(float _Complex* sums, const float _Complex* a, const float _Complex* b,
                        size_t blocks, size_t length);
-
-    /* sum += |in|^2 */
-    void (*add_power)(float* sum, const float complex* in, size_t count);
-
-    /* sum of |in| */
-    double (*magnitude_sum)(const float complex* in, size_t count);
 
     /* sums[i] = sum over r of rows[r][i]; returns the largest. `count` is a multiple of 32. */
     float (*sum_rows)(float* sums, const float* const* rows, size_t row_count, size_t count);

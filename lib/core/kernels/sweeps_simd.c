@@ -4,24 +4,6 @@
 #include "base/numbers.h"
 #include "kernels/complex_vector.h"
 
-VF_INLINE vf load(const float complex* from, size_t count)
-{
-    return vf_load_some((const float*)from, 2 * count);
-}
-
-VF_INLINE void store(float complex* to, vf v, size_t count)
-{
-    vf_store_some((float*)to, v, 2 * count);
-}
-
-/* |z|^2 of up to VF_LANES samples. */
-VF_INLINE vf powers(const float complex* in, size_t count)
-{
-    const vf low = load(in, count);
-    const vf high = count > VF_PAIRS ? load(in + VF_PAIRS, count - VF_PAIRS) : vf_all(0);
-    return vf_evens(low * low, high * high) + vf_odds(low * low, high * high);
-}
-
 /* sin(2 pi x) for |x| <= 1/4, by its Taylor series, to 6e-8. */
 VF_INLINE vf quarter_sine(vf x)
 {
@@ -53,37 +35,6 @@ static void generate(float complex* out, bss_sweep sweep, float amplitude, size_
     }
 }
 
-static void multiply(float complex* out, const float complex* a, const float complex* b,
-                     size_t count)
-{
-    for (size_t i = 0; i < count; i += VF_PAIRS) {
-        const size_t left = count - i;
-        store(out + i, vf_complex_multiply(load(a + i, left), load(b + i, left)), left);
-    }
-}
-
-static void multiply_conjugate(float complex* out, const float complex* a, const float complex* b,
-                               size_t count)
-{
-    for (size_t i = 0; i < count; i += VF_PAIRS) {
-        const size_t left = count - i;
-        store(out + i, vf_times_conjugate(load(a + i, left), load(b + i, left)), left);
-    }
-}
-
-static void add_scaled(bss_sample_type type, float complex* sum, const float complex* in,
-                       float complex gain, size_t count)
-{
-    const vf kept = vf_all_pairs(1, type == BSS_COMPLEX);
-    const vf direct = kept * crealf(gain);
-    const vf crossed = kept * vf_all_pairs(-cimagf(gain), cimagf(gain));
-    for (size_t i = 0; i < count; i += VF_PAIRS) {
-        const size_t left = count - i;
-        const vf x = load(in + i, left);
-        store(sum + i, load(sum + i, left) + direct * x + crossed * vf_swap_pairs(x), left);
-    }
-}
-
 static void moments(const float complex* a, const float complex* b, size_t count,
                     double complex sums[3])
 {
@@ -93,7 +44,8 @@ static void moments(const float complex* a, const float complex* b, size_t count
     vf n = vf_zip_low(vf_ramp(), vf_ramp()) - (float)(count - 1) / 2;
     const float scale = 1 / (float)count;
     for (size_t i = 0; i < count; i += VF_PAIRS, n += VF_PAIRS) {
-        const vf product = vf_times_conjugate(load(a + i, count - i), load(b + i, count - i));
+        const vf product =
+            vf_times_conjugate(vf_load_pairs(a + i, count - i), vf_load_pairs(b + i, count - i));
         const vf u = n * scale;
         level += product;
         slope += product * u;
@@ -110,27 +62,11 @@ static void block_sums(float complex* sums, const float complex* a, const float 
     for (size_t block = 0; block < blocks; block++, a += length, b += length) {
         vf sum = {0};
         for (size_t i = 0; i < length; i += VF_PAIRS) {
-            sum += vf_times_conjugate(load(a + i, length - i), load(b + i, length - i));
+            sum += vf_times_conjugate(vf_load_pairs(a + i, length - i),
+                                      vf_load_pairs(b + i, length - i));
         }
         sums[block] = vf_complex_sum(sum);
     }
-}
-
-static void add_power(float* sum, const float complex* in, size_t count)
-{
-    for (size_t i = 0; i < count; i += VF_LANES) {
-        const size_t left = count - i;
-        vf_store_some(sum + i, vf_load_some(sum + i, left) + powers(in + i, left), left);
-    }
-}
-
-static double magnitude_sum(const float complex* in, size_t count)
-{
-    vf sum = {0};
-    for (size_t i = 0; i < count; i += VF_LANES) {
-        sum += vf_sqrt(powers(in + i, count - i));
-    }
-    return vf_sum(sum);
 }
 
 static float sum_rows(float* sums, const float* const* rows, size_t row_count, size_t count)
@@ -152,6 +88,4 @@ static float sum_rows(float* sums, const float* const* rows, size_t row_count, s
     return vf_largest(largest);
 }
 
-BSS_DEFINE_KERNELS(bss_sweep_kernels) = {generate,   multiply,      multiply_conjugate,
-                                         add_scaled, moments,       block_sums,
-                                         add_power,  magnitude_sum, sum_rows};
+BSS_DEFINE_KERNELS(bss_sweep_kernels) = {generate, moments, block_sums, sum_rows};

@@ -2,6 +2,7 @@
 #include "math/cholesky.h"
 
 #include <math.h>
+#include <string.h>
 
 bool bss_cholesky_factorise(size_t size, double complex* matrix)
 {
@@ -25,6 +26,22 @@ bool bss_cholesky_factorise(size_t size, double complex* matrix)
         }
     }
     return true;
+}
+
+double bss_cholesky_factorise_loaded(size_t size, const double complex* matrix, double loading,
+                                     double most, double complex* factor)
+{
+    while (loading > 0 && loading <= most && isfinite(loading)) {
+        memcpy(factor, matrix, size * size * sizeof *factor);
+        for (size_t i = 0; i < size; i++) {
+            factor[i * (size + 1)] += loading;
+        }
+        if (bss_cholesky_factorise(size, factor)) {
+            return loading;
+        }
+        loading *= 10;
+    }
+    return 0;
 }
 
 void bss_cholesky_solve(size_t size, const double complex* factor, double complex* b)

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-3.0-or-later */
 #include "base/numbers.h"
 #include "base/status.h"
+#include "dsp/constellation.h"
+#include "dsp/lag_search.h"
 #include "math/assignment.h"
-#include "metrics/lag_search.h"
-#include "scenes/constellation.h"
 #include "stream/stage.h"
 
 #include <gnuradio/bss/core/metrics.h>

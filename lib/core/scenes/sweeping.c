@@ -6,6 +6,8 @@
 #include "base/status.h"
 #include "kernels/sweeps.h"
 
+#include <volk/volk.h>
+
 enum { DATA, SAMPLES_PER_SYMBOL, PULSE, OWN_OPTIONS };
 enum { RATE = OWN_OPTIONS, PERIOD, ELAPSED };
 enum { DWELL = OWN_OPTIONS, TONES, SPACING };
@@ -65,7 +67,7 @@ static void generate(void* state, float complex* out)
     }
     if (self->data.generate) {
         self->data.generate(self->data.state, self->symbols);
-        self->kernels->multiply(out, out, self->symbols, BSS_SCENE_PIECE);
+        volk_32fc_x2_multiply_32fc(out, out, self->symbols, BSS_SCENE_PIECE);
     }
 }
 

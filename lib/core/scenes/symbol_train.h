@@ -2,7 +2,7 @@
 /* Random symbols at any rate, whole or not, and the pulses that shape them. */
 #pragma once
 
-#include "scenes/constellation.h"
+#include "dsp/constellation.h"
 #include "scenes/waveform.h"
 
 /* The first two options of a waveform that has symbols. */

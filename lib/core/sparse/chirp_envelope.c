@@ -4,6 +4,7 @@
 #include "sparse/chirp_fit.h"
 
 #include <string.h>
+#include <volk/volk.h>
 
 /* How far the filter may reach, in widths of the main lobe; square pulses need that much. */
 static const double widest_filter = 32;
@@ -166,7 +167,7 @@ static void estimate_waveform(bss_chirp_residual* residual, bss_chirp* chirp, do
     const float complex* carrier =
         bss_chirp_carrier(residual, chirp->sweep, chirp->start, chirp->end);
     bss_chirp_steer(residual, &chirp->gains, chirp->start, chirp->end);
-    residual->kernels->multiply_conjugate(residual->beam, residual->beam, carrier, frames);
+    volk_32fc_x2_multiply_conjugate_32fc(residual->beam, residual->beam, carrier, frames);
     const double cost = filter_envelope(residual, chirp, level);
     const double noise = fmax(chirp->floor, level);
     const double as_steps = fit_steps(residual, chirp, noise);
@@ -182,7 +183,7 @@ static void estimate_waveform(bss_chirp_residual* residual, bss_chirp* chirp, do
     if (square) {
         bss_steps_write(&residual->steps, envelope);
     }
-    residual->kernels->multiply(chirp->waveform + chirp->start, envelope, carrier, frames);
+    volk_32fc_x2_multiply_32fc(chirp->waveform + chirp->start, envelope, carrier, frames);
     if (residual->type == BSS_REAL) {
         discount_mirror(residual->beam, carrier, chirp->waveform + chirp->start, frames);
     }

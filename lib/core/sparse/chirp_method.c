@@ -38,7 +38,7 @@ static void add_to_output(chirp_separator* self, const bss_chirp* chirp, int sou
                                               residual->channels));
     const float complex* waveform = bss_chirp_waveform(residual, chirp, from);
     if (residual->type == BSS_COMPLEX) {
-        residual->kernels->add_scaled(BSS_COMPLEX, (float complex*)out, waveform, gain, to - from);
+        residual->arrays->add_scaled(BSS_COMPLEX, (float complex*)out, waveform, gain, to - from);
         return;
     }
     for (size_t n = 0; n < to - from; n++) {

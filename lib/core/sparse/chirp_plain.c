@@ -3,6 +3,7 @@
 #include "sparse/chirp_fit.h"
 
 #include <string.h>
+#include <volk/volk.h>
 
 /* The log-likelihood that a chirp must gain to start or stop inside the window. */
 static const double end_penalty = 6;
@@ -17,7 +18,7 @@ static double complex mirror_overlap(bss_chirp_residual* residual, const float c
     if (residual->type == BSS_COMPLEX) {
         return 0;
     }
-    residual->kernels->multiply(residual->beam, carrier, carrier, frames);
+    volk_32fc_x2_multiply_32fc(residual->beam, carrier, carrier, frames);
     return 0.98 * conj(bss_sparse_mean(BSS_COMPLEX, (const float*)residual->beam, frames));
 }
 
@@ -37,8 +38,8 @@ double bss_chirp_refine(bss_chirp_residual* residual, bss_chirp* chirp)
         double complex sums[3];
         float complex* channel = residual->at[c] + chirp->start;
         residual->kernels->moments(channel, carrier, frames, sums);
-        residual->kernels->add_scaled(residual->type, channel, carrier,
-                                      (float complex)chirp->gains.at[c], frames);
+        residual->arrays->add_scaled(residual->type, channel, carrier,
+                                     (float complex)chirp->gains.at[c], frames);
         chirp->gains.at[c] +=
             lift * (sums[0] - overlap * conj(sums[0])) / (n * (1 - bss_power(overlap)));
         change += bss_power(lift * sums[0]) / n;
@@ -65,9 +66,9 @@ static void dechirp_beam(bss_chirp_residual* residual, const bss_direction* dire
                          bss_sweep sweep, size_t start, size_t end)
 {
     bss_chirp_steer(residual, direction, start, end);
-    residual->kernels->multiply_conjugate(residual->beam, residual->beam,
-                                          bss_chirp_carrier(residual, sweep, start, end),
-                                          end - start);
+    volk_32fc_x2_multiply_conjugate_32fc(residual->beam, residual->beam,
+                                         bss_chirp_carrier(residual, sweep, start, end),
+                                         end - start);
 }
 
 bool bss_chirp_refine_ends(bss_chirp_residual* residual, bss_chirp* chirp, double unexplained)

@@ -10,6 +10,7 @@ void bss_chirp_residual_init(bss_chirp_residual* self, bss_arena* arena, size_t 
 {
     const size_t longest = bss_chirp_padded_size(most_frames);
     *self = (bss_chirp_residual){.kernels = bss_sweep_kernels_select(),
+                                 .arrays = bss_array_kernels_select(),
                                  .samples = bss_sample_kernels_select(),
                                  .channels = channels,
                                  .type = type};
@@ -57,9 +58,9 @@ void bss_chirp_add(bss_chirp_residual* self, const bss_chirp* chirp, double sign
 {
     const float complex* waveform = bss_chirp_waveform(self, chirp, chirp->start);
     for (size_t c = 0; c < self->channels; c++) {
-        self->kernels->add_scaled(self->type, self->at[c] + chirp->start, waveform,
-                                  (float complex)(sign * chirp->gains.at[c]),
-                                  chirp->end - chirp->start);
+        self->arrays->add_scaled(self->type, self->at[c] + chirp->start, waveform,
+                                 (float complex)(sign * chirp->gains.at[c]),
+                                 chirp->end - chirp->start);
     }
 }
 
@@ -80,7 +81,7 @@ void bss_chirp_transform(bss_chirp_residual* self, size_t size)
 {
     bss_fft_run(self->forward[__builtin_ctzl(size)], self->beam, self->spectrum);
     memset(self->power, 0, size * sizeof(float));
-    self->kernels->add_power(self->power, self->spectrum, size);
+    self->arrays->add_power(self->power, self->spectrum, 1, size);
 }
 
 double bss_chirp_noise_in_bins(const bss_chirp_residual* self, size_t size, ptrdiff_t first,

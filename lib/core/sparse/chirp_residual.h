@@ -2,6 +2,7 @@
 /* One window of the channels, less the chirps that have been fitted to it. */
 #pragma once
 
+#include "kernels/arrays.h"
 #include "kernels/samples.h"
 #include "math/fft.h"
 #include "sparse/common.h"
@@ -27,6 +28,7 @@ typedef struct {
 
 typedef struct {
     const bss_sweep_kernels* kernels;
+    const bss_array_kernels* arrays;
     const bss_sample_kernels* samples;
     size_t channels;
     bss_sample_type type;

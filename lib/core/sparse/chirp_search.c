@@ -5,6 +5,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <volk/volk.h>
 
 enum {
     SEGMENTS = 16, /* in a span */
@@ -73,12 +74,12 @@ static double rate_of_slope(const span* in, ptrdiff_t slope)
 }
 
 /* Adds the power spectrum of `in` times the conjugate of the dechirper, padded to twice `count`. */
-static void add_spectrum(bss_chirp_search* self, const bss_sweep_kernels* kernels,
+static void add_spectrum(bss_chirp_search* self, const bss_array_kernels* kernels,
                          const bss_fft* fft, const float complex* in, size_t count, float* sum)
 {
-    kernels->multiply_conjugate(self->padded, in, self->dechirper, count);
+    volk_32fc_x2_multiply_conjugate_32fc(self->padded, in, self->dechirper, count);
     bss_fft_run(fft, self->padded, self->spectrum);
-    kernels->add_power(sum, self->spectrum, 2 * count);
+    kernels->add_power(sum, self->spectrum, 1, 2 * count);
 }
 
 static void make_dechirper(bss_chirp_search* self, const bss_sweep_kernels* kernels, double rate,
@@ -99,7 +100,7 @@ static float dechirp_segments(bss_chirp_search* self, const bss_chirp_residual* 
     for (size_t s = 0; s < in->segments; s++) {
         memset(self->rows[s], 0, bins * sizeof(float));
         for (size_t c = 0; c < residual->channels; c++) {
-            add_spectrum(self, residual->kernels, self->segment_ffts[in->scale],
+            add_spectrum(self, residual->arrays, self->segment_ffts[in->scale],
                          residual->at[c] + in->start + s * in->segment, in->segment, self->rows[s]);
         }
         const float* row = self->rows[s];
@@ -262,7 +263,7 @@ bool bss_chirp_search_focus(bss_chirp_search* self, bss_chirp_residual* residual
         make_dechirper(self, residual->kernels, rate, (frames / (double)length - 1) / 2, BLOCKS);
         float powers[2 * BLOCKS] = {0};
         for (size_t c = 0; c < residual->channels; c++) {
-            add_spectrum(self, residual->kernels, self->block_fft, self->blocks[c], BLOCKS, powers);
+            add_spectrum(self, residual->arrays, self->block_fft, self->blocks[c], BLOCKS, powers);
         }
         /* Only near the line, since a peak farther off belongs to another chirp. */
         for (int bin = -BLOCKS / 2; bin <= BLOCKS / 2; bin++) {

@@ -9,6 +9,8 @@
 #include "kernels/sweeps.h"
 #include "math/fft.h"
 
+#include <volk/volk.h>
+
 enum { MAX_FFTS = 3 };
 
 /* The transform is tables[0], then each FFT followed by its table, then perhaps a reversal. */
@@ -143,12 +145,12 @@ void bss_frft_run(bss_frft* self, const float* in, float* out)
     const float complex* from = (const float complex*)in;
     float complex* result = (float complex*)out;
     for (size_t i = 0; i < self->fft_count; i++) {
-        self->kernels->multiply(self->before, from, self->tables[i], length);
+        volk_32fc_x2_multiply_32fc(self->before, from, self->tables[i], length);
         bss_fft_run(self->ffts[i], self->before, self->after);
         from = self->after;
     }
-    self->kernels->multiply(self->reversed ? self->before : result, from,
-                            self->tables[self->fft_count], length);
+    volk_32fc_x2_multiply_32fc(self->reversed ? self->before : result, from,
+                               self->tables[self->fft_count], length);
     if (self->reversed) {
         /* At an even length the first sample is its own mirror image. */
         const size_t unpaired = 1 - length % 2;

@@ -391,7 +391,7 @@ static double describe_source(bss_hop_directions* self, int source, double unit)
     return total;
 }
 
-void bss_hop_directions_update(bss_hop_directions* self, bss_stft* spectrogram, bool whole)
+void bss_hop_directions_update(bss_hop_directions* self, bss_spectrogram* spectrogram, bool whole)
 {
     const double unit = spectrogram->scale * spectrogram->scale;
     bss_hop_points_find(&self->points, spectrogram);

@@ -31,4 +31,5 @@ typedef struct {
 
 /* `whole` says that the spectrogram is all there will be, so any sources asked for must be in it.
  */
-void bss_hop_directions_update(bss_hop_directions* directions, bss_stft* spectrogram, bool whole);
+void bss_hop_directions_update(bss_hop_directions* directions, bss_spectrogram* spectrogram,
+                               bool whole);

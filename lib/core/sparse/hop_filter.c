@@ -14,7 +14,7 @@ void bss_hop_filter_init(bss_hop_filter* self, bss_arena* arena, size_t sources,
 {
     const size_t rows = sources * LONGEST_ROW;
     self->variances =
-        bss_arena_take_raw(arena, sources * bss_stft_most_cells(most_frames), sizeof(float));
+        bss_arena_take_raw(arena, sources * bss_spectrogram_most_cells(most_frames), sizeof(float));
     self->powers = bss_arena_take_raw(arena, BSS_MOST_AVERAGED_SLICES * rows, sizeof(float));
     self->determined = bss_arena_take_raw(arena, BSS_MOST_AVERAGED_SLICES * rows, sizeof(float));
     self->shares = bss_arena_take_raw(arena, rows, sizeof(float));
@@ -25,12 +25,12 @@ void bss_hop_filter_init(bss_hop_filter* self, bss_arena* arena, size_t sources,
 
 static float* row_of(const bss_hop_filter* self, float* rows, size_t slice, size_t source)
 {
-    return bss_stft_row(self->spectrogram, rows, slice * self->model.sources + source);
+    return bss_spectrogram_row(self->spectrogram, rows, slice * self->model.sources + source);
 }
 
 static void build_model(bss_hop_filter* self, const bss_hop_directions* directions)
 {
-    const bss_stft* spectrogram = self->spectrogram;
+    const bss_spectrogram* spectrogram = self->spectrogram;
     const double unit = spectrogram->scale * spectrogram->scale;
     bss_cell_model* model = &self->model;
     model->channels = spectrogram->channels;
@@ -93,11 +93,11 @@ static void update_variances(bss_hop_filter* self, size_t t)
 /* The variances are replaced two slices behind the filter, which by then has done with them. */
 static void run_pass(bss_hop_filter* self, bool first)
 {
-    const bss_stft* spectrogram = self->spectrogram;
+    const bss_spectrogram* spectrogram = self->spectrogram;
     const size_t lag = BSS_MOST_AVERAGED_SLICES / 2;
     for (size_t t = 0; t < spectrogram->slices + lag; t++) {
         if (t < spectrogram->slices) {
-            const float* cells = bss_stft_cells(spectrogram, t, 0);
+            const float* cells = bss_spectrogram_cells(spectrogram, t, 0);
             float* variances = row_of(self, self->variances, t, 0);
             if (first) {
                 spectrogram->kernels->guess(&self->model, cells, variances);
@@ -116,7 +116,7 @@ static void run_pass(bss_hop_filter* self, bool first)
     }
 }
 
-void bss_hop_filter_fit(bss_hop_filter* self, const bss_stft* spectrogram,
+void bss_hop_filter_fit(bss_hop_filter* self, const bss_spectrogram* spectrogram,
                         const bss_hop_directions* directions, bss_hop_filter_plan plan)
 {
     self->plan = plan;
@@ -132,7 +132,7 @@ void bss_hop_filter_estimate(bss_hop_filter* self, size_t slice)
 {
     share_out(self, slice);
     self->spectrogram->kernels->estimate(
-        &self->model, bss_stft_cells(self->spectrogram, slice, 0),
+        &self->model, bss_spectrogram_cells(self->spectrogram, slice, 0),
         row_of(self, self->variances, slice, 0), row_of(self, self->shares, 0, 0),
         row_of(self, self->real, 0, 0), row_of(self, self->imaginary, 0, 0));
 }

@@ -21,7 +21,7 @@ typedef struct {
 typedef struct {
     bss_cell_model model;
     bss_hop_filter_plan plan;
-    const bss_stft* spectrogram;
+    const bss_spectrogram* spectrogram;
     float least_peaks[BSS_MAX_SOURCES]; /* below which a narrow source counts as silent */
     float* variances;                   /* a row for each slice and source */
     float *shares, *scratch;
@@ -33,7 +33,7 @@ void bss_hop_filter_init(bss_hop_filter* filter, bss_arena* arena, size_t source
                          size_t most_frames);
 
 /* The spectrogram must stay as it is for as long as estimates are wanted. */
-void bss_hop_filter_fit(bss_hop_filter* filter, const bss_stft* spectrogram,
+void bss_hop_filter_fit(bss_hop_filter* filter, const bss_spectrogram* spectrogram,
                         const bss_hop_directions* directions, bss_hop_filter_plan plan);
 
 /* Fills the rows of filter->real and filter->imaginary. */

@@ -23,7 +23,7 @@ static const bss_option options[] = {
 };
 
 typedef struct {
-    bss_stft spectrogram;
+    bss_spectrogram spectrogram;
     bss_hop_directions directions;
     bss_hop_filter filter;
     bss_hop_tracker trackers[BSS_MAX_SOURCES];
@@ -36,13 +36,13 @@ static void track_hops(hop_separator* self, uint64_t centre)
 {
     const double noise_margin = 10;
     const double peak_margin = 0.1;
-    const bss_stft* spectrogram = &self->spectrogram;
+    const bss_spectrogram* spectrogram = &self->spectrogram;
     for (size_t j = 0; j < self->directions.sources.found; j++) {
         const double threshold = fmax(noise_margin * self->directions.noise,
                                       peak_margin * self->directions.histories[j].peak);
         bss_hop_tracker_add(&self->trackers[j], spectrogram, centre,
-                            bss_stft_row(spectrogram, self->filter.real, j),
-                            bss_stft_row(spectrogram, self->filter.imaginary, j),
+                            bss_spectrogram_row(spectrogram, self->filter.real, j),
+                            bss_spectrogram_row(spectrogram, self->filter.imaginary, j),
                             (float)bss_clamp(threshold / pow(spectrogram->scale, 2), 1e-9, 1e30));
     }
     self->tracked = centre + 1;
@@ -55,12 +55,13 @@ static float complex* first_frame(const hop_separator* self, size_t source)
 
 static void add_slice(hop_separator* self, size_t slice)
 {
-    bss_stft* spectrogram = &self->spectrogram;
+    bss_spectrogram* spectrogram = &self->spectrogram;
     const size_t half = spectrogram->size / 2;
     for (size_t j = 0; j < self->directions.sources.found; j++) {
-        bss_stft_synthesise(spectrogram, bss_stft_row(spectrogram, self->filter.real, j),
-                            bss_stft_row(spectrogram, self->filter.imaginary, j),
-                            first_frame(self, j) - half + slice * half);
+        bss_spectrogram_synthesise(spectrogram,
+                                   bss_spectrogram_row(spectrogram, self->filter.real, j),
+                                   bss_spectrogram_row(spectrogram, self->filter.imaginary, j),
+                                   first_frame(self, j) - half + slice * half);
     }
 }
 
@@ -82,7 +83,7 @@ static bool has_clicks(const hop_separator* self)
 static void separate_tones(hop_separator* self, const bss_window* window, size_t behind,
                            bool clicks)
 {
-    const bss_stft* spectrogram = &self->spectrogram;
+    const bss_spectrogram* spectrogram = &self->spectrogram;
     const bss_sparse_sources* sources = &self->directions.sources;
     const bool crowded = sources->found > sources->channels;
     bss_hop_filter_fit(
@@ -106,17 +107,17 @@ static void separate_tones(hop_separator* self, const bss_window* window, size_t
  * long slice. With the tones subtracted, short slices tell the clicks apart by their times. */
 static void separate_clicks(hop_separator* self, size_t frames)
 {
-    bss_stft* spectrogram = &self->spectrogram;
+    bss_spectrogram* spectrogram = &self->spectrogram;
     const bss_sparse_sources* sources = &self->directions.sources;
     spectrogram->frames = bss_min(spectrogram->frames, frames + self->size);
     for (size_t j = 0; j < sources->found; j++) {
         for (size_t c = 0; c < sources->channels; c++) {
-            spectrogram->sweeps->add_scaled(
+            spectrogram->arrays->add_scaled(
                 spectrogram->type, spectrogram->samples[c], first_frame(self, j),
                 (float complex) - sources->columns[j].at[c], spectrogram->frames);
         }
     }
-    bss_stft_analyse(spectrogram, bss_max(self->size / 8, BSS_SHORTEST_SLICE));
+    bss_spectrogram_analyse(spectrogram, bss_max(self->size / 8, BSS_SHORTEST_SLICE));
     bss_hop_filter_fit(&self->filter, spectrogram, &self->directions,
                        (bss_hop_filter_plan){.passes = 2, .slices = 1, .reach = 3});
     for (size_t t = 0; t < spectrogram->slices; t++) {
@@ -127,7 +128,7 @@ static void separate_clicks(hop_separator* self, size_t frames)
 
 static void separate(hop_separator* self, const bss_window* window, size_t behind, size_t written)
 {
-    const bss_stft* spectrogram = &self->spectrogram;
+    const bss_spectrogram* spectrogram = &self->spectrogram;
     const size_t sources = self->directions.sources.found;
     const bool clicks = has_clicks(self);
     for (size_t j = 0; j < sources; j++) {
@@ -151,7 +152,7 @@ static void separate(hop_separator* self, const bss_window* window, size_t behin
 static size_t step(void* state, const bss_window* window)
 {
     hop_separator* self = state;
-    bss_stft* spectrogram = &self->spectrogram;
+    bss_spectrogram* spectrogram = &self->spectrogram;
     const bss_sparse_sources* sources = &self->directions.sources;
     const size_t written = window->last ? window->frames : self->window;
     /* The slice size is settled along with the first source, as hops are tracked in its bins. */
@@ -159,11 +160,12 @@ static size_t step(void* state, const bss_window* window)
     const size_t context = settled && !window->last ? CONTEXT_SLICES * self->size / 2 : HISTORY;
     const size_t behind = bss_min(window->position, context);
 
-    bss_stft_load(spectrogram, window->in, -(ptrdiff_t)behind, behind + window->frames);
+    bss_spectrogram_load(spectrogram, window->in, -(ptrdiff_t)behind, behind + window->frames);
     if (!settled) {
-        self->size = self->given_size ? self->given_size : bss_stft_sparsest_size(spectrogram);
+        self->size =
+            self->given_size ? self->given_size : bss_spectrogram_sparsest_size(spectrogram);
     }
-    bss_stft_analyse(spectrogram, self->size);
+    bss_spectrogram_analyse(spectrogram, self->size);
     bss_hop_directions_update(&self->directions, spectrogram, window->last && behind == 0);
 
     for (size_t j = sources->found; j < bss_sparse_outputs(sources); j++) {
@@ -211,7 +213,7 @@ static bss_status create(const bss_separator_config* config, const bss_value* va
     self->directions.sources.wanted = config->sources;
     const size_t capacity = bss_sparse_capacity(&self->directions.sources);
     const size_t most_frames = HISTORY + self->window + LOOK_AHEAD;
-    bss_stft_init(&self->spectrogram, arena, config->channels, config->type, most_frames);
+    bss_spectrogram_init(&self->spectrogram, arena, config->channels, config->type, most_frames);
     bss_hop_filter_init(&self->filter, arena, capacity, most_frames);
     for (size_t j = 0; j < capacity; j++) {
         self->sums[j] =

@@ -17,7 +17,7 @@ static const double most_interference = 0.2;
 static const double least_uncertainty = 2e-4;
 
 /* The direction with most power in the cells around one, and the mean power left outside it. */
-static float principal_direction(const bss_stft* spectrogram, size_t slice, size_t bin,
+static float principal_direction(const bss_spectrogram* spectrogram, size_t slice, size_t bin,
                                  float complex* direction)
 {
     const size_t channels = spectrogram->channels;
@@ -25,7 +25,8 @@ static float principal_direction(const bss_stft* spectrogram, size_t slice, size
     float powers[NEIGHBOURS] = {0};
     for (size_t c = 0; c < channels; c++) {
         for (size_t i = 0; i < NEIGHBOURS; i++) {
-            const float* real = bss_stft_cells(spectrogram, slice - 1 + i / 3, c) + bin - 1 + i % 3;
+            const float* real =
+                bss_spectrogram_cells(spectrogram, slice - 1 + i / 3, c) + bin - 1 + i % 3;
             cells[c][i] = CMPLXF(real[0], real[spectrogram->bins]);
             powers[i] += real[0] * real[0] + real[spectrogram->bins] * real[spectrogram->bins];
         }
@@ -78,7 +79,7 @@ static double mean_from_quiet(float* powers, size_t count, double dimensions)
 
 /* Returns the power of the floor on each channel, and sets points->noise. The two differ where a
  * source covers the whole band, which the floor includes and the noise does not. */
-static double measure_floor(bss_hop_points* self, const bss_stft* spectrogram)
+static double measure_floor(bss_hop_points* self, const bss_spectrogram* spectrogram)
 {
     const double channels = (double)spectrogram->channels;
     bss_random random = bss_random_seeded(0, 0);
@@ -87,9 +88,9 @@ static double measure_floor(bss_hop_points* self, const bss_stft* spectrogram)
     size_t count = 0;
     for (int probe = 0; probe < PROBES; probe++) {
         const size_t slice = 1 + bss_random_below(&random, spectrogram->slices - 2);
-        const size_t bin = 1 + bss_random_below(&random, bss_stft_own_bins(spectrogram) - 2);
+        const size_t bin = 1 + bss_random_below(&random, bss_spectrogram_own_bins(spectrogram) - 2);
         float complex direction[BSS_MAX_CHANNELS];
-        powers[count] = bss_stft_row(spectrogram, spectrogram->power, slice)[bin];
+        powers[count] = bss_spectrogram_row(spectrogram, spectrogram->power, slice)[bin];
         leftovers[count] = principal_direction(spectrogram, slice, bin, direction);
         count += leftovers[count] > 0; /* a gap in the samples says nothing of the noise */
     }
@@ -104,11 +105,11 @@ static double measure_floor(bss_hop_points* self, const bss_stft* spectrogram)
 
 /* Lists the bins of a slice's peaks. The ripples on the skirts of a strong signal are none: a peak
  * is either near the strongest in power, or well above the bins on both sides. */
-static size_t find_peaks(const bss_stft* spectrogram, size_t slice, float threshold,
+static size_t find_peaks(const bss_spectrogram* spectrogram, size_t slice, float threshold,
                          uint16_t* peaks)
 {
-    const float* power = bss_stft_row(spectrogram, spectrogram->power, slice);
-    const size_t end = bss_stft_own_bins(spectrogram) - 1;
+    const float* power = bss_spectrogram_row(spectrogram, spectrogram->power, slice);
+    const size_t end = bss_spectrogram_own_bins(spectrogram) - 1;
     size_t count = 0;
     float strongest = 0;
     for (size_t bin = 1; bin < end; bin++) {
@@ -130,12 +131,13 @@ static size_t find_peaks(const bss_stft* spectrogram, size_t slice, float thresh
     return kept;
 }
 
-static void add_point(bss_hop_points* self, const bss_stft* spectrogram, size_t slice, size_t bin)
+static void add_point(bss_hop_points* self, const bss_spectrogram* spectrogram, size_t slice,
+                      size_t bin)
 {
     const double spare = (double)(spectrogram->channels - 1);
     const double most_impurity = 0.2 * pow(spare, 0.8);
     bss_hop_point* point = &self->at[self->count];
-    const double total = bss_stft_row(spectrogram, spectrogram->power, slice)[bin];
+    const double total = bss_spectrogram_row(spectrogram, spectrogram->power, slice)[bin];
     const double leftover = principal_direction(spectrogram, slice, bin, point->direction);
     const double impurity = fmax(leftover, spare * self->noise / 2) / (total - leftover);
     /* What noise does not account for is another source, and averages out more slowly. */
@@ -153,9 +155,9 @@ static void add_point(bss_hop_points* self, const bss_stft* spectrogram, size_t 
     }
 }
 
-void bss_hop_points_find(bss_hop_points* self, bss_stft* spectrogram)
+void bss_hop_points_find(bss_hop_points* self, bss_spectrogram* spectrogram)
 {
-    bss_stft_measure_power(spectrogram);
+    bss_spectrogram_measure_power(spectrogram);
     self->count = 0;
     self->peak_power = self->noise = 0;
     if (spectrogram->slices < 3) {

@@ -2,7 +2,7 @@
 /* The peaks of a spectrogram where one source is alone, which point in that source's direction. */
 #pragma once
 
-#include "sparse/stft.h"
+#include "sparse/spectrogram.h"
 
 enum { BSS_MAX_POINTS = 4096 };
 
@@ -21,4 +21,4 @@ typedef struct {
     double noise;      /* in each cell of each channel */
 } bss_hop_points;
 
-void bss_hop_points_find(bss_hop_points* points, bss_stft* spectrogram);
+void bss_hop_points_find(bss_hop_points* points, bss_spectrogram* spectrogram);

@@ -18,7 +18,8 @@ static double spread_of(const bss_hop_band* band)
     return sqrt(fmax(band->second_moment / band->energy - pow(centre_of(band), 2), 0));
 }
 
-static void announce(const bss_hop_tracker* self, const bss_stft* spectrogram, const bss_hop* hop)
+static void announce(const bss_hop_tracker* self, const bss_spectrogram* spectrogram,
+                     const bss_hop* hop)
 {
     if (hop->slices < FEWEST_SLICES) {
         return;
@@ -40,7 +41,8 @@ static void announce(const bss_hop_tracker* self, const bss_stft* spectrogram, c
     bss_fields fields;
     fields.count = 0;
     bss_add_integer(&fields, "length", (int64_t)round(end - start));
-    bss_add_number(&fields, "frequency", bss_stft_frequency(spectrogram, centre_of(&hop->band)));
+    bss_add_number(&fields, "frequency",
+                   bss_spectrogram_frequency(spectrogram, centre_of(&hop->band)));
     /* That of a flat band with the same spread. */
     bss_add_number(&fields, "bandwidth",
                    fmax(sqrt(12) * spread_of(&hop->band), 1) / (double)spectrogram->size);
@@ -105,11 +107,11 @@ static bool extend(bss_hop* hop, bss_hop_band* bands, size_t* count)
     return energy > 0;
 }
 
-void bss_hop_tracker_add(bss_hop_tracker* self, const bss_stft* spectrogram, uint64_t centre,
+void bss_hop_tracker_add(bss_hop_tracker* self, const bss_spectrogram* spectrogram, uint64_t centre,
                          const float* real, const float* imaginary, float threshold)
 {
     bss_hop_band bands[BSS_MAX_OPEN_HOPS];
-    size_t count = find_bands(real, imaginary, bss_stft_own_bins(spectrogram), threshold,
+    size_t count = find_bands(real, imaginary, bss_spectrogram_own_bins(spectrogram), threshold,
                               spectrogram->scale * spectrogram->scale, bands);
     size_t kept = 0;
     for (size_t i = 0; i < self->count; i++) {
@@ -125,7 +127,7 @@ void bss_hop_tracker_add(bss_hop_tracker* self, const bss_stft* spectrogram, uin
     self->count = kept;
 }
 
-void bss_hop_tracker_flush(bss_hop_tracker* self, const bss_stft* spectrogram)
+void bss_hop_tracker_flush(bss_hop_tracker* self, const bss_spectrogram* spectrogram)
 {
     for (size_t i = 0; i < self->count; i++) {
         announce(self, spectrogram, &self->open[i]);

@@ -2,7 +2,7 @@
 /* Turns one separated source's spectrogram into hops: stretches of time on one frequency. */
 #pragma once
 
-#include "sparse/stft.h"
+#include "sparse/spectrogram.h"
 
 enum { BSS_MAX_OPEN_HOPS = 8 };
 
@@ -28,8 +28,9 @@ typedef struct {
 
 /* Takes the next slice, and announces each hop that ended before it. Power counts if it is above
  * `threshold`, which is in the spectrogram's units. */
-void bss_hop_tracker_add(bss_hop_tracker* tracker, const bss_stft* spectrogram, uint64_t centre,
-                         const float* real, const float* imaginary, float threshold);
+void bss_hop_tracker_add(bss_hop_tracker* tracker, const bss_spectrogram* spectrogram,
+                         uint64_t centre, const float* real, const float* imaginary,
+                         float threshold);
 
 /* Announces the hops that are still open. */
-void bss_hop_tracker_flush(bss_hop_tracker* tracker, const bss_stft* spectrogram);
+void bss_hop_tracker_flush(bss_hop_tracker* tracker, const bss_spectrogram* spectrogram);

@@ -7,7 +7,7 @@
 #include "base/status.h"
 #include "separator/method.h"
 #include "sparse/clustering.h"
-#include "sparse/stft.h"
+#include "sparse/spectrogram.h"
 
 #include <gnuradio/bss/core/frft.h>
 
@@ -35,12 +35,12 @@ static const bss_option options[] = {
 
 typedef struct {
     bss_value values[BSS_COUNT(options)];
-    const bss_sweep_kernels* kernels;
+    const bss_array_kernels* arrays;
     bss_sample_type type;
     size_t window;
     bss_frft* frft;
     double order;
-    bss_stft spectrogram;
+    bss_spectrogram spectrogram;
 
     bool fitted;
     double deviations[BSS_MAX_CHANNELS]; /* that the channels were divided by */
@@ -84,7 +84,7 @@ static double sparsest_order(estimator* self, double first, double step, int ste
     double least = INFINITY;
     for (int i = 0; i <= steps; i++) {
         rotate(self, first + i * step, self->standard[0], self->signal);
-        const double norm = self->kernels->magnitude_sum(self->signal, self->window);
+        const double norm = self->arrays->magnitude_sum(self->signal, self->window);
         best = norm < least ? first + i * step : best;
         least = fmin(norm, least);
     }
@@ -93,7 +93,7 @@ static double sparsest_order(estimator* self, double first, double step, int ste
 
 static void transform(estimator* self)
 {
-    bss_stft* spectrogram = &self->spectrogram;
+    bss_spectrogram* spectrogram = &self->spectrogram;
     if (self->values[TRANSFORM].number != SHORT_TIME) {
         self->cell_count = self->window;
         for (size_t c = 0; c < self->sources.channels; c++) {
@@ -101,12 +101,13 @@ static void transform(estimator* self)
         }
         return;
     }
-    bss_stft_load(spectrogram, (const float* const*)self->standard, 0, self->window);
-    bss_stft_analyse(spectrogram, SLICE_SIZE);
+    bss_spectrogram_load(spectrogram, (const float* const*)self->standard, 0, self->window);
+    bss_spectrogram_analyse(spectrogram, SLICE_SIZE);
     self->cell_count = spectrogram->slices * SLICE_SIZE;
     for (size_t c = 0; c < self->sources.channels; c++) {
         for (size_t i = 0; i < self->cell_count; i++) {
-            const float* real = bss_stft_cells(spectrogram, i / SLICE_SIZE, c) + i % SLICE_SIZE;
+            const float* real =
+                bss_spectrogram_cells(spectrogram, i / SLICE_SIZE, c) + i % SLICE_SIZE;
             self->cells[c][i] = (float)spectrogram->scale * CMPLXF(real[0], real[SLICE_SIZE]);
         }
     }
@@ -127,7 +128,8 @@ static const float complex* transform_back(estimator* self)
             real[bin] = crealf(self->masked[t * SLICE_SIZE + bin]);
             imaginary[bin] = cimagf(self->masked[t * SLICE_SIZE + bin]);
         }
-        bss_stft_synthesise(&self->spectrogram, real, imaginary, self->signal + t * SLICE_SIZE / 2);
+        bss_spectrogram_synthesise(&self->spectrogram, real, imaginary,
+                                   self->signal + t * SLICE_SIZE / 2);
     }
     return self->signal + SLICE_SIZE / 2;
 }
@@ -247,14 +249,15 @@ static bss_status create(const bss_separator_config* config, const bss_value* va
         return bss_out_of_memory(error);
     }
     memcpy(self->values, values, (BSS_COUNT(options) - 1) * sizeof *values);
-    self->kernels = bss_sweep_kernels_select();
+    self->arrays = bss_array_kernels_select();
     self->type = config->type;
     self->window =
         bss_min((size_t)values[WINDOW].number, config->length ? config->length : SIZE_MAX);
     self->order = 1;
     self->sources = (bss_sparse_sources){.channels = config->channels, .wanted = config->sources};
     if (values[TRANSFORM].number == SHORT_TIME) {
-        bss_stft_init(&self->spectrogram, arena, config->channels, BSS_COMPLEX, self->window);
+        bss_spectrogram_init(&self->spectrogram, arena, config->channels, BSS_COMPLEX,
+                             self->window);
     } else {
         BSS_TRY(bss_frft_create(self->window, self->order, &self->frft, error));
         bss_arena_own(arena, self->frft, release_frft);

@@ -4,6 +4,8 @@
 
 #include "kernels/sweeps.h"
 
+#include <stdbool.h>
+
 enum { BSS_MAX_STEPS = 1024 };
 
 typedef struct {

@@ -16,7 +16,7 @@ static const float least_contrast = 3;
 
 struct bss_sparse_survey {
     bss_chirp_pursuit* pursuit;
-    bss_stft spectrogram;
+    bss_spectrogram spectrogram;
     bss_hop_directions directions;
 };
 
@@ -25,7 +25,7 @@ bss_sparse_survey* bss_sparse_survey_create(bss_arena* arena, size_t channels, b
     bss_sparse_survey* self = BSS_TAKE(arena, bss_sparse_survey, 1);
     if (self) {
         self->pursuit = bss_chirp_pursuit_create(arena, channels, type, CHIRP_FRAMES);
-        bss_stft_init(&self->spectrogram, arena, channels, type, BSS_SURVEY_FRAMES);
+        bss_spectrogram_init(&self->spectrogram, arena, channels, type, BSS_SURVEY_FRAMES);
     }
     return self;
 }
@@ -63,11 +63,11 @@ static size_t count_chirps(bss_chirp_pursuit* pursuit, const float* const* in, s
 
 /* Whether most of the points' power comes and goes at its frequency. Steady signals do not count,
  * since echoes and delays give one of those a different direction at each frequency. */
-static bool is_fleeting(const bss_stft* spectrogram, const bss_hop_points* points)
+static bool is_fleeting(const bss_spectrogram* spectrogram, const bss_hop_points* points)
 {
     float sums[BSS_LONGEST_SLICE] = {0};
     for (size_t t = 0; t < spectrogram->slices; t++) {
-        const float* power = bss_stft_row(spectrogram, spectrogram->power, t);
+        const float* power = bss_spectrogram_row(spectrogram, spectrogram->power, t);
         for (size_t bin = 0; bin < spectrogram->bins; bin++) {
             sums[bin] += power[bin];
         }
@@ -84,10 +84,10 @@ static bool is_fleeting(const bss_stft* spectrogram, const bss_hop_points* point
 
 static size_t count_hoppers(bss_sparse_survey* self, const float* const* in, size_t frames)
 {
-    bss_stft* spectrogram = &self->spectrogram;
+    bss_spectrogram* spectrogram = &self->spectrogram;
     self->directions.sources = (bss_sparse_sources){.channels = spectrogram->channels};
-    bss_stft_load(spectrogram, in, 0, frames);
-    bss_stft_analyse(spectrogram, bss_stft_sparsest_size(spectrogram));
+    bss_spectrogram_load(spectrogram, in, 0, frames);
+    bss_spectrogram_analyse(spectrogram, bss_spectrogram_sparsest_size(spectrogram));
     bss_hop_directions_update(&self->directions, spectrogram, true);
     return self->directions.explained > least_explained &&
                    is_fleeting(spectrogram, &self->directions.points)

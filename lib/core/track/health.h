@@ -2,8 +2,8 @@
 /* The state of each receiver channel, and its DC offset. */
 #pragma once
 
+#include "dsp/dc.h"
 #include "track/tools.h"
-#include "whiten/dc.h"
 
 typedef enum {
     BSS_CHANNEL_LIVE,

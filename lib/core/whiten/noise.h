@@ -2,7 +2,7 @@
 /* Reading the noise from an empty part of the band. */
 #pragma once
 
-#include "math/spectra.h"
+#include "dsp/spectra.h"
 
 /* The noise power seen in an empty part of the band, or 0 if no part is empty. The channels are
  * `columns` times the signals whose spectra are given. */

@@ -3,7 +3,7 @@
  */
 #pragma once
 
-#include "math/spectra.h"
+#include "dsp/spectra.h"
 
 /* Frames that the noise and the count are judged from: plenty, and the most. */
 enum { BSS_JUDGED_FRAMES = 16384, BSS_MOST_JUDGED_FRAMES = 32768 };

@@ -3,8 +3,8 @@
 
 #include "base/numbers.h"
 #include "base/status.h"
+#include "dsp/dc.h"
 #include "stream/stage.h"
-#include "whiten/dc.h"
 #include "whiten/survey.h"
 
 enum {

@@ -12,6 +12,7 @@ LAYERS = [
     {"base"},
     {"kernels"},
     {"math", "frames"},
+    {"dsp"},
     {"stream", "packets"},
     {"separator", "array", "whiten", "align"},
     {"ica", "echo", "sparse", "chaos", "neural", "ais"},

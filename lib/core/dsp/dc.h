@@ -7,9 +7,10 @@
 
 #include "kernels/samples.h"
 
-/* Starts as {0}. */
+/* Starts as {0}, or with its memory set. */
 typedef struct {
-    double complex mean;
+    double memory; /* frames over which it averages; 0 stands for 2^20 */
+    double _Complex mean;
     double precision; /* 1 / the variance of that */
     bool found;
 } bss_dc;
@@ -18,7 +19,7 @@ typedef struct {
 void bss_dc_observe(bss_dc* dc, const bss_sample_kernels* samples, bss_sample_type type,
                     const float* in, size_t frames);
 
-static inline double complex bss_dc_level(const bss_dc* dc)
+static inline double _Complex bss_dc_level(const bss_dc* dc)
 {
     return dc->found ? dc->mean : 0;
 }

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: GPL-3.0-or-later */
-/* The short-time Fourier transform of a window of channels, and its inverse.
+/* The short-time spectra of a window of channels, at the resolution that suits them.
  *
  * Slices overlap by half under a sine window, so the transform keeps power and noise stays white.
  * Complex signals have their bins from -1/2 cycle a sample up, real ones from 0. */
 #pragma once
 
-#include "kernels/sweeps.h"
-#include "math/fft.h"
+#include "dsp/stft.h"
+#include "kernels/arrays.h"
 #include "sparse/common.h"
 
 enum {
@@ -20,7 +20,7 @@ enum {
 typedef struct bss_cell_kernels bss_cell_kernels;
 
 typedef struct {
-    const bss_sweep_kernels* sweeps;
+    const bss_array_kernels* arrays;
     const bss_cell_kernels* kernels;
     size_t channels;
     bss_sample_type type;
@@ -36,55 +36,55 @@ typedef struct {
     float* cells;  /* for each slice and channel, `bins` real parts and `bins` imaginary ones */
     float* power;  /* a padded row a slice: the mean of 3 x 3 cells, summed over the channels */
 
-    struct {
-        bss_fft *forward, *inverse;
-        float complex* window;
-    } plans[BSS_SLICE_SIZES];
-    float complex *slice, *spectrum;
+    bss_stft transforms[BSS_SLICE_SIZES];
+    float complex* spectrum;
     float* raw_power;
-} bss_stft;
+} bss_spectrogram;
 
-void bss_stft_init(bss_stft* spectrogram, bss_arena* arena, size_t channels, bss_sample_type type,
-                   size_t most_frames);
+void bss_spectrogram_init(bss_spectrogram* spectrogram, bss_arena* arena, size_t channels,
+                          bss_sample_type type, size_t most_frames);
 
 /* The most floats that a padded row for each slice can come to. */
-size_t bss_stft_most_cells(size_t most_frames);
+size_t bss_spectrogram_most_cells(size_t most_frames);
 
 /* Takes frames [first, first + frames) of the input, less their mean, at about unit power. */
-void bss_stft_load(bss_stft* spectrogram, const float* const* in, ptrdiff_t first, size_t frames);
+void bss_spectrogram_load(bss_spectrogram* spectrogram, const float* const* in, ptrdiff_t first,
+                          size_t frames);
 
 /* The slice size under which the frames loaded have the smallest L1 norm. */
-size_t bss_stft_sparsest_size(bss_stft* spectrogram);
+size_t bss_spectrogram_sparsest_size(bss_spectrogram* spectrogram);
 
 /* `size` is a power of two from BSS_SHORTEST_SLICE to BSS_LONGEST_SLICE. */
-void bss_stft_analyse(bss_stft* spectrogram, size_t size);
+void bss_spectrogram_analyse(bss_spectrogram* spectrogram, size_t size);
 
 /* Fills `power` from the cells. */
-void bss_stft_measure_power(bss_stft* spectrogram);
+void bss_spectrogram_measure_power(bss_spectrogram* spectrogram);
 
 /* Adds the `size` frames of a slice with these bins to `sum`. A real signal is the real part. */
-void bss_stft_synthesise(bss_stft* spectrogram, const float* real, const float* imaginary,
-                         float complex* sum);
+void bss_spectrogram_synthesise(bss_spectrogram* spectrogram, const float* real,
+                                const float* imaginary, float complex* sum);
 
-static inline float* bss_stft_row(const bss_stft* spectrogram, float* rows, size_t row)
+static inline float* bss_spectrogram_row(const bss_spectrogram* spectrogram, float* rows,
+                                         size_t row)
 {
     return rows + row * spectrogram->stride + BSS_ROW_PADDING;
 }
 
 /* The real parts; the imaginary ones follow `bins` later. */
-static inline float* bss_stft_cells(const bss_stft* spectrogram, size_t slice, size_t channel)
+static inline float* bss_spectrogram_cells(const bss_spectrogram* spectrogram, size_t slice,
+                                           size_t channel)
 {
     return spectrogram->cells + (slice * spectrogram->channels + channel) * 2 * spectrogram->bins;
 }
 
 /* The bins that are no mirror image. */
-static inline size_t bss_stft_own_bins(const bss_stft* spectrogram)
+static inline size_t bss_spectrogram_own_bins(const bss_spectrogram* spectrogram)
 {
     return spectrogram->type == BSS_REAL ? spectrogram->size / 2 + 1 : spectrogram->size;
 }
 
 /* In cycles a sample. */
-static inline double bss_stft_frequency(const bss_stft* spectrogram, double bin)
+static inline double bss_spectrogram_frequency(const bss_spectrogram* spectrogram, double bin)
 {
     return bin / (double)spectrogram->size - (spectrogram->type == BSS_REAL ? 0 : 0.5);
 }

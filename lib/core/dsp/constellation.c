@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-3.0-or-later */
-#include "scenes/constellation.h"
+#include "dsp/constellation.h"
 
 #include "base/numbers.h"
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-3.0-or-later */
-#include "metrics/lag_search.h"
+#include "dsp/lag_search.h"
 
 #include "base/numbers.h"
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-3.0-or-later */
-#include "whiten/dc.h"
+#include "dsp/dc.h"
 
 #include "base/numbers.h"
 
@@ -29,9 +29,10 @@ void bss_dc_observe(bss_dc* dc, const bss_sample_kernels* samples, bss_sample_ty
     const double precision = (double)(count * (count - 1)) / spread;
     if (dc->precision > 0 &&
         bss_power(mean - dc->mean) > clearly_changed * (1 / precision + 1 / dc->precision)) {
-        *dc = (bss_dc){0};
+        *dc = (bss_dc){.memory = dc->memory};
     }
-    const double kept = dc->precision * exp(-(double)frames / MEMORY_FRAMES);
+    const double kept =
+        dc->precision * exp(-(double)frames / (dc->memory > 0 ? dc->memory : MEMORY_FRAMES));
     dc->precision = kept + precision;
     dc->mean = (dc->mean * kept + mean * precision) / dc->precision;
     dc->found |= bss_power(dc->mean) * dc->precision > clearly_there;

@@ -7,7 +7,7 @@
 enum { BSS_MAX_SYMBOL_BITS = 4 };
 
 /* 1 to 4 bits a symbol: BPSK, QPSK, 8PSK and 16QAM. */
-float complex bss_constellation_point(unsigned bits_per_symbol, unsigned symbol);
+float _Complex bss_constellation_point(unsigned bits_per_symbol, unsigned symbol);
 
 /* The symbol whose point is nearest. */
-unsigned bss_constellation_decide(unsigned bits_per_symbol, float complex sample);
+unsigned bss_constellation_decide(unsigned bits_per_symbol, float _Complex sample);

@@ -9,9 +9,9 @@ typedef struct {
     const bss_sample_kernels* kernels;
     bss_fft *forward, *inverse;
     size_t size, max_lag, most_segments;
-    size_t frames, segments;                    /* of the present references */
-    float complex* references[BSS_MAX_SOURCES]; /* spectra, segment after segment */
-    float complex *signal, *samples, *product, *sum;
+    size_t frames, segments;                     /* of the present references */
+    float _Complex* references[BSS_MAX_SOURCES]; /* spectra, segment after segment */
+    float _Complex *signal, *samples, *product, *sum;
     float* strengths;
 } bss_lag_search;
 

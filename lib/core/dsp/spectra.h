@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: GPL-3.0-or-later */
+/* Cross-spectra, averaged from short-time spectra. */
+#pragma once
+
+#include "dsp/stft.h"
+#include "math/signals.h"
+
+enum { BSS_CROSS_BINS = 64 };
+/* Neighbouring bins of a Hann taper overlap, so each is worth this much of a sample. */
+#define BSS_CROSS_BIN_WORTH 0.55
+
+typedef struct {
+    bss_stft spectrogram;
+    bss_signals rows_in_hand;
+    float _Complex* sums;
+    size_t count, rows;
+    bool
+        soft_edges; /* set by the caller: a delay filter has shaped the outer quarter of the band */
+} bss_cross_spectra;
+
+bss_cross_spectra bss_cross_spectra_take(bss_arena* arena, size_t most_signals);
+
+/* Averages over frames that do not overlap; `rows` is then 0 if the signals are shorter than one.
+ * They should be of about unit power, since the sums are kept in single precision. */
+void bss_cross_spectra_measure(bss_cross_spectra* spectra, const bss_signals* signals);
+
+/* The mean of a conj(b) in one bin. */
+static inline double _Complex bss_cross_spectrum(const bss_cross_spectra* spectra, size_t a,
+                                                 size_t b, size_t bin)
+{
+    const size_t pair = a < b ? a * spectra->count + b : b * spectra->count + a;
+    const double _Complex mean = spectra->sums[pair * BSS_CROSS_BINS + bin];
+    return a <= b ? mean : conj(mean);
+}
+
+static inline double bss_power_spectrum(const bss_cross_spectra* spectra, size_t signal, size_t bin)
+{
+    return creal(bss_cross_spectrum(spectra, signal, signal, bin));
+}

@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-3.0-or-later */
+/* The short-time Fourier transform, and its inverse. White noise keeps its power in each bin. */
+#pragma once
+
+#include "dsp/taper.h"
+#include "kernels/products.h"
+#include "math/fft.h"
+
+typedef struct {
+    const bss_product_kernels* kernels;
+    bss_fft *forward, *inverse;
+    size_t bins;    /* a multiple of 16 */
+    float* weights; /* each twice */
+    float* segment;
+} bss_stft;
+
+/* For analysis alone. */
+bss_stft bss_stft_take(bss_arena* arena, size_t bins, bss_taper taper);
+
+/* With a sine taper, so that segments half their length apart add up to the signal again. */
+bss_stft bss_stft_take_invertible(bss_arena* arena, size_t bins);
+
+/* Moves 0 Hz from the first bin to the middle one, both ways. */
+void bss_stft_centre(bss_stft* stft);
+
+/* Writes `rows` spectra, of segments `hop` samples apart. `out` starts on 64 bytes. */
+void bss_stft_analyse(const bss_stft* stft, bss_sample_type type, const float* in, size_t hop,
+                      size_t rows, float _Complex* out);
+
+/* Adds `gain` times a spectrum's segment to sum[0 .. bins). `spectrum` starts on 64 bytes. */
+void bss_stft_synthesise(const bss_stft* stft, const float _Complex* spectrum, float gain,
+                         float _Complex* sum);
+
+/* Radians a sample, from -pi to pi. */
+double bss_bin_frequency(size_t bin, size_t bins);
