@@ -1,6 +1,10 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 add_custom_target(tests)
 
+add_executable(example-separate EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/examples/c/separate.c)
+target_link_libraries(example-separate PRIVATE bss-core m)
+add_dependencies(tests example-separate)
+
 find_package(Boost CONFIG QUIET COMPONENTS unit_test_framework)
 find_package(Armadillo QUIET)
 if(NOT TARGET Boost::unit_test_framework OR NOT ARMADILLO_FOUND)

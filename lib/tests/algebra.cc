@@ -7,6 +7,8 @@ extern "C" {
 #include "math/signals.h"
 }
 
+BOOST_AUTO_TEST_SUITE(algebra)
+
 namespace
 {
 
@@ -59,8 +61,6 @@ void check_kernels(size_t frames, size_t columns, size_t rows)
 }
 
 } // namespace
-
-BOOST_AUTO_TEST_SUITE(algebra)
 
 BOOST_AUTO_TEST_CASE(kernels_of_every_shape)
 {

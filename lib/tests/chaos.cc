@@ -12,6 +12,8 @@ extern "C" {
 #include "math/least_squares.h"
 }
 
+BOOST_AUTO_TEST_SUITE(chaos)
+
 namespace
 {
 
@@ -54,8 +56,6 @@ double error_db(const arma::mat& found, const arma::mat& truth)
 }
 
 } // namespace
-
-BOOST_AUTO_TEST_SUITE(chaos)
 
 BOOST_AUTO_TEST_CASE(leading_terms_fit_as_in_armadillo)
 {

@@ -8,6 +8,8 @@
 #include <cstring>
 #include <vector>
 
+BOOST_AUTO_TEST_SUITE(frames)
+
 namespace
 {
 
@@ -57,8 +59,6 @@ void check_round_trip(const bss_frame_format& format, size_t frames)
 }
 
 } // namespace
-
-BOOST_AUTO_TEST_SUITE(frames)
 
 BOOST_AUTO_TEST_CASE(every_format_comes_back_as_it_went_in)
 {

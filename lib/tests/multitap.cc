@@ -8,6 +8,8 @@ extern "C" {
 #include "echo/multitap.h"
 }
 
+BOOST_AUTO_TEST_SUITE(multitap)
+
 namespace
 {
 
@@ -70,8 +72,6 @@ struct separator {
 };
 
 } // namespace
-
-BOOST_AUTO_TEST_SUITE(multitap)
 
 BOOST_AUTO_TEST_CASE(taps_pay_only_for_echoes_of_signals_that_are_not_gaussian)
 {

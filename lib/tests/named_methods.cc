@@ -7,6 +7,8 @@
 #include <armadillo>
 #include <boost/test/unit_test.hpp>
 
+BOOST_AUTO_TEST_SUITE(named_methods)
+
 namespace
 {
 
@@ -49,8 +51,6 @@ void check_every_method(const arma::Mat<T>& sources)
 }
 
 } // namespace
-
-BOOST_AUTO_TEST_SUITE(named_methods)
 
 BOOST_AUTO_TEST_CASE(separate_real_sources)
 {

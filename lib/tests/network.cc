@@ -19,6 +19,8 @@ extern "C" {
 #include "neural/perceptron.h"
 }
 
+BOOST_AUTO_TEST_SUITE(network)
+
 namespace
 {
 
@@ -114,8 +116,6 @@ bytes mutate(bytes file, std::mt19937& random)
 }
 
 } // namespace
-
-BOOST_AUTO_TEST_SUITE(network)
 
 BOOST_AUTO_TEST_CASE(gradients_agree_with_finite_differences)
 {

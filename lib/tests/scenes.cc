@@ -5,6 +5,8 @@
 #include <armadillo>
 #include <boost/test/unit_test.hpp>
 
+BOOST_AUTO_TEST_SUITE(scenes)
+
 using namespace gr::bss;
 
 namespace
@@ -46,8 +48,6 @@ std::shared_ptr<bss_scorer> make_scorer(const bss_scorer_config& config)
 }
 
 } // namespace
-
-BOOST_AUTO_TEST_SUITE(scenes)
 
 BOOST_AUTO_TEST_CASE(symbols_have_unit_power_at_the_ends_of_every_range)
 {

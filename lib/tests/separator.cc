@@ -8,6 +8,8 @@
 
 #include <boost/test/unit_test.hpp>
 
+BOOST_AUTO_TEST_SUITE(separator)
+
 namespace
 {
 
@@ -56,8 +58,6 @@ float worst_match(const arma::Mat<T>& sources, const arma::Mat<T>& outputs)
 }
 
 } // namespace
-
-BOOST_AUTO_TEST_SUITE(separator)
 
 BOOST_AUTO_TEST_CASE_TEMPLATE(one_to_sixteen_channels, T, types)
 {

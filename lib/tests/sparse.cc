@@ -11,6 +11,8 @@ extern "C" {
 #include "sparse/survey.h"
 }
 
+BOOST_AUTO_TEST_SUITE(sparse)
+
 namespace
 {
 
@@ -120,8 +122,6 @@ bss_sparse_verdict survey(const arma::cx_mat& channels)
 }
 
 } // namespace
-
-BOOST_AUTO_TEST_SUITE(sparse)
 
 BOOST_AUTO_TEST_CASE(the_transform_is_a_unitary_matrix)
 {

@@ -32,4 +32,5 @@ dependencies:
   - gnuradio-zeromq
   - hypothesis
   - pytest
+  - pytest-xdist
   - scikit-learn

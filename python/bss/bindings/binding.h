@@ -11,7 +11,7 @@
 namespace py = pybind11;
 using namespace pybind11::literals;
 
-//! A file adds its part to its extension with `static const binding part([](py::module_& m)
+//! A file adds its part to its extension with `static const binding NAME_part([](py::module_& m)
 //! {...})`.
 struct binding {
     using function = void (*)(py::module_&);

@@ -6,7 +6,7 @@
 
 using namespace gr::bss;
 
-static const binding part([](py::module_& module) {
+static const binding chaos_part([](py::module_& module) {
     stream_block_class<chaos_separator>(module, "chaos_separator",
                                         "A sum of chaotic signals in, and each of them out.")
         .def(py::init([](const py::object& maps, int sources, const std::string& method,

@@ -89,7 +89,7 @@ static void bind_makers(py::module_& module, bss_sample_type type, const std::st
                "Takes the received symbols, then each source's true bits.");
 }
 
-static const binding part([](py::module_& module) {
+static const binding scenes_part([](py::module_& module) {
     bind_classes(module);
     bind_makers(module, BSS_COMPLEX, "c");
     bind_makers(module, BSS_REAL, "f");

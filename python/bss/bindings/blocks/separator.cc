@@ -26,7 +26,7 @@ static void bind_blocks(py::module_& module, const std::string& suffix)
         .def(py::init(&aligner<T>::make), "channels"_a, "max_delay"_a = py::none());
 }
 
-static const binding part([](py::module_& module) {
+static const binding separator_part([](py::module_& module) {
     bind_blocks<gr_complex>(module, "_cc");
     bind_blocks<float>(module, "_ff");
 });

@@ -17,7 +17,7 @@ static void bind_separator(py::module_& module, const char* name, const char* su
              "channels"_a, "sources"_a);
 }
 
-static const binding part([](py::module_& module) {
+static const binding sparse_part([](py::module_& module) {
     const char* chirps = "One input for each antenna, one output for each chirp.";
     const char* hoppers = "One input for each antenna, one output for each hopper.";
     bind_separator<chirp_separator_cc>(module, "chirp_separator_cc", chirps);

@@ -15,7 +15,7 @@ static const double* pairs(const bss_antenna_array& array, const signature& entr
     return reinterpret_cast<const double*>(entries.data());
 }
 
-static const binding part([](py::module_& module) {
+static const binding bearing_part([](py::module_& module) {
     using array = bss_antenna_array;
     py::class_<array>(module, "AntennaArray")
         .def(py::init([](int antennas, const std::string& geometry) {

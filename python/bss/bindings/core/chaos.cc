@@ -19,7 +19,7 @@ static py::array_t<float> chaos_orbit(const std::string& map, py::ssize_t sample
     return orbit;
 }
 
-static const binding part([](py::module_& module) {
+static const binding chaos_part([](py::module_& module) {
     module.def("chaos_orbit", chaos_orbit, "An orbit of a chaotic map, such as 'henon:1.4:0.3'.",
                "map"_a, "samples"_a, "seed"_a = 0, "process_noise"_a = -1);
 });

@@ -5,11 +5,6 @@
 
 using byte_array = py::array_t<uint8_t, py::array::c_style>;
 
-static bss_sample_type type_of(const py::array& channels)
-{
-    return channels.dtype().kind() == 'c' ? BSS_COMPLEX : BSS_REAL;
-}
-
 static void check_size(const byte_array& data, const py::array& channels, size_t bits)
 {
     if (static_cast<size_t>(data.size()) != channels.size() * type_of(channels) * (bits / 8)) {
@@ -41,7 +36,7 @@ static void pack(const py::array& channels, byte_array data)
     bss_pack_frames(type, rows.data(), rows.size(), frames, floats);
 }
 
-static const binding part([](py::module_& module) {
+static const binding frames_part([](py::module_& module) {
     module.def("unpack_frames", unpack, "data"_a, "kind"_a, "bits"_a, "big_endian"_a, "channels"_a);
     module.def("pack_frames", pack, "channels"_a, "data"_a.noconvert());
     module.attr("MAX_INTERLEAVED") = BSS_MAX_INTERLEAVED;

@@ -8,7 +8,7 @@
 namespace
 {
 
-using samples = py::array_t<std::complex<float>, py::array::c_style | py::array::forcecast>;
+using complex_array = py::array_t<std::complex<float>, py::array::c_style | py::array::forcecast>;
 
 class array_frft
 {
@@ -21,13 +21,13 @@ public:
     }
 
     // Holding the GIL lets threads share one.
-    samples run(const samples& in, double order)
+    complex_array run(const complex_array& in, double order)
     {
         if (in.ndim() == 0 || in.shape(in.ndim() - 1) != d_length) {
             throw py::value_error("expected rows of " + std::to_string(d_length) + " samples");
         }
         gr::bss::checked(bss_frft_set_order, d_core.get(), order);
-        samples out(std::vector<py::ssize_t>(in.shape(), in.shape() + in.ndim()));
+        complex_array out(std::vector<py::ssize_t>(in.shape(), in.shape() + in.ndim()));
         for (py::ssize_t at = 0; at < in.size(); at += d_length) {
             bss_frft_run(d_core.get(), reinterpret_cast<const float*>(in.data() + at),
                          reinterpret_cast<float*>(out.mutable_data() + at));
@@ -42,7 +42,7 @@ private:
 
 } // namespace
 
-static const binding part([](py::module_& module) {
+static const binding frft_part([](py::module_& module) {
     py::class_<array_frft>(module, "Frft")
         .def(py::init<py::ssize_t>(), "length"_a)
         .def("run", &array_frft::run, "x"_a, "order"_a);

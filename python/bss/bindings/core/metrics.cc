@@ -11,11 +11,6 @@ namespace
 using matrix = py::array_t<std::complex<double>, py::array::c_style | py::array::forcecast>;
 using bit_array = py::array_t<uint8_t, py::array::c_style | py::array::forcecast>;
 
-bss_sample_type type_of(const py::array& signals)
-{
-    return signals.dtype().kind() == 'c' ? BSS_COMPLEX : BSS_REAL;
-}
-
 //! `score` is bss_score_outputs or bss_score_oracle; it gives one Result for each source.
 template <typename Result, typename Function>
 std::vector<Result> run_scorer(Function score, const py::array& signals, const py::array& sources,
@@ -115,7 +110,7 @@ py::list count_errors(const py::array& symbols,
     return results;
 }
 
-const binding part([](py::module_& module) {
+const binding metrics_part([](py::module_& module) {
     module.attr("USUAL_MAX_LAG") = BSS_USUAL_MAX_LAG;
     module.def("score_outputs", score_outputs);
     module.def("score_oracle", [](const py::array& x, const py::array& s, int max_lag, int taps) {

@@ -42,7 +42,7 @@ struct trainer {
     }
 };
 
-const binding part([](py::module_& module) {
+const binding network_part([](py::module_& module) {
     py::class_<bss_training>(module, "TrainingProgress")
         .def_readonly("best_epoch", &bss_training::best_epoch)
         .def_readonly("training_db", &bss_training::training_db)

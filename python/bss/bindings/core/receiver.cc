@@ -34,7 +34,7 @@ py::dict array_receiver::status() const
     return status;
 }
 
-static const binding part([](py::module_& module) {
+static const binding receiver_part([](py::module_& module) {
     py::class_<array_receiver>(module, "Receiver")
         .def("process", &array_receiver::process, "channels"_a)
         .def("finish", &array_receiver::finish)

@@ -81,7 +81,7 @@ py::dict describe_waveforms()
     return waveforms;
 }
 
-const binding part([](py::module_& module) {
+const binding scenes_part([](py::module_& module) {
     py::class_<array_scene>(module, "Scene")
         .def(py::init<const py::iterable&, int, bool, const py::dict&>())
         .def("generate", &array_scene::generate, "The next frames: (mixture, sources).")

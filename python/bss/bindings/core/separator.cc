@@ -48,7 +48,7 @@ static py::dict describe_methods()
     return methods;
 }
 
-static const binding part([](py::module_& module) {
+static const binding separator_part([](py::module_& module) {
     module.def("separator", make_separator, "channels"_a, "is_complex"_a, "sources"_a, "method"_a,
                "align"_a, "length"_a, "options"_a, "rate"_a = 0);
     module.def("methods", describe_methods, "Each method's summary and options, by name.");

@@ -42,3 +42,8 @@ private:
     py::list d_events;
     std::unique_ptr<bss_stream, void (*)(bss_stream*)> d_stream;
 };
+
+inline bss_sample_type type_of(const py::array& signals)
+{
+    return signals.dtype().kind() == 'c' ? BSS_COMPLEX : BSS_REAL;
+}
