@@ -16,8 +16,10 @@ if TYPE_CHECKING:
 _EXPORTS = {
     "AntennaArray": "bearings",
     "Recording": "recordings",
+    "Scanner": "scanning",
     "Scene": "scenes",
     "Separation": "separation",
+    "Transmission": "scanning",
     "alike": "scenes",
     "bit_errors": "metrics",
     "chaos_mixture": "chaos",
@@ -34,6 +36,7 @@ _EXPORTS = {
     "performance_index": "metrics",
     "read_recording": "recordings",
     "recording_source": "recordings.blocks",
+    "scan": "scanning",
     "score": "metrics",
     "score_mixing": "metrics",
     "separate": "separation",

@@ -27,6 +27,9 @@ from .recordings import read_recording as read_recording
 from .recordings import write_recording as write_recording
 from .recordings.blocks import recording_source as recording_source
 from .recordings.blocks import sigmf_sink as sigmf_sink
+from .scanning import Scanner as Scanner
+from .scanning import Transmission as Transmission
+from .scanning import scan as scan
 from .scenes import Scene as Scene
 from .scenes import alike as alike
 from .scenes import mix as mix

@@ -45,6 +45,11 @@ def separator(
 ) -> Stream: ...
 def methods() -> dict[str, Description]: ...
 
+# The scanner
+def scanner(
+    antennas: int, rate: float, band: tuple[float, float] | None, align: bool, live: float, /
+) -> Receiver: ...
+
 # Bearings
 class AntennaArray:
     phases: list[float]

@@ -63,3 +63,33 @@ void bss_cholesky_solve(size_t size, const double complex* factor, double comple
         }
     }
 }
+
+bool bss_cholesky_invert(size_t size, double complex* matrix)
+{
+    enum { MOST_ROWS = 16 };
+    if (!bss_cholesky_factorise(size, matrix)) {
+        return false;
+    }
+    /* The factor's inverse, column by column. */
+    double complex columns[MOST_ROWS][MOST_ROWS];
+    for (size_t c = 0; c < size; c++) {
+        for (size_t r = c; r < size; r++) {
+            double complex rest = r == c;
+            for (size_t k = c; k < r; k++) {
+                rest -= matrix[r * size + k] * columns[c][k];
+            }
+            columns[c][r] = rest * creal(matrix[r * size + r]);
+        }
+    }
+    for (size_t r = 0; r < size; r++) {
+        for (size_t c = 0; c <= r; c++) {
+            double complex sum = 0;
+            for (size_t k = r; k < size; k++) {
+                sum += conj(columns[r][k]) * columns[c][k];
+            }
+            matrix[c * size + r] = conj(sum);
+            matrix[r * size + c] = sum;
+        }
+    }
+    return true;
+}

@@ -18,3 +18,6 @@ double bss_cholesky_factorise_loaded(size_t size, const double _Complex* matrix,
 
 /* Replaces b by the x of `matrix x = b`. */
 void bss_cholesky_solve(size_t size, const double _Complex* factor, double _Complex* b);
+
+/* Replaces a matrix of at most 16 rows by its inverse. False if it is not positive definite. */
+bool bss_cholesky_invert(size_t size, double _Complex* matrix);

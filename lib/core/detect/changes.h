@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-3.0-or-later */
+/* Cuts a stretch of several antennas' samples where their covariance changes. A key-up adds a term
+ * of rank one to it, and a key-down takes one away. */
+#pragma once
+
+#include "detect/waterfall.h"
+
+enum {
+    BSS_CHANGE_RESOLUTION = 16, /* independent samples in the shortest segment */
+    BSS_MOST_SEGMENTS = 4096,
+};
+
+typedef struct {
+    bss_span frames;
+    double complex* sum; /* of x x^H */
+    double cost, gain;   /* its own, and what the cut after it saves; NaN if not known */
+} bss_segment;
+
+typedef struct {
+    const bss_sample_kernels* kernels;
+    double complex* sums;
+    bss_segment* segments;
+    size_t count;
+    size_t step; /* frames in the shortest segment */
+} bss_changes;
+
+bss_changes bss_changes_take(bss_arena* arena, size_t antennas);
+
+/* The signals have noise of unit power, and `worth` independent samples in each frame. */
+void bss_changes_find(bss_changes* changes, const bss_signals* signals, double worth);
+
+/* No real signal is exactly of rank one. What lies this far below the strongest counts as noise. */
+#define BSS_MODEL_ERROR 3e-4

@@ -1,0 +1,231 @@
+/* SPDX-License-Identifier: GPL-3.0-or-later */
+#include "detect/floor.h"
+
+#include "base/numbers.h"
+#include "math/cholesky.h"
+#include "math/quantile.h"
+
+#include <float.h>
+#include <string.h>
+
+enum {
+    LEAST_GROUP_BINS = 4,
+    TILE_CELLS = 128, /* in one measurement, which is then good to about 10% */
+};
+
+/* A half-overlapped sine taper makes each cell worth this much of an independent one. */
+static const double CELL_WORTH = 0.6;
+/* Of the band: no radio's passband is narrower, so a steady bump that is must be a signal. */
+static const double NARROWEST_PASSBAND = 0.09;
+/* The least of the few hundred measurements behind each level lies this many deviations low. */
+static const double MINIMUM_DEVIATIONS = 2.6;
+/* Below the loudest group, where the taper's leakage lies even if there is no noise. */
+static const double DYNAMIC_RANGE = 1e-8;
+/* Noise is uncorrelated: the other antennas predict less than this share of an antenna's power,
+ * beyond what chance gives them. */
+static const double NOISE_COHERENCE = 0.1;
+static const double ANTENNA_FORGETTING = 0.9; /* a block */
+/* An antenna this far below the others is dead, not quiet. */
+static const double DEAD_SHARE = 1e-6;
+
+bss_floor bss_floor_take(bss_arena* arena, size_t antennas, size_t bins)
+{
+    bss_floor floor = {.kernels = bss_sample_kernels_select(), .antennas = antennas, .bins = bins};
+    floor.groups = bss_min(BSS_MOST_FLOOR_GROUPS, bins / LEAST_GROUP_BINS);
+    floor.power = BSS_TAKE(arena, float, bins);
+    floor.covariances = BSS_TAKE(arena, double complex, floor.groups* antennas* antennas);
+    bss_floor_reset(&floor);
+    return floor;
+}
+
+void bss_floor_reset(bss_floor* floor)
+{
+    floor->blocks = 0;
+    for (size_t c = 0; c < floor->antennas; c++) {
+        floor->gain[c] = 1;
+        floor->antenna_noise[c] = 0;
+    }
+}
+
+/* Replaces a covariance by its inverse, and gives its diagonal. False for silence. */
+static bool invert(size_t size, double complex* matrix, double* powers)
+{
+    double mean = 0;
+    for (size_t c = 0; c < size; c++) {
+        mean += creal(matrix[c * size + c]) / size;
+    }
+    for (size_t c = 0; c < size; c++) {
+        const double power = creal(matrix[c * size + c]);
+        powers[c] = power < DEAD_SHARE * mean ? mean : power + DEAD_SHARE * mean;
+        matrix[c * size + c] = powers[c];
+    }
+    return mean > FLT_MIN && isfinite(mean) && bss_cholesky_invert(size, matrix);
+}
+
+static void measure_covariance(const bss_floor* floor, const bss_waterfall* waterfall,
+                               bss_span rows, size_t group, double complex* covariance)
+{
+    const size_t antennas = floor->antennas;
+    const size_t width = floor->bins / floor->groups;
+    float complex cells[BSS_MAX_CHANNELS][2 * TILE_CELLS];
+    const float* in[BSS_MAX_CHANNELS] = {0};
+    const size_t count = width * bss_span_length(rows);
+    for (size_t c = 0; c < antennas; c++) {
+        for (int64_t row = rows.first; row < rows.end; row++) {
+            memcpy(cells[c] + (row - rows.first) * width,
+                   bss_waterfall_row(waterfall, row, c) + group * width,
+                   width * sizeof(float complex));
+        }
+        in[c] = (const float*)cells[c];
+    }
+    floor->kernels->correlate(BSS_COMPLEX, in, antennas, in, antennas, count, covariance);
+    for (size_t i = 0; i < antennas * antennas; i++) {
+        covariance[i] /= (double)count;
+    }
+}
+
+static void learn_antennas(bss_floor* floor, const double complex* inverse, const double* powers,
+                           double looks)
+{
+    const size_t antennas = floor->antennas;
+    const double unpredicted = 1 - NOISE_COHERENCE - (antennas - 1) / looks;
+    double total = 0;
+    for (size_t c = 0; c < antennas; c++) {
+        if (powers[c] * creal(inverse[c * antennas + c]) * unpredicted > 1) {
+            return;
+        }
+        total += powers[c];
+    }
+    for (size_t c = 0; c < antennas; c++) {
+        floor->antenna_noise[c] += powers[c] / total;
+    }
+}
+
+static void set_gains(bss_floor* floor)
+{
+    double mean = 0;
+    for (size_t c = 0; c < floor->antennas; c++) {
+        mean += floor->antenna_noise[c] / floor->antennas;
+    }
+    for (size_t c = 0; c < floor->antennas && mean > FLT_MIN; c++) {
+        floor->gain[c] = (float)sqrt(mean / floor->antenna_noise[c]);
+    }
+}
+
+/* tr(R^-1) / tr(R^-2) is the noise power whatever the signals, so long as they leave one dimension
+ * free. Its bias follows from the moments of an inverse Wishart matrix. */
+static double weakest_power(const bss_floor* floor, const double complex* inverse, double looks)
+{
+    const size_t antennas = floor->antennas;
+    double trace = 0;
+    double square_trace = 0;
+    for (size_t r = 0; r < antennas; r++) {
+        for (size_t c = 0; c < antennas; c++) {
+            const double complex entry =
+                inverse[r * antennas + c] / (floor->gain[r] * floor->gain[c]);
+            trace += r == c ? creal(entry) : 0;
+            square_trace += bss_power(entry);
+        }
+    }
+    const double bias = 1 - (antennas - 1) / looks;
+    return trace / square_trace / (bias * bias);
+}
+
+static void measure_tile(bss_floor* floor, const bss_waterfall* waterfall, bss_span rows,
+                         float* quietest)
+{
+    const size_t entries = floor->antennas * floor->antennas;
+    const size_t width = floor->bins / floor->groups;
+    const double looks = CELL_WORTH * (double)(bss_span_length(rows) * width);
+    bool heard[BSS_MOST_FLOOR_GROUPS];
+    for (size_t g = 0; g < floor->groups; g++) {
+        double complex* matrix = floor->covariances + g * entries;
+        double powers[BSS_MAX_CHANNELS] = {0};
+        measure_covariance(floor, waterfall, rows, g, matrix);
+        heard[g] = invert(floor->antennas, matrix, powers);
+        if (heard[g]) {
+            learn_antennas(floor, matrix, powers, looks);
+            floor->loudest = fmax(floor->loudest, powers[0]);
+        }
+    }
+    set_gains(floor);
+    const double low_bias = bss_gamma_quantile(looks * floor->antennas, -MINIMUM_DEVIATIONS);
+    for (size_t g = 0; g < floor->groups; g++) {
+        if (heard[g]) {
+            const double power = weakest_power(floor, floor->covariances + g * entries, looks);
+            quietest[g] = fminf(quietest[g], (float)(power / low_bias));
+        }
+    }
+}
+
+void bss_floor_measure(bss_floor* floor, const bss_waterfall* waterfall, bss_span rows)
+{
+    float* quietest = floor->quietest[floor->blocks++ % BSS_FLOOR_MEMORY];
+    for (size_t g = 0; g < floor->groups; g++) {
+        quietest[g] = INFINITY;
+    }
+    for (size_t c = 0; c < floor->antennas; c++) {
+        floor->antenna_noise[c] *= ANTENNA_FORGETTING;
+    }
+    floor->loudest = 0;
+    const int64_t height =
+        (int64_t)bss_min(TILE_CELLS * floor->groups / floor->bins, (size_t)bss_span_length(rows));
+    /* Once the memory is full, one tile a block keeps it so. */
+    const int64_t stride = floor->blocks > BSS_FLOOR_MEMORY ? bss_span_length(rows) : height;
+    const size_t cells = height * floor->bins / floor->groups;
+    for (int64_t row = rows.first;
+         CELL_WORTH * cells > 2.0 * floor->antennas && row + height <= rows.end; row += stride) {
+        measure_tile(floor, waterfall, (bss_span){row, row + height}, quietest);
+    }
+}
+
+/* The least or the greatest within `reach` of each. */
+static void slide(float (*pick)(float, float), const float* in, size_t count, size_t reach,
+                  float* out)
+{
+    for (size_t g = 0; g < count; g++) {
+        out[g] = in[g];
+        for (size_t near = g - bss_min(g, reach); near < bss_min(count, g + reach + 1); near++) {
+            out[g] = pick(out[g], in[near]);
+        }
+    }
+}
+
+void bss_floor_update(bss_floor* floor, const bool* held)
+{
+    const size_t width = floor->bins / floor->groups;
+    float level[BSS_MOST_FLOOR_GROUPS];
+    float eroded[BSS_MOST_FLOOR_GROUPS];
+    for (size_t g = 0; g < floor->groups; g++) {
+        const bool is_held = memchr(held + g * width, true, width);
+        level[g] = is_held ? floor->level[g] : INFINITY;
+        for (size_t b = 0; b < bss_min(floor->blocks, BSS_FLOOR_MEMORY); b++) {
+            level[g] = fminf(level[g], floor->quietest[b][g]);
+        }
+    }
+    /* A morphological opening. One group more of dilation keeps a steep skirt below its floor. */
+    const size_t reach = (size_t)(NARROWEST_PASSBAND * floor->groups / 2);
+    slide(fminf, level, floor->groups, reach, eroded);
+    slide(fmaxf, eroded, floor->groups, reach, floor->level);
+    slide(fmaxf, floor->level, floor->groups, 1, level);
+    for (size_t bin = 0; bin < floor->bins; bin++) {
+        floor->power[bin] = fmaxf(level[bin / width], (float)(DYNAMIC_RANGE * floor->loudest));
+    }
+}
+
+double bss_floor_in(const bss_floor* floor, bss_span band)
+{
+    double sum = 0;
+    for (int64_t bin = band.first; bin < band.end; bin++) {
+        sum += floor->power[bin];
+    }
+    return sum;
+}
+
+double bss_floor_median(const bss_floor* floor)
+{
+    float levels[BSS_MOST_FLOOR_GROUPS];
+    memcpy(levels, floor->level, sizeof levels);
+    const float median = bss_quantile(levels, floor->groups, 0.5);
+    return floor->blocks > 0 && isfinite(median) ? median : NAN;
+}

@@ -1,0 +1,87 @@
+/* SPDX-License-Identifier: GPL-3.0-or-later */
+/* The recent short-time spectra of every antenna, from which any band can be tuned afterwards.
+ *
+ * Row r is the spectrum of the `bins` samples centred on sample r * hop, with hop = bins / 2, so
+ * rows r to s give back the samples from r * hop up to s * hop. 0 Hz is in the middle bin. */
+#pragma once
+
+#include "dsp/stft.h"
+#include "math/signals.h"
+
+enum { BSS_NARROWEST_SLICE = 16, BSS_MOST_BINS = 4096, BSS_SLICE_SIZES = 9 };
+
+/* Bins, rows or samples from `first` up to `end`. */
+typedef struct {
+    int64_t first, end;
+} bss_span;
+
+static inline int64_t bss_span_length(bss_span span)
+{
+    return span.end > span.first ? span.end - span.first : 0;
+}
+
+static inline bss_span bss_span_overlap(bss_span a, bss_span b)
+{
+    return (bss_span){a.first > b.first ? a.first : b.first, a.end < b.end ? a.end : b.end};
+}
+
+static inline bss_span bss_span_hull(bss_span a, bss_span b)
+{
+    return (bss_span){a.first < b.first ? a.first : b.first, a.end > b.end ? a.end : b.end};
+}
+
+static inline bss_span bss_span_widened(bss_span span, int64_t by)
+{
+    return (bss_span){span.first - by, span.end + by};
+}
+
+static inline bool bss_spans_meet(bss_span a, bss_span b)
+{
+    return bss_span_length(bss_span_overlap(a, b)) > 0;
+}
+
+static inline bool bss_span_holds(bss_span span, int64_t at)
+{
+    return span.first <= at && at < span.end;
+}
+
+/* The first of the span's two edges that lies after `after`, or `end` if that comes sooner. */
+static inline int64_t bss_span_next_edge(bss_span span, int64_t after, int64_t end)
+{
+    const int64_t edge = span.first > after ? span.first : span.end;
+    return edge > after && edge < end ? edge : end;
+}
+
+typedef struct {
+    size_t antennas, bins, hop;
+    size_t depth; /* rows kept */
+    int64_t rows; /* added so far */
+    float complex* cells;
+    bss_stft transforms[BSS_SLICE_SIZES]; /* of 16, 32, ... bins */
+    float complex* spectrum;
+} bss_waterfall;
+
+/* `bins` is a power of two from 64 to BSS_MOST_BINS. */
+bss_waterfall bss_waterfall_take(bss_arena* arena, size_t antennas, size_t bins, size_t depth);
+
+/* `in` has the next row's `bins` samples for each antenna. */
+void bss_waterfall_add(bss_waterfall* waterfall, const float* const* in);
+
+static inline float complex* bss_waterfall_row(const bss_waterfall* waterfall, int64_t row,
+                                               size_t antenna)
+{
+    const size_t place = (size_t)row % waterfall->depth * waterfall->antennas + antenna;
+    return waterfall->cells + place * waterfall->bins;
+}
+
+const bss_stft* bss_waterfall_transform(const bss_waterfall* waterfall, size_t size);
+
+/* A slice is a power of two of bins about an even one, which lets its rows join in phase as they
+ * are. This is the narrowest that holds the band. It may reach past the waterfall's sides. */
+bss_span bss_slice_around(const bss_waterfall* waterfall, bss_span band);
+
+/* One antenna's band, mixed down to the middle of its slice and decimated to the slice's width.
+ * Noise of power P in each of the slice's bins comes out at P gain^2. `room` needs one row more on
+ * either side; the result is where the samples begin in it. */
+float complex* bss_waterfall_tune(const bss_waterfall* waterfall, size_t antenna, bss_span band,
+                                  bss_span rows, float gain, float complex* room);

@@ -1,0 +1,134 @@
+/* SPDX-License-Identifier: GPL-3.0-or-later */
+#include "scan/edges.h"
+
+#include "base/numbers.h"
+
+/* In independent samples. Anything shorter is a click. */
+static const double SHORTEST = 24;
+/* The longest silence within one transmission, where its direction shows that it is one. */
+static const double LONGEST_PAUSE = 256;
+/* Two transmitters hardly ever abut, so parts that do may differ this many times more. */
+static const double ABUTTING_LEEWAY = 4;
+
+static bool hidden_at(const bss_sources* sources, const bss_source* source, bss_span frames)
+{
+    for (size_t i = 0; i < sources->count; i++) {
+        const bss_source* other = &sources->at[i];
+        if (other != source && other->heard > 0 && other->frames.end == frames.end &&
+            bss_source_power(other) > bss_source_power(source)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool continues(const bss_sources* sources, const bss_source* early, const bss_source* late,
+                      const bss_tuned* tuned, int64_t step)
+{
+    const size_t size = tuned->signals.count;
+    const int64_t pause = late->frames.first - early->frames.end;
+    if (early->heard == 0 || late->heard == 0 || early->frames.first >= late->frames.first ||
+        pause < -step || (early->track != BSS_NO_TRACK && late->track != BSS_NO_TRACK)) {
+        return false;
+    }
+    if (size == 1) {
+        return pause <= 0 && !hidden_at(sources, early, early->frames);
+    }
+    const double distance =
+        bss_signature_distance(&early->belief.signature, &late->belief.signature, size);
+    return (double)pause * tuned->worth < LONGEST_PAUSE &&
+           distance < bss_signature_tolerance(size) * (pause <= 0 ? ABUTTING_LEEWAY : 1);
+}
+
+static void absorb(bss_source* early, bss_source* late)
+{
+    const bss_span frames = bss_span_hull(early->frames, late->frames);
+    const double energy = early->energy + late->energy;
+    const double heard = early->heard + late->heard;
+    if (late->energy > early->energy) {
+        early->belief = late->belief;
+        early->cohort = late->cohort;
+        early->cohort_looks = late->cohort_looks;
+    }
+    if (late->track != BSS_NO_TRACK) {
+        *early = *late;
+    }
+    early->frames = frames;
+    early->energy = energy;
+    early->heard = heard;
+    late->heard = 0;
+}
+
+void bss_join_sources(bss_sources* sources, const bss_tuned* tuned, int64_t step)
+{
+    for (size_t late = 0; late < sources->count; late++) {
+        for (size_t early = 0; early < sources->count; early++) {
+            if (continues(sources, &sources->at[early], &sources->at[late], tuned, step)) {
+                absorb(&sources->at[early], &sources->at[late]);
+            }
+        }
+    }
+    size_t kept = 0;
+    for (size_t i = 0; i < sources->count; i++) {
+        const bss_source* source = &sources->at[i];
+        const double least = source->track == BSS_NO_TRACK ? SHORTEST : 0;
+        if (source->heard * tuned->worth > least && kept++ != i) {
+            sources->at[kept - 1] = *source;
+        }
+    }
+    sources->count = kept;
+}
+
+/* The frame of `near` at which the summed likelihood ratio of on against off, taken from inside the
+ * source outwards, is greatest. */
+static int64_t likeliest_edge(const bss_sources* sources, size_t index, const bss_tuned* tuned,
+                              bss_span near, bool rising)
+{
+    const size_t size = tuned->signals.count;
+    bss_mixture mixture;
+    bss_sources_mixture(sources, near, &mixture);
+    size_t k = 0;
+    while (k < mixture.count && mixture.members[k].source != index) {
+        k++;
+    }
+    int64_t edge = rising ? near.end : near.first;
+    if (k == mixture.count) {
+        return rising ? near.first : near.end;
+    }
+    bss_matrix inverse;
+    bss_signature weights;
+    bss_mixture_invert(&mixture, size, &inverse);
+    const double off = bss_member_weights(&mixture.members[k], &inverse, &weights);
+    const double on = off + mixture.members[k].power;
+    const double price = log(on / off);
+    double sum = 0;
+    double best = 0;
+    for (int64_t i = 0; i < bss_span_length(near); i++) {
+        const int64_t frame = rising ? near.end - 1 - i : near.first + i;
+        double complex output = 0;
+        for (size_t c = 0; c < size; c++) {
+            output += conj(weights.at[c]) * ((const float complex*)tuned->signals.at[c])[frame];
+        }
+        sum += bss_power(output) * (1 / off - 1 / on) - price;
+        if (sum > best) {
+            best = sum;
+            edge = rising ? frame : frame + 1;
+        }
+    }
+    return edge;
+}
+
+void bss_sharpen_edges(bss_sources* sources, const bss_tuned* tuned, int64_t step)
+{
+    const int64_t frames = (int64_t)tuned->signals.frames;
+    for (size_t i = 0; i < sources->count; i++) {
+        bss_span* on = &sources->at[i].frames;
+        const int64_t middle = (on->first + on->end) / 2;
+        const bss_span rise = bss_span_widened((bss_span){on->first, on->first}, 3 * step / 2);
+        const bss_span fall = bss_span_widened((bss_span){on->end, on->end}, 3 * step / 2);
+        on->first =
+            likeliest_edge(sources, i, tuned, bss_span_overlap(rise, (bss_span){0, middle}), true);
+        on->end = likeliest_edge(sources, i, tuned,
+                                 bss_span_overlap(fall, (bss_span){middle + 1, frames}), false);
+    }
+}

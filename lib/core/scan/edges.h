@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: GPL-3.0-or-later */
+/* Tidies the sources that a pass over the segments has left. `step` is the shortest segment. */
+#pragma once
+
+#include "scan/source.h"
+
+/* Joins the parts of a source that pauses, fades or moves, and drops clicks and no-shows. */
+void bss_join_sources(bss_sources* sources, const bss_tuned* tuned, int64_t step);
+
+/* Moves each start and end from a segment's boundary to its likeliest frame. */
+void bss_sharpen_edges(bss_sources* sources, const bss_tuned* tuned, int64_t step);

@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-3.0-or-later */
+/* Finds the sources in one tuned band: who is on, from when to when, and from which direction. */
+#pragma once
+
+#include "detect/changes.h"
+#include "scan/cohort.h"
+
+typedef struct {
+    bss_changes changes;
+    bss_cohort_fitter fitter;
+    uint64_t cohorts;
+    size_t dropped; /* sources for which there was no room */
+} bss_resolver;
+
+bss_resolver bss_resolver_take(bss_arena* arena, size_t antennas);
+
+/* `sources` begins with those that are expected, and ends with those that were on. */
+void bss_resolve(bss_resolver* resolver, const bss_tuned* tuned, bss_sources* sources);

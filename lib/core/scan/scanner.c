@@ -1,0 +1,270 @@
+/* SPDX-License-Identifier: GPL-3.0-or-later */
+/* The scanner: the survey's transmissions, each at a rate of its own, in pieces. */
+#include <gnuradio/bss/core/scanner.h>
+
+#include "base/numbers.h"
+#include "base/status.h"
+#include "dsp/dc.h"
+#include "math/quantile.h"
+#include "packets/decoder.h"
+#include "scan/combiner.h"
+#include "stream/stage.h"
+
+#include <string.h>
+
+enum { STEP_ROWS = BSS_TILE_ROWS };
+
+/* The lag sets the width of a bin, at 500 to 1000 Hz. Slow streams lag more than this,
+ * and so keep 512 bins. */
+static const double LAG_SECONDS = 0.1;
+static const double LEAST_LAG_FRAMES = 25000;
+/* The output's rate over the bandwidth, at least. */
+static const double OVERSAMPLING = 1.5;
+
+/* How one track is given out; fixed when it begins. */
+typedef struct {
+    bool wanted;
+    uint64_t id;
+    bss_span slice;
+    int64_t start, decimation;
+    double offset; /* cycles a sample */
+    double gain;
+    bss_fidelity fidelity;
+    double energy, breadth, length; /* power, and bandwidth, times input samples; and those */
+} delivery;
+
+typedef struct {
+    bss_scanner_config config;
+    const bss_product_kernels* products;
+    bss_dc dc[BSS_MAX_CHANNELS];
+    bss_signals recent; /* one hop, then a step */
+    bss_band_survey survey;
+    bss_combiner combiner;
+    delivery deliveries[BSS_MOST_TRACKS];
+    uint64_t seen, given; /* tracks, and transmissions */
+    float complex* samples;
+    double delays[BSS_MAX_CHANNELS];
+} scanner;
+
+static void plan_delivery(scanner* self, const bss_track* track, delivery* plan)
+{
+    const bss_band_survey* survey = &self->survey;
+    const double centre = bss_track_centre(track);
+    const double reach = fmax(
+        OVERSAMPLING * bss_track_width(track) / 2,
+        fmax(bss_track_quantile(track, 0.999) - centre, centre - bss_track_quantile(track, 0.001)));
+    const bss_span band = {(int64_t)floor(centre - reach), (int64_t)ceil(centre + reach) + 1};
+    *plan = (delivery){.wanted = bss_band_survey_wants(survey, track),
+                       .id = self->given,
+                       .slice = bss_slice_around(&survey->waterfall, band),
+                       .offset = bss_band_survey_offset(survey, centre)};
+    const int64_t size = bss_span_length(plan->slice);
+    plan->decimation = (int64_t)survey->shape.bins / size;
+    plan->start = track->time.first / plan->decimation * plan->decimation;
+    plan->gain = sqrt((double)size / track->power);
+    self->given += plan->wanted;
+}
+
+static void announce(const scanner* self, const bss_track* track, const delivery* plan,
+                     const float complex* samples, bss_span time, bool last)
+{
+    const double rate = self->config.rate;
+    bss_signature signature;
+    bss_band_survey_signature(&self->survey, track, &signature);
+    bss_fields fields;
+    fields.count = 0;
+    bss_add_integer(&fields, "id", (int64_t)plan->id);
+    bss_add_flag(&fields, "first", time.first == plan->start);
+    bss_add_flag(&fields, "last", last);
+    bss_add_integer(&fields, "start", plan->start);
+    bss_add_integer(&fields, "end",
+                    time.end < self->survey.input.end ? time.end : self->survey.input.end);
+    bss_add_number(&fields, "offset", plan->offset * rate);
+    bss_add_number(&fields, "rate", rate / (double)plan->decimation);
+    bss_add_integer(&fields, "transmitter", (int64_t)track->transmitter);
+    bss_add_number(&fields, "bandwidth",
+                   plan->breadth / plan->length * rate / (double)self->survey.shape.bins);
+    bss_add_number(&fields, "power_db", 10 * log10(plan->energy / plan->length));
+    bss_add_number(&fields, "sinr_db", bss_fidelity_db(plan->fidelity));
+    bss_add_matrix(&fields, "signature", signature.at, self->config.antennas, 1);
+    bss_add_samples(&fields, "samples", samples,
+                    (size_t)(bss_span_length(time) / plan->decimation));
+    bss_announce(&self->config.listener, "transmission", (uint64_t)time.first, BSS_WHOLE_STREAM,
+                 &fields);
+}
+
+/* The block's samples of one track, mixed down by exactly its offset. */
+static float complex* synthesise(scanner* self, const bss_track* track, delivery* plan)
+{
+    const bss_band_survey* survey = &self->survey;
+    const size_t size = bss_span_length(plan->slice);
+    const bss_fidelity fidelity =
+        bss_combine_track(&self->combiner, survey, track, plan->slice, plan->gain);
+    plan->fidelity.signal += fidelity.signal;
+    plan->fidelity.error += fidelity.error;
+    memset(self->samples, 0, (survey->shape.rows + 2) * size / 2 * sizeof(float complex));
+    for (size_t row = 0; row <= survey->shape.rows; row++) {
+        bss_stft_synthesise(bss_waterfall_transform(&survey->waterfall, size),
+                            self->combiner.rows + row * size, 1, self->samples + row * size / 2);
+    }
+    float* samples = (float*)(self->samples + size / 2);
+    const double middle =
+        bss_band_survey_offset(survey, (double)(plan->slice.first + plan->slice.end) / 2);
+    const double rest = middle - plan->offset;
+    const double cycles = fmod(rest * (double)(survey->block.first - plan->start), 1);
+    self->products->rotate(samples, (const float[2]){0, 0}, bss_phasor(BSS_TWO_PI * cycles),
+                           BSS_TWO_PI * rest * (double)plan->decimation, samples,
+                           survey->shape.rows * size / 2);
+    return (float complex*)samples;
+}
+
+static void deliver(scanner* self, const bss_track* track, delivery* plan)
+{
+    const bss_band_survey* survey = &self->survey;
+    const int64_t end = bss_span_overlap(track->time, survey->input).end;
+    const bss_span whole = {plan->start, (int64_t)bss_round_up(end, plan->decimation)};
+    const bss_span time = bss_span_overlap(whole, survey->block);
+    if (!plan->wanted || bss_span_length(time) == 0) {
+        return;
+    }
+    bss_signature unused;
+    const double length = (double)bss_span_length(time);
+    plan->energy += length * bss_band_survey_signature(survey, track, &unused);
+    plan->breadth += length * bss_track_width(track);
+    plan->length += length;
+    const float complex* samples = synthesise(self, track, plan);
+    const int64_t most = BSS_SCANNER_PIECE * plan->decimation;
+    for (int64_t first = time.first; first < time.end; first += most) {
+        const bss_span piece = bss_span_overlap(time, (bss_span){first, first + most});
+        announce(self, track, plan, samples + (first - survey->block.first) / plan->decimation,
+                 piece, piece.end == whole.end);
+    }
+}
+
+static void scan_block(scanner* self)
+{
+    const bss_tracks* tracks = &self->survey.tracks;
+    bss_band_survey_advance(&self->survey);
+    for (size_t i = 0; i < tracks->count; i++) {
+        const bss_track* track = &tracks->at[i];
+        if (track->used && track->id >= self->seen) {
+            plan_delivery(self, track, &self->deliveries[i]);
+        }
+        if (track->used) {
+            deliver(self, track, &self->deliveries[i]);
+        }
+    }
+    self->seen = tracks->begun;
+}
+
+static size_t step(void* state, const bss_step* input)
+{
+    scanner* self = state;
+    bss_band_survey* survey = &self->survey;
+    const size_t hop = survey->waterfall.hop;
+    if (input->frames < STEP_ROWS * hop && survey->input.end == BSS_STILL_ON) {
+        survey->input.end = (int64_t)(input->position + input->frames);
+    }
+    for (size_t c = 0; c < self->config.antennas; c++) {
+        float complex* recent = (float complex*)self->recent.at[c];
+        const float complex* in = (const float complex*)input->channels[c];
+        bss_dc_observe(&self->dc[c], survey->floor.kernels, BSS_COMPLEX, input->channels[c],
+                       input->frames);
+        const float complex dc = bss_dc_level(&self->dc[c]);
+        memcpy(recent, recent + STEP_ROWS * hop, hop * sizeof(float complex));
+        for (size_t n = 0; n < input->frames; n++) {
+            recent[hop + n] = in[n] - dc;
+        }
+        memset(recent + hop + input->frames, 0,
+               (STEP_ROWS * hop - input->frames) * sizeof(float complex));
+    }
+    for (size_t row = 0; row < STEP_ROWS; row++) {
+        const bss_signals samples = bss_signals_part(&self->recent, row * hop, 2 * hop);
+        bss_waterfall_add(&survey->waterfall, bss_read(&samples));
+        if (!bss_band_survey_hungry(survey) && survey->block.end < survey->input.end) {
+            scan_block(self);
+        }
+    }
+    return 0;
+}
+
+static void report(const void* state, bss_fields* fields)
+{
+    const scanner* self = state;
+    const bss_band_survey* survey = &self->survey;
+    int64_t active = 0;
+    for (size_t i = 0; i < survey->tracks.count; i++) {
+        const bss_track* track = &survey->tracks.at[i];
+        active += track->used && self->deliveries[i].wanted &&
+                  bss_span_overlap(track->time, survey->input).end > survey->block.end;
+    }
+    bss_add_integer(fields, "transmissions", (int64_t)self->given);
+    bss_add_integer(fields, "active", active);
+    bss_add_integer(fields, "transmitters", (int64_t)survey->tracks.labels);
+    bss_add_integer(fields, "dropped",
+                    (int64_t)(survey->tracks.dropped + survey->resolver.dropped));
+    bss_add_number(fields, "noise_db", 10 * log10(bss_floor_median(&survey->floor)));
+    bss_add_numbers(fields, "delays", self->delays, self->config.antennas);
+    bss_add_number(fields, "lag", (double)bss_survey_lag(survey->shape) / self->config.rate);
+}
+
+bss_scanner_config bss_scanner_defaults(size_t antennas, double rate)
+{
+    return (bss_scanner_config){.antennas = antennas, .rate = rate, .align = true};
+}
+
+static bss_status check(const bss_scanner_config* config, bss_error* error)
+{
+    BSS_TRY(bss_check_range(error, "antennas", (double)(ptrdiff_t)config->antennas, 1,
+                            BSS_MAX_CHANNELS));
+    BSS_TRY(bss_check_range(error, "rate", config->rate, 1, 1e10));
+    BSS_TRY(bss_check_range(error, "bandwidth", config->bandwidth, 0, config->rate));
+    if (config->bandwidth == 0 && config->offset != 0) {
+        return bss_fail(error, BSS_BAD_ARGUMENT, "a band at an offset of %g Hz needs a bandwidth",
+                        config->offset);
+    }
+    if (!(fabs(config->offset) + config->bandwidth / 2 <= config->rate / 2)) {
+        return bss_fail(error, BSS_BAD_ARGUMENT,
+                        "the band from %g to %g Hz lies outside the capture, which reaches %g Hz "
+                        "on either side of its centre",
+                        config->offset - config->bandwidth / 2,
+                        config->offset + config->bandwidth / 2, config->rate / 2);
+    }
+    return BSS_OK;
+}
+
+bss_status bss_scanner_create(const bss_scanner_config* config, bss_receiver** receiver,
+                              bss_error* error)
+{
+    BSS_TRY(check(config, error));
+    bss_arena arena = {0};
+    scanner* self = BSS_TAKE(&arena, scanner, 1);
+    if (!self) {
+        return bss_out_of_memory(error);
+    }
+    const bss_survey_shape shape =
+        bss_survey_shape_within(fmax(LAG_SECONDS * config->rate, LEAST_LAG_FRAMES));
+    const size_t hop = shape.bins / 2;
+    self->config = *config;
+    self->products = bss_product_kernels_select();
+    self->recent = bss_signals_take(&arena, BSS_COMPLEX, config->antennas, (STEP_ROWS + 1) * hop);
+    self->combiner = bss_combiner_take(&arena, config->antennas, shape);
+    self->samples = BSS_TAKE(&arena, float complex, (shape.rows + 2) * hop);
+    bss_band_survey_init(&self->survey, &arena, config->antennas, shape);
+    bss_band_survey_select(&self->survey, config->offset / config->rate,
+                           config->bandwidth / config->rate);
+    for (size_t c = 0; c < config->antennas && !arena.failed; c++) {
+        memset(self->recent.at[c], 0, self->recent.frames * sizeof(float complex));
+    }
+    const bss_decoder decoder = {.channels = config->antennas,
+                                 .type = BSS_COMPLEX,
+                                 .rate = config->rate,
+                                 .time_share = config->time_share,
+                                 .listener = config->listener,
+                                 .step_frames = STEP_ROWS * hop,
+                                 .flush_frames = bss_survey_lag(shape) + STEP_ROWS * hop,
+                                 .state = self,
+                                 .step = step,
+                                 .report = report};
+    return bss_receiver_create(&arena, &decoder, receiver, error);
+}

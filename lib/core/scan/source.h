@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: GPL-3.0-or-later */
+/* One band tuned for one window, and the sources found in it. */
+#pragma once
+
+#include "scan/mixture.h"
+
+enum { BSS_SPECTRUM_POINTS = 64, BSS_MOST_FINDINGS = 512, BSS_NO_TRACK = -1 };
+
+typedef struct {
+    bss_signals signals; /* with noise of unit power */
+    double worth;        /* independent samples in each frame */
+    bss_span bins, slice;
+    double unit;    /* the power in a waterfall's cell that stands for 1 here */
+    int64_t origin; /* the input sample at frame 0 */
+    int64_t decimation;
+} bss_tuned;
+
+typedef enum { BSS_EXPECTED, BSS_ON, BSS_OFF } bss_source_state;
+
+typedef struct {
+    bss_source_state state;
+    bss_span frames; /* in which it is on, or is expected to be */
+    bss_belief belief;
+    double energy, heard; /* power times frames, and frames, over the segments that it is on in */
+
+    /* Sources that began together, and were told apart by their waveforms, share a number. */
+    uint64_t cohort;
+    double cohort_looks; /* independent samples from which they were */
+
+    /* Power in a waterfall's cell, at even steps across the slice. */
+    float spectrum[BSS_SPECTRUM_POINTS];
+    int track;    /* the known transmission that it continues, whose spectrum it starts with */
+    double share; /* of that one's power, in this band */
+} bss_source;
+
+typedef struct {
+    bss_source* at;
+    size_t count, capacity;
+} bss_sources;
+
+static inline double bss_source_power(const bss_source* source)
+{
+    return source->heard > 0 ? source->energy / source->heard : source->belief.power;
+}
+
+static inline size_t bss_spectrum_points(bss_span slice)
+{
+    const size_t bins = (size_t)bss_span_length(slice);
+    return bins < BSS_SPECTRUM_POINTS ? bins : BSS_SPECTRUM_POINTS;
+}
+
+/* The sources that are on at any time in `frames`, at their mean powers. */
+void bss_sources_mixture(const bss_sources* sources, bss_span frames, bss_mixture* mixture);
+
+/* A stranger that is first heard at this frame. Its belief is still to be set. */
+void bss_source_begin(bss_source* source, int64_t frame);

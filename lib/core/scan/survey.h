@@ -1,0 +1,80 @@
+/* SPDX-License-Identifier: GPL-3.0-or-later */
+/* Keeps track of every transmission in a band, block by block. The Scanner and the Separator's
+ * method "band" differ only in how they deliver what this finds.
+ *
+ * Each block is decided from a window of one block before it and two after:
+ *   floor, occupancy   which bands hold more than noise
+ *   waterfall          tunes each of them
+ *   resolver           who is on there, when, and from where
+ *   profile            with what spectrum
+ *   tracks             joins that to what was known */
+#pragma once
+
+#include "detect/occupancy.h"
+#include "scan/profile.h"
+#include "scan/resolver.h"
+#include "scan/tracks.h"
+
+enum { BSS_BLOCKS_AHEAD = 2, BSS_MOST_BLOCK_ROWS = 32 };
+
+typedef struct {
+    size_t bins, rows; /* of the waterfall, and in a block */
+} bss_survey_shape;
+
+/* The finest whose lag is at most this many samples, if there is one. */
+bss_survey_shape bss_survey_shape_within(double lag);
+
+static inline size_t bss_block_frames(bss_survey_shape shape)
+{
+    return shape.rows * shape.bins / 2;
+}
+
+/* How far the input must be known past the first sample of a block. */
+static inline size_t bss_survey_lag(bss_survey_shape shape)
+{
+    return (BSS_BLOCKS_AHEAD + 1) * bss_block_frames(shape) + shape.bins / 2;
+}
+
+typedef struct {
+    bss_survey_shape shape;
+    bss_waterfall waterfall;
+    bss_floor floor;
+    bss_occupancy occupancy;
+    bss_resolver resolver;
+    bss_profiler profiler;
+    bss_tracks tracks;
+
+    double low, high; /* the bins that are wanted */
+    bss_span input;   /* the samples that there are; set its end once that is known */
+    bss_span block;   /* the samples last decided */
+    int64_t marked;   /* blocks */
+
+    bss_signals tuned;
+    bss_source* sources;
+    bss_finding* findings;
+    bool* held;
+} bss_band_survey;
+
+void bss_band_survey_init(bss_band_survey* survey, bss_arena* arena, size_t antennas,
+                          bss_survey_shape shape);
+
+/* In cycles a sample. A bandwidth of 0 is everything. */
+void bss_band_survey_select(bss_band_survey* survey, double offset, double bandwidth);
+bool bss_band_survey_wants(const bss_band_survey* survey, const bss_track* track);
+
+/* Whether the waterfall lacks rows for the next block. */
+bool bss_band_survey_hungry(const bss_band_survey* survey);
+
+/* Decides the next block. */
+void bss_band_survey_advance(bss_band_survey* survey);
+
+/* A track's signature at the antennas themselves, of length 1 and with its first entry real.
+ * Returns its power on the average antenna. */
+double bss_band_survey_signature(const bss_band_survey* survey, const bss_track* track,
+                                 bss_signature* signature);
+
+/* Cycles a sample, at a bin with its fraction. */
+static inline double bss_band_survey_offset(const bss_band_survey* survey, double bin)
+{
+    return bin / (double)survey->shape.bins - 0.5;
+}

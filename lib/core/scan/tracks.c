@@ -1,0 +1,274 @@
+/* SPDX-License-Identifier: GPL-3.0-or-later */
+#include "scan/tracks.h"
+
+#include "base/numbers.h"
+#include "scan/kinship.h"
+#include "scan/profile.h"
+
+#include <string.h>
+
+/* A track is expected in a band where it has this much of the noise power, and it can be carried on
+ * by a band that held this share of it. */
+static const double LEAST_EXPECTED = 0.5;
+static const double LEAST_HOME_SHARE = 0.02;
+/* On one antenna, a transmitter is known by its frequency, and its power to within this factor. */
+static const double SAME_POWER = 1.6;
+
+bss_tracks bss_tracks_take(bss_arena* arena, size_t antennas, size_t bins)
+{
+    bss_tracks tracks = {.antennas = antennas, .bins = bins};
+    tracks.at = BSS_TAKE(arena, bss_track, BSS_MOST_TRACKS);
+    tracks.transmitters = BSS_TAKE(arena, bss_transmitter, BSS_MOST_TRANSMITTERS);
+    float* spectra = BSS_TAKE(arena, float, BSS_MOST_TRACKS* bins);
+    for (size_t i = 0; i < BSS_MOST_TRACKS && !arena->failed; i++) {
+        tracks.at[i].spectrum = spectra + i * bins;
+    }
+    return tracks;
+}
+
+static double power_in(const bss_track* track, bss_span bins)
+{
+    bins = bss_span_overlap(bins, track->bins);
+    double sum = 0;
+    for (int64_t bin = bins.first; bin < bins.end; bin++) {
+        sum += track->spectrum[bin];
+    }
+    return sum;
+}
+
+double bss_track_quantile(const bss_track* track, double share)
+{
+    double left = share * track->power;
+    for (int64_t bin = track->bins.first; bin < track->bins.end; bin++) {
+        if (track->spectrum[bin] > left) {
+            return (double)bin - 0.5 + left / track->spectrum[bin];
+        }
+        left -= track->spectrum[bin];
+    }
+    return (double)track->bins.end - 0.5;
+}
+
+double bss_track_centre(const bss_track* track)
+{
+    return (bss_track_quantile(track, 0.1) + bss_track_quantile(track, 0.9)) / 2;
+}
+
+double bss_track_width(const bss_track* track)
+{
+    return bss_track_quantile(track, 0.995) - bss_track_quantile(track, 0.005);
+}
+
+void bss_tracks_expect(const bss_tracks* tracks, const bss_tuned* tuned, bss_sources* sources)
+{
+    const double noise = tuned->unit * (double)bss_span_length(tuned->slice);
+    const bss_span window = {0, (int64_t)tuned->signals.frames};
+    for (size_t i = 0; i < tracks->count && sources->count < sources->capacity; i++) {
+        const bss_track* track = &tracks->at[i];
+        const double power = track->used ? power_in(track, tuned->bins) : 0;
+        const bss_span frames = {(track->time.first - tuned->origin) / tuned->decimation,
+                                 (track->time.end - tuned->origin) / tuned->decimation};
+        if (power < LEAST_EXPECTED * noise || !bss_spans_meet(frames, window)) {
+            continue;
+        }
+        bss_source* source = &sources->at[sources->count++];
+        bss_source_begin(source, 0);
+        source->state = frames.first <= 0 ? BSS_ON : BSS_EXPECTED;
+        source->frames = bss_span_overlap(frames, window);
+        source->belief = track->belief;
+        source->belief.power = power / noise;
+        source->cohort = track->cohort;
+        source->cohort_looks = track->cohort_looks;
+        source->track = (int)i;
+        source->share = power / track->power;
+        for (size_t point = 0; point < bss_spectrum_points(tuned->slice); point++) {
+            const int64_t bin = bss_point_bin(tuned->slice, point);
+            source->spectrum[point] = bss_span_holds(tuned->bins, bin) ? track->spectrum[bin] : 0;
+        }
+    }
+}
+
+static void clear_spectrum(bss_track* track)
+{
+    memset(track->spectrum + track->bins.first, 0, bss_span_length(track->bins) * sizeof(float));
+    track->power = 0;
+}
+
+static void add_spectrum(bss_track* track, const bss_finding* finding)
+{
+    const size_t points = bss_spectrum_points(finding->slice);
+    const float step = (float)points / (float)bss_span_length(finding->slice);
+    const float* spectrum = finding->source->spectrum;
+    for (int64_t bin = finding->bins.first; bin < finding->bins.end; bin++) {
+        const float place = (float)(bin - finding->slice.first) * step;
+        const size_t below = (size_t)place;
+        const float rise = spectrum[bss_min(below + 1, points - 1)] - spectrum[below];
+        const float power = spectrum[below] + (place - (float)below) * rise;
+        track->spectrum[bin] += power;
+        track->power += power;
+    }
+    track->bins = bss_span_hull(track->bins, finding->bins);
+}
+
+static void settle(bss_tracks* tracks, bss_track* track, const bss_finding* home, bss_span block)
+{
+    /* The output's phase follows the signature's, which must therefore not jump. */
+    const double complex turn = bss_signature_inner(&home->source->belief.signature,
+                                                    &track->belief.signature, tracks->antennas);
+    track->belief = home->source->belief;
+    for (size_t c = 0; c < tracks->antennas; c++) {
+        track->belief.signature.at[c] *= bss_phasor(carg(turn));
+    }
+    track->cohort = home->source->cohort;
+    track->home_looks = fmax(home->looks, 1);
+    track->cohort_looks = home->source->cohort_looks;
+    if (track->time.end > block.first) {
+        const bool ended = home->time.end < home->window.end - home->resolution / 4;
+        track->time.end = ended ? home->time.end : BSS_STILL_ON;
+        track->time.end = track->time.end > block.first ? track->time.end : block.first + 1;
+    }
+    clear_spectrum(track);
+    track->bins = home->bins;
+    add_spectrum(track, home);
+}
+
+static size_t label_of(bss_tracks* tracks, const bss_track* track)
+{
+    const size_t size = tracks->antennas;
+    const size_t known = bss_min(tracks->labels, BSS_MOST_TRANSMITTERS);
+    const double centre = bss_track_centre(track);
+    const double width = bss_track_width(track);
+    bss_transmitter* oldest = &tracks->transmitters[0];
+    bss_transmitter* nearest = NULL;
+    double least = 1;
+    for (bss_transmitter* one = tracks->transmitters; one < tracks->transmitters + known; one++) {
+        const double distance =
+            size > 1 ? bss_signature_distance(&one->signature, &track->belief.signature, size) /
+                           bss_signature_tolerance(size)
+                     : fmax(4 * fabs(one->centre - centre) / width,
+                            fabs(log(one->power / track->power)) / log(SAME_POWER));
+        nearest = distance < least ? one : nearest;
+        least = fmin(least, distance);
+        oldest = one->last_heard < oldest->last_heard ? one : oldest;
+    }
+    if (!nearest) {
+        nearest = known < BSS_MOST_TRANSMITTERS ? &tracks->transmitters[known] : oldest;
+        nearest->label = tracks->labels++;
+    }
+    *nearest =
+        (bss_transmitter){track->belief.signature, centre, track->power, track->id, nearest->label};
+    return nearest->label;
+}
+
+static void begin_track(bss_tracks* tracks, const bss_finding* finding, bss_span block)
+{
+    size_t place = 0;
+    while (place < tracks->count && tracks->at[place].used) {
+        place++;
+    }
+    if (place == BSS_MOST_TRACKS) {
+        tracks->dropped++;
+        return;
+    }
+    tracks->count = bss_max(tracks->count, place + 1);
+    bss_track* track = &tracks->at[place];
+    track->used = true;
+    track->id = tracks->begun++;
+    track->time = (bss_span){bss_span_overlap(finding->time, block).first, BSS_STILL_ON};
+    track->belief.signature = finding->source->belief.signature;
+    track->home = finding;
+    settle(tracks, track, finding, block);
+}
+
+/* The track that a finding was expected to be, if it still can be. */
+static bss_track* expected_track(bss_tracks* tracks, const bss_finding* finding, bss_span block)
+{
+    const int index = finding->source->track;
+    if (index == BSS_NO_TRACK) {
+        return NULL;
+    }
+    const bool outlives = tracks->at[index].time.end <= block.first &&
+                          finding->time.end > block.first + 2 * finding->resolution;
+    return outlives ? NULL : &tracks->at[index];
+}
+
+static void continue_tracks(bss_tracks* tracks, const bss_finding* findings, size_t count,
+                            bss_span block)
+{
+    for (size_t i = 0; i < tracks->count; i++) {
+        tracks->at[i].home = NULL;
+    }
+    for (const bss_finding* finding = findings; finding < findings + count; finding++) {
+        bss_track* track = expected_track(tracks, finding, block);
+        if (track && finding->power > 0 &&
+            finding->source->share >
+                (track->home ? track->home->source->share : LEAST_HOME_SHARE)) {
+            track->home = finding;
+        }
+    }
+    for (bss_track* track = tracks->at; track < tracks->at + tracks->count; track++) {
+        if (track->home) {
+            settle(tracks, track, track->home, block);
+        } else if (track->time.end > block.first) {
+            track->time.end = block.first + 1;
+        }
+    }
+}
+
+static bss_track* parent_of(bss_tracks* tracks, const bss_finding* finding)
+{
+    for (bss_track* track = tracks->at; track < tracks->at + tracks->count; track++) {
+        if (track->home && bss_is_part_of(finding, track, tracks->antennas)) {
+            return track;
+        }
+    }
+    return NULL;
+}
+
+static void sort_by_power(bss_finding* findings, size_t count)
+{
+    for (size_t i = 1; i < count; i++) {
+        const bss_finding next = findings[i];
+        size_t place = i;
+        for (; place > 0 && findings[place - 1].power < next.power; place--) {
+            findings[place] = findings[place - 1];
+        }
+        findings[place] = next;
+    }
+}
+
+void bss_tracks_update(bss_tracks* tracks, bss_finding* findings, size_t count, bss_span block)
+{
+    const uint64_t first_new = tracks->begun;
+    sort_by_power(findings, count);
+    continue_tracks(tracks, findings, count, block);
+    for (const bss_finding* finding = findings; finding < findings + count; finding++) {
+        bss_track* track = expected_track(tracks, finding, block);
+        if (track && track->home == finding) {
+            continue;
+        }
+        track = track && track->home ? track : parent_of(tracks, finding);
+        if (track) {
+            add_spectrum(track, finding);
+        } else if (finding->power > 0 && finding->time.first < block.end &&
+                   finding->time.end >
+                       block.first +
+                           (finding->time.first < block.first ? finding->resolution : 0)) {
+            begin_track(tracks, finding, block);
+        }
+    }
+    for (bss_track* track = tracks->at; track < tracks->at + tracks->count; track++) {
+        if (track->used && track->id >= first_new) {
+            track->transmitter = label_of(tracks, track);
+        }
+    }
+}
+
+void bss_tracks_forget(bss_tracks* tracks, int64_t before)
+{
+    for (size_t i = 0; i < tracks->count; i++) {
+        tracks->at[i].used = tracks->at[i].used && tracks->at[i].time.end > before;
+    }
+    while (tracks->count > 0 && !tracks->at[tracks->count - 1].used) {
+        tracks->count--;
+    }
+}
