@@ -104,7 +104,8 @@ class Scanner:
 
 def _from_fields(given: dict[str, Any]) -> Transmission:
     known = {each.name: given[each.name] for each in fields(Transmission) if each.name in given}
-    return Transmission(**known | {"signature": np.ravel(given["signature"])})
+    known["signature"] = np.ravel(given["signature"])
+    return Transmission(**known)
 
 
 def locate(found: Transmission, array: AntennaArray) -> Transmission:

@@ -32,6 +32,7 @@ bss_floor bss_floor_take(bss_arena* arena, size_t antennas, size_t bins)
 {
     bss_floor floor = {.kernels = bss_sample_kernels_select(), .antennas = antennas, .bins = bins};
     floor.groups = bss_min(BSS_MOST_FLOOR_GROUPS, bins / LEAST_GROUP_BINS);
+    floor.width = bss_max(LEAST_GROUP_BINS, bins / BSS_MOST_FLOOR_GROUPS);
     floor.power = BSS_TAKE(arena, float, bins);
     floor.covariances = BSS_TAKE(arena, double complex, floor.groups* antennas* antennas);
     bss_floor_reset(&floor);
@@ -66,7 +67,7 @@ static void measure_covariance(const bss_floor* floor, const bss_waterfall* wate
                                bss_span rows, size_t group, double complex* covariance)
 {
     const size_t antennas = floor->antennas;
-    const size_t width = floor->bins / floor->groups;
+    const size_t width = floor->width;
     float complex cells[BSS_MAX_CHANNELS][2 * TILE_CELLS];
     const float* in[BSS_MAX_CHANNELS] = {0};
     const size_t count = width * bss_span_length(rows);
@@ -135,7 +136,7 @@ static void measure_tile(bss_floor* floor, const bss_waterfall* waterfall, bss_s
                          float* quietest)
 {
     const size_t entries = floor->antennas * floor->antennas;
-    const size_t width = floor->bins / floor->groups;
+    const size_t width = floor->width;
     const double looks = CELL_WORTH * (double)(bss_span_length(rows) * width);
     bool heard[BSS_MOST_FLOOR_GROUPS];
     for (size_t g = 0; g < floor->groups; g++) {
@@ -169,10 +170,10 @@ void bss_floor_measure(bss_floor* floor, const bss_waterfall* waterfall, bss_spa
     }
     floor->loudest = 0;
     const int64_t height =
-        (int64_t)bss_min(TILE_CELLS * floor->groups / floor->bins, (size_t)bss_span_length(rows));
+        (int64_t)bss_min(TILE_CELLS / floor->width, (size_t)bss_span_length(rows));
     /* Once the memory is full, one tile a block keeps it so. */
     const int64_t stride = floor->blocks > BSS_FLOOR_MEMORY ? bss_span_length(rows) : height;
-    const size_t cells = height * floor->bins / floor->groups;
+    const size_t cells = height * floor->width;
     for (int64_t row = rows.first;
          CELL_WORTH * cells > 2.0 * floor->antennas && row + height <= rows.end; row += stride) {
         measure_tile(floor, waterfall, (bss_span){row, row + height}, quietest);
@@ -193,8 +194,8 @@ static void slide(float (*pick)(float, float), const float* in, size_t count, si
 
 void bss_floor_update(bss_floor* floor, const bool* held)
 {
-    const size_t width = floor->bins / floor->groups;
-    float level[BSS_MOST_FLOOR_GROUPS];
+    const size_t width = floor->width;
+    float level[BSS_MOST_FLOOR_GROUPS] = {0};
     float eroded[BSS_MOST_FLOOR_GROUPS];
     for (size_t g = 0; g < floor->groups; g++) {
         const bool is_held = memchr(held + g * width, true, width);

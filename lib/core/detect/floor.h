@@ -13,7 +13,7 @@ enum { BSS_MOST_FLOOR_GROUPS = 128, BSS_FLOOR_MEMORY = 8 };
 typedef struct {
     const bss_sample_kernels* kernels;
     size_t antennas, bins;
-    size_t groups; /* of bins, for each of which the floor is measured */
+    size_t groups, width; /* of bins, for each of which the floor is measured */
 
     float gain[BSS_MAX_CHANNELS]; /* of amplitude: evens out the antennas' noise */
     float* power;                 /* for each bin, on any one antenna after its gain */

@@ -49,7 +49,7 @@ float complex* bss_waterfall_tune(const bss_waterfall* waterfall, size_t antenna
                                   bss_span rows, float gain, float complex* room)
 {
     const bss_span slice = bss_slice_around(waterfall, band);
-    const size_t size = bss_span_length(slice);
+    const size_t size = bss_slice_size(slice);
     const bss_stft* transform = bss_waterfall_transform(waterfall, size);
     memset(waterfall->spectrum, 0, size * sizeof(float complex));
     memset(room, 0, (bss_span_length(rows) + 1) * size / 2 * sizeof(float complex));

@@ -80,6 +80,12 @@ const bss_stft* bss_waterfall_transform(const bss_waterfall* waterfall, size_t s
  * are. This is the narrowest that holds the band. It may reach past the waterfall's sides. */
 bss_span bss_slice_around(const bss_waterfall* waterfall, bss_span band);
 
+static inline int64_t bss_slice_size(bss_span slice)
+{
+    const int64_t size = slice.end - slice.first;
+    return size > BSS_NARROWEST_SLICE ? size : BSS_NARROWEST_SLICE;
+}
+
 /* One antenna's band, mixed down to the middle of its slice and decimated to the slice's width.
  * Noise of power P in each of the slice's bins comes out at P gain^2. `room` needs one row more on
  * either side; the result is where the samples begin in it. */

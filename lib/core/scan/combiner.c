@@ -149,8 +149,8 @@ static void combine_stretch(bss_combiner* combiner, const bss_band_survey* surve
 {
     const bss_waterfall* waterfall = &survey->waterfall;
     const int64_t hop = (int64_t)waterfall->hop;
-    const int64_t size = bss_span_length(slice);
-    const int64_t decimation = 2 * hop / size;
+    const int64_t size = bss_slice_size(slice);
+    const int64_t decimation = (int64_t)bss_max(2 * hop / size, 1);
     for (int64_t i = 0; i <= (int64_t)survey->shape.rows; i++) {
         const int64_t row = survey->block.first / hop + i;
         const bss_span covered = {(row - 1) * hop, (row + 1) * hop};
@@ -176,7 +176,7 @@ bss_fidelity bss_combine_track(bss_combiner* combiner, const bss_band_survey* su
     bss_span time = bss_span_widened(survey->block, (int64_t)survey->waterfall.hop);
     time = bss_span_overlap(time, track->time);
     memset(combiner->rows, 0,
-           (survey->shape.rows + 1) * bss_span_length(slice) * sizeof(float complex));
+           (survey->shape.rows + 1) * bss_slice_size(slice) * sizeof(float complex));
     bss_fidelity fidelity = {0, 0};
     for (bss_span stretch = time; stretch.first < time.end && bss_span_length(bins) > 0;
          stretch = (bss_span){stretch.end, time.end}) {

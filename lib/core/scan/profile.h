@@ -26,5 +26,5 @@ void bss_measure_spectra(bss_profiler* profiler, const bss_waterfall* waterfall,
 /* The bin at a point of a spectrum. */
 static inline int64_t bss_point_bin(bss_span slice, size_t point)
 {
-    return slice.first + (int64_t)(point * bss_span_length(slice) / bss_spectrum_points(slice));
+    return slice.first + (int64_t)(point * bss_slice_size(slice) / bss_spectrum_points(slice));
 }

@@ -58,7 +58,7 @@ static void plan_delivery(scanner* self, const bss_track* track, delivery* plan)
                        .id = self->given,
                        .slice = bss_slice_around(&survey->waterfall, band),
                        .offset = bss_band_survey_offset(survey, centre)};
-    const int64_t size = bss_span_length(plan->slice);
+    const int64_t size = bss_slice_size(plan->slice);
     plan->decimation = (int64_t)survey->shape.bins / size;
     plan->start = track->time.first / plan->decimation * plan->decimation;
     plan->gain = sqrt((double)size / track->power);
@@ -97,7 +97,7 @@ static void announce(const scanner* self, const bss_track* track, const delivery
 static float complex* synthesise(scanner* self, const bss_track* track, delivery* plan)
 {
     const bss_band_survey* survey = &self->survey;
-    const size_t size = bss_span_length(plan->slice);
+    const size_t size = bss_slice_size(plan->slice);
     const bss_fidelity fidelity =
         bss_combine_track(&self->combiner, survey, track, plan->slice, plan->gain);
     plan->fidelity.signal += fidelity.signal;

@@ -45,7 +45,7 @@ static inline double bss_source_power(const bss_source* source)
 
 static inline size_t bss_spectrum_points(bss_span slice)
 {
-    const size_t bins = (size_t)bss_span_length(slice);
+    const size_t bins = (size_t)bss_slice_size(slice);
     return bins < BSS_SPECTRUM_POINTS ? bins : BSS_SPECTRUM_POINTS;
 }
 

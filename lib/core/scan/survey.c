@@ -116,7 +116,7 @@ static bss_tuned tune(bss_band_survey* survey, const bss_band* band)
 
     bss_tuned tuned = {.signals = survey->tuned, .bins = band->bins, .origin = window.first};
     tuned.slice = bss_slice_around(&survey->waterfall, band->bins);
-    const int64_t size = bss_span_length(tuned.slice);
+    const int64_t size = bss_slice_size(tuned.slice);
     tuned.worth = band->width / (double)size;
     tuned.unit = bss_floor_in(&survey->floor, band->bins) / (double)size;
     tuned.decimation = 2 * hop / size;
@@ -144,7 +144,7 @@ static bss_finding finding_of(const bss_source* source, const bss_tuned* tuned, 
                            .looks = source->heard * tuned->worth};
     for (size_t i = 0; i < points; i++) {
         finding.power +=
-            source->spectrum[i] * (double)bss_span_length(tuned->slice) / (double)points;
+            source->spectrum[i] * (double)bss_slice_size(tuned->slice) / (double)points;
     }
     return finding;
 }

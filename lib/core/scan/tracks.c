@@ -60,7 +60,7 @@ double bss_track_width(const bss_track* track)
 
 void bss_tracks_expect(const bss_tracks* tracks, const bss_tuned* tuned, bss_sources* sources)
 {
-    const double noise = tuned->unit * (double)bss_span_length(tuned->slice);
+    const double noise = tuned->unit * (double)bss_slice_size(tuned->slice);
     const bss_span window = {0, (int64_t)tuned->signals.frames};
     for (size_t i = 0; i < tracks->count && sources->count < sources->capacity; i++) {
         const bss_track* track = &tracks->at[i];
@@ -96,7 +96,7 @@ static void clear_spectrum(bss_track* track)
 static void add_spectrum(bss_track* track, const bss_finding* finding)
 {
     const size_t points = bss_spectrum_points(finding->slice);
-    const float step = (float)points / (float)bss_span_length(finding->slice);
+    const float step = (float)points / (float)bss_slice_size(finding->slice);
     const float* spectrum = finding->source->spectrum;
     for (int64_t bin = finding->bins.first; bin < finding->bins.end; bin++) {
         const float place = (float)(bin - finding->slice.first) * step;

@@ -62,7 +62,8 @@ def test_every_field_that_the_core_reports_has_a_type():
         name
         for path in PACKAGE.glob("*.py")
         for node in parsed(path)
-        if isinstance(node, ast.ClassDef) and not node.decorator_list
+        if isinstance(node, ast.ClassDef)
+        and (not node.decorator_list or node.name == "Transmission")
         for name in declarations(node.body)
     }
     assert len(reported) > 50
