@@ -29,7 +29,7 @@ templates:
     rate=${rate} or None)
 
 documentation: |-
-  Plays a SigMF, WAV, .mat, .npy or raw recording, with an output for each channel. It runs as fast as it is read; add a Throttle to watch it.
+  Plays a SigMF, WAV, .mat, .npy, .sdriq, .iqf, text or raw recording, with an output for each channel. It runs as fast as it is read; add a Throttle to watch it.
 
   Type and Channels must match the file: "gr_bss info FILE" shows them. With Type complex, a WAV's channels are I/Q pairs. A raw file is taken to interleave that many channels.
 

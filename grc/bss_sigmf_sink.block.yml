@@ -24,10 +24,12 @@ templates:
   make: >-
     bss.sigmf_sink(${file}, ${channels}, "${type}", ${rate} or None, ${frequency} or None,
     ${overwrite})
+  callbacks:
+  - set_frequency(${frequency} or None)
 
 documentation: |-
   Records its inputs as the channels of one SigMF recording. The recording is valid from the first sample on, so a crash or a full disk loses nothing that has been written.
 
-  The rx_rate, rx_freq and rx_time tags of the first input give the rate, frequency and time. Set Sample Rate and Centre Frequency for a radio that sends no tags; 0 leaves them out. Tags that hold a dictionary, such as the separator's events, become annotations.
+  The rx_rate, rx_freq and rx_time tags of the first input give the rate, frequency and time. Set Sample Rate and Centre Frequency for a radio that sends no tags; 0 leaves them out. A change of Centre Frequency starts a new capture. Tags that hold a dictionary, such as the separator's events, become annotations.
 
 file_format: 1

@@ -42,6 +42,7 @@ _EXPORTS = {
     "separate": "separation",
     "sigmf_sink": "recordings.blocks",
     "simulate": "scenes",
+    "soapy_source": "radios.block",
     "status_panel": "panel",
     "train_network": "network",
     "waveforms": "_core",

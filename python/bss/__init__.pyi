@@ -21,6 +21,7 @@ from .metrics import score as score
 from .metrics import score_mixing as score_mixing
 from .network import train_network as train_network
 from .panel import status_panel as status_panel
+from .radios.block import soapy_source as soapy_source
 from .recordings import Recording as Recording
 from .recordings import open_recording as open_recording
 from .recordings import read_recording as read_recording

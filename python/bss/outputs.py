@@ -32,7 +32,7 @@ def whole_files(
     """Gives an empty draft for each path, and puts them all in place if the block succeeds.
 
     A file that exists is replaced only with `force`, and never if it is one of `inputs`. A draft
-    has its result's suffix.
+    has its result's suffix. One that the block deletes gives no result.
     """
     results, inputs = [Path(path) for path in paths], list(inputs)
     for result in results:
@@ -47,7 +47,8 @@ def whole_files(
         yield drafts
         for result in results:
             check_writable(result, force, inputs)  # one may have appeared meanwhile
-        _put_in_place(drafts, targets)
+        kept = {d: target for d, target in zip(drafts, targets, strict=True) if d.exists()}
+        _put_in_place(list(kept), list(kept.values()))
     except OSError as error:
         # Name the result, not its draft. A failed write names no file at all.
         names = {str(draft): str(result) for draft, result in zip(drafts, results, strict=True)}

@@ -44,6 +44,7 @@ requirements:
     - numpy
     - python
     - scipy
+    - soapysdr
     - tqdm
 
 tests:

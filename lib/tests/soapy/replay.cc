@@ -4,6 +4,7 @@
 //   driver=bss_replay,file=PATH   interleaved cf32 samples, such as a .sigmf-data file
 //   channels=N                    how many are interleaved; 1 unless given
 //   overflow_at=N,lost=M          after N samples, report an overflow and skip M
+//   reductions=true               an SDRplay's gain stages, which scale the samples down
 //   paced=true                    keep to the sample rate; else play as fast as it is read
 #include <SoapySDR/Device.hpp>
 #include <SoapySDR/Formats.hpp>
@@ -22,7 +23,8 @@ using sample = std::complex<float>;
 using steady = std::chrono::steady_clock;
 
 constexpr size_t TRANSFER_SAMPLES = 1 << 14;
-constexpr double HIGHEST_RATE = 1e9, HIGHEST_FREQUENCY = 1e11, HIGHEST_GAIN_DB = 100;
+constexpr double HIGHEST_RATE = 1e9, HIGHEST_FREQUENCY = 1e11;
+const SoapySDR::Range GAINS(0, 100), IF_REDUCTIONS(20, 59), RF_REDUCTIONS(0, 9); // dB
 
 template <typename T>
 T argument(const SoapySDR::Kwargs& arguments, const std::string& name, T preset)
@@ -56,7 +58,8 @@ public:
                                argument<size_t>(arguments, "channels", 1))),
           d_overflow_at(argument<size_t>(arguments, "overflow_at", SIZE_MAX)),
           d_lost(argument<size_t>(arguments, "lost", 0)),
-          d_paced(argument<bool>(arguments, "paced", false))
+          d_paced(argument<bool>(arguments, "paced", false)),
+          d_reductions(argument<bool>(arguments, "reductions", false))
     {
     }
 
@@ -68,10 +71,20 @@ public:
     // The code that GRC generates sets all of these, and gr-soapy checks them first.
     bool hasDCOffsetMode(int, size_t) const override { return true; }
     std::vector<std::string> listAntennas(int, size_t) const override { return {"RX"}; }
-    std::vector<std::string> listGains(int, size_t) const override { return {"TUNER"}; }
-    SoapySDR::Range getGainRange(int, size_t, const std::string&) const override
+    std::vector<std::string> listGains(int, size_t) const override
     {
-        return {0, HIGHEST_GAIN_DB};
+        return d_reductions ? std::vector<std::string>{"IFGR", "RFGR"}
+                            : std::vector<std::string>{"TUNER"};
+    }
+    SoapySDR::Range getGainRange(int, size_t, const std::string& name) const override
+    {
+        return name == "IFGR" ? IF_REDUCTIONS : name == "RFGR" ? RF_REDUCTIONS : GAINS;
+    }
+    void setGain(int, size_t, const std::string& name, double db) override
+    {
+        if (d_reductions) {
+            (name == "IFGR" ? d_if_reduction : d_rf_reduction) = db;
+        }
     }
     SoapySDR::RangeList getSampleRateRange(int, size_t) const override
     {
@@ -128,8 +141,12 @@ public:
         const size_t start = d_position % d_file[0].size();
         const size_t count = std::min(
             {room, TRANSFER_SAMPLES, d_file[0].size() - start, d_overflow_at - d_position});
+        const auto scale =
+            static_cast<float>(std::pow(10, -(d_if_reduction + d_rf_reduction) / 20));
         for (size_t i = 0; i < d_streamed.size(); i++) {
-            std::copy_n(&d_file.at(d_streamed[i])[start], count, static_cast<sample*>(buffers[i]));
+            const sample* first = &d_file.at(d_streamed[i])[start];
+            std::transform(first, first + count, static_cast<sample*>(buffers[i]),
+                           [scale](sample x) { return x * scale; });
         }
         d_position += count;
         if (d_paced) {
@@ -145,8 +162,8 @@ private:
     std::vector<size_t> d_streamed;
     size_t d_position = 0, d_overflow_at;
     const size_t d_lost;
-    const bool d_paced;
-    double d_rate = 1e6, d_frequency = 0;
+    const bool d_paced, d_reductions;
+    double d_rate = 1e6, d_frequency = 0, d_if_reduction = 0, d_rf_reduction = 0;
     steady::time_point d_due;
 };
 

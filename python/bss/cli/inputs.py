@@ -30,7 +30,7 @@ def add_input_arguments(parser: argparse.ArgumentParser) -> None:
         "inputs",
         nargs="+",
         metavar="INPUT",
-        help="a SigMF, WAV, .mat, .npy or raw file; several files are several channels",
+        help="a SigMF, WAV, .mat, .npy, text or raw file; several files are several channels",
     )
     add_reading_arguments(parser)
 
@@ -41,15 +41,17 @@ def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
     add("--frequency", type=hertz, metavar="HZ", help="centre frequency")
     add("--format", help="a raw file's samples: cf32, cs16, cs8, cu8, f32, s16, ...")
     add("--channels", type=int, metavar="N", help="channels interleaved in each raw file")
-    add("--iq", action="store_const", const=True, help="a WAV's channels are I/Q pairs")
+    add("--iq", action="store_const", const=True, help="a WAV's or table's channels are I/Q pairs")
     add("--real", action="store_const", const=False, dest="iq", help="they are real signals")
     add("--variable", metavar="NAME", help="the array to take from a .mat or .npz file")
 
 
-def open_inputs(args: argparse.Namespace) -> Recording:
+def open_inputs(args: argparse.Namespace, ask: bool = True) -> Recording:
     """The recording that the flags name. What was odd about it goes to standard error."""
     hints = ("rate", "frequency", "format", "channels", "iq", "variable")
-    recording = open_recording(args.inputs, **{name: getattr(args, name) for name in hints})
+    recording = open_recording(
+        args.inputs, ask=ask, **{name: getattr(args, name) for name in hints}
+    )
     for note in recording.notes:
         warn(note)
     return recording

@@ -10,10 +10,10 @@ import numpy as np
 from .. import _core
 from ..bearings import AntennaArray
 from ..outputs import whole_files
-from ..recordings import Recording, SigmfWriter, sigmf_paths
+from ..recordings import Recording, SigmfWriter, open_recording, sigmf_paths
+from ..recordings.collection import CollectionWriter, collection_paths
 from ..recordings.pipeline import run_recording
-from ..recordings.raw import open_raw
-from ..recordings.recording import Hints
+from ..recordings.sigmf import COLLECTION
 from ..reports import Event, Status
 from .array_flags import add_array_arguments, bearing_text, close_array, open_array
 from .console import add_force_argument, add_json_argument, print_json, printable, progress, warn
@@ -32,6 +32,9 @@ class Summary(Status, total=False):
     samples: int
     rate: float | None
     bearings: list[float | None]
+
+
+Writer = SigmfWriter | CollectionWriter
 
 
 class NoSources(Exception):
@@ -56,7 +59,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = "gr_bss separate INPUT... -o OUT.sigmf-meta [options]"
     add_input_arguments(parser)
     add = parser.add_argument
-    add("-o", "--output", required=True, metavar="OUT", help="SigMF, a channel for each source")
+    add(
+        "-o",
+        "--output",
+        required=True,
+        metavar="OUT",
+        help="SigMF, with a channel for each source; OUT.sigmf-collection has a recording for each",
+    )
     add("--sources", type=small_count, metavar="N", help="how many; counted unless given")
     add("--no-align", action="store_false", dest="align", help="leave delays between channels")
     add(
@@ -80,7 +89,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    results = result_paths(args)
+    picture = picture_paths(args)
     options = method_options(args)
     recording = open_inputs(args)
     array = open_array(args, recording.channels, recording.is_complex, recording.frequency)
@@ -99,18 +108,32 @@ def run(args: argparse.Namespace) -> None:
     if args.band:
         stream.set_band(args.band)
     stream.set_pins(args.pins)
+    collected = args.output.endswith(COLLECTION)
+    results = (
+        collection_paths(args.output, stream.capacity) if collected else sigmf_paths(args.output)
+    )
     try:
-        with whole_files(results, args.force, recording.paths) as (data, meta, *picture):
-            status, events = write_sources(stream, recording, data, meta, args.method, array)
+        with whole_files([*results, *picture], args.force, recording.paths) as drafts:
+            settings = recording.is_complex, recording.rate, recording.captures, recording.samples
+            writer: Writer = (
+                CollectionWriter(args.output, drafts[: len(results)], *settings)
+                if collected
+                else SigmfWriter(drafts[0], drafts[1], *settings)
+            )
+            status, events = write_sources(stream, recording, writer, args.method, array)
             if picture:
                 from ..plots import plot_separation
 
-                layout = Hints("cf32" if recording.is_complex else "f32", status["sources"])
-                outputs = open_raw(data, layout)
-                plot_separation(picture[0], recording, outputs, status, events)
+                data = drafts[: 2 * writer.channels : 2] if collected else drafts[:1]
+                outputs = open_recording(
+                    data,
+                    format="cf32" if recording.is_complex else "f32",
+                    channels=writer.channels // len(data),
+                )
+                plot_separation(drafts[-1], recording, outputs, status, events)
     except NoSources as finding:
-        if results[1].exists():
-            raise ValueError(f"{finding}; {results[1]} is still the earlier result") from None
+        if results[-1].exists():
+            raise ValueError(f"{finding}; {results[-1]} is still the earlier result") from None
         warn(f"{finding}, so nothing was written")
         if args.json:
             print_json(finding.status | {"mixing": [[]] * recording.channels, "output": None})
@@ -119,37 +142,31 @@ def run(args: argparse.Namespace) -> None:
     for doubt in doubts(recording, status):
         warn(doubt)
     if args.json:
-        print_json(status | {"output": str(results[1])})
+        print_json(status | {"output": str(results[-1])})
     else:
-        print(printable(f"{results[1]}: {headline(status)}"))
+        print(printable(f"{results[-1]}: {headline(status)}"))
 
 
-def result_paths(args: argparse.Namespace) -> list[Path]:
-    data, meta = sigmf_paths(args.output)
+def picture_paths(args: argparse.Namespace) -> list[Path]:
+    meta = sigmf_paths(args.output.removesuffix(COLLECTION))[1]
     if args.plot is None:
-        return [data, meta]
+        return []
     picture = Path(args.plot) if args.plot else meta.with_suffix(".png")
     if picture.suffix.lower() not in PICTURE_SUFFIXES:
         raise ValueError(f"--plot takes a name that ends in .png, .svg or .pdf, not {picture}")
-    return [data, meta, picture]
+    return [picture]
 
 
 def write_sources(
     stream: Any,
     recording: Recording,
-    data: Path,
-    meta: Path,
+    writer: Writer,
     method: str,
     array: AntennaArray | None,
 ) -> tuple[Summary, list[Event]]:
     """Returns the final status, and the first of the events."""
     kept: list[Event] = []
-    with (
-        SigmfWriter(
-            data, meta, recording.is_complex, recording.rate, recording.captures, recording.samples
-        ) as writer,
-        progress(recording.samples) as advance,
-    ):
+    with writer, progress(recording.samples) as advance:
 
         def receive(outputs: np.ndarray, events: list[Event]) -> None:
             writer.write(outputs)

@@ -243,7 +243,7 @@ class RadioSource(Source):
         buffer = np.empty((self.channels, PIECE_SAMPLES), np.complex64)
         start = 0
         while True:
-            count, after_break = self._radio.read(buffer)
+            count, after_break = self._radio.read(list(buffer))
             self.lost = self._radio.lost
             if count:
                 self._timeline.arrived(start, count, after_break)

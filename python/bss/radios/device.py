@@ -52,7 +52,8 @@ def split_multi(arguments: dict[str, str]) -> list[dict[str, str]]:
             own.setdefault(int(indexed[2]), {})[indexed[1]] = value
         elif (key, value) != ("driver", "multi"):
             shared[key.removeprefix("multi:")] = value
-    return [shared | own[index] for index in sorted(own)] or [shared]
+    # Tuners that dither drift apart in phase. Drivers that lack the setting ignore it.
+    return [{"dithering": "false"} | shared | own[index] for index in sorted(own)] or [shared]
 
 
 def identify(arguments: dict[str, str]) -> dict[str, str]:
@@ -153,10 +154,10 @@ class Device:
             raise ValueError(f"it does not start: {SoapySDR.errToStr(code)}")
 
     @driver_faults()
-    def read(self, rows: np.ndarray, seconds: float) -> int:
+    def read(self, rows: list[np.ndarray], seconds: float) -> int:
         """Fills the start of `rows`, and returns how far; 0 if nothing came."""
         count = self._device.readStream(
-            self._stream, list(rows), rows.shape[1], timeoutUs=round(seconds * 1e6)
+            self._stream, rows, len(rows[0]), timeoutUs=round(seconds * 1e6)
         ).ret
         if count in (SoapySDR.SOAPY_SDR_OVERFLOW, SoapySDR.SOAPY_SDR_CORRUPTION):
             raise Overflow

@@ -67,14 +67,14 @@ class Radio:
             else:
                 self.stop()  # what the driver still holds was received at the old settings
                 self._tune()
-        except ValueError:
+        except (TypeError, ValueError):
             self.tuning = old
             with suppress(ValueError):  # if it is unplugged, `read` will find that out
                 self._tune()
             raise
 
-    def read(self, out: np.ndarray) -> tuple[int, bool]:
-        """Fills the start of `out`, channels x samples, or gives up after a moment.
+    def read(self, out: list[np.ndarray]) -> tuple[int, bool]:
+        """Fills the start of each channel's array, or gives up after a moment.
 
         Returns the count, and whether these samples do not follow on from the last.
         """
@@ -132,19 +132,20 @@ class Radio:
         # An RTL-SDR throws away all that came before its first read. Were that read to wait for
         # the dongle before it, each would start a whole buffer after the last.
         for device in self._devices if len(self._devices) > 1 else ():
-            device.read(np.empty((len(device.channels), 1), np.complex64), 0)
+            device.read([np.empty(1, np.complex64) for _ in device.channels], 0)
 
-    def _read_in_step(self, out: np.ndarray) -> int:
+    def _read_in_step(self, out: list[np.ndarray]) -> int:
         """As many samples from every device as the first has ready."""
-        first, *others = zip(self._devices, np.split(out, len(self._devices)), strict=True)
-        count = self._read_some(*first)
-        for device, rows in others:
-            done = 0
+        first, *others = self._devices
+        each = len(first.channels)
+        count = self._read_some(first, out[:each])
+        for index, device in enumerate(others, 1):
+            rows, done = out[index * each : (index + 1) * each], 0
             while done < count:
-                done += self._read_some(device, rows[:, done:count])
+                done += self._read_some(device, [row[done:count] for row in rows])
         return count
 
-    def _read_some(self, device: Device, rows: np.ndarray) -> int:
+    def _read_some(self, device: Device, rows: list[np.ndarray]) -> int:
         asked = time.monotonic()
         count = device.read(rows, POLL_SECONDS)
         now = time.monotonic()

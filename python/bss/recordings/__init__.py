@@ -1,9 +1,9 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Recordings: one reader for every form of file, and a SigMF writer."""
 
+from .pairs import AmbiguousPairs
 from .reader import open_recording, read_recording
 from .recording import Capture, Recording
-from .wav import AmbiguousPairs
 from .writer import SigmfWriter, sigmf_paths, write_recording
 
 __all__ = [

@@ -4,6 +4,7 @@
 from bisect import bisect_left
 from collections.abc import Iterable
 from contextlib import suppress
+from queue import SimpleQueue
 from typing import Any
 
 import numpy as np
@@ -11,14 +12,12 @@ import pmt
 from gnuradio import gr
 
 from ..outputs import StrPath, check_writable, whole_files
+from ..python_blocks import BUFFER_SAMPLES, WORK_DONE, PythonBlock, release_unused_blocks
 from .reader import open_recording
 from .recording import Capture, check_tuning
 from .times import from_seconds, to_seconds
 from .writer import SigmfWriter, sigmf_paths
 
-WORK_DONE = -1
-# Each call into Python costs about as much as moving 10,000 samples.
-BUFFER_SAMPLES = 1 << 16
 # A radio's clock counts from power-on unless it has been set. This is the start of the year 2000.
 EARLIEST_CALENDAR_SECONDS = 946_684_800
 DTYPES = {"complex": np.complex64, "float": np.float32}
@@ -30,7 +29,7 @@ def _dtype(name: str) -> type:
     return DTYPES[name]
 
 
-class _FileBlock(gr.sync_block):
+class _FileBlock(PythonBlock):
     """Ends the stream if a file fails, since an exception in `work` would hang the flowgraph."""
 
     _error = ""
@@ -69,6 +68,7 @@ class recording_source(_FileBlock):
         outputs: int | None = None,
         **hints: Any,
     ) -> None:
+        release_unused_blocks()
         self.recording = recording = open_recording(paths, **hints)
         if outputs and recording.format.startswith("raw") and recording.channels < outputs:
             hints["channels"] = max(outputs // len(recording.stores), 1)
@@ -96,18 +96,11 @@ class recording_source(_FileBlock):
             port[:count] = row
         first, last = (bisect_left(self._starts, self._position + n) for n in (0, count))
         for capture in self.recording.captures[first:last]:
-            self._tag(capture, self.nitems_written(0) + capture.sample - self._position)
+            offset = self.nitems_written(0) + capture.sample - self._position
+            time = to_seconds(capture.time)
+            self.tag_tuning(len(ports), offset, self.recording.rate, capture.frequency, time)
         self._position += count
         return count or WORK_DONE
-
-    def _tag(self, capture: Capture, offset: int) -> None:
-        numbers = {"rx_rate": self.recording.rate, "rx_freq": capture.frequency}
-        tags = {key: pmt.from_double(value) for key, value in numbers.items() if value is not None}
-        if time := to_seconds(capture.time):
-            tags["rx_time"] = pmt.make_tuple(pmt.from_uint64(time[0]), pmt.from_double(time[1]))
-        for port in range(self.recording.channels):
-            for key, value in tags.items():
-                self.add_item_tag(port, offset, pmt.intern(key), value, self.alias_pmt())
 
 
 class sigmf_sink(_FileBlock):
@@ -126,6 +119,7 @@ class sigmf_sink(_FileBlock):
         frequency: float | None = None,
         overwrite: bool = False,
     ) -> None:
+        release_unused_blocks()
         if channels < 1:
             raise ValueError(f"channels must be at least 1, not {channels}")
         check_tuning(rate, frequency)
@@ -138,6 +132,21 @@ class sigmf_sink(_FileBlock):
         super().__init__("sigmf_sink", [_dtype(type)] * channels, None)
         self._rate, self._captures = rate, [Capture(0, frequency)]
         self._writer: SigmfWriter | None = None
+        self._retunes: SimpleQueue[float] = SimpleQueue()
+        self._nothing_came = (
+            f"no samples came before the flowgraph stopped, so {path} is not written"
+        )
+
+    def set_frequency(self, frequency: float | None) -> None:
+        """Starts a new capture with the next sample, for a radio that does not tag a retune."""
+        check_tuning(None, frequency)
+        if frequency is not None:
+            self._retunes.put(frequency)
+
+    def start(self) -> bool:
+        if self._error == self._nothing_came:
+            self._error = ""
+        return True
 
     def _work(self, ports: list[np.ndarray]) -> int:
         piece = np.stack(ports)
@@ -153,7 +162,9 @@ class sigmf_sink(_FileBlock):
 
     def stop(self) -> bool:
         # The file stays open, because lock() and unlock() stop a block and start it again.
-        if self._writer is not None:
+        if self._writer is None and not self._error:
+            self._fail(ValueError(self._nothing_came))
+        elif self._writer is not None:
             try:
                 with whole_files(self._paths[1:], force=True) as (meta,):
                     self._writer.settle(meta)
@@ -164,6 +175,9 @@ class sigmf_sink(_FileBlock):
     def _record(self, writer: SigmfWriter, piece: np.ndarray) -> None:
         start = writer.samples
         writer.write(piece)
+        while not self._retunes.empty():
+            if (frequency := self._retunes.get()) != writer.captures[-1].frequency:
+                _note_tag(writer, 0, start, "rx_freq", frequency)
         for port in range(len(piece)):
             tags = self.get_tags_in_window(port, 0, piece.shape[1])
             for tag in sorted(tags, key=lambda tag: tag.offset):

@@ -10,7 +10,7 @@ import zipfile
 from pathlib import Path
 from typing import Any, Protocol
 
-from .stores import Blob, library_faults
+from .stores import STEP_BYTES, Blob, library_faults
 
 OPENERS: dict[str, Any] = {".gz": gzip.open, ".xz": lzma.open, ".bz2": bz2.open}
 ARCHIVE_SUFFIXES = (".sigmf", ".tar", ".zip", *OPENERS)
@@ -41,9 +41,14 @@ class Archive:
         if path.suffix.lower() == ".zip":
             with zipfile.ZipFile(path) as zipped:
                 self.members = {Path(member.filename): member for member in zipped.infolist()}
+                if damaged := zipped.testzip():
+                    raise ValueError(f"{damaged} fails its checksum")
         else:
             with self._open_tar() as file, tarfile.open(fileobj=file, mode="r:") as tar:
                 self.members = {Path(member.name): member for member in tar if member.isreg()}
+                # The checksum comes last, after what tar reads.
+                while path.suffix.lower() in OPENERS and file.read(STEP_BYTES):
+                    pass
 
     def _open_tar(self) -> Any:
         return OPENERS.get(self._path.suffix.lower(), open)(self._path, "rb")

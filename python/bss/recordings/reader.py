@@ -3,7 +3,7 @@
 
 import os
 import stat
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -11,20 +11,21 @@ import numpy as np
 
 from .. import _core
 from ..outputs import StrPath
-from . import matrices, sigmf, wav
+from . import kraken, matrices, sdrangel, sigmf, tables, wav
+from .encoding import parse_encoding
 from .folders import ARCHIVE_SUFFIXES
+from .pairs import AmbiguousPairs, in_pairs
 from .raw import open_raw
 from .recording import Hints, Recording, check_tuning, side_by_side
-from .stores import Paired
 
-OPENER_BY_MAGIC = {
+OPENER_BY_MAGIC: dict[bytes, Callable[[Path, Hints], Recording]] = {
     **dict.fromkeys(wav.MAGIC, wav.open_wav),
     b"\x93NUMPY": matrices.open_npy,
     b"MATLAB ": matrices.open_mat,
+    kraken.MAGIC: kraken.open_iqf,
 }
 OPENER_BY_SUFFIX = {".npz": matrices.open_npz, ".mat": matrices.open_mat}
 COMPRESSED_AUDIO = (".flac", ".ogg", ".opus", ".mp3", ".m4a")
-TEXT_TABLES = (".csv", ".tsv", ".txt")
 
 
 def open_recording(
@@ -36,12 +37,14 @@ def open_recording(
     channels: int | None = None,
     iq: bool | None = None,
     variable: str | None = None,
+    ask: bool = True,
 ) -> Recording:
-    """Opens a SigMF, WAV, .mat, .npy or raw file. Several files are several channels.
+    """Opens a recording of any form. Several files are several channels.
 
     `rate` and `frequency`, in Hz, override the file's. `format` (such as "cu8") and `channels`
     describe raw files. `iq` says whether real channels are I/Q pairs. `variable` picks an array
-    from a .mat or .npz file.
+    from a .mat or .npz file. Unless `ask` is false, channels that look like I/Q pairs and are not
+    said to be raise `AmbiguousPairs`.
     """
     names = [os.fspath(p) for p in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
     if not names or not all(names):
@@ -49,12 +52,16 @@ def open_recording(
     check_tuning(rate, frequency)
     if channels is not None and channels < 1:
         raise ValueError(f"channels must be at least 1, not {channels}")
-    hints = Hints(format, channels, iq, variable)
+    hints = Hints(format, channels, iq, variable, ask)
     # A pattern such as rx.sigmf-* names both halves of one recording.
     names = [name for name in names if not _is_data_half(name, names)]
-    recording = side_by_side([_open_named(name, hints) for name in names], names, rate)
+    later_frames = []
+    if all(name.lower().endswith(kraken.SUFFIX) for name in names):
+        names, later_frames = names[:1], [Path(name) for name in names[1:]]
+    parts = [_open_named(name, hints, later_frames) for name in names]
+    recording = side_by_side(parts, names, rate)
     if iq and not recording.is_complex:
-        recording = _in_pairs(recording)
+        recording = in_pairs(recording)
     if frequency is not None:
         recording.captures = [c._replace(frequency=frequency) for c in recording.captures]
     return recording
@@ -69,20 +76,16 @@ def _is_data_half(name: str, names: list[str]) -> bool:
     return name.endswith(sigmf.DATA) and name.removesuffix(sigmf.DATA) + sigmf.META in names
 
 
-def _in_pairs(real: Recording) -> Recording:
-    if real.channels % 2:
-        raise ValueError(f"--iq needs channels in pairs, and there are {real.channels}")
-    return Recording([Paired(real)], real.format, real.rate, real.captures, real.paths, real.notes)
-
-
-def _open_named(name: str, hints: Hints) -> Recording:
+def _open_named(name: str, hints: Hints, later_frames: list[Path]) -> Recording:
     """Errors and notes come back with the file's name in front."""
     try:
         path = _find(name)
-        recording = _open(path, hints)
+        recording = (
+            kraken.open_iqf(path, hints, *later_frames) if later_frames else _open(path, hints)
+        )
         _check(recording, hints)
-    except wav.AmbiguousPairs as error:
-        raise wav.AmbiguousPairs(f"{name}: {error}") from None
+    except AmbiguousPairs as error:
+        raise AmbiguousPairs(f"{name}: {error}") from None
     except ValueError as error:
         raise ValueError(f"{name}: {error}") from None
     recording.paths = list(dict.fromkeys([path, *recording.paths]))
@@ -123,12 +126,15 @@ def _open(path: Path, hints: Hints) -> Recording:
         return OPENER_BY_SUFFIX[suffix](path, hints)
     if suffix in COMPRESSED_AUDIO:
         raise ValueError("this is compressed audio; convert it to WAV")
-    if suffix in TEXT_TABLES and not hints.format:
-        raise ValueError("tables of text are not read; load it with NumPy and save it as .npy")
+    if suffix == ".sdriq" and not hints.format:
+        return sdrangel.open_sdriq(path, hints)
     if suffix in (".wav", ".npy") and not hints.format:
         raise ValueError(f"it has no {suffix} header; pass --format if it holds bare samples")
     if suffix == sigmf.DATA and not hints.format:
         raise ValueError(f"its {sigmf.META} is missing; pass --format to read the bare samples")
+    may_be_text = not hints.format and not parse_encoding(suffix[1:])
+    if may_be_text and (suffix in tables.SUFFIXES or tables.is_text(path)):
+        return tables.open_table(path, hints)
     return open_raw(path, hints)
 
 

@@ -29,6 +29,7 @@ class Hints(NamedTuple):
     channels: int | None = None
     iq: bool | None = None
     variable: str | None = None
+    ask: bool = True
 
 
 @dataclass

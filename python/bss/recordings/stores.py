@@ -80,8 +80,9 @@ class Interleaved:
     """Frames of one sample for each channel, laid end to end through the extents of a blob."""
 
     def __init__(
-        self, blob: Blob, extents: list[Extent], encoding: Encoding, channels: int
+        self, blob: Blob, extents: list[Extent], encoding: Encoding, channels: int, scale: int = 1
     ) -> None:
+        self._scale = scale
         self._blob, self._extents, self._encoding = blob, extents, encoding
         self._starts = [0, *accumulate(extent.size for extent in extents)]
         self._frame_bytes = encoding.size * channels
@@ -100,6 +101,8 @@ class Interleaved:
             data = buffer[: part.shape[1] * self._frame_bytes]
             self._gather((start + done) * self._frame_bytes, data.data)
             _core.unpack_frames(data, kind, bits, big_endian, part)
+            if self._scale != 1:
+                part *= self._scale
 
     def _gather(self, position: int, into: memoryview) -> None:
         while into:

@@ -8,6 +8,7 @@ import re
 from datetime import datetime, timezone
 
 NANOSECONDS = 10**9
+LATEST_SECONDS = 10**11  # the year 5138; as milliseconds it is 1973
 TIME = r"(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d(?::\d\d)?)(\.\d+)? ?(?:Z|UTC|([-+]\d\d):?(\d\d)?)?"
 
 
@@ -45,3 +46,10 @@ def from_seconds(whole: int, fraction: float) -> str:
     carry, nanoseconds = divmod(round(fraction * NANOSECONDS), NANOSECONDS)
     moment = datetime.fromtimestamp(whole + carry, timezone.utc)
     return _format(moment, f".{nanoseconds:09}".rstrip("0").rstrip("."))
+
+
+def from_stamp(stamp: int, later: float = 0) -> str | None:
+    """`later` seconds after a Unix time, which recorders give in seconds or in milliseconds."""
+    whole, milli = (stamp, 0) if stamp < LATEST_SECONDS else divmod(stamp, 1000)
+    known = stamp > 0 and 0 < whole + later < LATEST_SECONDS
+    return from_seconds(whole, milli / 1000 + later) if known else None

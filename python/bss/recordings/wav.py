@@ -1,18 +1,19 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """WAV and RF64 files, as recording programs really leave them."""
 
+import json
 import re
 import struct
 from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 
-import numpy as np
-
 from .encoding import BITS, Encoding
 from .names import read_name
+from .pairs import taken_as_real
 from .recording import Capture, Hints, Recording
 from .stores import Blob, Extent, Interleaved
+from .times import from_stamp
 
 MAGIC = (b"RIFF", b"RIFX", b"RF64", b"BW64")
 PCM, IEEE_FLOAT, EXTENSIBLE = 1, 3, 0xFFFE
@@ -22,15 +23,7 @@ MAX_CHUNKS = 1_000_000  # six hours from a KiwiSDR
 # Chunks that a file cut short may end in, and tags that media players append.
 FAMILIAR_CHUNKS = (b"data", b"kiwi", b"LIST", b"auxi", b"id3 ")
 APPENDED_TAGS = (b"TAG", b"ID3")
-
-# I and Q have equal power and no correlation, so |mean z^2| / mean |z|^2 is near 0 for z = I + jQ.
-# Two antennas that hear the same signals are far from that.
-MOST_IMPROPRIETY_OF_IQ = 0.1
-PROBES, PROBE_SAMPLES = 8, 8192
-
-
-class AmbiguousPairs(ValueError):
-    """A WAV file's channels could be real signals, or I/Q pairs."""
+MOST_AUXI_BYTES = 1 << 16
 
 
 def open_wav(path: Path, hints: Hints) -> Recording:
@@ -46,24 +39,18 @@ def open_wav(path: Path, hints: Hints) -> Recording:
     encoding, channels, rate = _read_format(_head(blob, chunks[b"fmt "][0]), order)
     named = read_name(path.name)
     capture = named.capture if named else Capture()
-    tuning = _read_auxi(_head(blob, chunks[b"auxi"][0])) if b"auxi" in chunks else None
+    if b"auxi" in chunks:
+        frequency, time = _read_auxi(blob, chunks[b"auxi"][0])
+        capture = Capture(0, frequency or capture.frequency, time or capture.time)
 
     def read_as(encoding: Encoding, channels: int) -> Recording:
         store = Interleaved(blob, chunks[b"data"], encoding, channels)
-        return Recording([store], f"WAV {encoding}", rate, [tuning or capture], notes=notes)
+        return Recording([store], f"WAV {encoding}", rate, [capture], notes=notes)
 
-    real = read_as(encoding, channels)
-    if channels % 2 or hints.iq is False:
-        return real
-    pairs = read_as(encoding._replace(is_complex=True), channels // 2)
-    if hints.iq or named or b"kiwi" in chunks or b"auxi" in chunks:
-        return pairs
-    if _looks_like_iq(pairs):
-        raise AmbiguousPairs(
-            f"its {channels} channels look like I/Q pairs; pass --iq if they are, or else --real"
-        )
-    notes.append(f"reading {channels} real channels; pass --iq if they are I/Q pairs")
-    return real
+    says_iq = hints.iq or named or b"kiwi" in chunks or b"auxi" in chunks
+    if says_iq and channels % 2 == 0 and hints.iq is not False:
+        return read_as(encoding._replace(is_complex=True), channels // 2)
+    return taken_as_real(read_as(encoding, channels), hints)
 
 
 def _head(blob: Blob, chunk: Extent) -> bytes:
@@ -131,22 +118,18 @@ def _read_format(chunk: bytes, order: str) -> tuple[Encoding, int, float | None]
     return Encoding(False, kind, bits, order == ">"), channels, float(rate) or None
 
 
-def _read_auxi(chunk: bytes) -> Capture | None:
-    """The chunk of SpectraVue, HDSDR and SDRuno: two Windows SYSTEMTIMEs, then the frequency."""
-    year, month, _, day, hour, minute, second, milli, hertz = struct.unpack_from("<8H16xI", chunk)
+def _read_auxi(blob: Blob, chunk: Extent) -> tuple[float, str | None]:
+    """The frequency, 0 if it is unknown, and the time."""
+    body = blob.read(chunk.offset, min(chunk.size, MOST_AUXI_BYTES))
+    text = body.decode(json.detect_encoding(body), "replace")
+    if re.match(r"\s*<[?A-Z]", text):  # SDR Console's is XML
+        figures = dict(re.findall(r'(\w+)="(\d{1,15})(?:\.\d*)?"', text, re.ASCII))
+        stamp = int(figures.get("UTCSeconds", 0))
+        return float(figures.get("RadioCenterFreq", 0)), from_stamp(stamp)
+    # That of SpectraVue, HDSDR and SDRuno has two Windows SYSTEMTIMEs, then the frequency.
+    year, month, _, *rest, milli, hertz = struct.unpack_from("<8H16xI", _head(blob, chunk))
     try:
-        start = datetime(year, month, day, hour, minute, second, milli * 1000)
-    except ValueError:  # SDR Console puts XML in a chunk of the same name
-        return None
-    return Capture(0, float(hertz), start.isoformat(timespec="milliseconds") + "Z")
-
-
-def _looks_like_iq(pairs: Recording) -> bool:
-    if pairs.samples == 0:
-        return False
-    step = max(pairs.samples // PROBES, PROBE_SAMPLES)
-    z = np.hstack([pairs.read(start, PROBE_SAMPLES) for start in range(0, pairs.samples, step)])
-    z = np.where(np.isfinite(z), z, 0).astype(complex)
-    z -= z.mean(axis=1, keepdims=True)
-    power, pseudo_power = np.sum(abs(z) ** 2, axis=1), abs(np.sum(z**2, axis=1))
-    return bool(power.any() and np.all(pseudo_power <= MOST_IMPROPRIETY_OF_IQ * power))
+        start = datetime(year, month, *rest).replace(microsecond=milli * 1000)
+    except ValueError:  # some programs leave it zero
+        return float(hertz), None
+    return float(hertz), start.isoformat(timespec="milliseconds") + "Z"

@@ -3,8 +3,14 @@
 
 import json
 import struct
+import zlib
 
 import numpy as np
+
+SDR_CONSOLE = (
+    '<?xml version="1.0"?><SDR-XML-Root Description="Saved recording data"><Definition '
+    'RadioCenterFreq="161900000" SampleRate="48000" UTCSeconds="1735732800"/></SDR-XML-Root>'
+)
 
 
 def noise(channels, samples, is_complex=True, seed=0):
@@ -67,6 +73,22 @@ def fmt_chunk(channels, bits=16, code=1, extensible=False, order="<"):
 
 def riff(*chunks, magic=b"RIFF", size=None, order="<"):
     return chunk(magic, b"WAVE" + b"".join(chunks), size, order)
+
+
+def sdriq(x, bits, stamp):
+    header = struct.pack("<IQQII", 48000, 5_800_000_000, stamp, bits, 0)
+    numbers = np.ascontiguousarray(x.T).view(float) * 2 ** (bits - 1)
+    samples = numbers.astype("<i2" if bits == 16 else "<i4").tobytes()
+    return header + struct.pack("<I", zlib.crc32(header)) + samples
+
+
+def iqf(x, number, kind=0):
+    """A KrakenSDR frame, laid out by the C compiler's rules, that ends at a tenth of a second."""
+    tuning = 433_000_000, 2_400_000, 1000
+    timing = x.shape[1], 1_700_000_000_000 + 100 * number, 0, number, 0
+    fields = 0x2BF7B95A, kind, b"kraken5", 0, len(x), 0, *tuning, *timing, 3, 32, 0
+    header = struct.pack("@II16sIIIQQQIQIIQIII", *fields)
+    return header.ljust(1024, b"\0") + x.astype("<c8").tobytes()
 
 
 def mixture(samples=20_000, seed=1):

@@ -170,8 +170,8 @@ def test_a_recording_without_sources_says_so(folder):
 
 def test_a_table_of_text_is_not_taken_for_raw_samples():
     np.savetxt("in.csv", X.real.T, delimiter=",")
-    message = gr_bss("info", "in.csv").stderr
-    assert ".npy" in message and "--format" not in message
+    facts = json.loads(gr_bss("info", "in.csv", "--json").stdout)
+    assert (facts["format"], facts["channels"], facts["samples"]) == ("text", *X.shape)
 
 
 def test_one_channel_is_not_passed_off_as_separated():

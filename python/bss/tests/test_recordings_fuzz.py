@@ -8,18 +8,40 @@ import random
 import struct
 import tarfile
 import zipfile
+import zlib
 
 import numpy as np
 import pytest
 from gnuradio import bss
 from gnuradio.bss.recordings.times import to_seconds
-from recording_files import chunk, encode, fmt_chunk, metadata, noise, riff, save_sigmf
+from recording_files import (
+    SDR_CONSOLE,
+    chunk,
+    encode,
+    fmt_chunk,
+    iqf,
+    metadata,
+    noise,
+    riff,
+    save_sigmf,
+    sdriq,
+)
 
 CASES = int(os.environ.get("BSS_FUZZ_CASES", 600))
 SAMPLES = encode(noise(2, 12))
 ODD_WORDS = [0, 1, 2, 3, 7, 8, 24, 0x7FFFFFFF, 0xFFFE, 0xFFFF, 0xFFFFFFFF]
 ODD_VALUES = [None, True, -1, 0, 1, 3, 0.5, 1e30, 10**400, float("nan"), "", "2", "\0", "\ud800"]
 ODD_VALUES += ["..", "/", "x" * 5000, "ru8", "0001-01-01", [], [[]], [1], ["b"], {}, {"name": 1}]
+ODD_TEXT = [
+    *',;\t \n\r"#.-+()ije0\0\x85−٣',
+    "",
+    "nan",
+    "inf",
+    "1e999",
+    "1e-320",
+    "9" * 14,
+    "9" * 400,
+]
 CAPTURE = {"sample_start": 2, "header_bytes": 4, "frequency": 1e6, "datetime": "2020-01-01T00:00Z"}
 META = metadata(2, "ci16_le", [CAPTURE] * 2, dataset="b.sigmf-data", offset=0, trailing_bytes=3)
 COLLECTION = {"collection": {"core:streams": [{"name": "b"}, ["b", ""]]}}
@@ -33,6 +55,14 @@ def damage_bytes(content, dice):
         word = struct.pack("<I", dice.choice(ODD_WORDS))
         content[span] = dice.choice([b"", dice.randbytes(1), word[:2], word, content[span] * 2])
     return content
+
+
+def damage_text(text, dice):
+    for _ in range(dice.randint(0, 4)):
+        at = dice.randrange(len(text) + 1)
+        text = text[:at] + dice.choice(ODD_TEXT) + text[at + dice.choice([0, 1, 5]) :]
+    content = text.encode(dice.choice(["utf-8", "utf-8-sig", "utf-16", "utf-16-le"]))
+    return damage_bytes(content, dice) if dice.random() < 0.2 else content
 
 
 def damage_json(value, dice):
@@ -84,7 +114,39 @@ def npy(dice):
     return damage_bytes(content, dice) if dice.random() < 0.3 else content
 
 
+def sdr_console(dice):
+    auxi = chunk(b"auxi", damage_text(SDR_CONSOLE, dice))
+    content = riff(fmt_chunk(2), auxi, chunk(b"data", SAMPLES))
+    return damage_bytes(content, dice) if dice.random() < 0.2 else content
+
+
+def table(dice):
+    between, cell = dice.choice(",;\t "), dice.choice(["0.5", "-1,25", "(1e-3-2j)", "1 + 2i", "7"])
+    rows = [between.join([str(row / 4), cell, cell]) for row in range(dice.choice([1, 3, 9]))]
+    return damage_text("\n".join(["time (ms),i,q", *rows]), dice)
+
+
+def sdrangel(dice):
+    content = damage_bytes(sdriq(noise(1, 12), dice.choice([16, 24]), 1_700_000_000), dice)
+    if dice.random() < 0.9:
+        content[28:32] = struct.pack("<I", zlib.crc32(content[:28]))
+    return content
+
+
+def kraken(dice):
+    frames = [iqf(noise(2, 6), number, dice.choice([0, 0, 3])) for number in range(3)]
+    content = bytearray(b"".join(frames))
+    for _ in range(dice.randint(1, 4)):
+        at = dice.randrange(3) * len(frames[0]) + 4 * dice.randrange(27)
+        content[at : at + 4] = struct.pack("<I", dice.choice(ODD_WORDS))
+    return damage_bytes(content, dice) if dice.random() < 0.3 else content
+
+
 DAMAGED = {
+    "console.wav": sdr_console,
+    "a.csv": table,
+    "a.sdriq": sdrangel,
+    "a.iqf": kraken,
     "a.wav": wav,
     "a.sigmf-meta": document(META),
     "a.sigmf-collection": document(COLLECTION),

@@ -10,7 +10,7 @@ from gnuradio import bss
 from gnuradio.bss.cli.separate import write_sources
 from gnuradio.bss.outputs import jsonable, whole_files
 from gnuradio.bss.plots.views import spectrum, symbols
-from gnuradio.bss.recordings import sigmf_paths
+from gnuradio.bss.recordings import SigmfWriter, sigmf_paths
 from numpy.testing import assert_array_equal
 from recording_files import load_sigmf, noise, save_sigmf
 
@@ -53,7 +53,8 @@ def test_sources_that_start_late_get_channels_with_zeros_before(tmp_path):
     x, stream = noise(3, 400_000), LateSources()
     recording = bss.open_recording(save_sigmf(tmp_path / "in", x, [{"sample_start": 200_000}]))
     with whole_files(sigmf_paths(tmp_path / "out")) as drafts:
-        status, _ = write_sources(stream, recording, *drafts, "auto")
+        writer = SigmfWriter(*drafts, True, recording.rate, recording.captures, recording.samples)
+        status, _ = write_sources(stream, recording, writer, "auto", None)
     document, outputs = load_sigmf(tmp_path / "out.sigmf-meta")
     assert_array_equal(outputs, x * (np.arange(400_000) >= np.array(stream.STARTS)[:, None]))
     assert status["sources"] == 3 and stream.breaks == [(200_000, True)]

@@ -41,12 +41,12 @@ def resident_megabytes() -> float:
 
 
 def open_radio(load: Workload) -> Any:
-    from gnuradio import soapy
+    from ...radios.block import soapy_source
 
     device = f"driver=bss_replay,channels={load.channels},file={sigmf_paths(load.recording)[0]}"
     try:
-        return soapy.source(device, "fc32", load.channels, "", "", [""], [""])
-    except RuntimeError:
+        return soapy_source(device, load.channels, RATE, frequency=0)
+    except ValueError:
         raise ValueError("the replay driver is in the build tree only: use ./run") from None
 
 

@@ -16,5 +16,8 @@ PYBIND11_MODULE(_blocks, module)
         module, "receiver_block", py::multiple_inheritance())
         .def("status", &receiver_block::status, py::call_guard<py::gil_scoped_release>())
         .def("error", &receiver_block::error, py::call_guard<py::gil_scoped_release>());
+    // The block's Python object is one owner, and this argument is another.
+    module.def("_has_other_owners",
+               [](const gr::basic_block_sptr& block) { return block.use_count() > 2; });
     binding::bind_all(module);
 }
