@@ -1,7 +1,10 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 cmake_minimum_required(VERSION 3.18)
-project(gr-bss VERSION 0.1.0 LANGUAGES C
+project(gr-bss VERSION 0.2.0 LANGUAGES C
     DESCRIPTION "Blind separation of overlapped radio signals")
+
+# Sources keep compiling from one minor version to the next, but structures may grow.
+set(abi_version ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 
 option(BSS_GNURADIO "Build the blocks, Python and the command as well as the C core" ON)
 

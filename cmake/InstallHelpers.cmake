@@ -23,6 +23,6 @@ function(install_library target)
     list(TRANSFORM ARGN REPLACE "(.+)" "find_dependency(\\1)\n" OUTPUT_VARIABLE dependencies)
     file(WRITE ${stem}Config.cmake "include(CMakeFindDependencyMacro)\n" ${dependencies}
         "include(\${CMAKE_CURRENT_LIST_DIR}/${target}Targets.cmake)\n")
-    write_basic_package_version_file(${stem}ConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+    write_basic_package_version_file(${stem}ConfigVersion.cmake COMPATIBILITY SameMajorVersion)
     install(FILES ${stem}Config.cmake ${stem}ConfigVersion.cmake DESTINATION ${folder})
 endfunction()

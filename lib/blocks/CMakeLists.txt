@@ -6,7 +6,7 @@ target_link_libraries(gnuradio-bss
     PRIVATE gnuradio::gnuradio-fft)
 target_compile_options(gnuradio-bss PRIVATE -O1) # the work is in the core
 set_target_properties(gnuradio-bss PROPERTIES
-    VERSION ${PROJECT_VERSION} SOVERSION 0 CXX_VISIBILITY_PRESET hidden)
+    VERSION ${PROJECT_VERSION} SOVERSION ${abi_version} CXX_VISIBILITY_PRESET hidden)
 
 install_library(gnuradio-bss "bss-core" "Gnuradio 3.10 COMPONENTS fft")
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/gnuradio/bss

@@ -59,7 +59,7 @@ endif()
 add_library(bss-core SHARED ${bss-core-static_objects})
 target_link_libraries(bss-core PRIVATE bss-core-settings)
 target_include_directories(bss-core PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-set_target_properties(bss-core PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+set_target_properties(bss-core PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${abi_version})
 
 install_library(bss-core)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/gnuradio/bss/core
