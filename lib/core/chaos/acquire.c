@@ -13,8 +13,9 @@ enum {
     LEAST_TIMED_STEPS = 32
 };
 
-static const double CONTENDER = 0.7;       /* nats a step behind the best of the shortlist */
-static const double WORTH_TIMING = -0.2;   /* nats a step; a search of noise gives about -0.5 */
+static const double SHORTLIST_MARGIN = 0.7; /* nats a step behind the best of the shortlist */
+static const double LEAST_GAIN_FOR_TIMING =
+    -0.2;                                  /* nats a step; a search of noise gives about -0.5 */
 static const double MOST_NOISE_RISE = 2.0; /* on widening a fit, beyond which the stream changed */
 
 bss_status bss_chaos_receiver_create(bss_chaos_receiver* receiver, const bss_chaos_problem* problem,
@@ -24,8 +25,8 @@ bss_status bss_chaos_receiver_create(bss_chaos_receiver* receiver, const bss_cha
         .period = problem->period,
         .decoder = bss_chaos_decoder_take(arena),
         .search = bss_arena_take_raw(arena, 1, sizeof(bss_chaos_search)),
-        .reader = bss_step_reader_take(arena, capacity),
-        .finder = problem->period == 0.0 ? bss_period_finder_take(arena) : NULL,
+        .sampler = bss_step_sampler_take(arena, capacity),
+        .finder = problem->period == 0.0 ? bss_period_finder_take(arena) : (bss_line_finder){0},
         .path = bss_chaos_path_take(arena, capacity + BSS_CLOCK_SPARE)};
     if (arena->failed) {
         return bss_out_of_memory(error);
@@ -43,9 +44,9 @@ bss_status bss_chaos_receiver_create(bss_chaos_receiver* receiver, const bss_cha
     return BSS_OK;
 }
 
-bool bss_chaos_is_better(bss_chaos_verdict a, bss_chaos_verdict b)
+bool bss_chaos_is_better(bss_chaos_quality a, bss_chaos_quality b)
 {
-    return a.evidence > b.evidence || b.state == BSS_CHAOS_SILENT;
+    return a.coding_gain > b.coding_gain || b.state == BSS_CHAOS_SILENT;
 }
 
 /* Up to `steps` steps of the range, as nearly centred on `middle` as it allows. */
@@ -60,19 +61,19 @@ static bss_range stretch_of(bss_range range, double middle, size_t steps, double
 static void fit_model(bss_chaos_receiver* receiver, const bss_span* span, bss_range stretch,
                       bss_chaos_lock* lock)
 {
-    bss_clock_read(receiver->reader, &lock->clock, span, stretch, &receiver->path);
+    bss_clock_read(receiver->sampler, &lock->clock, span, stretch, &receiver->path);
     bss_smoother_fit(receiver->decoder, &lock->model, &receiver->path);
-    lock->verdict = bss_chaos_judge(&lock->model, &receiver->path);
+    lock->quality = bss_chaos_assess(&lock->model, &receiver->path);
 }
 
 static void fit_with_timing(bss_chaos_receiver* receiver, const bss_span* span, bss_range stretch,
                             bss_chaos_lock* lock)
 {
     bss_chaos_path* path = &receiver->path;
-    for (size_t round = 0; lock->clock.ticks > 1 && round < RETIMINGS; round++) {
-        bss_clock_read(receiver->reader, &lock->clock, span, stretch, path);
+    for (size_t round = 0; lock->clock.oversampling > 1 && round < RETIMINGS; round++) {
+        bss_clock_read(receiver->sampler, &lock->clock, span, stretch, path);
         lock->model = bss_smoother_pass(receiver->decoder, &lock->model, path, BSS_PASS_ROUGH);
-        if (!bss_clock_retime(receiver->reader, &lock->clock, path, (bss_range){0, path->steps})) {
+        if (!bss_clock_retime(receiver->sampler, &lock->clock, path, (bss_range){0, path->steps})) {
             break;
         }
     }
@@ -83,14 +84,14 @@ static void learn_pulse(bss_chaos_receiver* receiver, const bss_span* span, bss_
                         bss_chaos_lock* lock)
 {
     bss_chaos_path* path = &receiver->path;
-    bss_clock_read(receiver->reader, &lock->clock, span, stretch, path);
+    bss_clock_read(receiver->sampler, &lock->clock, span, stretch, path);
     bss_smoother_pass(receiver->decoder, &lock->model, path, BSS_PASS_FIT);
-    bss_clock_snap(receiver->reader, &lock->clock, span);
+    bss_clock_snap(receiver->sampler, &lock->clock, span);
     for (size_t round = 0; round < EQUALISINGS; round++) {
-        bss_clock_fit_equaliser(receiver->reader, &lock->clock, path);
+        bss_clock_fit_equaliser(receiver->sampler, &lock->clock, path);
         fit_model(receiver, span, stretch, lock);
     }
-    bss_clock_fit_pulse(receiver->reader, &lock->clock, &lock->model, path);
+    bss_clock_fit_pulse(receiver->sampler, &lock->clock, &lock->model, path);
 }
 
 /* Widens a first fit as far as the stream stays the same. */
@@ -100,7 +101,7 @@ static void complete(bss_chaos_receiver* receiver, const bss_span* span, bss_ran
     bss_range stretch = stretch_of(range, middle, FIRST_FIT_STEPS, lock->clock.period);
     const bss_range wide = stretch_of(range, middle, LAST_FIT_STEPS, lock->clock.period);
     if (wide.end - wide.first > stretch.end - stretch.first &&
-        lock->verdict.evidence > WORTH_TIMING) {
+        lock->quality.coding_gain > LEAST_GAIN_FOR_TIMING) {
         bss_chaos_lock widened = *lock;
         fit_with_timing(receiver, span, wide, &widened);
         if (widened.model.noise < MOST_NOISE_RISE * lock->model.noise) {
@@ -108,7 +109,7 @@ static void complete(bss_chaos_receiver* receiver, const bss_span* span, bss_ran
             stretch = wide;
         }
     }
-    if (lock->clock.ticks > 1) {
+    if (lock->clock.oversampling > 1) {
         learn_pulse(receiver, span, stretch, lock);
     }
 }
@@ -131,7 +132,7 @@ static void search_phases(bss_chaos_receiver* receiver, const bss_span* span, bs
         (double)span->position + floor(0.5 * (double)(stretch.first + stretch.end));
     for (size_t phase = 0; phase < (period == 1.0 ? 1 : PHASES); phase++) {
         bss_clock_start(clock, period, middle + period * (double)phase / PHASES);
-        bss_clock_read(receiver->reader, clock, span, stretch, &receiver->path);
+        bss_clock_read(receiver->sampler, clock, span, stretch, &receiver->path);
         bss_chaos_search_run(receiver->search, receiver->decoder, &receiver->path, clock->phase);
     }
 }
@@ -142,26 +143,26 @@ static void try_period(bss_chaos_receiver* receiver, const bss_span* span, bss_r
 {
     const bss_chaos_search* search = receiver->search;
     const bss_range stretch = stretch_of(range, middle, FIRST_FIT_STEPS, period);
-    bss_chaos_lock found = {.verdict = {BSS_CHAOS_SILENT, -INFINITY}};
+    bss_chaos_lock found = {.quality = {BSS_CHAOS_SILENT, -INFINITY}};
     bss_chaos_lock trial;
     search_phases(receiver, span, stretch_of(range, middle, BSS_SEARCH_STEPS, period), period,
                   &trial.clock);
     for (const bss_search_entry* entry = search->shortlist;
          entry < search->shortlist + search->listed; entry++) {
-        const bool is_hopeless =
-            entry->evidence < WORTH_TIMING && best->verdict.state != BSS_CHAOS_SILENT;
-        if (is_hopeless || entry->evidence < search->shortlist[0].evidence - CONTENDER) {
+        const bool is_noise =
+            entry->coding_gain < LEAST_GAIN_FOR_TIMING && best->quality.state != BSS_CHAOS_SILENT;
+        if (is_noise || entry->coding_gain < search->shortlist[0].coding_gain - SHORTLIST_MARGIN) {
             break;
         }
         trial.model = entry->model;
         bss_clock_start(&trial.clock, period, entry->phase);
         fit_with_timing(receiver, span, stretch, &trial);
-        if (bss_chaos_is_better(trial.verdict, found.verdict)) {
+        if (bss_chaos_is_better(trial.quality, found.quality)) {
             found = trial;
         }
     }
-    if (found.verdict.state != BSS_CHAOS_SILENT &&
-        bss_chaos_is_better(found.verdict, best->verdict)) {
+    if (found.quality.state != BSS_CHAOS_SILENT &&
+        bss_chaos_is_better(found.quality, best->quality)) {
         complete(receiver, span, range, middle, &found);
         *best = found;
     }
@@ -185,14 +186,14 @@ static void try_place(bss_chaos_receiver* receiver, const bss_span* span, bss_ra
         return;
     }
     try_period(receiver, span, range, middle, stated, best);
-    if (receiver->period != 0.0 || bss_chaos_is_settled(best->verdict.state)) {
+    if (receiver->period != 0.0 || bss_chaos_is_settled(best->quality.state)) {
         return;
     }
     const bss_range near = stretch_of(range, middle, BSS_PERIOD_SAMPLES, 1.0);
     double periods[BSS_MAX_PERIOD_GUESSES];
-    const size_t count = bss_guess_periods(receiver->finder, span->samples + near.first,
+    const size_t count = bss_guess_periods(&receiver->finder, span->samples + near.first,
                                            near.end - near.first, periods);
-    for (size_t k = 0; k < count && !bss_chaos_is_settled(best->verdict.state); k++) {
+    for (size_t k = 0; k < count && !bss_chaos_is_settled(best->quality.state); k++) {
         const bool has_steps = (double)(range.end - range.first) >= LEAST_TIMED_STEPS * periods[k];
         if (has_steps && is_worth_trying(range, place, periods[k])) {
             try_period(receiver, span, range, middle, periods[k], best);
@@ -203,12 +204,12 @@ static void try_place(bss_chaos_receiver* receiver, const bss_span* span, bss_ra
 void bss_chaos_acquire(bss_chaos_receiver* receiver, const bss_span* span, bss_range range,
                        bss_chaos_lock* lock)
 {
-    lock->verdict = (bss_chaos_verdict){BSS_CHAOS_SILENT, -INFINITY};
-    for (size_t place = 0; place < BSS_COUNT(PLACES) && !bss_chaos_is_settled(lock->verdict.state);
+    lock->quality = (bss_chaos_quality){BSS_CHAOS_SILENT, -INFINITY};
+    for (size_t place = 0; place < BSS_COUNT(PLACES) && !bss_chaos_is_settled(lock->quality.state);
          place++) {
         try_place(receiver, span, range, place, lock);
     }
-    if (lock->verdict.state != BSS_CHAOS_SILENT) {
-        bss_chaos_order_twins(&lock->model);
+    if (lock->quality.state != BSS_CHAOS_SILENT) {
+        bss_chaos_order_repeated_maps(&lock->model);
     }
 }

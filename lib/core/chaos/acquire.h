@@ -4,12 +4,12 @@
 
 #include "chaos/clock.h"
 #include "chaos/period.h"
+#include "chaos/quality.h"
 #include "chaos/search.h"
-#include "chaos/verdict.h"
 
 typedef struct {
     bss_chaos_model model;
-    bss_chaos_verdict verdict;
+    bss_chaos_quality quality;
     bss_step_clock clock;
 } bss_chaos_lock;
 
@@ -17,8 +17,8 @@ typedef struct {
     double period;
     bss_chaos_decoder* decoder;
     bss_chaos_search* search;
-    bss_step_reader* reader;
-    bss_period_finder* finder;
+    bss_step_sampler* sampler;
+    bss_line_finder finder;
     bss_chaos_path path;
 } bss_chaos_receiver;
 
@@ -26,7 +26,7 @@ typedef struct {
 bss_status bss_chaos_receiver_create(bss_chaos_receiver* receiver, const bss_chaos_problem* problem,
                                      size_t capacity, bss_arena* arena, bss_error* error);
 
-/* The best lock to be found in the range, which may be a poor one: see its verdict. */
+/* The best lock to be found in the range, which may be a poor one: see its quality. */
 void bss_chaos_acquire(bss_chaos_receiver* receiver, const bss_span* span, bss_range range,
                        bss_chaos_lock* lock);
 
@@ -40,4 +40,4 @@ static inline bool bss_chaos_is_settled(bss_chaos_state state)
     return state >= BSS_CHAOS_INSEPARABLE;
 }
 
-bool bss_chaos_is_better(bss_chaos_verdict a, bss_chaos_verdict b);
+bool bss_chaos_is_better(bss_chaos_quality a, bss_chaos_quality b);

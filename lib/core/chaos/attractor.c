@@ -95,26 +95,26 @@ static bool try_starts(const bss_map* map, bss_attractor* attractor)
     return false;
 }
 
-static bool rises(const bss_map_formula* formula, double x, double nudge)
+static bool rises(const bss_map_formula* formula, double x, double epsilon)
 {
-    return bss_map_next(formula, x + nudge, 0.0) > bss_map_next(formula, x - nudge, 0.0);
+    return bss_map_next(formula, x + epsilon, 0.0) > bss_map_next(formula, x - epsilon, 0.0);
 }
 
 static void find_turns(const bss_map_formula* formula, bss_attractor* attractor)
 {
     const double pitch = (attractor->high - attractor->low) / TURN_GRID;
-    const double nudge = 1e-3 * pitch;
+    const double epsilon = 1e-3 * pitch;
     attractor->turns = 0;
     for (size_t cell = 0; cell < TURN_GRID && attractor->turns < BSS_MAP_MAX_DEGREE - 1; cell++) {
         double left = attractor->low + (double)cell * pitch;
         double right = attractor->low + (double)(cell + 1) * pitch;
-        const bool left_rises = rises(formula, left, nudge);
-        if (left_rises == rises(formula, right, nudge)) {
+        const bool left_rises = rises(formula, left, epsilon);
+        if (left_rises == rises(formula, right, epsilon)) {
             continue;
         }
         for (size_t halving = 0; halving < HALVINGS; halving++) {
             const double middle = 0.5 * (left + right);
-            *(rises(formula, middle, nudge) == left_rises ? &left : &right) = middle;
+            *(rises(formula, middle, epsilon) == left_rises ? &left : &right) = middle;
         }
         attractor->turn[attractor->turns++] = left;
     }
@@ -150,14 +150,14 @@ static bool find_nearest_bounded(const bss_map* map, bss_attractor* attractor)
     return true;
 }
 
-static double mean_stretch(const bss_map* map, const bss_attractor* attractor)
+static double lyapunov_exponent(const bss_map* map, const bss_attractor* attractor)
 {
-    const double nudge = 1e-6 * (attractor->high - attractor->low);
+    const double epsilon = 1e-6 * (attractor->high - attractor->low);
     bss_orbit orbit = orbit_from(map, attractor->x, attractor->before, 0);
     double sum = 0.0;
     for (size_t n = 0; n < SETTLING_STEPS; n++) {
-        const double beside = bss_map_next(&orbit.formula, orbit.x + nudge, orbit.before);
-        sum += log(fabs(beside - bss_map_next(&orbit.formula, orbit.x, orbit.before)) / nudge);
+        const double beside = bss_map_next(&orbit.formula, orbit.x + epsilon, orbit.before);
+        sum += log(fabs(beside - bss_map_next(&orbit.formula, orbit.x, orbit.before)) / epsilon);
         orbit.x = bss_clamp(bss_orbit_advance(&orbit), attractor->low, attractor->high);
     }
     return sum / SETTLING_STEPS;
@@ -176,12 +176,12 @@ bool bss_attractor_find(const bss_map* map, bss_attractor* attractor)
     const bss_map_formula formula = bss_map_formula_of(map);
     find_turns(&formula, attractor);
     attractor->needs_noise = needs_noise || map->family == BSS_MAP_GROWTH;
-    attractor->stretch = mean_stretch(map, attractor);
+    attractor->lyapunov = lyapunov_exponent(map, attractor);
     attractor->escapes = escapes;
     return true;
 }
 
-bss_status bss_attractor_survey(const bss_map* map, bss_attractor* attractor, bss_error* error)
+bss_status bss_attractor_measure(const bss_map* map, bss_attractor* attractor, bss_error* error)
 {
     if (bss_attractor_find(map, attractor)) {
         return BSS_OK;

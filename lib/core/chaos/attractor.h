@@ -16,7 +16,7 @@ typedef struct {
 
 typedef struct {
     double mean, variance, low, high;
-    double stretch;   /* nats a step by which nearby values of x part: about the symbols' entropy */
+    double lyapunov;  /* the exponent, in nats a step: about the symbols' entropy */
     double x, before; /* one point on it */
     size_t turns;     /* turning points between low and high, in rising order */
     double turn[BSS_MAP_MAX_DEGREE - 1];
@@ -31,7 +31,7 @@ double bss_orbit_advance(bss_orbit* orbit);
 bool bss_attractor_find(const bss_map* map, bss_attractor* attractor);
 
 /* The same for a user's map, with the failure put into words. */
-bss_status bss_attractor_survey(const bss_map* map, bss_attractor* attractor, bss_error* error);
+bss_status bss_attractor_measure(const bss_map* map, bss_attractor* attractor, bss_error* error);
 
 /* An orbit at step 0, at a point of the attractor that the seed picks. */
 bss_orbit bss_orbit_start(const bss_map* map, const bss_attractor* attractor, uint64_t seed);

@@ -9,15 +9,15 @@
 static const struct {
     size_t shallow, deep;
 } NODES[][BSS_CHAOS_MAX_SOURCES] = {[BSS_TRELLIS_COARSE] = {{8, 8}, {4, 4}, {4, 4}, {3, 3}},
-                                    [BSS_TRELLIS_LENIENT] = {{8, 8}, {4, 8}, {4, 8}, {2, 7}},
+                                    [BSS_TRELLIS_DITHERED] = {{8, 8}, {4, 8}, {4, 8}, {2, 7}},
                                     [BSS_TRELLIS_USUAL] = {{16, 16}, {2, 40}, {2, 12}, {2, 7}},
                                     [BSS_TRELLIS_FINE] = {{32, 32}, {4, 64}, {4, 16}, {4, 7}}};
 enum { LEAST_NODES_WITH_MEMORY = 13, CROWDED_NODES = 5 };
 /* Standard deviations. */
-static const double LENIENT_DITHER = 0.05;
+static const double WIDE_DITHER = 0.05;
 static const double DITHER = 0.002;
 static const double SAME_PARAMETER = 1e-3; /* relative change up to which a graph is kept */
-static const float WILDEST = 5.0F;         /* standard deviations */
+static const float CLIP_LEVEL = 5.0F;      /* standard deviations */
 
 bss_chaos_decoder* bss_chaos_decoder_take(bss_arena* arena)
 {
@@ -65,7 +65,7 @@ static size_t shallow_source(const bss_chaos_model* model)
     size_t shallow = 0;
     double most = -INFINITY;
     for (size_t i = 0; i < model->sources; i++) {
-        const double growth = has_memory(&model->maps[i]) ? 0.0 : model->attractors[i].stretch;
+        const double growth = has_memory(&model->maps[i]) ? 0.0 : model->attractors[i].lyapunov;
         if (growth > most) {
             most = growth;
             shallow = i;
@@ -75,9 +75,9 @@ static size_t shallow_source(const bss_chaos_model* model)
 }
 
 bool bss_chaos_decoder_prepare(bss_chaos_decoder* decoder, const bss_chaos_model* model,
-                               bss_trellis_grade grade)
+                               bss_trellis_size_class grade)
 {
-    const double dither = grade <= BSS_TRELLIS_LENIENT ? LENIENT_DITHER : DITHER;
+    const double dither = grade <= BSS_TRELLIS_DITHERED ? WIDE_DITHER : DITHER;
     const size_t shallow = shallow_source(model);
     for (size_t deep = NODES[grade][model->sources - 1].deep; deep > 1; deep = deep * 3 / 4) {
         const bss_symbol_graph* graphs[BSS_CHAOS_MAX_SOURCES];
@@ -112,7 +112,7 @@ void bss_chaos_lane_load(bss_chaos_lanes* lanes, size_t lane, const float* mixtu
     const float factor = (float)(1.0 / scale);
     for (size_t n = 0; n < lanes->steps; n++) {
         float value = (mixture[n] - shift) * factor;
-        value = value < WILDEST ? value : WILDEST;
-        lanes->observed[n][lane] = value > -WILDEST ? value : -WILDEST;
+        value = value < CLIP_LEVEL ? value : CLIP_LEVEL;
+        lanes->observed[n][lane] = value > -CLIP_LEVEL ? value : -CLIP_LEVEL;
     }
 }

@@ -7,11 +7,11 @@
 #include "chaos/trellis.h"
 
 typedef enum {
-    BSS_TRELLIS_COARSE,  /* for trying many guesses */
-    BSS_TRELLIS_LENIENT, /* for refining parameters: it admits the words of neighbouring maps */
+    BSS_TRELLIS_COARSE,   /* for trying many guesses */
+    BSS_TRELLIS_DITHERED, /* for refining parameters: it admits the words of neighbouring maps */
     BSS_TRELLIS_USUAL,
     BSS_TRELLIS_FINE /* for short inputs, whose ends matter */
-} bss_trellis_grade;
+} bss_trellis_size_class;
 
 enum { BSS_DECODER_GRAPHS = 32 };
 
@@ -41,7 +41,7 @@ bss_chaos_decoder* bss_chaos_decoder_take(bss_arena* arena);
 
 /* Builds the trellis of the model's maps. False if they have too many branches between them. */
 bool bss_chaos_decoder_prepare(bss_chaos_decoder* decoder, const bss_chaos_model* model,
-                               bss_trellis_grade grade);
+                               bss_trellis_size_class grade);
 
 /* Decodes the lanes with the prepared trellis. */
 void bss_chaos_decoder_run(bss_chaos_decoder* decoder);

@@ -45,7 +45,7 @@ static void estimate_by_decoding(filter_stage* self, const bss_span* span, bss_r
     const uint64_t locks = self->tracker->locks;
     bss_chaos_tracker_step(self->tracker, span, body);
     self->state = self->tracker->state;
-    self->has_model = self->tracker->lock.verdict.state != BSS_CHAOS_SILENT;
+    self->has_model = self->tracker->lock.quality.state != BSS_CHAOS_SILENT;
     if (self->has_model) {
         self->model = self->tracker->lock.model;
         /* A new search may have picked other maps. */
@@ -61,18 +61,18 @@ static void estimate_by_likelihood(filter_stage* self, const bss_span* span, bss
     const int64_t step = (int64_t)(span->position + first);
     bss_chaos_path path = bss_chaos_path_slice(&self->scratch, 0, steps);
     memcpy(path.mixture, span->samples + first, steps * sizeof(float));
-    if (!(bss_spread_of(path.mixture, steps).variance > 0.0)) {
+    if (!(bss_moments_of(path.mixture, steps).variance > 0.0)) {
         self->state = BSS_CHAOS_SILENT;
         return;
     }
     const bool was_settled = bss_chaos_is_settled(self->state);
     self->state = self->has_model
-                      ? bss_likelihood_judge(&self->fitter, &self->model, &path, step).state
+                      ? bss_likelihood_assess(&self->fitter, &self->model, &path, step).state
                       : BSS_CHAOS_NO_FIT;
     self->windows_until_fit -= self->windows_until_fit > 0;
     if (self->state == BSS_CHAOS_NO_FIT && (was_settled || self->windows_until_fit == 0)) {
         bss_likelihood_fit(&self->fitter, &self->model, &path, step);
-        self->state = bss_likelihood_judge(&self->fitter, &self->model, &path, step).state;
+        self->state = bss_likelihood_assess(&self->fitter, &self->model, &path, step).state;
         self->has_model = true;
         self->windows_until_fit = WINDOWS_BETWEEN_FITS;
     }
@@ -134,7 +134,7 @@ static void report(void* state, bss_fields* fields)
     bss_add_integer(fields, "delay", (int64_t)delay_of(self));
     if (!is_all_known(&self->known)) {
         bss_chaos_report_state(&self->status, self->state, self->samples_in, fields);
-    } else if (bss_chaos_has_twins(&self->model)) {
+    } else if (bss_chaos_has_repeated_maps(&self->model)) {
         bss_add_text(fields, "warning", bss_chaos_state_warning(BSS_CHAOS_INSEPARABLE));
     }
     if (self->has_model) {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-3.0-or-later */
 /* Sixteen separation problems side by side, one in each vector lane.
  *
- * Decoding is a recursion in time, so it is vectorised across problems: rival guesses at the
+ * Decoding is a recursion in time, so it is vectorised across problems: competing guesses at the
  * gains during a search, and overlapping pieces of the stream once locked. */
 #pragma once
 
@@ -18,7 +18,7 @@ typedef struct {
     bss_lane_row offset;
     bss_lane_row noise; /* variance */
     bss_lane_row observed[BSS_LANE_MAX_STEPS];
-    bss_lane_row trusted[BSS_LANE_MAX_STEPS]; /* 1, or 0 where the decoder is still warming up */
+    bss_lane_row valid[BSS_LANE_MAX_STEPS]; /* 1, or 0 where the decoder is still warming up */
     bss_lane_row orbit[BSS_CHAOS_MAX_SOURCES][BSS_LANE_MAX_STEPS];
-    bss_lane_row surprise[BSS_CHAOS_MAX_SOURCES][BSS_LANE_MAX_STEPS]; /* nats in each symbol */
+    bss_lane_row information[BSS_CHAOS_MAX_SOURCES][BSS_LANE_MAX_STEPS]; /* nats in each symbol */
 } bss_chaos_lanes;

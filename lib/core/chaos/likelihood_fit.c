@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-3.0-or-later */
 #include "chaos/likelihood_fit.h"
 
-enum { PHASES = 4, STARTS = 3, SIZES = 4, MOST_SWEEPS = 3, FIRST_LOOK_STEPS = 128 };
+enum { PHASES = 4, STARTS = 3, SIZES = 4, MOST_SWEEPS = 3, COARSE_STEPS = 128 };
 static const size_t DIRECTIONS[BSS_CHAOS_MAX_SOURCES] = {2, 24, 96, 256};
 
 static const double FIRST_NOISE = 0.05; /* of the mixture's variance */
@@ -9,7 +9,7 @@ static const double FIRST_MOVE = 0.16;  /* of its standard deviation, and in rad
 static const double NOISE_MOVE = 8.0;   /* in the noise's logarithm, for a move of 1 */
 /* A nearly linear map compresses no better than a linear predictor, so it need only not be worse.
  */
-static const double LEAST_EVIDENCE = -0.1;
+static const double LEAST_CODING_GAIN = -0.1;
 /* Of the mixture's variance. */
 static const double MOST_NOISE = 0.25;
 static const double LEAST_SOURCE = 0.01;
@@ -18,7 +18,7 @@ typedef struct {
     bss_particles* particles;
     bss_chaos_path path;
     int64_t step;
-    bss_spread spread;
+    bss_moments spread;
 } fit_problem;
 
 typedef struct {
@@ -31,7 +31,7 @@ static fit_problem problem_of(bss_particles* particles, const bss_chaos_path* pa
 {
     steps = bss_min(path->steps, steps);
     return (fit_problem){particles, bss_chaos_path_slice(path, 0, steps), step,
-                         bss_spread_of(path->mixture, steps)};
+                         bss_moments_of(path->mixture, steps)};
 }
 
 static fit_point evaluate(const fit_problem* problem, const bss_chaos_model* model)
@@ -44,7 +44,7 @@ static fit_point evaluate(const fit_problem* problem, const bss_chaos_model* mod
 }
 
 /* Driven maps move together, so the gains are scaled to a simulated mixture's variance. */
-static void aim(const fit_problem* problem, const double* direction, bss_chaos_model* model)
+static void scale_gains(const fit_problem* problem, const double* direction, bss_chaos_model* model)
 {
     float* simulated = problem->path.residual;
     for (size_t i = 0; i < model->sources; i++) {
@@ -57,7 +57,7 @@ static void aim(const fit_problem* problem, const double* direction, bss_chaos_m
         }
     }
     const double variance =
-        fmax(bss_spread_of(simulated, problem->path.steps).variance, FIRST_NOISE);
+        fmax(bss_moments_of(simulated, problem->path.steps).variance, FIRST_NOISE);
     for (size_t i = 0; i < model->sources; i++) {
         model->gain[i] *= sqrt(problem->spread.variance / variance);
     }
@@ -71,7 +71,7 @@ static void find_starts(const fit_problem* problem, bss_chaos_model model, fit_p
     for (size_t k = 0; k < directions; k++) {
         double direction[BSS_CHAOS_MAX_SOURCES];
         bss_chaos_direction(model.sources, k, directions, direction);
-        aim(problem, direction, &model);
+        scale_gains(problem, direction, &model);
         /* Half a turn more is the same as the opposite gain. */
         for (size_t phase = 0; phase < PHASES; phase++) {
             model.forcing_phase = M_PI * (((double)phase + 0.5) / PHASES - 0.5);
@@ -110,7 +110,8 @@ static bss_chaos_model moved(const fit_problem* problem, bss_chaos_model model, 
 
 /* A compass search: the filter's likelihood is too rough for derivatives. It takes the sizes of
  * move from `first` up to `end`, each half the one before. */
-static fit_point climb(const fit_problem* problem, const bss_chaos_model* start, int first, int end)
+static fit_point compass_search(const fit_problem* problem, const bss_chaos_model* start, int first,
+                                int end)
 {
     fit_point best = evaluate(problem, start);
     for (int halvings = first; halvings < end; halvings++) {
@@ -133,40 +134,40 @@ void bss_likelihood_fit(bss_particles* particles, bss_chaos_model* model,
                         const bss_chaos_path* path, int64_t step)
 {
     const fit_problem problem = problem_of(particles, path, step, BSS_LIKELIHOOD_STEPS);
-    fit_problem first_look = problem_of(particles, path, step, FIRST_LOOK_STEPS);
-    first_look.spread = problem.spread;
+    fit_problem coarse = problem_of(particles, path, step, COARSE_STEPS);
+    coarse.spread = problem.spread;
     fit_point starts[STARTS];
     for (size_t place = 0; place < STARTS; place++) {
         starts[place] = (fit_point){*model, -INFINITY};
     }
-    find_starts(&first_look, *model, starts);
+    find_starts(&coarse, *model, starts);
     fit_point best = {*model, -INFINITY};
     for (size_t place = 0; place < bss_min(STARTS, model->sources + 1); place++) {
-        const fit_point point = climb(&first_look, &starts[place].model, 0, 1);
+        const fit_point point = compass_search(&coarse, &starts[place].model, 0, 1);
         best = point.likelihood >= best.likelihood ? point : best;
     }
-    *model = climb(&problem, &best.model, 1, SIZES).model;
-    bss_chaos_order_twins(model);
+    *model = compass_search(&problem, &best.model, 1, SIZES).model;
+    bss_chaos_order_repeated_maps(model);
 }
 
-bss_chaos_verdict bss_likelihood_judge(bss_particles* particles, const bss_chaos_model* model,
-                                       const bss_chaos_path* path, int64_t step)
+bss_chaos_quality bss_likelihood_assess(bss_particles* particles, const bss_chaos_model* model,
+                                        const bss_chaos_path* path, int64_t step)
 {
     const fit_problem problem = problem_of(particles, path, step, BSS_LIKELIHOOD_STEPS);
     const double innovation = bss_chaos_innovation(problem.path.mixture, problem.path.steps);
     const double likelihood = evaluate(&problem, model).likelihood / (double)problem.path.steps;
-    bss_chaos_verdict verdict = {BSS_CHAOS_LOCKED, likelihood + 0.5 * (1.0 + log(innovation))};
+    bss_chaos_quality quality = {BSS_CHAOS_LOCKED, likelihood + 0.5 * (1.0 + log(innovation))};
     double weakest = INFINITY;
     for (size_t i = 0; i < model->sources; i++) {
         weakest = fmin(weakest, bss_chaos_source_power(model, i));
     }
-    if (!(verdict.evidence > LEAST_EVIDENCE) ||
+    if (!(quality.coding_gain > LEAST_CODING_GAIN) ||
         model->noise > MOST_NOISE * problem.spread.variance) {
-        verdict.state = BSS_CHAOS_NO_FIT;
+        quality.state = BSS_CHAOS_NO_FIT;
     } else if (weakest < fmax(model->noise, LEAST_SOURCE * problem.spread.variance)) {
-        verdict.state = BSS_CHAOS_PARTIAL_FIT;
-    } else if (bss_chaos_has_twins(model)) {
-        verdict.state = BSS_CHAOS_INSEPARABLE;
+        quality.state = BSS_CHAOS_PARTIAL_FIT;
+    } else if (bss_chaos_has_repeated_maps(model)) {
+        quality.state = BSS_CHAOS_INSEPARABLE;
     }
-    return verdict;
+    return quality;
 }

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "chaos/particles.h"
-#include "chaos/verdict.h"
+#include "chaos/quality.h"
 
 enum { BSS_LIKELIHOOD_STEPS = 512, BSS_LIKELIHOOD_PARTICLES = 96 };
 
@@ -13,5 +13,5 @@ enum { BSS_LIKELIHOOD_STEPS = 512, BSS_LIKELIHOOD_PARTICLES = 96 };
 void bss_likelihood_fit(bss_particles* particles, bss_chaos_model* model,
                         const bss_chaos_path* path, int64_t step);
 
-bss_chaos_verdict bss_likelihood_judge(bss_particles* particles, const bss_chaos_model* model,
-                                       const bss_chaos_path* path, int64_t step);
+bss_chaos_quality bss_likelihood_assess(bss_particles* particles, const bss_chaos_model* model,
+                                        const bss_chaos_path* path, int64_t step);

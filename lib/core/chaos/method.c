@@ -12,7 +12,7 @@ static const double LEAST_OVERSAMPLING = 2.0;
 
 static const bss_option options[] = {
     BSS_CHAOS_OPTION_ROWS,
-    {"samples_per_step", BSS_OPTION_NUMBER, 0, 0, BSS_CLOCK_MAX_TICKS, NULL,
+    {"samples_per_step", BSS_OPTION_NUMBER, 0, 0, BSS_CLOCK_MAX_OVERSAMPLING, NULL,
      "samples for each step of the maps, which need not be a whole number; 0 finds it"},
     {"hold", BSS_OPTION_FLAG, 0, 0, 1, NULL,
      "put out each step's value, held, and not the oversampled waveform that was received"},
@@ -48,11 +48,11 @@ static void report(void* state, bss_fields* fields)
     bss_add_integer(fields, "delay", (int64_t)(self->window + self->context));
     bss_chaos_report_state(&self->status, self->tracker.state, self->tracker.samples_in, fields);
     bss_add_integer(fields, "locks", (int64_t)self->tracker.locks);
-    if (lock->verdict.state != BSS_CHAOS_SILENT) {
+    if (lock->quality.state != BSS_CHAOS_SILENT) {
         bss_chaos_report_model(&self->status, &lock->model, fields);
         bss_add_number(fields, "samples_per_step", lock->clock.period);
         bss_add_number(fields, "timing",
-                       lock->clock.ticks > 1
+                       lock->clock.oversampling > 1
                            ? fmod(lock->clock.phase + lock->clock.lag, lock->clock.period)
                            : 0.0);
     }
@@ -81,7 +81,7 @@ static bss_status create(const bss_separator_config* config, const bss_value* va
     if (period != 0.0 && period != 1.0 && period < LEAST_OVERSAMPLING) {
         return bss_fail(error, BSS_BAD_ARGUMENT,
                         "samples_per_step must be 1, from 2 to %d, or 0 to find it, not %g",
-                        BSS_CLOCK_MAX_TICKS, period);
+                        BSS_CLOCK_MAX_OVERSAMPLING, period);
     }
     if (!setup.has_symbols) {
         return create_smoother(&setup, arena, stage, error);

@@ -16,7 +16,7 @@ bss_chaos_model bss_chaos_model_of(const bss_map* maps, const bss_attractor* att
     return model;
 }
 
-void bss_chaos_order_twins(bss_chaos_model* model)
+void bss_chaos_order_repeated_maps(bss_chaos_model* model)
 {
     for (size_t i = 0; i < model->sources; i++) {
         for (size_t j = i + 1; j < model->sources; j++) {
@@ -38,7 +38,7 @@ bss_chaos_path bss_chaos_path_take(bss_arena* arena, size_t capacity)
                            .residual = bss_arena_take_raw(arena, capacity, sizeof(float))};
     for (size_t i = 0; i < BSS_CHAOS_MAX_SOURCES; i++) {
         path.orbit[i] = bss_arena_take_raw(arena, capacity, sizeof(float));
-        path.surprise[i] = bss_arena_take_raw(arena, capacity, sizeof(float));
+        path.information[i] = bss_arena_take_raw(arena, capacity, sizeof(float));
     }
     return path;
 }
@@ -49,7 +49,7 @@ bss_chaos_path bss_chaos_path_slice(const bss_chaos_path* path, size_t first, si
         .steps = steps, .mixture = path->mixture + first, .residual = path->residual + first};
     for (size_t i = 0; i < BSS_CHAOS_MAX_SOURCES; i++) {
         slice.orbit[i] = path->orbit[i] + first;
-        slice.surprise[i] = path->surprise[i] + first;
+        slice.information[i] = path->information[i] + first;
     }
     return slice;
 }
@@ -122,10 +122,10 @@ void bss_chaos_direction(size_t dimensions, size_t index, size_t count, double* 
     direction[1] = radius * sin(angle);
 }
 
-bss_spread bss_spread_of(const float* values, size_t count)
+bss_moments bss_moments_of(const float* values, size_t count)
 {
     if (count == 0) {
-        return (bss_spread){0};
+        return (bss_moments){0};
     }
     double sum = 0.0;
     double squares = 0.0;
@@ -135,11 +135,11 @@ bss_spread bss_spread_of(const float* values, size_t count)
         squares += centred * centred;
     }
     const double mean = sum / (double)count;
-    return (bss_spread){values[0] + mean, squares / (double)count - mean * mean};
+    return (bss_moments){values[0] + mean, squares / (double)count - mean * mean};
 }
 
 double bss_mean_square(const float* values, size_t count)
 {
-    const bss_spread spread = bss_spread_of(values, count);
+    const bss_moments spread = bss_moments_of(values, count);
     return spread.variance + spread.mean * spread.mean;
 }

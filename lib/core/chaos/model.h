@@ -25,14 +25,14 @@ bss_chaos_model bss_chaos_model_of(const bss_map* maps, const bss_attractor* att
                                    size_t sources);
 
 /* Strongest first among sources of one map, so that outputs keep their places after a new fit. */
-void bss_chaos_order_twins(bss_chaos_model* model);
+void bss_chaos_order_repeated_maps(bss_chaos_model* model);
 
 /* One value a step in each array. */
 typedef struct {
     size_t steps;
     float* mixture;
     float* orbit[BSS_CHAOS_MAX_SOURCES];
-    float* surprise[BSS_CHAOS_MAX_SOURCES]; /* nats needed to name each step's symbol */
+    float* information[BSS_CHAOS_MAX_SOURCES]; /* nats needed to name each step's symbol */
     float* residual;
 } bss_chaos_path;
 
@@ -61,7 +61,7 @@ void bss_chaos_direction(size_t dimensions, size_t index, size_t count, double* 
 
 typedef struct {
     double mean, variance;
-} bss_spread;
+} bss_moments;
 
-bss_spread bss_spread_of(const float* values, size_t count);
+bss_moments bss_moments_of(const float* values, size_t count);
 double bss_mean_square(const float* values, size_t count);

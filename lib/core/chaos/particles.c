@@ -17,7 +17,7 @@ void bss_particles_create(bss_particles* particles, const bss_particle_config* c
                         .kernels = bss_particle_kernels_select(),
                         .sources = sources,
                         .stride = stride,
-                        .cloud = BSS_TAKE(arena, float, most_rows* stride),
+                        .resampled = BSS_TAKE(arena, float, most_rows* stride),
                         .moved = BSS_TAKE(arena, float, most_rows* stride),
                         .log_weight = BSS_TAKE(arena, float, stride),
                         .weight = BSS_TAKE(arena, float, stride),
@@ -32,7 +32,7 @@ void bss_particles_create(bss_particles* particles, const bss_particle_config* c
     for (size_t n = 0; n < pool; n++) {
         particles->normals[n] = (float)bss_random_normal(&random);
     }
-    const bss_spread spread = bss_spread_of(particles->normals, pool);
+    const bss_moments spread = bss_moments_of(particles->normals, pool);
     const float scale = (float)(1.0 / sqrt(spread.variance));
     for (size_t n = 0; n < pool; n++) {
         particles->normals[n] = (particles->normals[n] - (float)spread.mean) * scale;
@@ -61,19 +61,19 @@ void bss_particles_restart(bss_particles* particles, const bss_chaos_model* mode
     }
     const size_t value_rows = sources * (1 + particles->depth);
     particles->rows = value_rows + (has_covariance ? sources * (sources + 1) / 2 : 0);
-    memset(particles->cloud, 0, particles->rows * particles->stride * sizeof(float));
+    memset(particles->resampled, 0, particles->rows * particles->stride * sizeof(float));
     for (size_t i = 0; i < sources; i++) {
         const bss_attractor* attractor = &model->attractors[i];
         bss_orbit orbit =
             bss_orbit_start(&model->stated[i], attractor, bss_random_bits(&particles->random));
         for (size_t p = 0; p < particles->stride; p++) {
             orbit.x = bss_clamp(bss_orbit_advance(&orbit), attractor->low, attractor->high);
-            particles->cloud[i * particles->stride + p] = (float)orbit.x;
+            particles->resampled[i * particles->stride + p] = (float)orbit.x;
             if (particles->depth > 0) {
-                particles->cloud[(sources + i) * particles->stride + p] = (float)orbit.before;
+                particles->resampled[(sources + i) * particles->stride + p] = (float)orbit.before;
             }
             if (has_covariance) {
-                particles->cloud[(value_rows + i * (i + 3) / 2) * particles->stride + p] =
+                particles->resampled[(value_rows + i * (i + 3) / 2) * particles->stride + p] =
                     (float)(FIRST_VARIANCE * attractor->variance);
             }
         }

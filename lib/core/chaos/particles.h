@@ -41,7 +41,7 @@ struct bss_particles {
     size_t sources, stride;
     size_t depth; /* past values kept of each source */
     size_t rows;  /* the sources now, then at each depth, then the covariance's lower triangle */
-    float *cloud, *moved; /* rows x stride: after resampling, and before */
+    float *resampled, *moved; /* rows x stride: after resampling, and before */
     float *log_weight, *weight;
     int32_t* ancestor;
     float* normals; /* each draw is a stretch of this pool, from a random place */

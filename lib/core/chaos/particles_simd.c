@@ -7,11 +7,11 @@
 enum { MOST = BSS_CHAOS_MAX_SOURCES };
 
 static const double LEAST_NOISE = 1e-6; /* of the mixture's variance: single precision's limit */
-static const double STRAY = 0.0;        /* of an attractor's width, beyond which maps diverge */
-static const double NOISY_STRAY = 1.0;  /* for a map whose own noise leaves its range open */
-static const float WILDEST = 30.0F;     /* standard deviations of the mixture */
-static const float LEAST_PIVOT = 1e-7F; /* of the process noise */
-static const float NO_WEIGHT = -1e30F;  /* as a logarithm */
+static const double RANGE_MARGIN = 0.0; /* of an attractor's width, beyond which maps diverge */
+static const double NOISY_RANGE_MARGIN = 1.0; /* for a map whose own noise leaves its range open */
+static const float CLIP_LEVEL = 30.0F;        /* standard deviations of the mixture */
+static const float LEAST_PIVOT = 1e-7F;       /* of the process noise */
+static const float NO_WEIGHT = -1e30F;        /* as a logarithm */
 
 /* The model, with the mixture scaled to unit variance, and what changes at each step. */
 typedef struct {
@@ -29,7 +29,7 @@ typedef struct {
     vf predicted[MOST]; /* from x, without noise */
     vf mean[MOST];
     vf covariance[MOST][MOST];
-} swarm;
+} particle_state;
 
 VF_INLINE vf advance(const filter_terms* terms, size_t i, vf x, vf before)
 {
@@ -55,7 +55,7 @@ VF_INLINE void cholesky(const filter_terms* terms, size_t sources, vf matrix[MOS
     }
 }
 
-VF_INLINE void cap_covariance(const filter_terms* terms, size_t sources, swarm* s)
+VF_INLINE void cap_covariance(const filter_terms* terms, size_t sources, particle_state* s)
 {
     vf shrink[MOST];
     UNROLLED for (size_t i = 0; i < sources; i++)
@@ -68,7 +68,7 @@ VF_INLINE void cap_covariance(const filter_terms* terms, size_t sources, swarm* 
     }
 }
 
-VF_INLINE void predict_extended(const filter_terms* terms, size_t sources, swarm* s)
+VF_INLINE void predict_extended(const filter_terms* terms, size_t sources, particle_state* s)
 {
     vf slope[MOST];
     UNROLLED for (size_t i = 0; i < sources; i++)
@@ -84,7 +84,7 @@ VF_INLINE void predict_extended(const filter_terms* terms, size_t sources, swarm
 
 /* Sigma points at +-sqrt(3) along each column of the root, which matches a Gaussian's kurtosis.
  * Source i does not move along the columns after i, since the root is triangular. */
-VF_INLINE void predict_unscented(const filter_terms* terms, size_t sources, swarm* s)
+VF_INLINE void predict_unscented(const filter_terms* terms, size_t sources, particle_state* s)
 {
     const float spread =
         sources > 3 ? 2.0F : 1.7320508F; /* four sources need 2 for positive weights */
@@ -118,7 +118,7 @@ VF_INLINE void predict_unscented(const filter_terms* terms, size_t sources, swar
 }
 
 /* The observation is linear, so the extended and the unscented update are both Kalman's. */
-VF_INLINE void update(const filter_terms* terms, size_t sources, swarm* s)
+VF_INLINE void update(const filter_terms* terms, size_t sources, particle_state* s)
 {
     vf cross[MOST];
     vf error = vf_all(terms->target);
@@ -149,8 +149,8 @@ VF_INLINE void update(const filter_terms* terms, size_t sources, swarm* s)
 }
 
 /* Draws the new x. The weight, likelihood x prior / proposal, is *factor x exp(the result). */
-VF_INLINE vf draw(const filter_terms* terms, size_t sources, bool from_prior, size_t at, swarm* s,
-                  vf* factor)
+VF_INLINE vf draw(const filter_terms* terms, size_t sources, bool from_prior, size_t at,
+                  particle_state* s, vf* factor)
 {
     vf root[MOST][MOST];
     vf normal[MOST];
@@ -190,9 +190,9 @@ VF_INLINE float propose(bss_particles* particles, const filter_terms* restrict t
     const bool carries = particles->rows > triangle;
     vf largest = vf_all(NO_WEIGHT);
     for (size_t at = 0; at < stride; at += VF_LANES) {
-        const float* from = particles->cloud + at;
+        const float* from = particles->resampled + at;
         float* to = particles->moved + at;
-        swarm s;
+        particle_state s;
         UNROLLED for (size_t i = 0; i < sources; i++)
         {
             s.x[i] = vf_load(from + i * stride);
@@ -235,7 +235,7 @@ VF_INLINE float propose(bss_particles* particles, const filter_terms* restrict t
             }
         }
     }
-    memcpy(particles->moved + sources * stride, particles->cloud,
+    memcpy(particles->moved + sources * stride, particles->resampled,
            (triangle - sources) * stride * sizeof(float));
     float result = largest[0];
     for (size_t lane = 1; lane < VF_LANES; lane++) {
@@ -336,7 +336,7 @@ static void resample(bss_particles* particles, float total)
         for (size_t row = 0; row < particles->rows; row++) {
             const float* from = particles->moved + row * stride;
 #define GATHERED(i) from[particles->ancestor[at + (i)]], from[particles->ancestor[at + (i) + 1]]
-            vf_store(particles->cloud + row * stride + at, (vf){VF_EACH_PAIR(GATHERED)});
+            vf_store(particles->resampled + row * stride + at, (vf){VF_EACH_PAIR(GATHERED)});
         }
     }
 }
@@ -348,14 +348,14 @@ static filter_terms terms_of(const bss_particles* particles, double scale)
     for (size_t i = 0; i < particles->sources; i++) {
         const bss_attractor* attractor = &model->attractors[i];
         const bss_map_formula formula = bss_map_formula_of(&model->maps[i]);
-        const double stray =
-            (attractor->needs_noise ? NOISY_STRAY : STRAY) * (attractor->high - attractor->low);
+        const double range_margin = (attractor->needs_noise ? NOISY_RANGE_MARGIN : RANGE_MARGIN) *
+                                    (attractor->high - attractor->low);
         terms.formula[i] = lane_formula_of(&formula);
         terms.gain[i] = (float)(model->gain[i] / scale);
         terms.process[i] = (float)bss_particles_process_noise(particles, i);
         terms.cap[i] = (float)(particles->config.cap * attractor->variance);
-        terms.low[i] = (float)(attractor->low - stray);
-        terms.high[i] = (float)(attractor->high + stray);
+        terms.low[i] = (float)(attractor->low - range_margin);
+        terms.high[i] = (float)(attractor->high + range_margin);
     }
     return terms;
 }
@@ -387,8 +387,8 @@ static double run(bss_particles* particles, const float* mixture, size_t steps,
     double likelihood =
         -(double)steps * log(scale * sqrtf(terms.noise) * (double)particles->config.count);
     for (size_t n = 0; n < steps; n++, particles->step++) {
-        terms.target =
-            (float)(level + bss_clamp((mixture[n] - model->level) / scale, -WILDEST, WILDEST));
+        terms.target = (float)(level + bss_clamp((mixture[n] - model->level) / scale, -CLIP_LEVEL,
+                                                 CLIP_LEVEL));
         for (size_t i = 0; i < sources; i++) {
             terms.forcing[i] = (float)bss_map_forcing(terms.formula[i].drive, particles->step - 1,
                                                       model->forcing_phase);

@@ -2,9 +2,6 @@
 #include "chaos/period.h"
 
 #include "chaos/clock.h"
-#include "math/fft.h"
-
-#include <string.h>
 
 enum { FFT_LENGTH = 2 * BSS_PERIOD_SAMPLES };
 
@@ -15,27 +12,16 @@ static const double LEAST_CORRELATION = 0.1; /* of neighbouring samples */
 static const double CLEAR_LINE = 8.0;        /* times the mean power of the bins searched */
 static const double WHOLE_ENOUGH = 2e-4;     /* relative distance from a whole period */
 
-struct bss_period_finder {
-    bss_fft* fft;
-    float complex *slopes, *spectrum;
-};
-
-bss_period_finder* bss_period_finder_take(bss_arena* arena)
+bss_line_finder bss_period_finder_take(bss_arena* arena)
 {
-    bss_period_finder* finder = BSS_TAKE(arena, bss_period_finder, 1);
-    if (finder) {
-        finder->fft = bss_fft_plan(arena, FFT_LENGTH, BSS_FFT_FORWARD);
-        finder->slopes = bss_arena_take_raw(arena, FFT_LENGTH, sizeof(float complex));
-        finder->spectrum = bss_arena_take_raw(arena, FFT_LENGTH, sizeof(float complex));
-    }
-    return finder;
+    return bss_line_finder_take(arena, FFT_LENGTH);
 }
 
 /* 0 if neighbouring samples are unrelated, or if the correlation outlasts any period. */
-static double halving_lag(const float* samples, size_t count, bss_spread spread)
+static double halving_lag(const float* samples, size_t count, bss_moments spread)
 {
     double before = 1.0;
-    for (size_t lag = 1; lag <= BSS_CLOCK_MAX_TICKS && lag < count; lag++) {
+    for (size_t lag = 1; lag <= BSS_CLOCK_MAX_OVERSAMPLING && lag < count; lag++) {
         double sum = 0.0;
         for (size_t n = lag; n < count; n++) {
             sum += (samples[n] - spread.mean) * (samples[n - lag] - spread.mean);
@@ -53,43 +39,29 @@ static double halving_lag(const float* samples, size_t count, bss_spread spread)
 }
 
 /* The squared slope peaks once a step, unless the pulse has no excess bandwidth. 0 if not seen. */
-static double period_of_line(bss_period_finder* finder, const float* samples, size_t count,
+static double period_of_line(bss_line_finder* finder, const float* samples, size_t count,
                              double variance, double least, double most)
 {
     const float scale = (float)(1.0 / sqrt(variance));
-    memset(finder->slopes, 0, FFT_LENGTH * sizeof(float complex));
     const size_t baseline = (size_t)ceil(0.25 * least); /* a longer one lets less noise in */
-    for (size_t n = baseline; n < count; n++) {
-        const float slope = scale * (samples[n] - samples[n - baseline]);
+    for (size_t n = 0; n < count; n++) {
+        const float slope = n < baseline ? 0 : scale * (samples[n] - samples[n - baseline]);
         const float place = (float)n / (float)count;
-        finder->slopes[n] = slope * slope * place * (1.0F - place);
+        finder->values[n] = slope * slope * place * (1.0F - place);
     }
-    bss_fft_run(finder->fft, finder->slopes, finder->spectrum);
-    const size_t first = (size_t)(FFT_LENGTH / most);
-    const size_t last = (size_t)(FFT_LENGTH / least);
-    size_t peak = first;
-    double total = 0.0;
-    for (size_t bin = first; bin <= last; bin++) {
-        total += bss_power(finder->spectrum[bin]);
-        peak = bss_power(finder->spectrum[bin]) > bss_power(finder->spectrum[peak]) ? bin : peak;
-    }
-    if (!(bss_power(finder->spectrum[peak]) * (double)(last + 1 - first) > CLEAR_LINE * total)) {
-        return 0.0;
-    }
-    const double below = cabsf(finder->spectrum[peak - 1]);
-    const double above = cabsf(finder->spectrum[peak + 1]);
-    const double bend = 2.0 * cabsf(finder->spectrum[peak]) - below - above;
-    return FFT_LENGTH / ((double)peak + bss_clamp(0.5 * (above - below) / bend, -0.5, 0.5));
+    bss_line_spectrum(finder, BSS_COMPLEX, (const float*)finder->values, count, 1);
+    const bss_line line = bss_strongest_line(finder, 1 / most - 1.0 / FFT_LENGTH, 1 / least);
+    return line.prominence > CLEAR_LINE ? 1 / fabs(line.frequency) : 0.0;
 }
 
-size_t bss_guess_periods(bss_period_finder* finder, const float* samples, size_t count,
+size_t bss_guess_periods(bss_line_finder* finder, const float* samples, size_t count,
                          double* periods)
 {
     count = bss_min(count, BSS_PERIOD_SAMPLES);
-    const bss_spread spread = bss_spread_of(samples, count);
+    const bss_moments spread = bss_moments_of(samples, count);
     const double lag = halving_lag(samples, count, spread);
     const double least = fmax(LEAST_RATIO * lag, 2.0);
-    const double most = fmin(MOST_RATIO * lag, BSS_CLOCK_MAX_TICKS);
+    const double most = fmin(MOST_RATIO * lag, BSS_CLOCK_MAX_OVERSAMPLING);
     if (least > most) {
         return 0;
     }
@@ -99,7 +71,7 @@ size_t bss_guess_periods(bss_period_finder* finder, const float* samples, size_t
     if (line > 0.0 && fabs(line - round(line)) > WHOLE_ENOUGH * line) {
         periods[found++] = line;
     }
-    for (size_t rank = 0; rank < 2 * (size_t)BSS_CLOCK_MAX_TICKS; rank++) {
+    for (size_t rank = 0; rank < 2 * (size_t)BSS_CLOCK_MAX_OVERSAMPLING; rank++) {
         const size_t distance = (rank + 1) / 2;
         const double whole = round(likeliest) + (rank % 2 ? (double)distance : -(double)distance);
         if (whole >= floor(least) && whole <= ceil(most)) {

@@ -2,14 +2,12 @@
 /* Guesses at the number of samples in a step. */
 #pragma once
 
-#include "base/arena.h"
+#include "dsp/line.h"
 
 enum { BSS_PERIOD_SAMPLES = 8192, BSS_MAX_PERIOD_GUESSES = 34 };
 
-typedef struct bss_period_finder bss_period_finder;
-
-bss_period_finder* bss_period_finder_take(bss_arena* arena);
+bss_line_finder bss_period_finder_take(bss_arena* arena);
 
 /* The likeliest first; none if the input is not oversampled. Returns their count. */
-size_t bss_guess_periods(bss_period_finder* finder, const float* samples, size_t count,
+size_t bss_guess_periods(bss_line_finder* finder, const float* samples, size_t count,
                          double* periods);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-3.0-or-later */
 #include "chaos/search.h"
 
-#include "chaos/verdict.h"
+#include "chaos/quality.h"
 #include "math/least_squares.h"
 
 #include <stdlib.h>
@@ -75,7 +75,7 @@ static void refit_guesses(const bss_chaos_lanes* lanes, const bss_chaos_model* m
     const size_t terms = model->sources + 1;
     const size_t steps = lanes->steps - lanes->steps / 32;
     bss_lane_row sums[TERMS + 1][TERMS + 1] = {{{0}}};
-    bss_lane_row surprise = {0};
+    bss_lane_row information = {0};
     for (size_t n = 0; n < steps; n++) {
         bss_lane_row value[TERMS + 1];
         for (size_t lane = 0; lane < BSS_CHAOS_LANES; lane++) {
@@ -86,7 +86,7 @@ static void refit_guesses(const bss_chaos_lanes* lanes, const bss_chaos_model* m
             const float mean = (float)model->attractors[i].mean;
             for (size_t lane = 0; lane < BSS_CHAOS_LANES; lane++) {
                 value[i + 1][lane] = lanes->orbit[i][n][lane] - mean;
-                surprise[lane] += lanes->surprise[i][n][lane];
+                information[lane] += lanes->information[i][n][lane];
             }
         }
         for (size_t p = 0; p <= terms; p++) {
@@ -109,7 +109,7 @@ static void refit_guesses(const bss_chaos_lanes* lanes, const bss_chaos_model* m
         const double left = sums[terms][terms][lane] - bss_least_squares_solve(gram, terms, fit);
         bss_gain_guess* guess = &guesses[lane];
         guess->noise = fmaxf((float)left / (float)steps, LEAST_NOISE);
-        guess->cost = 0.5F * logf(guess->noise) + surprise[lane] / (float)steps;
+        guess->cost = 0.5F * logf(guess->noise) + information[lane] / (float)steps;
         guess->offset = (float)fit[0];
         for (size_t i = 0; i < model->sources; i++) {
             guess->gain[i] = (float)fit[i + 1];
@@ -124,8 +124,8 @@ static int by_cost(const void* a, const void* b)
     return (difference > 0.0F) - (difference < 0.0F);
 }
 
-static void play_round(bss_chaos_decoder* decoder, const bss_chaos_model* model,
-                       bss_gain_guess* guesses, size_t count)
+static void decode_guesses(bss_chaos_decoder* decoder, const bss_chaos_model* model,
+                           bss_gain_guess* guesses, size_t count)
 {
     bss_chaos_lanes* lanes = &decoder->lanes;
     for (size_t first = 0; first < count; first += BSS_CHAOS_LANES) {
@@ -148,11 +148,11 @@ static const bss_gain_guess* best_guess(bss_chaos_search* search, bss_chaos_deco
 {
     for (size_t count = spread_guesses(search->guesses, model); count > BSS_CHAOS_LANES;
          count /= 4) {
-        play_round(decoder, model, search->guesses, count);
+        decode_guesses(decoder, model, search->guesses, count);
     }
     for (size_t round = 0; round < FINAL_ROUNDS; round++) {
         const float before = search->guesses->cost;
-        play_round(decoder, model, search->guesses, BSS_CHAOS_LANES);
+        decode_guesses(decoder, model, search->guesses, BSS_CHAOS_LANES);
         if (round > 0 && search->guesses->cost > before - LEAST_PROGRESS) {
             break;
         }
@@ -164,7 +164,7 @@ static void add_to_shortlist(bss_chaos_search* search, const bss_search_entry* e
 {
     size_t place = search->listed;
     search->listed += search->listed < BSS_SEARCH_SHORTLIST;
-    for (; place > 0 && search->shortlist[place - 1].evidence < entry->evidence; place--) {
+    for (; place > 0 && search->shortlist[place - 1].coding_gain < entry->coding_gain; place--) {
         if (place < BSS_SEARCH_SHORTLIST) {
             search->shortlist[place] = search->shortlist[place - 1];
         }
@@ -177,7 +177,7 @@ static void add_to_shortlist(bss_chaos_search* search, const bss_search_entry* e
 void bss_chaos_search_run(bss_chaos_search* search, bss_chaos_decoder* decoder,
                           const bss_chaos_path* path, double phase)
 {
-    const bss_spread spread = bss_spread_of(path->mixture, path->steps);
+    const bss_moments spread = bss_moments_of(path->mixture, path->steps);
     if (!(spread.variance > 0.0)) {
         return;
     }
@@ -199,7 +199,7 @@ void bss_chaos_search_run(bss_chaos_search* search, bss_chaos_decoder* decoder,
             continue;
         }
         const bss_gain_guess* guess = best_guess(search, decoder, model);
-        entry.evidence = baseline - guess->cost;
+        entry.coding_gain = baseline - guess->cost;
         model->noise = guess->noise * spread.variance;
         model->level = spread.mean + guess->offset * scale;
         for (size_t i = 0; i < model->sources; i++) {

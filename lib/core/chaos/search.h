@@ -29,8 +29,8 @@ typedef struct {
 
 typedef struct {
     bss_chaos_model model;
-    double evidence; /* nats saved a step */
-    double phase;    /* the caller's note of how the steps were sampled */
+    double coding_gain; /* nats saved a step */
+    double phase;       /* the caller's note of how the steps were sampled */
 } bss_search_entry;
 
 typedef struct {

@@ -53,7 +53,7 @@ bss_status bss_chaos_read_setup(const char* method, const bss_separator_config* 
     for (size_t i = 0; i < problem->map_count; i++) {
         bss_map* map = &problem->maps[i];
         map->process_noise = process_noise >= 0.0 ? process_noise : map->process_noise;
-        BSS_TRY(bss_attractor_survey(map, &problem->attractors[i], error));
+        BSS_TRY(bss_attractor_measure(map, &problem->attractors[i], error));
         setup->has_symbols &=
             problem->attractors[i].turns > 0 && !problem->attractors[i].needs_noise;
     }
@@ -70,19 +70,21 @@ void bss_chaos_report_state(bss_chaos_status* status, bss_chaos_state state,
                             const uint64_t* samples_in, bss_fields* fields)
 {
     double total = 0.0;
-    bss_chaos_state trouble = BSS_CHAOS_SILENT;
+    bss_chaos_state commonest_fault = BSS_CHAOS_SILENT;
     for (bss_chaos_state s = BSS_CHAOS_SILENT; s <= BSS_CHAOS_LOCKED; s++) {
         total += (double)samples_in[s];
-        trouble = s < BSS_CHAOS_LOCKED && samples_in[s] > samples_in[trouble] ? s : trouble;
+        commonest_fault = s < BSS_CHAOS_LOCKED && samples_in[s] > samples_in[commonest_fault]
+                              ? s
+                              : commonest_fault;
     }
     const double locked = (double)samples_in[BSS_CHAOS_LOCKED] / fmax(total, 1.0);
     bss_add_text(fields, "state", total > 0.0 ? bss_chaos_state_name(state) : "starting");
     bss_add_number(fields, "locked_share", locked);
     if (total > 0.0 && state != BSS_CHAOS_LOCKED && locked == 0.0) {
-        bss_add_text(fields, "warning", bss_chaos_state_warning(trouble));
+        bss_add_text(fields, "warning", bss_chaos_state_warning(commonest_fault));
     } else if (total > 0.0 && (state != BSS_CHAOS_LOCKED || locked < 1.0 - NOTABLE_SHARE)) {
         snprintf(status->warning, sizeof status->warning, "for %.0f%% of the samples, %s",
-                 ceil(100.0 * (1.0 - locked)), bss_chaos_state_warning(trouble));
+                 ceil(100.0 * (1.0 - locked)), bss_chaos_state_warning(commonest_fault));
         bss_add_text(fields, "warning", status->warning);
     }
 }

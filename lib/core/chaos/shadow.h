@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-3.0-or-later */
 /* Shadowing: Gauss-Newton steps from decoded paths to the true orbits that lie beside them.
  *
- * The cost is  sum trusted (observed - mixture)^2 + sum stiffness (x' - f(x))^2.  Its normal
+ * The cost is  sum valid (observed - mixture)^2 + sum weight (x' - f(x))^2.  Its normal
  * equations are banded, so a step is one Cholesky pass forwards and one back. The same pass can
  * eliminate the orbits and leave the normal equations of the model's own unknowns. */
 #pragma once
@@ -23,7 +23,7 @@ typedef struct {
     size_t sources;
     const bss_map* maps;
     const bss_attractor* attractors;
-    float stiffness[BSS_CHAOS_MAX_SOURCES];
+    float constraint_weight[BSS_CHAOS_MAX_SOURCES];
 
     /* Asked for by `with_model`: each lane's products of those columns, lower triangle. The level
      * is the mixture's value with each source at its attractor's mean. */

@@ -6,7 +6,7 @@
 
 /* A step is damped as if the decoded path were right to this share of each source's variance.
  * It matters only for the last few samples, which the observations do not fix. */
-static const float PATH_DOUBT = 0.2F;
+static const float PATH_VARIANCE = 0.2F;
 static const float LEAST_NOISE = 1e-5F;
 
 enum { RING = 16 }; /* rows of eliminated columns kept; a power of two above the band */
@@ -23,7 +23,7 @@ typedef struct {
 typedef struct {
     bss_chaos_lanes* lanes;
     size_t lane, sources, band, columns, terms;
-    const float* stiffness;
+    const float* constraint_weight;
     vf gain[BSS_CHAOS_MAX_SOURCES], damping[BSS_CHAOS_MAX_SOURCES];
     vf slope[BSS_CHAOS_MAX_SOURCES];
     float mean[BSS_CHAOS_MAX_SOURCES];
@@ -71,13 +71,13 @@ static void start_system(system_state* system, const bss_shadow* shadow, bool wi
 {
     const vf noise = vf_load(system->lanes->noise + system->lane) + LEAST_NOISE;
     system->sources = system->band = shadow->sources;
-    system->stiffness = shadow->stiffness;
+    system->constraint_weight = shadow->constraint_weight;
     system->terms = 0;
     for (size_t i = 0; i < shadow->sources; i++) {
         add_term(system, i, BSS_SHADOW_RESIDUAL, bss_map_formula_of(&shadow->maps[i]));
         system->band = system->term[i].formula.memory != 0.0F ? 2 * shadow->sources : system->band;
         system->gain[i] = vf_load(system->lanes->gain[i] + system->lane);
-        system->damping[i] = noise / (PATH_DOUBT * (float)shadow->attractors[i].variance);
+        system->damping[i] = noise / (PATH_VARIANCE * (float)shadow->attractors[i].variance);
         system->slope[i] = vf_all(0.0F);
         system->mean[i] = (float)shadow->attractors[i].mean;
     }
@@ -95,17 +95,16 @@ static void start_system(system_state* system, const bss_shadow* shadow, bool wi
     advance_terms(system, 0);
 }
 
-static inline void measure_step(system_state* system, size_t n, vf trusted)
+static inline void measure_step(system_state* system, size_t n, vf valid)
 {
     const bss_chaos_lanes* lanes = system->lanes;
     vf error = vf_load(lanes->observed[n] + system->lane) - vf_load(lanes->offset + system->lane);
     for (size_t i = 0; i < system->sources; i++) {
         error -= system->gain[i] * orbit_at(system, i, n);
-        system->measured[BSS_SHADOW_GAINS + i] =
-            trusted * (orbit_at(system, i, n) - system->mean[i]);
+        system->measured[BSS_SHADOW_GAINS + i] = valid * (orbit_at(system, i, n) - system->mean[i]);
     }
-    system->measured[BSS_SHADOW_RESIDUAL] = trusted * error;
-    system->measured[BSS_SHADOW_LEVEL] = trusted;
+    system->measured[BSS_SHADOW_RESIDUAL] = valid * error;
+    system->measured[BSS_SHADOW_LEVEL] = valid;
 }
 
 static inline void add_direct_products(system_state* system)
@@ -120,28 +119,28 @@ static inline void add_direct_products(system_state* system)
         for (size_t u = 0; u <= t; u++) {
             if (system->term[u].source == term->source) {
                 system->gram[term->column][system->term[u].column] +=
-                    system->stiffness[term->source] * term->now * system->term[u].now;
+                    system->constraint_weight[term->source] * term->now * system->term[u].now;
             }
         }
     }
 }
 
 /* The normal equations' row for source i at step n: entry[k] is k places left of the diagonal. */
-static inline void fill_row(system_state* system, size_t i, size_t n, vf trusted, vf* entry)
+static inline void fill_row(system_state* system, size_t i, size_t n, vf valid, vf* entry)
 {
-    const float stiffness = system->stiffness[i];
+    const float constraint_weight = system->constraint_weight[i];
     const float memory = system->term[i].formula.memory;
-    const float arriving = n > 0 && is_constrained(system, i, n - 1) ? stiffness : 0.0F;
-    const float remembered = is_constrained(system, i, n + 1) ? stiffness : 0.0F;
+    const float arriving = n > 0 && is_constrained(system, i, n - 1) ? constraint_weight : 0.0F;
+    const float remembered = is_constrained(system, i, n + 1) ? constraint_weight : 0.0F;
     const vf slope = is_constrained(system, i, n)
                          ? lane_slope(&system->term[i].formula, orbit_at(system, i, n))
                          : vf_all(0.0F);
     for (size_t k = 0; k <= system->band; k++) {
-        entry[k] = k <= i ? trusted * system->gain[i] * system->gain[i - k] : vf_all(0.0F);
+        entry[k] = k <= i ? valid * system->gain[i] * system->gain[i - k] : vf_all(0.0F);
     }
-    entry[0] +=
-        system->damping[i] + arriving + stiffness * slope * slope + remembered * memory * memory;
-    entry[system->sources] = stiffness * (memory * slope - system->slope[i]);
+    entry[0] += system->damping[i] + arriving + constraint_weight * slope * slope +
+                remembered * memory * memory;
+    entry[system->sources] = constraint_weight * (memory * slope - system->slope[i]);
     if (system->band > system->sources) {
         entry[system->band] = vf_all(-arriving * memory);
     }
@@ -176,8 +175,8 @@ static inline void eliminate_row(system_state* system, size_t i, size_t number, 
         const constraint_term* term = &system->term[t];
         if (term->source == i) {
             now[term->column] +=
-                system->stiffness[i] * (term->past - system->slope[i] * term->now -
-                                        system->term[i].formula.memory * term->future);
+                system->constraint_weight[i] * (term->past - system->slope[i] * term->now -
+                                                system->term[i].formula.memory * term->future);
         }
     }
     row[0] = now[BSS_SHADOW_RESIDUAL] * row[system->band + 1];
@@ -218,15 +217,15 @@ static void step_lanes(system_state* system, bss_shadow* shadow, bool with_model
     memset(row, 0, padding * sizeof *row);
     row += padding;
     for (size_t n = 0; n < system->lanes->steps; n++) {
-        const vf trusted = vf_load(system->lanes->trusted[n] + system->lane);
+        const vf valid = vf_load(system->lanes->valid[n] + system->lane);
         advance_terms(system, n + 1);
-        measure_step(system, n, trusted);
+        measure_step(system, n, valid);
         if (with_model) {
             add_direct_products(system);
         }
         for (size_t i = 0; i < system->sources; i++, row += system->band + 2) {
             vf entry[BSS_SHADOW_MAX_BAND + 1];
-            fill_row(system, i, n, trusted, entry);
+            fill_row(system, i, n, valid, entry);
             factor_row(system->band, entry, row);
             eliminate_row(system, i, n * system->sources + i, row);
         }

@@ -9,18 +9,18 @@ enum { LEAD_IN = 6, SETTLING = 12, WARM_UP_PER_SOURCE = 14 };
 enum { SHADOW_STEPS = 3, MAX_PASSES = 6, UNKNOWNS = BSS_SHADOW_MAX_COLUMNS - 1 };
 
 /* The weight of a map's equation against an observation's, both in unit variance. */
-static const double STIFFNESS = 300.0;
+static const double CONSTRAINT_WEIGHT = 300.0;
 /* Parameters are expected within the first share of their stated values, and kept within the
  * second: beyond it one built-in map would turn into another. */
-static const double PARAMETER_DOUBT = 0.01;
+static const double PARAMETER_PRIOR = 0.01;
 static const double PARAMETER_LIMIT = 0.03;
 static const double CONVERGED = 0.97; /* ratio of one pass's noise to that of the pass before */
 static const double SETTLED_PARAMETER = 2e-3; /* relative change in a pass */
-/* The stated parameters stand unless others lower the residual by more than luck would, as a
+/* The stated parameters stand unless others lower the residual by more than chance would, as a
  * chi-square, and by more than the share that the remaining bias does. */
 static const double CLEAR_CHANGE = 10.0;
 static const double USEFUL_CHANGE = 0.02;
-static const double PINNED = 1e6; /* a pull that holds a parameter, against the data's */
+static const double FIXED_PRECISION = 1e6; /* of a prior that holds a parameter still */
 /* Of the noise's standard deviation. The first gave the least error, the second the least bias. */
 static const double AVERAGING_DISTURBANCE = 0.5;
 static const double REFINING_DISTURBANCE = 1.1;
@@ -33,7 +33,7 @@ typedef struct {
 /* The model's normal equations, summed over the pieces that follow it. */
 typedef struct {
     double gram[BSS_SHADOW_MAX_COLUMNS][BSS_SHADOW_MAX_COLUMNS];
-    double energy, kept, trusted;
+    double energy, kept, valid;
 } evidence_sums;
 
 static tiling tile(size_t steps, size_t sources)
@@ -64,7 +64,7 @@ static size_t boundary_of(const tiling* tiles, size_t piece)
     return follows_last || piece == tiles->pieces ? tiles->steps : piece * tiles->body + LEAD_IN;
 }
 
-static size_t trusted_steps(const tiling* tiles, size_t piece)
+static size_t valid_steps(const tiling* tiles, size_t piece)
 {
     const bool is_last = start_of(tiles, piece) + tiles->length == tiles->steps;
     return is_last ? tiles->length : tiles->length - tiles->warm_up;
@@ -82,7 +82,8 @@ static double load_model(bss_chaos_decoder* decoder, const bss_chaos_model* mode
     for (size_t i = 0; i < model->sources; i++) {
         const double slack =
             model->maps[i].process_noise / fmax(model->noise / power, BSS_CHAOS_LEAST_NOISE);
-        shadow->stiffness[i] = (float)(1.0 / (model->attractors[i].variance / STIFFNESS + slack));
+        shadow->constraint_weight[i] =
+            (float)(1.0 / (model->attractors[i].variance / CONSTRAINT_WEIGHT + slack));
     }
     for (size_t lane = 0; lane < BSS_CHAOS_LANES; lane++) {
         decoder->lanes.offset[lane] = (float)((bss_chaos_offset(model) - model->level) / scale);
@@ -122,9 +123,9 @@ static void load_pieces(bss_chaos_lanes* lanes, const tiling* tiles, size_t batc
     lanes->steps = tiles->length;
     for (size_t lane = 0; lane < BSS_CHAOS_LANES; lane++) {
         bss_chaos_lane_load(lanes, lane, mixture + start_of(tiles, batch + lane), level, scale);
-        const size_t trusted = trusted_steps(tiles, batch + lane);
+        const size_t valid = valid_steps(tiles, batch + lane);
         for (size_t n = 0; n < lanes->steps; n++) {
-            lanes->trusted[n][lane] = n < trusted ? 1.0F : 0.0F;
+            lanes->valid[n][lane] = n < valid ? 1.0F : 0.0F;
         }
     }
 }
@@ -139,7 +140,7 @@ static bss_chaos_path keep_piece(const bss_chaos_lanes* lanes, const tiling* til
     for (size_t i = 0; i < model->sources; i++) {
         for (size_t n = 0; n < kept.steps; n++) {
             kept.orbit[i][n] = lanes->orbit[i][skipped + n][piece % BSS_CHAOS_LANES];
-            kept.surprise[i][n] = lanes->surprise[i][skipped + n][piece % BSS_CHAOS_LANES];
+            kept.information[i][n] = lanes->information[i][skipped + n][piece % BSS_CHAOS_LANES];
         }
     }
     bss_chaos_path_subtract(&kept, model);
@@ -179,18 +180,18 @@ static size_t list_unknowns(bss_chaos_model* model, unknown* unknowns)
     return count;
 }
 
-/* Each parameter is drawn towards its `anchor` with the strength `pull`. */
+/* Each parameter is drawn towards its `prior_mean` with the strength `prior_precision`. */
 static void solve_step(const evidence_sums* sums, const unknown* unknowns, size_t count,
-                       const double* anchor, const double* pull, double* step)
+                       const double* prior_mean, const double* prior_precision, double* step)
 {
     double gram[UNKNOWNS * UNKNOWNS];
     for (size_t p = 0; p < count; p++) {
         for (size_t q = 0; q <= p; q++) {
             gram[p * count + q] = sums->gram[p + 1][q + 1];
         }
-        gram[p * count + p] += pull[p];
-        step[p] =
-            sums->gram[p + 1][BSS_SHADOW_RESIDUAL] + pull[p] * (anchor[p] - *unknowns[p].value);
+        gram[p * count + p] += prior_precision[p];
+        step[p] = sums->gram[p + 1][BSS_SHADOW_RESIDUAL] +
+                  prior_precision[p] * (prior_mean[p] - *unknowns[p].value);
     }
     bss_least_squares_solve(gram, count, step);
 }
@@ -199,21 +200,21 @@ static void solve_step(const evidence_sums* sums, const unknown* unknowns, size_
 static void solve_free(const evidence_sums* sums, const unknown* unknowns, size_t linear,
                        size_t count, double noise, double* step)
 {
-    double anchor[UNKNOWNS] = {0};
-    double pull[UNKNOWNS] = {0};
+    double prior_mean[UNKNOWNS] = {0};
+    double prior_precision[UNKNOWNS] = {0};
     for (size_t p = linear; p < count; p++) {
-        anchor[p] = unknowns[p].stated;
-        pull[p] = noise / pow(PARAMETER_DOUBT * anchor[p], 2.0);
+        prior_mean[p] = unknowns[p].stated;
+        prior_precision[p] = noise / pow(PARAMETER_PRIOR * prior_mean[p], 2.0);
     }
     for (bool within_limits = false; !within_limits;) {
-        solve_step(sums, unknowns, count, anchor, pull, step);
+        solve_step(sums, unknowns, count, prior_mean, prior_precision, step);
         within_limits = true;
         for (size_t p = linear; p < count; p++) {
             const double change = *unknowns[p].value + step[p] - unknowns[p].stated;
             const double limit = PARAMETER_LIMIT * fabs(unknowns[p].stated);
-            if (anchor[p] == unknowns[p].stated && fabs(change) > limit) {
-                anchor[p] += copysign(limit, change);
-                pull[p] += PINNED * fabs(sums->gram[p + 1][p + 1]);
+            if (prior_mean[p] == unknowns[p].stated && fabs(change) > limit) {
+                prior_mean[p] += copysign(limit, change);
+                prior_precision[p] += FIXED_PRECISION * fabs(sums->gram[p + 1][p + 1]);
                 within_limits = false;
             }
         }
@@ -224,14 +225,14 @@ static void solve_free(const evidence_sums* sums, const unknown* unknowns, size_
 static void prefer_stated(const evidence_sums* sums, const unknown* unknowns, size_t linear,
                           size_t count, double noise, double* step)
 {
-    double anchor[UNKNOWNS] = {0};
-    double pull[UNKNOWNS] = {0};
+    double prior_mean[UNKNOWNS] = {0};
+    double prior_precision[UNKNOWNS] = {0};
     double back[UNKNOWNS];
     for (size_t p = linear; p < count; p++) {
-        anchor[p] = unknowns[p].stated;
-        pull[p] = PINNED * fabs(sums->gram[p + 1][p + 1]);
+        prior_mean[p] = unknowns[p].stated;
+        prior_precision[p] = FIXED_PRECISION * fabs(sums->gram[p + 1][p + 1]);
     }
-    solve_step(sums, unknowns, count, anchor, pull, back);
+    solve_step(sums, unknowns, count, prior_mean, prior_precision, back);
     double loss = 0.0;
     for (size_t p = 0; p < count; p++) {
         for (size_t q = 0; q <= p; q++) {
@@ -241,21 +242,21 @@ static void prefer_stated(const evidence_sums* sums, const unknown* unknowns, si
     }
     const double clear = (CLEAR_CHANGE + USEFUL_CHANGE * sums->kept) * noise;
     for (size_t p = 0; loss < clear && p < count; p++) {
-        step[p] = p < linear ? back[p] : anchor[p] - *unknowns[p].value;
+        step[p] = p < linear ? back[p] : prior_mean[p] - *unknowns[p].value;
     }
 }
 
 static void improve(bss_chaos_model* model, const evidence_sums* sums, double scale,
-                    bss_smoother_aim aim)
+                    bss_smoother_goal goal)
 {
     const double measured = fmax(sums->energy / sums->kept, BSS_CHAOS_LEAST_NOISE * scale * scale);
     unknown unknowns[UNKNOWNS];
     const size_t linear = 1 + model->sources;
     const size_t all = list_unknowns(model, unknowns);
     double step[UNKNOWNS] = {0};
-    if (aim == BSS_PASS_REFINE) {
+    if (goal == BSS_PASS_REFINE) {
         /* Pieces overlap, so the sums count some steps more than once. */
-        const double noise = measured / (scale * scale) * sums->trusted / sums->kept;
+        const double noise = measured / (scale * scale) * sums->valid / sums->kept;
         solve_free(sums, unknowns, linear, all, noise, step);
         prefer_stated(sums, unknowns, linear, all, noise, step);
         model->noise = fmin(model->noise, measured);
@@ -270,38 +271,39 @@ static void improve(bss_chaos_model* model, const evidence_sums* sums, double sc
 }
 
 bss_chaos_model bss_smoother_pass(bss_chaos_decoder* decoder, const bss_chaos_model* model,
-                                  bss_chaos_path* path, bss_smoother_aim aim)
+                                  bss_chaos_path* path, bss_smoother_goal goal)
 {
     const tiling tiles = tile(path->steps, model->sources);
     bss_chaos_lanes* lanes = &decoder->lanes;
-    const bool is_lenient = aim == BSS_PASS_ROUGH || aim == BSS_PASS_REFINE;
-    bss_chaos_decoder_prepare(decoder, model, is_lenient ? BSS_TRELLIS_LENIENT : BSS_TRELLIS_USUAL);
+    const bool is_lenient = goal == BSS_PASS_ROUGH || goal == BSS_PASS_REFINE;
+    bss_chaos_decoder_prepare(decoder, model,
+                              is_lenient ? BSS_TRELLIS_DITHERED : BSS_TRELLIS_USUAL);
     const double scale = load_model(decoder, model);
     evidence_sums sums = {0};
     for (size_t batch = 0; batch < tiles.pieces; batch += BSS_CHAOS_LANES) {
         load_pieces(lanes, &tiles, batch, path->mixture, model->level, scale);
-        if (aim == BSS_PASS_REFINE) {
+        if (goal == BSS_PASS_REFINE) {
             disturb(lanes, REFINING_DISTURBANCE);
         }
         bss_chaos_decoder_run(decoder);
-        if (aim == BSS_PASS_REFINE) {
+        if (goal == BSS_PASS_REFINE) {
             load_pieces(lanes, &tiles, batch, path->mixture, model->level, scale);
         }
         shadow_lanes(decoder, true);
         for (size_t lane = 0; lane < BSS_CHAOS_LANES; lane++) {
             const bss_chaos_path kept = keep_piece(lanes, &tiles, batch + lane, model, path);
             const double error = bss_mean_square(kept.residual, kept.steps);
-            if (kept.steps > 0 && (aim != BSS_PASS_FOLLOW || error < bss_chaos_lost_level(model))) {
+            if (kept.steps > 0 && (goal != BSS_PASS_TRACK || error < bss_chaos_lost_level(model))) {
                 add_piece(&sums, &decoder->shadow, lane);
                 sums.energy += error * (double)kept.steps;
                 sums.kept += (double)kept.steps;
-                sums.trusted += (double)trusted_steps(&tiles, batch + lane);
+                sums.valid += (double)valid_steps(&tiles, batch + lane);
             }
         }
     }
     bss_chaos_model improved = *model;
     if (sums.kept > 0.0 && isfinite(sums.energy)) {
-        improve(&improved, &sums, scale, aim);
+        improve(&improved, &sums, scale, goal);
     }
     return improved;
 }
@@ -336,7 +338,7 @@ void bss_smoother_average(bss_chaos_decoder* decoder, const bss_chaos_model* mod
     shadow_lanes(decoder, false);
     for (size_t i = 0; i < model->sources; i++) {
         for (size_t n = 0; n < path->steps; n++) {
-            path->orbit[i][n] = (float)bss_spread_of(lanes->orbit[i][n], BSS_CHAOS_LANES).mean;
+            path->orbit[i][n] = (float)bss_moments_of(lanes->orbit[i][n], BSS_CHAOS_LANES).mean;
         }
     }
 }
@@ -348,7 +350,7 @@ double bss_smoother_refinement_cost(const bss_chaos_model* model)
     const size_t count = list_unknowns(&copy, unknowns);
     double cost = 0.0;
     for (size_t p = 1 + model->sources; p < count; p++) {
-        cost += 0.5 * pow((*unknowns[p].value / unknowns[p].stated - 1.0) / PARAMETER_DOUBT, 2.0);
+        cost += 0.5 * pow((*unknowns[p].value / unknowns[p].stated - 1.0) / PARAMETER_PRIOR, 2.0);
     }
     return cost;
 }

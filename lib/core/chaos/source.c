@@ -24,7 +24,7 @@ bss_status bss_chaos_source_create(const bss_chaos_source_config* config, bss_ch
         return bss_fail(error, BSS_BAD_ARGUMENT, "name a map, such as logistic");
     }
     map.process_noise = config->process_noise >= 0.0 ? config->process_noise : map.process_noise;
-    BSS_TRY(bss_attractor_survey(&map, &attractor, error));
+    BSS_TRY(bss_attractor_measure(&map, &attractor, error));
     if (attractor.escapes) {
         return bss_fail(error, BSS_BAD_ARGUMENT,
                         "the orbits of %.60s diverge: lower its parameters a little", config->map);

@@ -22,8 +22,8 @@ typedef struct {
     double powers[5], products[3];
 } edge_sums;
 
-static void shake_orbit(const bss_map* map, const bss_attractor* attractor, double dither,
-                        double* orbit)
+static void dither_orbit(const bss_map* map, const bss_attractor* attractor, double dither,
+                         double* orbit)
 {
     const bss_map_formula formula = bss_map_formula_of(map);
     const double width = 2.0 * dither * sqrt(attractor->variance);
@@ -170,7 +170,7 @@ static void describe_nodes(bss_symbol_graph* graph, const words* nodes, const do
     for (size_t node = 0; node < graph->nodes; node++) {
         const double count = fmax(visits[node], 1.0);
         graph->node_value[node] = (float)(sum[node] / count);
-        graph->node_surprise[node] = (float)log((END_WORD - FIRST_WORD) / count);
+        graph->node_information[node] = (float)log((END_WORD - FIRST_WORD) / count);
         squares -= sum[node] * sum[node] / count;
     }
     graph->node_variance = (float)(squares / (END_WORD - FIRST_WORD));
@@ -189,7 +189,7 @@ void bss_symbol_graph_learn(bss_symbol_graph* graph, const bss_map* map,
                             const bss_attractor* attractor, size_t nodes, double dither,
                             double* orbit)
 {
-    shake_orbit(map, attractor, dither, orbit);
+    dither_orbit(map, attractor, dither, orbit);
     uint8_t symbols[BSS_GRAPH_ORBIT];
     for (size_t n = 0; n < BSS_GRAPH_ORBIT; n++) {
         symbols[n] = symbol_of(attractor, orbit[n]);
@@ -215,7 +215,7 @@ void bss_symbol_graph_learn(bss_symbol_graph* graph, const bss_map* map,
         graph->first_edge[node] = (uint16_t)graph->edges;
         for (size_t e = 0; e < edge_words.distinct; e++) {
             if (edges[e].from == node && sums[e].count > 0.0) {
-                edges[e].surprise = (float)log(visits[node] / sums[e].count);
+                edges[e].information = (float)log(visits[node] / sums[e].count);
                 graph->edge[graph->edges++] = edges[e];
             }
         }

@@ -18,7 +18,7 @@ typedef struct {
     float middle, reach;
     float curve[3];
     float turn, side;
-    float surprise; /* nats: -log of this edge's probability, given its node */
+    float information; /* nats: -log of this edge's probability, given its node */
     uint16_t from, to;
 } bss_symbol_edge;
 
@@ -27,7 +27,7 @@ typedef struct {
     bss_symbol_edge edge[BSS_GRAPH_MAX_EDGES]; /* in order of `from` */
     uint16_t first_edge[BSS_GRAPH_MAX_NODES + 1];
     float node_value[BSS_GRAPH_MAX_NODES];
-    float node_surprise[BSS_GRAPH_MAX_NODES];
+    float node_information[BSS_GRAPH_MAX_NODES];
     float node_variance; /* of a sample, given only its node */
 } bss_symbol_graph;
 

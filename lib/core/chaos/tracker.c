@@ -12,10 +12,10 @@ enum {
     JUDGED_STEPS = 1024,
     REFINING_STEPS = 4096,
     STEPS_BETWEEN_REFININGS = 8 * REFINING_STEPS,
-    LEAST_JUDGED_STEPS = 256,
+    LEAST_ASSESSED_STEPS = 256,
     LEAST_SEARCHED_SAMPLES = 128,
-    MOST_SEARCHES = 3, /* in one window */
-    LONGEST_PAUSE = 64 /* windows between searches */
+    MOST_SEARCHES = 3,   /* in one window */
+    LONGEST_BACKOFF = 64 /* windows between searches */
 };
 
 static const double POWER_CHANGE = 1.5; /* a ratio that ends the pause */
@@ -48,7 +48,7 @@ static double error_of(const bss_chaos_path* path, bss_range steps)
     return bss_mean_square(path->residual + steps.first, length_of(steps));
 }
 
-static bss_range longest_followed(const bss_chaos_path* path, double lost_level)
+static bss_range longest_tracked(const bss_chaos_path* path, double lost_level)
 {
     bss_range longest = {0, 0};
     size_t first = 0;
@@ -63,20 +63,20 @@ static bss_range longest_followed(const bss_chaos_path* path, double lost_level)
     return longest;
 }
 
-static bss_chaos_verdict judge_followed(const bss_chaos_model* model, const bss_chaos_path* path,
+static bss_chaos_quality assess_tracked(const bss_chaos_model* model, const bss_chaos_path* path,
                                         bss_range followed)
 {
     if (length_of(followed) == 0) {
-        return (bss_chaos_verdict){BSS_CHAOS_NO_FIT, -INFINITY};
+        return (bss_chaos_quality){BSS_CHAOS_NO_FIT, -INFINITY};
     }
     const size_t steps = bss_min(length_of(followed), JUDGED_STEPS);
     const bss_chaos_path judged = bss_chaos_path_slice(path, followed.end - steps, steps);
     bss_chaos_model measured = *model;
     measured.noise = fmax(bss_mean_square(judged.residual, steps),
                           BSS_CHAOS_LEAST_NOISE * bss_chaos_signal_power(model));
-    bss_chaos_verdict verdict = bss_chaos_judge(&measured, &judged);
-    verdict.state = verdict.state == BSS_CHAOS_SILENT ? BSS_CHAOS_NO_FIT : verdict.state;
-    return verdict;
+    bss_chaos_quality quality = bss_chaos_assess(&measured, &judged);
+    quality.state = quality.state == BSS_CHAOS_SILENT ? BSS_CHAOS_NO_FIT : quality.state;
+    return quality;
 }
 
 /* Gives each chunk of the body to this lock if it explains it better than the locks before.
@@ -89,8 +89,8 @@ static size_t take_chunks(bss_chaos_tracker* tracker, const bss_chaos_lock* lock
     for (bss_range chunk = {0, 0}; chunk.end < path->steps;) {
         chunk = chunk_from(chunk.end, path->steps);
         const double error = error_of(path, chunk);
-        const uint8_t state = error < lost_level ? lock->verdict.state : BSS_CHAOS_NO_FIT;
-        const bss_range samples = bss_clock_samples_of(tracker->receiver.reader, chunk);
+        const uint8_t state = error < lost_level ? lock->quality.state : BSS_CHAOS_NO_FIT;
+        const bss_range samples = bss_clock_samples_of(tracker->receiver.sampler, chunk);
         const size_t first = bss_max(samples.first, body.first);
         const size_t end = bss_min(samples.end, body.end);
         held_until = state > BSS_CHAOS_NO_FIT ? samples.end : held_until;
@@ -115,7 +115,7 @@ static bss_range with_context(const bss_step_clock* clock, const bss_span* span,
         (size_t)(clock->period * (double)(CONTEXT_STEPS + bss_clock_pulse_reach(clock)));
     const size_t end = bss_min(body.end + context, span->count);
     const size_t length =
-        bss_max(end - body.first + context, (size_t)(clock->period * LEAST_JUDGED_STEPS));
+        bss_max(end - body.first + context, (size_t)(clock->period * LEAST_ASSESSED_STEPS));
     return (bss_range){end - bss_min(length, end), end};
 }
 
@@ -139,28 +139,28 @@ static size_t follow(bss_chaos_tracker* tracker, const bss_span* span, bss_range
 {
     bss_chaos_receiver* receiver = &tracker->receiver;
     bss_chaos_path* path = &receiver->path;
-    bss_clock_read(receiver->reader, &lock->clock, span, with_context(&lock->clock, span, body),
+    bss_clock_read(receiver->sampler, &lock->clock, span, with_context(&lock->clock, span, body),
                    path);
     const bss_chaos_model improved =
-        bss_smoother_pass(receiver->decoder, &lock->model, path, BSS_PASS_FOLLOW);
-    const bss_range followed = longest_followed(path, bss_chaos_lost_level(&lock->model));
-    lock->verdict = judge_followed(&lock->model, path, followed);
+        bss_smoother_pass(receiver->decoder, &lock->model, path, BSS_PASS_TRACK);
+    const bss_range followed = longest_tracked(path, bss_chaos_lost_level(&lock->model));
+    lock->quality = assess_tracked(&lock->model, path, followed);
     const bool is_whole_stream = length_of(body) == span->count;
     if (is_whole_stream && path->steps <= BSS_LANE_MAX_STEPS) {
         bss_smoother_average(receiver->decoder, &lock->model, path);
     }
     if (tracker->holds_steps) {
         for (size_t i = 0; i < lock->model.sources; i++) {
-            bss_clock_hold(receiver->reader, path, i, body, tracker->trial[i]);
+            bss_clock_hold(receiver->sampler, path, i, body, tracker->trial[i]);
         }
     } else {
-        bss_clock_render(receiver->reader, &lock->clock, &lock->model, path, span, body,
+        bss_clock_render(receiver->sampler, &lock->clock, &lock->model, path, span, body,
                          tracker->trial);
     }
     const size_t held_until = take_chunks(tracker, lock, body);
-    if (lock->verdict.state > BSS_CHAOS_NO_FIT) {
+    if (lock->quality.state > BSS_CHAOS_NO_FIT) {
         lock->model = improved;
-        bss_clock_retime(receiver->reader, &lock->clock, path, followed);
+        bss_clock_retime(receiver->sampler, &lock->clock, path, followed);
         refine_maps(tracker, lock, followed);
     }
     return held_until;
@@ -169,7 +169,7 @@ static size_t follow(bss_chaos_tracker* tracker, const bss_span* span, bss_range
 /* Where the input stands still, the outputs are zero. The rest awaits an explanation. */
 static void clear_body(bss_chaos_tracker* tracker, const bss_span* span, bss_range body)
 {
-    const size_t least_silence = bss_min(4 * BSS_CLOCK_MAX_TICKS, span->count);
+    const size_t least_silence = bss_min(4 * BSS_CLOCK_MAX_OVERSAMPLING, span->count);
     memset(tracker->states, BSS_CHAOS_NO_FIT, span->count);
     for (size_t first = 0, end = 1; first < span->count; first = end++) {
         while (end < span->count && span->samples[end] == span->samples[first]) {
@@ -205,21 +205,21 @@ static bss_range longest_gap(const bss_chaos_tracker* tracker, const bss_span* s
     return longest;
 }
 
-/* A lock that still holds somewhere is given up only for one that the evidence supports. */
-static bool find_rival(bss_chaos_tracker* tracker, const bss_span* span, bss_range gap,
+/* A lock that still holds somewhere is given up only for one with a coding gain. */
+static bool search_gap(bss_chaos_tracker* tracker, const bss_span* span, bss_range gap,
                        bss_chaos_lock* rival)
 {
     if (tracker->locks > 0) {
         *rival = tracker->lock;
         bss_chaos_refine(&tracker->receiver, span, gap, rival);
-        if (bss_chaos_is_settled(rival->verdict.state)) {
+        if (bss_chaos_is_settled(rival->quality.state)) {
             return true;
         }
     }
     bss_chaos_acquire(&tracker->receiver, span, gap, rival);
-    return rival->verdict.state > BSS_CHAOS_NO_FIT ||
-           (rival->verdict.state == BSS_CHAOS_NO_FIT && tracker->locks == 0 &&
-            bss_chaos_is_better(rival->verdict, tracker->lock.verdict));
+    return rival->quality.state > BSS_CHAOS_NO_FIT ||
+           (rival->quality.state == BSS_CHAOS_NO_FIT && tracker->locks == 0 &&
+            bss_chaos_is_better(rival->quality, tracker->lock.quality));
 }
 
 /* Returns false if a gap is left that a search could not fill. */
@@ -232,10 +232,10 @@ static bool fill_gaps(bss_chaos_tracker* tracker, const bss_span* span, bss_rang
             return true;
         }
         bss_chaos_lock rival;
-        if (!find_rival(tracker, span, gap, &rival)) {
+        if (!search_gap(tracker, span, gap, &rival)) {
             return false;
         }
-        const bool settled = bss_chaos_is_settled(rival.verdict.state);
+        const bool settled = bss_chaos_is_settled(rival.quality.state);
         if (!settled && held_until == 0) {
             clear_body(tracker, span, body); /* two guesses may differ in sign: keep them apart */
         }
@@ -252,7 +252,7 @@ static bool fill_gaps(bss_chaos_tracker* tracker, const bss_span* span, bss_rang
     return false;
 }
 
-static void tally(bss_chaos_tracker* tracker, bss_range body)
+static void count_states(bss_chaos_tracker* tracker, bss_range body)
 {
     size_t counts[BSS_CHAOS_LOCKED + 1] = {0};
     for (size_t state = 0; state <= BSS_CHAOS_LOCKED; state++) {
@@ -270,19 +270,19 @@ void bss_chaos_tracker_step(bss_chaos_tracker* tracker, const bss_span* span, bs
     const bss_chaos_decoder* decoder = tracker->receiver.decoder;
     const uint64_t work_before = decoder->work;
     clear_body(tracker, span, body);
-    const bool has_model = tracker->lock.verdict.state != BSS_CHAOS_SILENT;
+    const bool has_model = tracker->lock.quality.state != BSS_CHAOS_SILENT;
     const size_t held_until = has_model ? follow(tracker, span, body, &tracker->lock) : 0;
 
     /* On a stream that fits nothing, searches are spaced so that they cost as much as tracking. */
     const double tracking = (double)(decoder->work - work_before);
-    const double power = bss_spread_of(span->samples, span->count).variance;
+    const double power = bss_moments_of(span->samples, span->count).variance;
     const bool has_changed = power > POWER_CHANGE * tracker->power_at_search ||
                              power * POWER_CHANGE < tracker->power_at_search;
-    tracker->search_debt = fmin(tracker->search_debt - tracking, LONGEST_PAUSE * tracking);
-    if (tracker->search_debt <= 0.0 || has_changed) {
+    tracker->search_work = fmin(tracker->search_work - tracking, LONGEST_BACKOFF * tracking);
+    if (tracker->search_work <= 0.0 || has_changed) {
         const bool filled = fill_gaps(tracker, span, body, held_until);
-        tracker->search_debt = filled ? 0.0 : (double)(decoder->work - work_before) - tracking;
+        tracker->search_work = filled ? 0.0 : (double)(decoder->work - work_before) - tracking;
         tracker->power_at_search = power;
     }
-    tally(tracker, body);
+    count_states(tracker, body);
 }

@@ -20,7 +20,7 @@ typedef struct {
     float* trial[BSS_CHAOS_MAX_SOURCES];
 
     size_t unrefined_steps;
-    double search_debt;     /* work on failed searches that tracking has yet to match */
+    double search_work;     /* work on failed searches that tracking has yet to match */
     double power_at_search; /* of the input, at the last failed one */
 } bss_chaos_tracker;
 

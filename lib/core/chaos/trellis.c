@@ -129,14 +129,14 @@ void bss_trellis_read_paths(bss_trellis* trellis, bss_chaos_lanes* lanes)
         for (size_t lane = 0; lane < BSS_CHAOS_LANES; lane++) {
             const size_t node = trellis->node[trellis->best_state[lane]][i];
             lanes->orbit[i][last][lane] = graph->node_value[node];
-            lanes->surprise[i][last][lane] = graph->node_surprise[node];
+            lanes->information[i][last][lane] = graph->node_information[node];
         }
         for (size_t n = last; n-- > 0;) {
             for (size_t lane = 0; lane < BSS_CHAOS_LANES; lane++) {
                 const bss_symbol_edge* edge = &graph->edge[path[n][lane][i]];
                 lanes->orbit[i][n][lane] =
                     bss_symbol_edge_follow(edge, lanes->orbit[i][n + 1][lane]);
-                lanes->surprise[i][n][lane] = edge->surprise;
+                lanes->information[i][n][lane] = edge->information;
             }
         }
     }

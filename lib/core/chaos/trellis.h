@@ -51,5 +51,5 @@ typedef struct {
 
 BSS_DECLARE_KERNELS(bss_trellis_kernels);
 
-/* After a sweep, fills each lane's orbits and surprise with its most probable path. */
+/* After a sweep, fills each lane's orbits and information with its most probable path. */
 void bss_trellis_read_paths(bss_trellis* trellis, bss_chaos_lanes* lanes);

@@ -29,14 +29,14 @@ static vf start_survivors(const bss_trellis* trellis, const step_terms* terms, v
     vf least = vf_all(UNREACHED);
     for (size_t state = 0; state < trellis->states; state++, survivor += sources + 1) {
         vf error = terms->target;
-        float surprise = 0.0F;
+        float information = 0.0F;
         for (size_t i = 0; i < sources; i++) {
             const size_t node = trellis->node[state][i];
             survivor[i] = vf_all(trellis->graph[i]->node_value[node]);
             error -= terms->gain[i] * survivor[i];
-            surprise += trellis->graph[i]->node_surprise[node];
+            information += trellis->graph[i]->node_information[node];
         }
-        survivor[sources] = terms->weight * error * error + surprise;
+        survivor[sources] = terms->weight * error * error + information;
         least = vf_min(least, survivor[sources]);
     }
     return least;
@@ -46,9 +46,9 @@ static vf start_survivors(const bss_trellis* trellis, const step_terms* terms, v
 VF_INLINE void extend_survivors(const bss_trellis* trellis, size_t sources, const step_terms* terms,
                                 const vf* survivor, candidate* next)
 {
-    vf strictness[BSS_CHAOS_MAX_SOURCES];
+    vf range_penalty[BSS_CHAOS_MAX_SOURCES];
     for (size_t i = 0; i < sources; i++) {
-        strictness[i] = FORBIDDEN_COST * terms->weight * terms->gain[i] * terms->gain[i];
+        range_penalty[i] = FORBIDDEN_COST * terms->weight * terms->gain[i] * terms->gain[i];
     }
     for (size_t state = 0; state < trellis->states; state++, survivor += sources + 1) {
 #pragma GCC unroll 4
@@ -63,7 +63,7 @@ VF_INLINE void extend_survivors(const bss_trellis* trellis, size_t sources, cons
                 const vf square = edge->curve[0] + held * (edge->curve[1] + held * edge->curve[2]);
                 const vf excess = later - held;
                 next->value = edge->turn + edge->side * vf_sqrt(vf_max(square, vf_all(0.0F)));
-                next->cost = carried + edge->surprise + strictness[i] * excess * excess;
+                next->cost = carried + edge->information + range_penalty[i] * excess * excess;
             }
         }
     }

@@ -9,7 +9,7 @@
 typedef struct {
     const bss_product_kernels* kernels;
     bss_fft *forward, *inverse;
-    size_t bins;    /* a multiple of 16 */
+    size_t bins;    /* even; for real signals, a multiple of 16 */
     float* weights; /* each twice */
     float* segment;
 } bss_stft;

@@ -4,7 +4,7 @@
  * Without echoes, whatever the noise and however wrong the matrix, the cross-correlation of two
  * outputs at lags other than 0 is a weighted sum of the sources' autocorrelations. What the two
  * outputs' own autocorrelations cannot explain of it is therefore echo, or chance. */
-#include "echo/state.h"
+#include "echo/detection.h"
 
 #include "base/numbers.h"
 #include "math/cholesky.h"
@@ -110,7 +110,7 @@ static double burstiness(const bss_multitap* self, size_t a, size_t b)
     return fmax(joint * (double)blocks / (powers[0] * powers[1]), 1);
 }
 
-static bool is_kurtotic(bss_multitap* self, const float* signal)
+static bool is_non_gaussian(bss_multitap* self, const float* signal)
 {
     const bss_kurtosis measured =
         bss_kurtosis_score(&self->window, signal, self->estimates[1], self->scratch);
@@ -121,7 +121,7 @@ static bool is_kurtotic(bss_multitap* self, const float* signal)
 static bool shows_kurtosis(bss_multitap* self, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        if (is_kurtotic(self, self->signals[i])) {
+        if (is_non_gaussian(self, self->signals[i])) {
             return true;
         }
     }
@@ -140,15 +140,15 @@ static bool hides_kurtosis(bss_multitap* self, size_t count)
                self->window.frames * self->window.type * sizeof(float));
         bss_deflate(&self->responses, &self->window, others, count - 1, self->estimates[0],
                     self->scratch);
-        if (is_kurtotic(self, self->estimates[0])) {
+        if (is_non_gaussian(self, self->estimates[0])) {
             return true;
         }
     }
     return false;
 }
 
-bool bss_multitap_would_pay(bss_multitap* self, const float* const* in, size_t frames,
-                            const bss_matrix* unmixing)
+bool bss_echo_detect(bss_multitap* self, const float* const* in, size_t frames,
+                     const bss_matrix* unmixing)
 {
     const size_t count = unmixing->rows;
     if (frames < BSS_MULTITAP_LEAST || count < 2) {
@@ -163,11 +163,11 @@ bool bss_multitap_would_pay(bss_multitap* self, const float* const* in, size_t f
     products.count = count;
     correlate_lags(self, &products);
 
-    const double seen = (double)window->frames;
+    const double latest = (double)window->frames;
     for (size_t a = 0; a < count; a++) {
         for (size_t b = 0; b < a; b++) {
-            if (pair_has_echoes(&products, a, b, seen) &&
-                pair_has_echoes(&products, a, b, seen / burstiness(self, a, b))) {
+            if (pair_has_echoes(&products, a, b, latest) &&
+                pair_has_echoes(&products, a, b, latest / burstiness(self, a, b))) {
                 return shows_kurtosis(self, count) || hides_kurtosis(self, count);
             }
         }

@@ -23,14 +23,14 @@ static const double echo_ridge = 6e-3;
 static const double delay_ridge = 1e-4;
 /* Where the channels hold far more than the estimate does, it is noise. */
 static const double most_gain = 1.3;
-/* The first channel is the anchor unless the source has this much less of it than of the best. */
+/* The first channel sets the timing unless the source has this much less of it than of the best. */
 static const double least_share = 0.1;
 /* Then it still sets the offset, if one ray holds this share of the path, a frame or more away. */
-static const double least_focus = 0.6;
+static const double least_ray_share = 0.6;
 /* The most gain that may be spent on holding a source's shape. */
-static const double most_undoing = 2;
-/* A path whose error in a bin has this relative power gets half of its say. */
-static const double doubtful_error = 0.1;
+static const double most_inverse_gain = 2;
+/* A path whose error in a bin has this relative power gets half the weight. */
+static const double half_weight_error = 0.1;
 
 typedef struct {
     size_t bins;         /* in use: real signals have their negative half mirrored */
@@ -41,8 +41,8 @@ typedef struct {
 
 typedef struct {
     double strength, phase, delay;
-    double focus; /* the ray's share of the path's power */
-    double share; /* and of the channel's */
+    double ray_share; /* the ray's share of the path's power */
+    double share;     /* and of the channel's */
     double gain_ripple[BINS];
 } ray;
 
@@ -96,8 +96,8 @@ static size_t strongest_lag(const bss_responses* fit, const phase_model* model,
     size_t best = 0;
     for (size_t l = BINS - BSS_ECHO_REACH; l <= BINS + BSS_ECHO_REACH; l++) {
         /* A narrow signal is about as alike at every lag, and should then stay where it is. */
-        const double handicap = l == BINS ? 1 : best == 0 ? 1.02 : 1;
-        best = bss_power(lags[l % BINS]) > handicap * bss_power(lags[best]) ? l % BINS : best;
+        const double bias = l == BINS ? 1 : best == 0 ? 1.02 : 1;
+        best = bss_power(lags[l % BINS]) > bias * bss_power(lags[best]) ? l % BINS : best;
     }
     *peak = lags[best];
     return best;
@@ -121,7 +121,7 @@ static void find_ray(const bss_responses* fit, const phase_model* model, const d
     }
     bss_cholesky_solve(UNKNOWNS, model->normal, unknowns);
     found->strength = cabs(peak);
-    found->focus = bss_power(peak) / power;
+    found->ray_share = bss_power(peak) / power;
     found->phase = carg(peak) + creal(unknowns[0]);
     found->delay = (double)lag - (lag < BINS / 2 ? 0 : BINS) + creal(unknowns[1]);
     for (size_t f = 0; f < model->bins; f++) {
@@ -136,18 +136,19 @@ static void find_ray(const bss_responses* fit, const phase_model* model, const d
 
 /* The gain that gives the estimate the spectrum of the direct rays, at the same power. */
 static void restore_spectrum(const phase_model* model, double complex paths[][BINS],
-                             const ray* rays, size_t channels, bss_trust trust, double* gain)
+                             const ray* rays, size_t channels, bss_equalisation equalisation,
+                             double* gain)
 {
     double power = 0;
     for (size_t f = 0; f < model->bins; f++) {
-        double seen = 0;
+        double latest = 0;
         double expected = 0;
         for (size_t c = 0; c < channels; c++) {
-            const double ripple = trust == BSS_TRUST_PHASE ? rays[c].gain_ripple[f] : 1;
-            seen += rays[c].strength * sqrt(bss_power(paths[c][f]));
+            const double ripple = equalisation == BSS_EQUALISE_PHASE ? rays[c].gain_ripple[f] : 1;
+            latest += rays[c].strength * sqrt(bss_power(paths[c][f]));
             expected += rays[c].strength * rays[c].strength * ripple;
         }
-        gain[f] = bss_clamp(seen / expected, 0, 2 * most_gain);
+        gain[f] = bss_clamp(latest / expected, 0, 2 * most_gain);
         power += model->weight[f] * gain[f] * gain[f];
     }
     for (size_t f = 0; f < model->bins; f++) {
@@ -155,13 +156,14 @@ static void restore_spectrum(const phase_model* model, double complex paths[][BI
     }
 }
 
-static bss_anchor choose_anchor(const ray* rays, size_t best)
+static bss_timing_reference choose_timing_reference(const ray* rays, size_t best)
 {
     if (rays[0].share >= least_share * rays[best].share) {
-        return (bss_anchor){0, 0};
+        return (bss_timing_reference){0, 0};
     }
     const double offset = rays[0].delay - rays[best].delay;
-    return (bss_anchor){best, rays[0].focus > least_focus && fabs(offset) > 1 ? offset : 0};
+    return (bss_timing_reference){
+        best, rays[0].ray_share > least_ray_share && fabs(offset) > 1 ? offset : 0};
 }
 
 /* Finds the paths from the estimate to each channel, and returns the estimate's power. */
@@ -184,35 +186,37 @@ static double find_paths(const bss_ray_search* search, phase_model* model,
 }
 
 /* How far a ray can be believed, from 0 to 1. Under a jammer it is known poorly. */
-static double say_of(const ray* found, const bss_responses* fit)
+static double reliability_of(const ray* found, const bss_responses* fit)
 {
-    return 1 / (1 + 1 / (found->share * (double)fit->segments * doubtful_error));
+    return 1 / (1 + 1 / (found->share * (double)fit->segments * half_weight_error));
 }
 
-/* Changes the source's shape by only the share `easing`, and its phase not at all. */
-static void ease_in(const bss_ray_search* search, const phase_model* model, double easing,
-                    float complex* correction)
+/* Changes the source's shape by only the share `blend`, and its phase not at all. */
+static void blend_correction(const bss_ray_search* search, const phase_model* model, double blend,
+                             float complex* correction)
 {
     const float complex* to_estimate =
         bss_responses_between(search->fit, search->estimate, search->source);
-    double complex undo[BINS];
+    double complex inverse_response[BINS];
     double complex overlap = 0;
     double power = 0;
     for (size_t f = 0; f < model->bins; f++) {
         power += model->weight[f] * bss_power(to_estimate[f]);
     }
     for (size_t f = 0; f < model->bins; f++) {
-        const double gain = fmax(bss_power(to_estimate[f]), power / (most_undoing * most_undoing));
-        undo[f] = conj(to_estimate[f]) * sqrt(power) / gain;
-        overlap += model->weight[f] * undo[f] * conj(correction[f]);
+        const double gain =
+            fmax(bss_power(to_estimate[f]), power / (most_inverse_gain * most_inverse_gain));
+        inverse_response[f] = conj(to_estimate[f]) * sqrt(power) / gain;
+        overlap += model->weight[f] * inverse_response[f] * conj(correction[f]);
     }
     const double complex turn = bss_phasor(carg(overlap));
     for (size_t f = 0; f < model->bins; f++) {
-        correction[f] = (float complex)((1 - easing) * undo[f] + easing * turn * correction[f]);
+        correction[f] =
+            (float complex)((1 - blend) * inverse_response[f] + blend * turn * correction[f]);
     }
 }
 
-void bss_direct_ray_correction(const bss_ray_search* search, bss_anchor* anchor,
+void bss_direct_ray_correction(const bss_ray_search* search, bss_timing_reference* timing_reference,
                                float complex* correction)
 {
     phase_model model = {.bins = search->type == BSS_REAL ? BINS / 2 + 1 : BINS};
@@ -232,25 +236,27 @@ void bss_direct_ray_correction(const bss_ray_search* search, bss_anchor* anchor,
         rays[c].share = bss_clamp(pow(rays[c].strength, 2) * power / search->powers[c], 0, 1);
         best = rays[c].share > rays[best].share ? c : best;
     }
-    if (!search->anchored) {
-        *anchor = choose_anchor(rays, best);
+    if (!search->timing_known) {
+        *timing_reference = choose_timing_reference(rays, best);
     }
-    const ray* timing = &rays[anchor->channel];
-    const double delay = timing->delay + anchor->offset;
+    const ray* timing = &rays[timing_reference->channel];
+    const double delay = timing->delay + timing_reference->offset;
 
-    const double gain_say = say_of(&rays[best], search->fit);
+    const double gain_say = reliability_of(&rays[best], search->fit);
     double gain[BINS];
-    restore_spectrum(&model, paths, rays, search->channels, search->trust, gain);
+    restore_spectrum(&model, paths, rays, search->channels, search->equalisation, gain);
     for (size_t f = 0; f < model.bins; f++) {
         const double frequency = bss_bin_frequency(f, BINS);
-        const double phase = search->trust == BSS_TRUST_NOTHING
-                                 ? carg(paths[anchor->channel][f]) - anchor->offset * frequency
-                                 : timing->phase - delay * frequency;
-        const double magnitude = search->trust == BSS_TRUST_ALL ? 1 : pow(gain[f], gain_say);
+        const double phase =
+            search->equalisation == BSS_EQUALISE_NOTHING
+                ? carg(paths[timing_reference->channel][f]) - timing_reference->offset * frequency
+                : timing->phase - delay * frequency;
+        const double magnitude =
+            search->equalisation == BSS_EQUALISE_ALL ? 1 : pow(gain[f], gain_say);
         correction[f] = (float complex)(magnitude * bss_phasor(phase));
     }
-    if (search->anchored) {
-        ease_in(search, &model, say_of(timing, search->fit), correction);
+    if (search->timing_known) {
+        blend_correction(search, &model, reliability_of(timing, search->fit), correction);
     }
     for (size_t f = model.bins; f < BINS; f++) {
         correction[f] = conjf(correction[BINS - f]);

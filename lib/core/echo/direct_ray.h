@@ -5,18 +5,18 @@
 
 #include "echo/responses.h"
 
-/* What the estimate of a source can be trusted for. */
+/* What a source's statistics allow to be equalised. */
 typedef enum {
-    BSS_TRUST_NOTHING, /* bursts and Gaussian signals look the same through any filter */
-    BSS_TRUST_PHASE,   /* PSK and QAM: kurtosis undoes dispersion, but reshapes the pulse */
-    BSS_TRUST_ALL      /* a constant modulus */
-} bss_trust;
+    BSS_EQUALISE_NOTHING, /* bursts and Gaussian signals look the same through any filter */
+    BSS_EQUALISE_PHASE,   /* PSK and QAM: kurtosis undoes dispersion, but reshapes the pulse */
+    BSS_EQUALISE_ALL      /* a constant modulus */
+} bss_equalisation;
 
 /* A source is timed by the first channel or, if it is faint there, by another plus an offset. */
 typedef struct {
     size_t channel;
     double offset; /* frames */
-} bss_anchor;
+} bss_timing_reference;
 
 typedef struct {
     const bss_responses* fit; /* with the channels as its first targets */
@@ -25,10 +25,10 @@ typedef struct {
     bss_sample_type type;
     size_t source;   /* a reference of the fit */
     size_t estimate; /* a target of the fit, which is a better copy of that source */
-    bss_trust trust;
-    bool anchored; /* the source is in use: its anchor is given, and its phase is kept */
+    bss_equalisation equalisation;
+    bool timing_known; /* the source is in use: its timing is given, and its phase is kept */
 } bss_ray_search;
 
 /* What the estimate should be filtered by. */
-void bss_direct_ray_correction(const bss_ray_search* search, bss_anchor* anchor,
+void bss_direct_ray_correction(const bss_ray_search* search, bss_timing_reference* timing_reference,
                                float complex* correction);

@@ -1,17 +1,18 @@
 /* SPDX-License-Identifier: GPL-3.0-or-later */
 /* Finds sources one at a time. Whatever the earlier ones explain is taken out of every step, so
  * that none can be found twice (after Tugnait, IEEE Trans. Signal Processing 45(3), 1997). */
-#include "echo/state.h"
+#include "echo/extraction.h"
 
 #include "base/numbers.h"
 
 #include <string.h>
 
-enum { MOST_STEPS = 20, STEPS_TO_SHOW = 5 };
+enum { MOST_STEPS = 20, STEPS_TO_DETECT = 5 };
 
-/* A step that adds less than this share to the kurtosis ends the climb. */
-static const double least_climb = 0.01;
-/* A climb that still looks Gaussian after STEPS_TO_SHOW ends when a step adds less than this. */
+/* A step that adds less than this share to the kurtosis ends the ascent. */
+static const double least_relative_gain = 0.01;
+/* An ascent that still looks Gaussian after STEPS_TO_DETECT ends when a step adds less than this.
+ */
 static const double least_progress = 0.01;
 /* Holds back the steps from a start that is nearly Gaussian. */
 static const double least_curvature = 0.1;
@@ -19,7 +20,7 @@ static const double least_curvature = 0.1;
 static const double most_crosstalk = 0.3;
 /* Any kurtosis below this is taken for Gaussian. */
 static const double least_kurtosis = 0.2;
-/* Climbing finds kurtosis even in noise: up to these times sqrt(weights / frames). */
+/* Maximising finds kurtosis even in noise: up to these times sqrt(weights / frames). */
 static const double chance_below = 3, chance_above = 8;
 /* A Gaussian remainder is a source if it is this far above the noise, */
 static const double least_snr = 3;
@@ -29,9 +30,9 @@ static const double least_remainder = 0.01;
 typedef struct {
     bss_multitap* self;
     const float* const* in;
-    size_t found;    /* the first outputs and signals are the sources so far */
-    size_t kurtotic; /* and the first of those are not Gaussian */
-    double noise;    /* in a channel */
+    size_t found;        /* the first outputs and signals are the sources so far */
+    size_t non_gaussian; /* and the first of those are not Gaussian */
+    double noise;        /* in a channel */
     size_t start_of[BSS_MAX_CHANNELS];
 } search;
 
@@ -62,7 +63,7 @@ static bss_kurtosis measure(const search* s, const float complex* filter)
                               self->scratch);
 }
 
-static bool is_kurtotic(const bss_multitap* self, const bss_kurtosis* measured)
+static bool is_non_gaussian(const bss_multitap* self, const bss_kurtosis* measured)
 {
     const double real_spread = self->window.type == BSS_REAL ? 1.5 : 1;
     const double chance =
@@ -80,16 +81,16 @@ static void find_step(const search* s, const float complex* filter, double curva
                       float complex* step)
 {
     const bss_stack* stack = &s->self->stack;
-    deflate_and_project(s->self, s->kurtotic, step);
+    deflate_and_project(s->self, s->non_gaussian, step);
     const double along = creal(bss_stack_product(stack, step, filter));
     for (size_t i = 0; i < stack->size; i++) {
         step[i] = (float complex)((step[i] - along * filter[i]) / curvature);
     }
 }
 
-/* Climbs from a filter to a peak of kurtosis: a negative one unless the start is plainly bursty,
- * because the edges of any linear modulation's band can be filtered into a positive one. */
-static bss_kurtosis climb(const search* s, float complex* filter)
+/* Newton ascent from a filter to a peak of kurtosis: a negative one unless the start is plainly
+ * bursty, because the edges of any linear modulation's band can be filtered into a positive one. */
+static bss_kurtosis maximise_kurtosis(const search* s, float complex* filter)
 {
     bss_multitap* self = s->self;
     if (!bss_echo_normalise(self, filter, filter)) {
@@ -97,25 +98,26 @@ static bss_kurtosis climb(const search* s, float complex* filter)
     }
     bss_kurtosis now = measure(s, filter);
     const double sign = now.kurtosis > BSS_BURSTY_KURTOSIS ? 1 : -1;
-    float stride = 1;
+    float step_size = 1;
     for (int count = 1; count <= MOST_STEPS; count++) {
-        const double height = sign * now.kurtosis;
-        if (stride == 1) {
-            find_step(s, filter, sign * fmax(height, least_curvature), self->step);
+        const double objective = sign * now.kurtosis;
+        if (step_size == 1) {
+            find_step(s, filter, sign * fmax(objective, least_curvature), self->step);
         }
         for (size_t i = 0; i < self->stack.size; i++) {
-            self->trial[i] = filter[i] + stride * self->step[i];
+            self->trial[i] = filter[i] + step_size * self->step[i];
         }
         bss_echo_normalise(self, self->trial, self->trial);
         const bss_kurtosis tried = measure(s, self->trial);
-        const double gained = sign * tried.kurtosis - height;
-        const bool at_peak = fabs(gained) < least_climb * height;
-        stride = gained > 0 ? 1 : stride / 2;
+        const double gained = sign * tried.kurtosis - objective;
+        const bool at_peak = fabs(gained) < least_relative_gain * objective;
+        step_size = gained > 0 ? 1 : step_size / 2;
         if (gained > 0) {
             memcpy(filter, self->trial, self->stack.size * sizeof *filter);
             now = tried;
         }
-        if (is_kurtotic(self, &now) ? at_peak : count >= STEPS_TO_SHOW && gained < least_progress) {
+        if (is_non_gaussian(self, &now) ? at_peak
+                                        : count >= STEPS_TO_DETECT && gained < least_progress) {
             break;
         }
     }
@@ -127,11 +129,11 @@ static bool is_known(const search* s, const float complex* filter)
 {
     bss_multitap* self = s->self;
     const float* signals[BSS_MAX_CHANNELS];
-    memcpy(signals, self->signals, s->kurtotic * sizeof *signals);
-    signals[s->kurtotic] = self->scratch;
+    memcpy(signals, self->signals, s->non_gaussian * sizeof *signals);
+    signals[s->non_gaussian] = self->scratch;
     bss_echo_run(self, filter, s->in, self->scratch);
-    bss_responses_fit(&self->responses, &self->window, signals, s->kurtotic + 1, NULL, 0);
-    return bss_responses_crosstalk(&self->responses, s->kurtotic) > most_crosstalk;
+    bss_responses_fit(&self->responses, &self->window, signals, s->non_gaussian + 1, NULL, 0);
+    return bss_responses_crosstalk(&self->responses, s->non_gaussian) > most_crosstalk;
 }
 
 /* The start whose remainder stands highest above the noise. Leaves that remainder in `filter`. */
@@ -141,15 +143,15 @@ static double best_remainder(search* s, float complex* filter)
     float complex* remainder = self->proposals[0];
     double best = -1;
     for (size_t i = 0; i < self->count; i++) {
-        bss_echo_find_remainder(self, s->in, s->found, self->starts[i], remainder);
+        bss_echo_find_remainder(self, s->in, s->found, self->initial_filters[i], remainder);
         const double floor =
             least_snr * s->noise * bss_stack_noise_gain(&self->stack, remainder) +
-            least_remainder *
-                creal(bss_stack_product(&self->stack, self->starts[i], self->starts[i]));
-        const double height =
+            least_remainder * creal(bss_stack_product(&self->stack, self->initial_filters[i],
+                                                      self->initial_filters[i]));
+        const double objective =
             bss_clamp(creal(bss_stack_product(&self->stack, remainder, remainder)) / floor, 0, 1e9);
-        if (height > best) {
-            best = height;
+        if (objective > best) {
+            best = objective;
             s->start_of[s->found] = i;
             memcpy(filter, remainder, self->stack.size * sizeof *filter);
         }
@@ -158,18 +160,18 @@ static double best_remainder(search* s, float complex* filter)
 }
 
 /* The Gaussian outputs so far may hold this source too, and so are dropped. */
-static void keep_kurtotic(search* s, const float complex* filter)
+static void keep_non_gaussian(search* s, const float complex* filter)
 {
     bss_multitap* self = s->self;
-    s->found = s->kurtotic++;
+    s->found = s->non_gaussian++;
     bss_echo_output* output = &self->outputs[s->found];
     memcpy(output->filter, filter, self->stack.size * sizeof *filter);
-    output->kind = BSS_ECHO_KURTOTIC;
+    output->kind = BSS_ECHO_NON_GAUSSIAN;
     output->fitted = measure(s, filter);
     s->found++;
     /* Sources that fill the band pass for a noise floor. */
     s->noise =
-        fmin(s->noise, output->fitted.most_noise / bss_stack_noise_gain(&self->stack, filter));
+        fmin(s->noise, output->fitted.noise_bound / bss_stack_noise_gain(&self->stack, filter));
 }
 
 /* A remainder that leads to no kurtosis is kept as a Gaussian source, and the search goes on
@@ -178,15 +180,15 @@ static bool find_next(search* s)
 {
     bss_multitap* self = s->self;
     bss_echo_output* output = &self->outputs[s->found];
-    float complex* climber = self->proposals[0];
-    const double height = best_remainder(s, output->filter);
-    memcpy(climber, output->filter, self->stack.size * sizeof *climber);
-    const bss_kurtosis peak = climb(s, climber);
-    if (is_kurtotic(self, &peak) && !is_known(s, climber)) {
-        keep_kurtotic(s, climber);
+    float complex* candidate = self->proposals[0];
+    const double objective = best_remainder(s, output->filter);
+    memcpy(candidate, output->filter, self->stack.size * sizeof *candidate);
+    const bss_kurtosis peak = maximise_kurtosis(s, candidate);
+    if (is_non_gaussian(self, &peak) && !is_known(s, candidate)) {
+        keep_non_gaussian(s, candidate);
         return true;
     }
-    if (height < 1 || !bss_echo_normalise(self, output->filter, output->filter)) {
+    if (objective < 1 || !bss_echo_normalise(self, output->filter, output->filter)) {
         return false;
     }
     output->kind = BSS_ECHO_GAUSSIAN;
@@ -201,13 +203,14 @@ void bss_echo_extract(bss_multitap* self, const float* const* in)
     while (s.found < self->count && find_next(&s)) {
     }
     /* Taps cannot tell Gaussian sources apart, so several stay as apart as their starts were. */
-    for (size_t i = s.kurtotic; i < s.found && s.found > s.kurtotic + 1; i++) {
+    for (size_t i = s.non_gaussian; i < s.found && s.found > s.non_gaussian + 1; i++) {
         bss_echo_output* output = &self->outputs[i];
-        bss_echo_find_remainder(self, in, s.kurtotic, self->starts[s.start_of[i]], output->filter);
+        bss_echo_find_remainder(self, in, s.non_gaussian, self->initial_filters[s.start_of[i]],
+                                output->filter);
         bss_echo_normalise(self, output->filter, output->filter);
         output->kind = BSS_ECHO_UNRESOLVED;
     }
     for (size_t i = s.found; i < self->count; i++) {
-        self->outputs[i].kind = BSS_ECHO_SPARE;
+        self->outputs[i].kind = BSS_ECHO_NOISE_ONLY;
     }
 }

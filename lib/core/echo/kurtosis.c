@@ -4,9 +4,7 @@
 #include "echo/kurtosis.h"
 
 #include "base/numbers.h"
-#include "echo/multitap.h"
-
-#include <stdalign.h>
+#include "echo/sizes.h"
 
 /* Frames over which a line's phase is taken as steady. */
 enum { BLOCK = BSS_ECHO_LINE_BINS / 2 };
@@ -36,45 +34,43 @@ static double complex_line_frequency(const bss_echo_window* window, const float*
 /* Radians a sample, or 0 if there is no line. */
 static double real_line_frequency(const bss_echo_window* window, const float* squares, double power)
 {
-    enum { BINS = BSS_ECHO_LINE_BINS, MOST_BLOCKS = 8, NEAR_DC = 16 };
-    alignas(64) float complex block[BINS] = {0};
-    alignas(64) float complex spectrum[BINS];
-    double total[BINS / 2] = {0};
+    enum { MOST_BLOCKS = 8 };
+    static const double near_dc = 1.0 / 64; /* cycles a sample */
+    bss_line_finder* finder = window->line_finder;
     const size_t blocks = bss_min(window->frames / BLOCK, MOST_BLOCKS);
+    if (blocks == 0) {
+        return 0;
+    }
     for (size_t b = 0; b < blocks; b++) {
         for (size_t t = 0; t < BLOCK; t++) {
-            block[t] = (squares[b * (window->frames / blocks) + t] - (float)power) / BLOCK;
+            finder->values[t] = (squares[b * (window->frames / blocks) + t] - (float)power) / BLOCK;
         }
-        bss_fft_run(window->line_search, block, spectrum);
-        for (size_t f = 0; f < BINS / 2; f++) {
-            total[f] += bss_power(spectrum[f]) / (double)blocks;
-        }
+        (b ? bss_line_add_spectrum : bss_line_spectrum)(finder, BSS_COMPLEX,
+                                                        (const float*)finder->values, BLOCK, 1);
     }
-    size_t best = NEAR_DC;
-    for (size_t f = NEAR_DC; f < BINS / 2 - NEAR_DC; f++) {
-        best = total[f] > total[best] ? f : best;
-    }
-    return total[best] > least_real_line * power * power ? BSS_TWO_PI * (double)best / BINS : 0;
+    const bss_line line = bss_strongest_line(finder, near_dc, 0.5 - near_dc);
+    const bool clear = finder->power[line.bin] > least_real_line * power * power * (double)blocks;
+    return clear ? BSS_TWO_PI * line.frequency : 0;
 }
 
 /* A narrow signal shows a line in each block by chance, but not one that lasts. Shrinks each
  * block's to what lasts, and returns the power of that. */
-static double keep_lasting(double complex* lines, size_t frames)
+static double keep_coherent(double complex* lines, size_t frames)
 {
     const size_t blocks = frames / BLOCK;
-    double complex lasting = 0;
+    double complex coherent = 0;
     double power = 0;
     for (size_t b = 1; b < blocks; b++) {
-        lasting += lines[b] * conj(lines[b - 1]);
+        coherent += lines[b] * conj(lines[b - 1]);
         power += (bss_power(lines[b]) + bss_power(lines[b - 1])) / 2;
     }
     if (blocks < 2) {
         return bss_power(lines[0]);
     }
     for (size_t b = 0; b * BLOCK < frames; b++) {
-        lines[b] *= bss_clamp(cabs(lasting) / power, 0, 1);
+        lines[b] *= bss_clamp(cabs(coherent) / power, 0, 1);
     }
-    return cabs(lasting) / (double)(blocks - 1);
+    return cabs(coherent) / (double)(blocks - 1);
 }
 
 static bss_echo_window block_at(const bss_echo_window* window, size_t at)
@@ -100,7 +96,7 @@ static double cube_complex(const bss_echo_window* window, float* y, const float*
         const bss_echo_window block = block_at(window, at);
         lines[at / BLOCK] = bss_echo_mean_product(&block, squares + 2 * at, (const float*)carrier);
     }
-    const double line_power = keep_lasting(lines, window->frames);
+    const double line_power = keep_coherent(lines, window->frames);
     for (size_t at = 0; at < window->frames; at += BLOCK) {
         window->kernels->cube(BSS_COMPLEX, y + 2 * at, (float)(2 * power),
                               (float complex)lines[at / BLOCK], (const float*)carrier,
@@ -126,7 +122,7 @@ static double cube_real(const bss_echo_window* window, float* y, const float* sq
         lines[at / BLOCK] = bss_echo_mean_product(&block, squares + at, cosines) +
                             I * bss_echo_mean_product(&block, squares + at, sines);
     }
-    const double line_power = keep_lasting(lines, window->frames);
+    const double line_power = keep_coherent(lines, window->frames);
     for (size_t at = 0; at < window->frames; at += BLOCK) {
         const float complex amplitude = (float complex)(2 * lines[at / BLOCK]);
         float line[BLOCK];
@@ -141,7 +137,7 @@ static double cube_real(const bss_echo_window* window, float* y, const float* sq
 
 /* Noise scales the kurtosis by the square of the signal's share of the power, and no source has
  * less than -2, or -1 if circular. `plain` is the kurtosis that ignores the line. */
-static double most_noise(bss_sample_type type, double plain, double line)
+static double noise_bound(bss_sample_type type, double plain, double line)
 {
     const double squared_share = type == BSS_REAL ? -plain / 2 : fmax(-plain, (line - plain) / 2);
     return squared_share > 0 ? fmax(1 / sqrt(squared_share) - 1, 0) : INFINITY;
@@ -159,7 +155,7 @@ bss_kurtosis bss_kurtosis_score(const bss_echo_window* window, const float* y, f
                                       largest_sample[type], score, scratch, window->frames,
                                       moments);
     if (!usable) {
-        return (bss_kurtosis){.most_noise = INFINITY};
+        return (bss_kurtosis){.noise_bound = INFINITY};
     }
     const double power = moments[0] / frames;
     const double unit = power * power;
@@ -170,11 +166,11 @@ bss_kurtosis bss_kurtosis_score(const bss_echo_window* window, const float* y, f
     const double cumulant = (plain - line) * unit;
     const double score_power = creal(bss_echo_mean_product(window, score, score));
     return (bss_kurtosis){.power = whole_power,
-                          .spikes = 1 - power,
+                          .outlier_share = 1 - power,
                           .kurtosis = plain - line,
                           .support = cumulant * frames / pow(largest_sample[type], 4),
-                          .most_noise = most_noise(type, plain, line),
+                          .noise_bound = noise_bound(type, plain, line),
                           .constant_modulus = moment < steady_moment[type],
-                          .scatter =
+                          .score_variance =
                               bss_clamp(score_power * power / (cumulant * cumulant) - 1, 0, 1e6)};
 }

@@ -10,12 +10,12 @@
 
 typedef struct {
     double power;
-    double spikes;     /* the share of that power which lies far outside a Gaussian's range */
-    double kurtosis;   /* fourth cumulant over power squared; 0 for silence */
-    double support;    /* the fewest samples that could make a positive kurtosis so large */
-    double most_noise; /* over the signal, that any source could carry and still look like this */
+    double outlier_share; /* the share of that power which lies far outside a Gaussian's range */
+    double kurtosis;      /* fourth cumulant over power squared; 0 for silence */
+    double support;       /* the fewest samples that could make a positive kurtosis so large */
+    double noise_bound; /* over the signal, that any source could carry and still look like this */
     bool constant_modulus;
-    double scatter; /* power of the score's part that is unlike the signal, over the rest */
+    double score_variance; /* power of the score's part that is unlike the signal, over the rest */
 } bss_kurtosis;
 
 /* Measures `y`, and writes the gradient of its fourth cumulant to `score`: a signal that correlates

@@ -4,6 +4,7 @@
 
 #include "base/numbers.h"
 #include "base/status.h"
+#include "dsp/dc.h"
 #include "echo/multitap.h"
 #include "kernels/samples.h"
 
@@ -13,14 +14,11 @@ enum {
     MARGIN = BSS_MULTITAP_MARGIN,
     STRIDE = BSS_MULTITAP_STRIDE,
     WINDOW = BSS_MULTITAP_WINDOW,
-    LONGEST_PAUSE = 32 * WINDOW, /* frames between fits that do not help */
-    DC_MEMORY = 8 * WINDOW       /* frames */
+    LONGEST_BACKOFF = 32 * WINDOW /* frames between fits that do not help */
 };
 
 /* Components this far below the strongest are rounding error. */
 static const double rank_tolerance = 1e-9;
-/* Of a channel's variance. */
-static const double dc_jump = 5e-3;
 
 typedef struct {
     const bss_sample_kernels* kernels;
@@ -33,10 +31,9 @@ typedef struct {
     size_t outputs; /* in use */
     size_t row_of[BSS_MAX_CHANNELS];
     bool fit_due;
-    uint64_t fitted_until, next_fit, pause;
+    uint64_t fitted_until, next_fit, backoff;
 
-    double complex dc[BSS_MAX_CHANNELS];
-    double dc_frames[BSS_MAX_CHANNELS];
+    bss_dc dc[BSS_MAX_CHANNELS];
     float* centred[BSS_MAX_CHANNELS]; /* the window less its DC, with a margin either side */
 
     bss_matrix mixing;
@@ -49,21 +46,6 @@ static size_t need(const void* state)
     return (self->fit_due ? WINDOW : STRIDE) + MARGIN;
 }
 
-/* A long average, started again when the window's mean is far from it. */
-static void follow_dc(echo_separator* self, const bss_window* window, size_t frames)
-{
-    for (size_t c = 0; c < self->channels; c++) {
-        const float* const* in = &window->in[c];
-        double complex energy = 0;
-        self->kernels->correlate(self->type, in, 1, in, 1, frames, &energy);
-        const double complex mean = self->kernels->sum(self->type, *in, frames) / (double)frames;
-        const double variance = creal(energy) / (double)frames - bss_power(mean);
-        const bool jumped = bss_power(mean - self->dc[c]) > dc_jump * variance;
-        self->dc_frames[c] = fmin((jumped ? 0 : self->dc_frames[c]) + (double)frames, DC_MEMORY);
-        self->dc[c] += (mean - self->dc[c]) * (double)frames / self->dc_frames[c];
-    }
-}
-
 static void remove_dc(echo_separator* self, const bss_window* window, size_t frames)
 {
     const double complex unit = 1;
@@ -73,7 +55,7 @@ static void remove_dc(echo_separator* self, const bss_window* window, size_t fra
         /* Beyond the ends of the stream there is no DC to remove. */
         memset(self->centred[c] - MARGIN * self->type, 0, sizeof(float) * MARGIN * self->type);
         memset(self->centred[c] + frames * self->type, 0, sizeof(float) * MARGIN * self->type);
-        const double complex offset = -self->dc[c];
+        const double complex offset = -bss_dc_level(&self->dc[c]);
         const float* from = window->in[c] - before * self->type;
         float* to = self->centred[c] - before * self->type;
         self->kernels->mix(self->type, &unit, &offset, 1, 1, &from, &to, before + known);
@@ -138,8 +120,8 @@ static void fit(echo_separator* self, size_t frames, uint64_t position)
     give_new_sources_outputs(self);
     self->fit_due = false;
     self->fitted_until = position + frames;
-    self->next_fit = self->fitted_until + self->pause;
-    self->pause = bss_min(2 * self->pause + STRIDE, LONGEST_PAUSE);
+    self->next_fit = self->fitted_until + self->backoff;
+    self->backoff = bss_min(2 * self->backoff + STRIDE, LONGEST_BACKOFF);
 }
 
 static size_t step(void* state, const bss_window* window)
@@ -148,14 +130,16 @@ static size_t step(void* state, const bss_window* window)
     const float* const* in = (const float* const*)self->centred;
     const size_t frames = bss_min(window->frames, need(self) - MARGIN);
     if (window->position >= self->fitted_until && frames >= BSS_MULTITAP_LEAST) {
-        follow_dc(self, window, frames);
+        for (size_t c = 0; c < self->channels; c++) {
+            bss_dc_observe(&self->dc[c], self->kernels, self->type, window->in[c], frames);
+        }
     }
     remove_dc(self, window, frames);
     if (self->fit_due) {
         fit(self, frames, window->position);
     } else if (frames == STRIDE) {
         if (count_sources(self) > 0 && bss_multitap_track(self->multitap, in, frames)) {
-            self->pause /= 2;
+            self->backoff /= 2;
         } else if (window->position >= self->next_fit) {
             self->fit_due = true;
             return 0;
@@ -192,12 +176,12 @@ static void report(void* state, bss_fields* fields)
     }
     bss_add_matrix(fields, "mixing", self->mixing.at, self->channels, self->outputs);
     bss_add_numbers(fields, "sinr_db", self->sinr_db, self->outputs);
-    const char* doubt = bss_multitap_doubt(self->multitap);
-    if (!doubt && count_sources(self) < self->outputs) {
-        doubt = "some outputs hold no source";
+    const char* warning = bss_multitap_doubt(self->multitap);
+    if (!warning && count_sources(self) < self->outputs) {
+        warning = "some outputs hold no source";
     }
-    if (doubt) {
-        bss_add_text(fields, "warning", doubt);
+    if (warning) {
+        bss_add_text(fields, "warning", warning);
     }
 }
 

@@ -1,14 +1,16 @@
 /* SPDX-License-Identifier: GPL-3.0-or-later */
-#include "echo/state.h"
+#include "echo/multitap.h"
 
 #include "base/numbers.h"
+#include "echo/detection.h"
+#include "echo/extraction.h"
+#include "echo/refinement.h"
 #include "math/assignment.h"
 
 #include <string.h>
 
 enum {
-    PADDING_FLOATS = 2 * 32,        /* BSS_ECHO_REACH complex frames, rounded up to whole vectors */
-    REST = 2 * BSS_MULTITAP_STRIDE, /* frames skipped while the channel stands still */
+    HOLDOFF = 2 * BSS_MULTITAP_STRIDE, /* frames skipped while the channel stands still */
     LEAST_PASSES = 3,
     MOST_PASSES = 10
 };
@@ -17,20 +19,13 @@ enum {
  * window's accidents through directions that hold next to nothing. */
 static const double assumed_noise = 2e-3;
 /* A pass that changes no output by more than this share of its power ends a fit. */
-static const double settled = 1e-3;
+static const double converged = 1e-3;
 /* An update that changes an output by more than this share is repeated. */
-static const double upset = 0.1;
+static const double large_change = 0.1;
 /* The filters are better if a single tap leaks this many times what they get wrong. */
 static const double least_benefit = 2;
-/* A spare output whose power grows this many times has found a new source. */
-static const double awakening = 4;
-
-static float* take_signal(bss_arena* arena, bss_sample_type type)
-{
-    float* memory =
-        bss_arena_take_raw(arena, BSS_MULTITAP_WINDOW * type + 2 * PADDING_FLOATS, sizeof(float));
-    return memory ? memory + PADDING_FLOATS : NULL;
-}
+/* A noise-only output whose power grows this many times has found a new source. */
+static const double onset_ratio = 4;
 
 bss_multitap* bss_multitap_create(bss_arena* arena, size_t channels, bss_sample_type type,
                                   size_t taps)
@@ -42,45 +37,23 @@ bss_multitap* bss_multitap_create(bss_arena* arena, size_t channels, bss_sample_
     self->window =
         (bss_echo_window){bss_sample_kernels_select(), bss_echo_kernels_select(), NULL, type, 0};
     if (type == BSS_REAL) {
-        self->window.line_search = bss_fft_plan(arena, BSS_ECHO_LINE_BINS, BSS_FFT_FORWARD);
+        self->line_finder = bss_line_finder_take(arena, BSS_ECHO_LINE_BINS);
+        self->window.line_finder = &self->line_finder;
     }
     bss_stack_create(&self->stack, arena, channels, taps);
     bss_responses_create(&self->responses, arena, channels, 2 * channels);
     self->step = bss_arena_take_raw(arena, channels * taps, sizeof(float complex));
     self->trial = bss_arena_take_raw(arena, channels * taps, sizeof(float complex));
-    self->scratch = take_signal(arena, type);
+    self->scratch = bss_echo_take_signal(arena, type);
     for (size_t i = 0; i < channels; i++) {
         self->outputs[i].filter = bss_arena_take_raw(arena, channels * taps, sizeof(float complex));
-        self->starts[i] = bss_arena_take_raw(arena, channels * taps, sizeof(float complex));
+        self->initial_filters[i] =
+            bss_arena_take_raw(arena, channels * taps, sizeof(float complex));
         self->proposals[i] = bss_arena_take_raw(arena, channels * taps, sizeof(float complex));
-        self->signals[i] = take_signal(arena, type);
-        self->estimates[i] = take_signal(arena, type);
+        self->signals[i] = bss_echo_take_signal(arena, type);
+        self->estimates[i] = bss_echo_take_signal(arena, type);
     }
     return arena->failed ? NULL : self;
-}
-
-void bss_echo_open_window(bss_multitap* self, size_t frames, size_t count)
-{
-    self->window.frames = bss_min(frames, BSS_MULTITAP_WINDOW);
-    for (size_t i = 0; i < 2 * count; i++) {
-        float* signal = i < count ? self->signals[i] : self->estimates[i - count];
-        memset(signal - PADDING_FLOATS, 0, PADDING_FLOATS * sizeof(float));
-        memset(signal + self->window.frames * self->window.type, 0, PADDING_FLOATS * sizeof(float));
-    }
-}
-
-static void run_filter(const bss_multitap* self, const float complex* filter,
-                       const float* const* in, float* out, size_t frames)
-{
-    const bss_stack* stack = &self->stack;
-    self->window.kernels->filter(self->window.type, filter, stack->channels, stack->taps,
-                                 stack->behind, in, out, frames);
-}
-
-void bss_echo_run(const bss_multitap* self, const float complex* filter, const float* const* in,
-                  float* out)
-{
-    run_filter(self, filter, in, out, self->window.frames);
 }
 
 void bss_multitap_apply(const bss_multitap* self, const float* const* in, float* const* out,
@@ -88,7 +61,9 @@ void bss_multitap_apply(const bss_multitap* self, const float* const* in, float*
 {
     for (size_t i = 0; i < self->count; i++) {
         if (out[i]) {
-            run_filter(self, self->outputs[i].filter, in, out[i], frames);
+            self->window.kernels->filter(self->window.type, self->outputs[i].filter,
+                                         self->stack.channels, self->stack.taps, self->stack.behind,
+                                         in, out[i], frames);
         }
     }
 }
@@ -96,20 +71,6 @@ void bss_multitap_apply(const bss_multitap* self, const float* const* in, float*
 static double power_of(const bss_multitap* self, const float complex* filter)
 {
     return creal(bss_stack_product(&self->stack, filter, filter));
-}
-
-bool bss_echo_normalise(const bss_multitap* self, float complex* filter, const float complex* like)
-{
-    const double power = power_of(self, filter);
-    if (!isnormal(power) || power < 0) {
-        return false;
-    }
-    const double complex overlap = bss_stack_product(&self->stack, like, filter);
-    const double complex turn = cabs(overlap) > 0 ? overlap / cabs(overlap) : 1;
-    for (size_t i = 0; i < self->stack.size; i++) {
-        filter[i] = (float complex)(filter[i] * turn / sqrt(power));
-    }
-    return true;
 }
 
 /* Loads the stack for the noisiest of the sources' filters, as they are at unit power. */
@@ -125,23 +86,23 @@ static bool factorise(bss_multitap* self)
     return bss_stack_factorise(&self->stack, assumed_noise / gain);
 }
 
-/* Gives each start the source most like it. Starts that are left over get the spare outputs. */
-static void match_to_starts(bss_multitap* self)
+/* Gives each initial filter the source most like it; those left over get noise-only outputs. */
+static void match_to_initial_filters(bss_multitap* self)
 {
     const size_t count = self->count;
-    double likeness[BSS_MAX_CHANNELS * BSS_MAX_CHANNELS] = {0};
+    double similarity[BSS_MAX_CHANNELS * BSS_MAX_CHANNELS] = {0};
     bss_echo_output found[BSS_MAX_CHANNELS];
     memcpy(found, self->outputs, count * sizeof *found);
     for (size_t s = 0; s < count; s++) {
-        const double power = power_of(self, self->starts[s]);
-        for (size_t k = 0; k < count && found[k].kind != BSS_ECHO_SPARE; k++) {
+        const double power = power_of(self, self->initial_filters[s]);
+        for (size_t k = 0; k < count && found[k].kind != BSS_ECHO_NOISE_ONLY; k++) {
             const double complex overlap =
-                bss_stack_product(&self->stack, self->starts[s], found[k].filter);
-            likeness[s * count + k] = bss_clamp(bss_power(overlap) / power, 0, 1);
+                bss_stack_product(&self->stack, self->initial_filters[s], found[k].filter);
+            similarity[s * count + k] = bss_clamp(bss_power(overlap) / power, 0, 1);
         }
     }
     int source_of[BSS_MAX_CHANNELS];
-    bss_assign(likeness, count, count, source_of);
+    bss_assign(similarity, count, count, source_of);
     for (size_t s = 0; s < count; s++) {
         self->outputs[s] = found[source_of[s]];
     }
@@ -163,7 +124,7 @@ static void finish_outputs(bss_multitap* self, const float* const* in)
 {
     for (size_t i = 0; i < self->count; i++) {
         if (bss_multitap_is_source(self, i)) {
-            bss_echo_normalise(self, self->outputs[i].filter, self->starts[i]);
+            bss_echo_normalise(self, self->outputs[i].filter, self->initial_filters[i]);
         }
     }
     const size_t sources = run_sources(self, in);
@@ -177,8 +138,8 @@ static void finish_outputs(bss_multitap* self, const float* const* in)
     }
     for (size_t i = 0; i < self->count; i++) {
         bss_echo_output* output = &self->outputs[i];
-        if (output->kind == BSS_ECHO_SPARE) {
-            bss_echo_find_remainder(self, in, sources, self->starts[i], output->filter);
+        if (output->kind == BSS_ECHO_NOISE_ONLY) {
+            bss_echo_find_remainder(self, in, sources, self->initial_filters[i], output->filter);
             output->fitted.power = power_of(self, output->filter);
             output->sinr = 0;
         }
@@ -206,7 +167,8 @@ static bool measure_inside(bss_multitap* self, const float* const* in, size_t fr
 static bool fit_from_filters(bss_multitap* self, const float* const* in)
 {
     for (size_t i = 0; i < self->count; i++) {
-        memcpy(self->starts[i], self->outputs[i].filter, self->stack.size * sizeof(float complex));
+        memcpy(self->initial_filters[i], self->outputs[i].filter,
+               self->stack.size * sizeof(float complex));
     }
     for (size_t i = 0; i < self->count; i++) {
         self->outputs[i] =
@@ -214,36 +176,37 @@ static bool fit_from_filters(bss_multitap* self, const float* const* in)
     }
     if (!factorise(self)) {
         for (size_t i = 0; i < self->count; i++) {
-            self->outputs[i].kind = BSS_ECHO_SPARE;
+            self->outputs[i].kind = BSS_ECHO_NOISE_ONLY;
         }
         return false;
     }
-    self->rest = 0;
+    self->holdoff = 0;
     bss_echo_extract(self, in);
     factorise(self);
     for (int pass = 1; pass <= MOST_PASSES; pass++) {
-        if (bss_echo_refine(self, in, BSS_ECHO_FITTING) < settled && pass >= LEAST_PASSES) {
+        if (bss_echo_refine(self, in, BSS_ECHO_FITTING) < converged && pass >= LEAST_PASSES) {
             break;
         }
     }
-    match_to_starts(self);
+    match_to_initial_filters(self);
     finish_outputs(self, in);
     return true;
 }
 
-/* Compares what the starts take in of other sources with what the filters still get wrong. */
-static bool beats_starts(bss_multitap* self, const float* const* in)
+/* Compares what the initial filters take in of other sources with what the filters still get wrong.
+ */
+static bool beats_single_tap(bss_multitap* self, const float* const* in)
 {
     size_t sources = 0;
-    bool kurtotic = false;
+    bool non_gaussian = false;
     for (size_t i = 0; i < self->count; i++) {
         if (bss_multitap_is_source(self, i)) {
-            bss_echo_run(self, self->starts[i], in, self->estimates[sources++]);
-            kurtotic = kurtotic || self->outputs[i].kind == BSS_ECHO_KURTOTIC;
+            bss_echo_run(self, self->initial_filters[i], in, self->estimates[sources++]);
+            non_gaussian = non_gaussian || self->outputs[i].kind == BSS_ECHO_NON_GAUSSIAN;
         }
     }
     if (sources < self->count) {
-        return kurtotic; /* the single tap has taken an echo for a source */
+        return non_gaussian; /* the single tap has taken an echo for a source */
     }
     bss_responses_fit(&self->responses, &self->window, (const float* const*)self->signals, sources,
                       (const float* const*)self->estimates, sources);
@@ -254,14 +217,21 @@ static bool beats_starts(bss_multitap* self, const float* const* in)
         for (size_t k = 0; k < sources; k++) {
             leak += bss_responses_explained(&self->responses, i, k);
         }
-        log_benefit += log(leak / own / (self->outputs[i].misfit + self->outputs[i].crosstalk / 4));
+        log_benefit +=
+            log(leak / own / (self->outputs[i].misadjustment + self->outputs[i].crosstalk / 4));
     }
-    return kurtotic && log_benefit > (double)sources * log(least_benefit);
+    return non_gaussian && log_benefit > (double)sources * log(least_benefit);
 }
 
 size_t bss_multitap_taps(const bss_multitap* self)
 {
     return self->stack.taps;
+}
+
+bool bss_multitap_would_pay(bss_multitap* self, const float* const* in, size_t frames,
+                            const bss_matrix* unmixing)
+{
+    return bss_echo_detect(self, in, frames, unmixing);
 }
 
 bool bss_multitap_fit(bss_multitap* self, const float* const* in, size_t frames,
@@ -274,7 +244,7 @@ bool bss_multitap_fit(bss_multitap* self, const float* const* in, size_t frames,
     bss_matrix_zero(&self->mixing, stack->channels, self->count);
     for (size_t i = 0; i < self->count; i++) {
         bss_echo_output* output = &self->outputs[i];
-        *output = (bss_echo_output){.kind = BSS_ECHO_SPARE, .filter = output->filter};
+        *output = (bss_echo_output){.kind = BSS_ECHO_NOISE_ONLY, .filter = output->filter};
         memset(output->filter, 0, stack->size * sizeof(float complex));
         for (size_t c = 0; c < stack->channels; c++) {
             output->filter[c * stack->taps + stack->behind] = (float complex)BSS_AT(unmixing, i, c);
@@ -282,7 +252,7 @@ bool bss_multitap_fit(bss_multitap* self, const float* const* in, size_t frames,
     }
     const float* inside[BSS_MAX_CHANNELS];
     return measure_inside(self, in, frames, inside) && fit_from_filters(self, inside) &&
-           beats_starts(self, inside) && bss_multitap_would_pay(self, in, frames, unmixing);
+           beats_single_tap(self, inside) && bss_multitap_would_pay(self, in, frames, unmixing);
 }
 
 void bss_multitap_refit(bss_multitap* self, const float* const* in, size_t frames)
@@ -295,8 +265,8 @@ void bss_multitap_refit(bss_multitap* self, const float* const* in, size_t frame
 
 bool bss_multitap_track(bss_multitap* self, const float* const* in, size_t frames)
 {
-    if (self->rest > 0) {
-        self->rest -= bss_min(self->rest, frames);
+    if (self->holdoff > 0) {
+        self->holdoff -= bss_min(self->holdoff, frames);
         return true;
     }
     const float* inside[BSS_MAX_CHANNELS];
@@ -304,7 +274,7 @@ bool bss_multitap_track(bss_multitap* self, const float* const* in, size_t frame
         return true;
     }
     double change = factorise(self) ? bss_echo_refine(self, inside, BSS_ECHO_TRACKING) : INFINITY;
-    for (int pass = 1; pass < LEAST_PASSES && isfinite(change) && change > upset; pass++) {
+    for (int pass = 1; pass < LEAST_PASSES && isfinite(change) && change > large_change; pass++) {
         change = bss_echo_refine(self, inside, BSS_ECHO_TRACKING);
     }
     bool fits = isfinite(change);
@@ -312,17 +282,17 @@ bool bss_multitap_track(bss_multitap* self, const float* const* in, size_t frame
     for (size_t i = 0; i < self->count; i++) {
         const bss_echo_output* output = &self->outputs[i];
         moving = moving || output->moving;
-        if (output->kind == BSS_ECHO_SPARE) {
-            fits = fits && power_of(self, output->filter) <= awakening * output->fitted.power;
+        if (output->kind == BSS_ECHO_NOISE_ONLY) {
+            fits = fits && power_of(self, output->filter) <= onset_ratio * output->fitted.power;
         }
     }
-    self->rest = fits && !moving ? REST : 0;
+    self->holdoff = fits && !moving ? HOLDOFF : 0;
     return fits;
 }
 
 bool bss_multitap_is_source(const bss_multitap* self, size_t output)
 {
-    return self->outputs[output].kind != BSS_ECHO_SPARE;
+    return self->outputs[output].kind != BSS_ECHO_NOISE_ONLY;
 }
 
 double bss_multitap_sinr_db(const bss_multitap* self, size_t output)

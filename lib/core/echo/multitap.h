@@ -15,16 +15,8 @@
 #pragma once
 
 #include "base/arena.h"
+#include "echo/sizes.h"
 #include "math/matrix.h"
-
-enum {
-    BSS_MULTITAP_MARGIN = 48,    /* frames */
-    BSS_MULTITAP_WINDOW = 32768, /* frames that a fit or an update looks at, at most */
-    BSS_MULTITAP_STRIDE = 8192,  /* frames that suit one update */
-    BSS_MULTITAP_LEAST = 1024,   /* frames below which nothing is tested, fitted or updated */
-    BSS_MULTITAP_TAPS = 25,      /* a good default: undoes echoes up to about 12 samples late */
-    BSS_MULTITAP_MOST_TAPS = 65
-};
 
 typedef struct bss_multitap bss_multitap;
 
@@ -60,19 +52,21 @@ void bss_multitap_apply(const bss_multitap* self, const float* const* in, float*
 
 /* Moves the filters toward what suits this window, keeping each output's source and phase. An
  * output whose source has gone quiet stands still. False if a new fit is called for: a source has
- * gone, or a spare output has come alive. Costs about seven times an apply of the same frames, so
- * while the channel stands still it passes over two strides in three. */
+ * gone, or a noise-only output has come alive. Costs about seven times an apply of the same frames,
+ * so while the channel stands still it passes over two strides in three. */
 bool bss_multitap_track(bss_multitap* self, const float* const* in, size_t frames);
 
-/* False for a spare output, whose row followed only noise and the echoes of other outputs; echoes
- * make a single-tap count too high. It carries what is left of that row, below unit power. */
+/* False for a noise-only output, whose row followed only noise and the echoes of other outputs;
+ * echoes make a single-tap count too high. It carries what is left of that row, below unit power.
+ */
 bool bss_multitap_is_source(const bss_multitap* self, size_t output);
 
 /* Blindly estimated at the last fit or update, counting the source's own echoes as signal. It needs
  * a spare channel or an empty part of the band to see the noise; else it is a lower bound. */
 double bss_multitap_sinr_db(const bss_multitap* self, size_t output);
 
-/* Channels x outputs: how each output shows in the channels at no delay. Zero for a spare one. */
+/* Channels x outputs: how each output shows in the channels at no delay. Zero for a noise-only one.
+ */
 const bss_matrix* bss_multitap_mixing(const bss_multitap* self);
 
 /* Why the outputs may not be apart, in one line, or NULL. */

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-3.0-or-later */
 /* One step for all sources, in fitting and tracking alike: make a better estimate of each from its
  * output, shape that like the direct ray, and take the filter that comes nearest to it. */
-#include "echo/state.h"
+#include "echo/refinement.h"
 
 #include "base/numbers.h"
 
@@ -11,70 +11,71 @@
 /* A source is there while its output keeps this much of its kurtosis or, if Gaussian, power. */
 static const double least_presence = 0.25;
 /* An output with more crosstalk than this is on its way to another's source. */
-static const double straying = 0.2;
+static const double swap_crosstalk = 0.2;
 /* The share of a step that is taken when the channel stands still. */
 static const double least_gain = 0.2;
 /* A Gaussian output's error, in the terms of a score's. */
-static const double gaussian_scatter = 1.2;
+static const double gaussian_score_variance = 1.2;
 /* No Gaussian signal shows this by chance. A source that starts within a fit's window can hide it.
  */
 static const double plain_kurtosis = -0.5;
 /* A window is passed over if new spikes hold this share of a steady output's power. */
 static const double click = 0.01;
 /* The share of a change in loudness that one step undoes, where loudness may be the message. */
-static const double slow_levelling = 0.05;
+static const double slow_agc = 0.05;
 /* A step this many times what chance gives shows that the channel moves. */
 static const double movement = 2;
 static const double best_sinr = 1e6;
 
-/* The sources in the window, the most kurtotic first. Signals and estimates are in this order. */
+/* The sources in the window, the least Gaussian first. Signals and estimates are in this order. */
 typedef struct {
     size_t count;
     size_t index[BSS_MAX_CHANNELS];
     bool complete;
     bool clicks;
-} roll;
+} source_list;
 
 static bool is_present(const bss_echo_output* output)
 {
-    return output->kind == BSS_ECHO_KURTOTIC
-               ? output->seen.kurtosis / output->fitted.kurtosis > least_presence
-               : output->seen.power > least_presence;
+    return output->kind == BSS_ECHO_NON_GAUSSIAN
+               ? output->latest.kurtosis / output->fitted.kurtosis > least_presence
+               : output->latest.power > least_presence;
 }
 
-static double clarity(const bss_echo_output* output)
+static double score_quality(const bss_echo_output* output)
 {
-    return output->kind == BSS_ECHO_KURTOTIC ? 1 / (1 + output->fitted.scatter) : 0;
+    return output->kind == BSS_ECHO_NON_GAUSSIAN ? 1 / (1 + output->fitted.score_variance) : 0;
 }
 
-static roll run_and_score(bss_multitap* self, const float* const* in, bss_echo_mode mode)
+static source_list run_and_score(bss_multitap* self, const float* const* in, bss_echo_mode mode)
 {
     size_t order[BSS_MAX_CHANNELS];
     for (size_t i = 0; i < self->count; i++) {
         size_t place = i;
-        for (; place > 0 && clarity(&self->outputs[order[place - 1]]) < clarity(&self->outputs[i]);
+        for (; place > 0 &&
+               score_quality(&self->outputs[order[place - 1]]) < score_quality(&self->outputs[i]);
              place--) {
             order[place] = order[place - 1];
         }
         order[place] = i;
     }
-    roll present = {.complete = true};
+    source_list present = {.complete = true};
     for (size_t i = 0; i < self->count; i++) {
         bss_echo_output* output = &self->outputs[order[i]];
-        if (output->kind == BSS_ECHO_SPARE) {
+        if (output->kind == BSS_ECHO_NOISE_ONLY) {
             continue;
         }
         float* signal = self->signals[present.count];
         bss_echo_run(self, output->filter, in, signal);
-        output->seen = bss_kurtosis_score(&self->window, signal, self->estimates[present.count],
-                                          self->scratch);
-        if (output->kind == BSS_ECHO_GAUSSIAN && output->seen.kurtosis < plain_kurtosis &&
-            output->crosstalk < straying) {
-            output->kind = BSS_ECHO_KURTOTIC;
-            output->fitted = output->seen;
+        output->latest = bss_kurtosis_score(&self->window, signal, self->estimates[present.count],
+                                            self->scratch);
+        if (output->kind == BSS_ECHO_GAUSSIAN && output->latest.kurtosis < plain_kurtosis &&
+            output->crosstalk < swap_crosstalk) {
+            output->kind = BSS_ECHO_NON_GAUSSIAN;
+            output->fitted = output->latest;
         }
         present.clicks |= output->fitted.kurtosis < BSS_BURSTY_KURTOSIS &&
-                          output->seen.spikes > output->fitted.spikes + click;
+                          output->latest.outlier_share > output->fitted.outlier_share + click;
         if (mode == BSS_ECHO_FITTING || is_present(output)) {
             present.index[present.count++] = order[i];
         } else {
@@ -85,8 +86,8 @@ static roll run_and_score(bss_multitap* self, const float* const* in, bss_echo_m
     return present;
 }
 
-/* A kurtotic source's estimate is its score. A Gaussian one's is what the others leave. */
-static void deflate_estimates(bss_multitap* self, const roll* present)
+/* A non-Gaussian source's estimate is its score. A Gaussian one's is what the others leave. */
+static void deflate_estimates(bss_multitap* self, const source_list* present)
 {
     for (size_t k = 0; k < present->count; k++) {
         const bss_echo_output* output = &self->outputs[present->index[k]];
@@ -94,23 +95,23 @@ static void deflate_estimates(bss_multitap* self, const roll* present)
             memcpy(self->estimates[k], self->signals[k],
                    self->window.frames * self->window.type * sizeof(float));
         }
-        if (output->kind == BSS_ECHO_GAUSSIAN || output->crosstalk > straying) {
+        if (output->kind == BSS_ECHO_GAUSSIAN || output->crosstalk > swap_crosstalk) {
             bss_deflate(&self->responses, &self->window, (const float* const*)self->signals, k,
                         self->estimates[k], self->scratch);
         }
     }
 }
 
-static bss_trust trust_in(const bss_echo_output* output)
+static bss_equalisation equalisation_for(const bss_echo_output* output)
 {
     const bss_kurtosis* fitted = &output->fitted;
-    if (output->kind != BSS_ECHO_KURTOTIC || fitted->kurtosis > 0) {
-        return BSS_TRUST_NOTHING;
+    if (output->kind != BSS_ECHO_NON_GAUSSIAN || fitted->kurtosis > 0) {
+        return BSS_EQUALISE_NOTHING;
     }
-    return fitted->constant_modulus ? BSS_TRUST_ALL : BSS_TRUST_PHASE;
+    return fitted->constant_modulus ? BSS_EQUALISE_ALL : BSS_EQUALISE_PHASE;
 }
 
-static void propose_filters(bss_multitap* self, const float* const* in, const roll* present,
+static void propose_filters(bss_multitap* self, const float* const* in, const source_list* present,
                             bss_echo_mode mode)
 {
     const size_t channels = self->stack.channels;
@@ -131,10 +132,10 @@ static void propose_filters(bss_multitap* self, const float* const* in, const ro
                                        .type = self->window.type,
                                        .source = k,
                                        .estimate = channels + k,
-                                       .trust = trust_in(output),
-                                       .anchored = mode == BSS_ECHO_TRACKING};
+                                       .equalisation = equalisation_for(output),
+                                       .timing_known = mode == BSS_ECHO_TRACKING};
         alignas(64) bss_response correction;
-        bss_direct_ray_correction(&search, &output->anchor, correction);
+        bss_direct_ray_correction(&search, &output->timing_reference, correction);
         bss_responses_filter(&self->responses, &self->window, correction, self->estimates[k],
                              self->signals[k]);
     }
@@ -164,27 +165,29 @@ static double move_filter(bss_multitap* self, bss_echo_output* output, float com
                           bss_echo_mode mode)
 {
     const bss_stack* stack = &self->stack;
-    if (!bss_echo_normalise(self, proposal, output->filter) || !(output->seen.power > 0)) {
+    if (!bss_echo_normalise(self, proposal, output->filter) || !(output->latest.power > 0)) {
         return INFINITY;
     }
-    const double amplitude = sqrt(output->seen.power);
+    const double amplitude = sqrt(output->latest.power);
     const double change =
         2 - 2 * creal(bss_stack_product(stack, proposal, output->filter)) / amplitude;
-    const double scatter =
-        output->kind == BSS_ECHO_KURTOTIC ? output->seen.scatter : gaussian_scatter;
-    const double chance = scatter * (double)stack->size / (double)self->window.frames;
+    const double score_variance = output->kind == BSS_ECHO_NON_GAUSSIAN
+                                      ? output->latest.score_variance
+                                      : gaussian_score_variance;
+    const double chance = score_variance * (double)stack->size / (double)self->window.frames;
     const double gain =
         mode == BSS_ECHO_FITTING ? 1 : bss_clamp(1 - chance / change, least_gain, 1);
-    const bool levelled = mode == BSS_ECHO_FITTING || trust_in(output) != BSS_TRUST_NOTHING;
-    const float level = levelled ? 1 : (float)pow(amplitude, 1 - slow_levelling);
+    const bool normalised =
+        mode == BSS_ECHO_FITTING || equalisation_for(output) != BSS_EQUALISE_NOTHING;
+    const float level = normalised ? 1 : (float)pow(amplitude, 1 - slow_agc);
     for (size_t i = 0; i < stack->size; i++) {
         output->filter[i] += (float)gain * (level * proposal[i] - output->filter[i]);
     }
     output->moving = change > chance * movement;
-    output->misfit += gain * (gain * chance - (2 - gain) * output->misfit);
+    output->misadjustment += gain * (gain * chance - (2 - gain) * output->misadjustment);
     const double real_change = mode == BSS_ECHO_FITTING ? 0 : fmax(change - chance, 0);
     /* What the step leaves undone, and a steady drift within the window. */
-    output->lag = real_change * ((1 - gain) * (1 - gain) + gain * gain / 12);
+    output->tracking_error = real_change * ((1 - gain) * (1 - gain) + gain * gain / 12);
     return change;
 }
 
@@ -192,18 +195,19 @@ static void estimate_sinr(const bss_multitap* self, bss_echo_output* output, dou
 {
     const double noise = noise_floor * bss_stack_noise_gain(&self->stack, output->filter) /
                          creal(bss_stack_product(&self->stack, output->filter, output->filter));
-    double impairment =
-        bss_clamp(noise + output->misfit / 2 + output->lag + output->crosstalk / 4, 0, 0.9);
+    double impairment = bss_clamp(
+        noise + output->misadjustment / 2 + output->tracking_error + output->crosstalk / 4, 0, 0.9);
     impairment /= 1 - impairment;
-    if (output->kind == BSS_ECHO_KURTOTIC) {
-        impairment = fmin(impairment, output->seen.most_noise + output->misfit / 2 + output->lag);
+    if (output->kind == BSS_ECHO_NON_GAUSSIAN) {
+        impairment = fmin(impairment, output->latest.noise_bound + output->misadjustment / 2 +
+                                          output->tracking_error);
     }
     output->sinr = fmin(1 / impairment, best_sinr);
 }
 
 double bss_echo_refine(bss_multitap* self, const float* const* in, bss_echo_mode mode)
 {
-    const roll present = run_and_score(self, in, mode);
+    const source_list present = run_and_score(self, in, mode);
     if (mode == BSS_ECHO_TRACKING && present.clicks) {
         return 0;
     }
@@ -225,7 +229,7 @@ double bss_echo_refine(bss_multitap* self, const float* const* in, bss_echo_mode
         largest = fmax(largest, move_filter(self, output, self->proposals[k], mode));
         estimate_sinr(self, output, noise_floor);
         if (mode == BSS_ECHO_FITTING) {
-            output->fitted = output->seen;
+            output->fitted = output->latest;
         }
     }
     return largest;

@@ -18,7 +18,7 @@ static const double chance_spread = 0.25;
 void bss_responses_create(bss_responses* self, bss_arena* arena, size_t references, size_t targets)
 {
     const size_t signals = references + targets;
-    self->spectrogram = bss_stft_take(arena, BINS, BSS_TAPER_SINE);
+    self->stft = bss_stft_take(arena, BINS, BSS_TAPER_SINE);
     self->inverse = bss_fft_plan(arena, BINS, BSS_FFT_INVERSE);
     self->spectra = bss_arena_take_raw(arena, signals, sizeof(bss_response));
     self->products = bss_arena_take_raw(arena, signals * references, sizeof(bss_response));
@@ -79,10 +79,10 @@ void bss_responses_fit(bss_responses* self, const bss_echo_window* window,
             const float* signal =
                 s < reference_count ? references[s] : targets[s - reference_count];
             float* spectrum = (float*)self->spectra[s];
-            bss_stft_analyse(&self->spectrogram, window->type,
-                             signal + segment * BINS * window->type, BINS, 1, self->spectra[s]);
+            bss_stft_analyse(&self->stft, window->type, signal + segment * BINS * window->type,
+                             BINS, 1, self->spectra[s]);
             for (size_t r = 0; r < bss_min(s + 1, reference_count); r++) {
-                self->spectrogram.kernels->add_cross_spectra(
+                self->stft.kernels->add_cross_spectra(
                     spectrum, (const float*)self->spectra[r], 1, BINS,
                     (float*)self->products[s * reference_count + r]);
             }

@@ -14,7 +14,7 @@ enum {
 typedef float complex bss_response[BSS_ECHO_BINS];
 
 typedef struct {
-    bss_stft spectrogram;
+    bss_stft stft;
     bss_fft* inverse;
     bss_response* spectra;  /* of one segment */
     bss_response* products; /* (references, then targets) x references */

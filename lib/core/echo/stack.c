@@ -64,23 +64,16 @@ void bss_stack_measure(bss_stack* stack, const bss_echo_window* window, const fl
 
 bool bss_stack_factorise(bss_stack* stack, double loading)
 {
-    enum { ATTEMPTS = 3 };
+    static const double most_raise = 101; /* two tenfold steps */
     const size_t size = stack->size;
     double power = 0;
     for (size_t i = 0; i < size; i++) {
         power += creal(stack->covariance[i * (size + 1)]) / (double)size;
     }
-    stack->loading = bss_clamp(loading, least_loading * power, power);
-    for (int attempt = 0; attempt < ATTEMPTS && power > 0; attempt++, stack->loading *= 10) {
-        memcpy(stack->factor, stack->covariance, size * size * sizeof(double complex));
-        for (size_t i = 0; i < size; i++) {
-            stack->factor[i * (size + 1)] += stack->loading;
-        }
-        if (bss_cholesky_factorise(size, stack->factor)) {
-            return true;
-        }
-    }
-    return false;
+    loading = bss_clamp(loading, least_loading * power, power);
+    stack->loading = bss_cholesky_factorise_loaded(size, stack->covariance, loading,
+                                                   most_raise * loading, stack->factor);
+    return stack->loading > 0;
 }
 
 void bss_stack_project(bss_stack* stack, const bss_echo_window* window, const float* const* targets,

@@ -2,16 +2,16 @@
 /* What every step of the multi-tap separator needs to know of the samples at hand. */
 #pragma once
 
+#include "dsp/line.h"
 #include "echo/kernels.h"
 #include "kernels/samples.h"
-#include "math/fft.h"
 
 enum { BSS_ECHO_LINE_BINS = 1024 };
 
 typedef struct {
     const bss_sample_kernels* samples;
     const bss_echo_kernels* kernels;
-    const bss_fft* line_search; /* of BSS_ECHO_LINE_BINS, for real signals only */
+    bss_line_finder* line_finder; /* of BSS_ECHO_LINE_BINS, for real signals only */
     bss_sample_type type;
     size_t frames;
 } bss_echo_window;

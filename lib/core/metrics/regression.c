@@ -19,6 +19,7 @@ void bss_regression_create(bss_regression* self, bss_sample_type type, size_t mo
                              .terms = BSS_TAKE(arena, const float*, slots),
                              .weights = BSS_TAKE(arena, double complex, slots),
                              .means = BSS_TAKE(arena, double complex, slots),
+                             .scales = BSS_TAKE(arena, double, slots),
                              .covariance = BSS_TAKE(arena, double complex, slots* slots),
                              .factor = BSS_TAKE(arena, double complex, slots* slots),
                              .cross = BSS_TAKE(arena, double complex, slots)};
@@ -35,34 +36,22 @@ static void covary(bss_regression* self, size_t last, double complex* covariance
     }
 }
 
-static bool factorise(bss_regression* self, double ridge)
-{
-    const size_t count = self->count;
-    memcpy(self->factor, self->covariance, count * count * sizeof(double complex));
-    for (size_t i = 0; i < count; i++) {
-        double complex* diagonal = &self->factor[i * count + i];
-        const double power = creal(*diagonal) + bss_power(self->means[i]);
-        *diagonal += power > 0 ? ridge * power : 1;
-    }
-    return bss_cholesky_factorise(count, self->factor);
-}
-
 void bss_regression_prepare(bss_regression* self, size_t count, size_t frames)
 {
     self->count = count;
     self->frames = frames;
     for (size_t r = 0; r < count; r++) {
         covary(self, r, self->cross);
+        /* At unit power, one loading suits every term. */
+        const double power = creal(self->cross[r]) + bss_power(self->means[r]);
+        self->scales[r] = power > 0 ? 1 / sqrt(power) : 0;
         for (size_t c = 0; c <= r; c++) {
-            self->covariance[r * count + c] = conj(self->cross[c]);
-            self->covariance[c * count + r] = self->cross[c];
+            self->covariance[r * count + c] =
+                conj(self->cross[c]) * self->scales[r] * self->scales[c];
         }
     }
-    self->factorised = false;
-    for (double ridge = least_ridge; !self->factorised && ridge < 1;) {
-        self->factorised = factorise(self, ridge);
-        ridge *= 10;
-    }
+    self->factorised =
+        bss_cholesky_factorise_loaded(count, self->covariance, least_ridge, 1, self->factor) > 0;
 }
 
 double bss_regress(bss_regression* self, const float* target)
@@ -75,10 +64,13 @@ double bss_regress(bss_regression* self, const float* target)
         memset(self->weights, 0, count * sizeof(double complex));
         return 0;
     }
-    memcpy(self->weights, self->cross, count * sizeof(double complex));
+    for (size_t i = 0; i < count; i++) {
+        self->weights[i] = self->cross[i] * self->scales[i];
+    }
     bss_cholesky_solve(count, self->factor, self->weights);
     double explained = 0;
     for (size_t i = 0; i < count; i++) {
+        self->weights[i] *= self->scales[i];
         explained += creal(conj(self->cross[i]) * self->weights[i]);
     }
     return explained / fmax(total - explained, 0);

@@ -13,6 +13,7 @@ typedef struct {
 
     size_t count, frames;
     double complex *means, *covariance, *factor, *cross;
+    double* scales;
     bool factorised;
 } bss_regression;
 

@@ -4,6 +4,7 @@
 #include "neural/patches.h"
 
 #include <string.h>
+#include <volk/volk.h>
 
 enum { SAMPLES_IN_A_LINE = 256 };
 
@@ -16,14 +17,9 @@ void bss_representation_init(bss_representation* representation, const bss_netwo
                                            .hop = frame ? frame / 2 : SAMPLES_IN_A_LINE,
                                            .lead = frame / 2};
     if (frame) {
-        representation->window = BSS_TAKE(arena, float, frame);
-        representation->frame = BSS_TAKE(arena, float complex, frame);
+        representation->stft = bss_stft_take_invertible(arena, frame);
+        representation->segment = BSS_TAKE(arena, float complex, frame);
         representation->spectrum = BSS_TAKE(arena, float complex, frame);
-        representation->forward = bss_fft_plan(arena, frame, BSS_FFT_FORWARD);
-        representation->inverse = bss_fft_plan(arena, frame, BSS_FFT_INVERSE);
-        for (size_t i = 0; i < frame && !arena->failed; i++) {
-            representation->window[i] = sin(M_PI * (i + 0.5) / frame) / sqrt(frame);
-        }
     }
 }
 
@@ -49,18 +45,18 @@ void bss_analyse_line(const bss_representation* representation, bss_readable_par
 {
     const size_t cells = representation->cells, margin = representation->margin;
     float complex* to = (float complex*)line;
-    if (!representation->window) {
+    if (!representation->segment) {
         copy_samples(signal, start - (ptrdiff_t)margin, cells + 2 * margin, to);
         return;
     }
-    copy_samples(signal, start, cells, representation->frame);
-    for (size_t i = 0; i < cells; i++) {
-        representation->frame[i] *= representation->window[i];
-    }
-    bss_fft_run(representation->forward, representation->frame, representation->spectrum);
-    memcpy(to, representation->spectrum + cells - margin, margin * sizeof *to);
-    memcpy(to + margin, representation->spectrum, cells * sizeof *to);
-    memcpy(to + margin + cells, representation->spectrum, margin * sizeof *to);
+    copy_samples(signal, start, cells, representation->segment);
+    bss_stft_analyse(&representation->stft, BSS_COMPLEX, (const float*)representation->segment, 0,
+                     1, representation->spectrum);
+    /* Each sample lies in two segments. */
+    volk_32f_s32f_multiply_32f(line + 2 * margin, (const float*)representation->spectrum,
+                               (float)M_SQRT1_2, 2 * cells);
+    memcpy(to, to + cells, margin * sizeof *to);
+    memcpy(to + margin + cells, to + margin, margin * sizeof *to);
 }
 
 float bss_line_level(const bss_representation* representation, float* const* lines, size_t count)
@@ -78,13 +74,14 @@ float bss_line_level(const bss_representation* representation, float* const* lin
 void bss_synthesise_line(const bss_representation* representation, float complex* cells,
                          float complex* tail)
 {
-    if (!representation->window) {
+    if (!representation->segment) {
         return;
     }
     const size_t hop = representation->hop;
-    bss_fft_run(representation->inverse, cells, representation->frame);
-    for (size_t i = 0; i < hop; i++) {
-        cells[i] = tail[i] + representation->window[i] * representation->frame[i];
-        tail[i] = representation->window[hop + i] * representation->frame[hop + i];
-    }
+    float complex* sum = representation->segment;
+    memcpy(sum, tail, hop * sizeof *sum);
+    memset(sum + hop, 0, hop * sizeof *sum);
+    bss_stft_synthesise(&representation->stft, cells, (float)M_SQRT2, sum);
+    memcpy(cells, sum, hop * sizeof *sum);
+    memcpy(tail, sum + hop, hop * sizeof *sum);
 }

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-3.0-or-later */
-/* Cuts signals into lines of cells: runs of samples, or the spectra of half-overlapped frames.
+/* Cuts signals into lines of cells: runs of samples, or the spectra of half-overlapped segments.
  *
  * Either way a signal's cells hold the same energy as its samples. */
 #pragma once
 
-#include "math/fft.h"
+#include "dsp/stft.h"
 #include "neural/shape.h"
 
 typedef struct {
@@ -13,9 +13,8 @@ typedef struct {
     size_t hop;    /* samples from one line to the next */
     size_t lead;   /* samples by which the first line starts ahead of the signal */
     /* For an STFT only. */
-    float* window;
-    float complex *frame, *spectrum;
-    bss_fft *forward, *inverse;
+    bss_stft stft;
+    float complex *segment, *spectrum;
 } bss_representation;
 
 /* The part of a signal that can be read, which may begin before samples[0]. The rest is zero. */
@@ -37,6 +36,6 @@ void bss_analyse_line(const bss_representation* representation, bss_readable_par
 float bss_line_level(const bss_representation* representation, float* const* lines, size_t count);
 
 /* Turns cells, with no margins, into `hop` samples in their place. `tail` carries the rest of an
- * STFT frame over to the next call. */
+ * STFT segment over to the next call. */
 void bss_synthesise_line(const bss_representation* representation, float complex* cells,
                          float complex* tail);

@@ -3,6 +3,7 @@
 #include "base/random.h"
 #include "base/status.h"
 #include "kernels/combine.h"
+#include "kernels/products.h"
 #include "scenes/kernels.h"
 #include "scenes/paths.h"
 #include "stream/stage.h"
@@ -17,6 +18,7 @@ static const double drift_step = 1e-3; /* radians; the error that it leaves is n
 struct bss_channel {
     bss_stream* stream;
     const bss_sample_kernels* samples;
+    const bss_product_kernels* products;
     const bss_scene_kernels* kernels;
     bss_sample_type type;
     bss_paths paths;
@@ -57,12 +59,8 @@ static void receive_delayed(bss_channel* self, const bss_window* window, size_t 
         return;
     }
     sum_rays(self, window, channel, from - LOOK_AHEAD, self->undelayed, frames + BSS_DELAY_TAPS);
-    const float* shifted[BSS_DELAY_TAPS];
-    for (size_t i = 0; i < BSS_DELAY_TAPS; i++) {
-        shifted[i] = self->undelayed + i * self->type;
-    }
-    bss_combine(self->samples, self->type, self->paths.delay_taps[channel], shifted, BSS_DELAY_TAPS,
-                0, out, frames);
+    self->products->filter(self->undelayed, self->paths.delay_taps[channel], BSS_DELAY_TAPS,
+                           self->type, out, frames * self->type);
 }
 
 static void receive(bss_channel* self, const bss_window* window, size_t at, size_t frames)
@@ -140,6 +138,7 @@ bss_status bss_channel_create(const bss_channel_config* config, bss_channel** ch
         return status;
     }
     self->samples = bss_sample_kernels_select();
+    self->products = bss_product_kernels_select();
     self->kernels = bss_scene_kernels_select();
     self->type = config->type;
     self->noise_keys = bss_random_seeded(config->seed, BSS_NOISE_LANE);

@@ -2,7 +2,7 @@
 /* Phase-shift keying and QAM, with root-raised-cosine or rectangular pulses. */
 #include "scenes/symbol_train.h"
 
-#include "base/numbers.h"
+#include "dsp/pulses.h"
 
 enum { SAMPLES_PER_SYMBOL, TIMING, PULSE, ROLLOFF };
 enum { ROOT_RAISED_COSINE, RECTANGULAR };
@@ -20,17 +20,6 @@ typedef struct {
     bss_symbol_train train;
     const bss_scene_kernels* kernels;
 } keyer;
-
-static double root_raised_cosine(double time, double rolloff)
-{
-    const double nudge = 1e-7; /* off the formula's removable singularities */
-    if (fabs(time) < nudge || fabs(fabs(4 * rolloff * time) - 1) < nudge) {
-        time += 10 * nudge / rolloff;
-    }
-    const double x = 4 * rolloff * time;
-    return (sin(M_PI * time * (1 - rolloff)) + x * cos(M_PI * time * (1 + rolloff))) /
-           (M_PI * time * (1 - x * x));
-}
 
 static void generate_shaped(void* state, float complex* out)
 {
@@ -64,7 +53,7 @@ static bss_status create(unsigned bits_per_symbol, const bss_value* values, bss_
                                      .samples_per_symbol = values[SAMPLES_PER_SYMBOL].number,
                                      .timing = values[TIMING].number,
                                      .span = shaped ? span_times_rolloff / rolloff : 1,
-                                     .pulse = shaped ? root_raised_cosine : NULL,
+                                     .pulse = shaped ? bss_root_raised_cosine : NULL,
                                      .parameter = rolloff,
                                      .unit_power = true};
     keyer* self = BSS_TAKE(arena, keyer, 1);

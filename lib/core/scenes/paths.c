@@ -4,6 +4,7 @@
 #include "base/numbers.h"
 #include "base/options.h"
 #include "base/status.h"
+#include "dsp/lowpass.h"
 #include "stream/stage.h"
 
 enum { SNR_DB, MODEL, CONDITION, DRIFT, ECHO_DB, ECHO_EARLIEST, ECHO_LATEST };
@@ -92,25 +93,16 @@ static bss_status draw_echoes(bss_paths* paths, const bss_channel_config* config
     return BSS_OK;
 }
 
-/* A sinc under a Blackman window: true to -70 dB up to 0.4 cycles a sample. */
-static void design_delay(double fraction, double complex* taps)
-{
-    for (size_t i = 0; fraction > 0 && i < BSS_DELAY_TAPS; i++) {
-        const double angle = M_PI * ((double)i - BSS_DELAY_TAPS / 2.0 + fraction);
-        const double window =
-            0.42 + 0.5 * cos(2 * angle / BSS_DELAY_TAPS) + 0.08 * cos(4 * angle / BSS_DELAY_TAPS);
-        taps[i] = window * bss_sinc(angle);
-    }
-}
-
 static bss_status set_delays(bss_paths* paths, const bss_channel_config* config, double longest,
                              bss_error* error)
 {
+    static const double true_band = 0.4; /* cycles a sample, within which errors are under -90 dB */
+    const bss_lowpass sinc = bss_sinc_design(BSS_DELAY_TAPS, true_band);
     paths->direct = !paths->echoes;
     for (size_t c = 0; c < config->channels; c++) {
         const double delay = paths->delays[c] = config->delays ? config->delays[c] : 0;
         BSS_TRY(bss_check_range(error, "each delay", delay, 0, longest));
-        design_delay(delay - floor(delay), paths->delay_taps[c]);
+        bss_lowpass_taps(&sinc, 1 - (delay - floor(delay)), paths->delay_taps[c]);
         paths->direct = paths->direct && delay == 0;
     }
     return BSS_OK;

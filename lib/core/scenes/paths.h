@@ -22,7 +22,7 @@ typedef struct {
     bool direct; /* no delays and no echoes */
     double delays[BSS_MAX_CHANNELS];
     /* For the fraction of each delay, in order of time: tap BSS_DELAY_TAPS / 2 is the present. */
-    double complex delay_taps[BSS_MAX_CHANNELS][BSS_DELAY_TAPS];
+    float delay_taps[BSS_MAX_CHANNELS][BSS_DELAY_TAPS];
 
     bool echoes;
     bss_matrix echo_gains; /* relative to the direct ray */

@@ -67,7 +67,8 @@ void bss_train_create(bss_symbol_train* train, const bss_train_config* config, b
     }
 
     const size_t most = (size_t)((BSS_SCENE_PIECE + 2.0 * train->pulse_length) / rate);
-    train->symbols = BSS_TAKE(arena, bss_symbol, most + train->earlier + 2);
+    train->capacity = most + train->earlier + 2;
+    train->symbols = BSS_TAKE(arena, bss_symbol, train->capacity);
     float* padded = BSS_TAKE(arena, float, train->timings* pulse_stride(train) + BSS_PULSE_PADDING);
     if (padded) {
         train->pulses = padded + BSS_PULSE_PADDING;
@@ -119,4 +120,9 @@ void bss_train_advance(bss_symbol_train* train)
     train->next_centre -= BSS_SCENE_PIECE * one_frame;
     train->earlier -= draw_symbols(train, &train->earlier_bits, train->earlier);
     draw_symbols(train, &train->bits, SIZE_MAX);
+}
+
+double bss_train_first_centre(const bss_symbol_train* train)
+{
+    return (double)(train->next_centre - (int64_t)train->count * train->period) / (double)one_frame;
 }

@@ -5,6 +5,8 @@
 #include "dsp/constellation.h"
 #include "scenes/waveform.h"
 
+#include <math.h>
+
 /* The first two options of a waveform that has symbols. */
 // clang-format off
 #define BSS_SYMBOL_OPTIONS \
@@ -28,7 +30,7 @@ typedef struct {
 
 typedef struct {
     bss_symbol* symbols; /* those whose pulses reach the present piece */
-    size_t count;
+    size_t count, capacity;
     int32_t pulse_length;
     int32_t lead; /* frames from a pulse's start to the first one at or past its centre */
 
@@ -47,3 +49,6 @@ void bss_train_create(bss_symbol_train* train, const bss_train_config* config, b
 
 /* Moves on to the next piece. */
 void bss_train_advance(bss_symbol_train* train);
+
+/* The frame of the piece at which symbols[0] is centred. */
+double bss_train_first_centre(const bss_symbol_train* train);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-3.0-or-later */
-/* The loops over the cells of a spectrogram. Rows are padded as stft.h says, and `bins` is a
+/* The loops over the cells of a spectrogram. Rows are padded as in spectrogram.h, and `bins` is a
  * multiple of the widest vector. */
 #pragma once
 
@@ -27,20 +27,20 @@ typedef struct bss_cell_kernels {
     void (*smooth)(float* out, const float* const rows[3], size_t bins);
 
     /* Shares the power of each cell of a slice among the sources, by how near they point to it. */
-    void (*guess)(const bss_cell_model* model, const float* cells, float* variances);
+    void (*initial_variances)(const bss_cell_model* model, const float* cells, float* variances);
 
     /* out = rows[1], weakened wherever the three rows together are far below both their own peak
      * and `least_peak`. `scratch` is a padded row. */
-    void (*favour_peak)(float* out, const float* const rows[3], float least_peak, float* scratch,
-                        size_t bins);
+    void (*gate_by_peak)(float* out, const float* const rows[3], float least_peak, float* scratch,
+                         size_t bins);
 
     /* The Wiener filter of one slice. The narrow sources divide their variance as `shares` does.
-     * `estimate` gives each source's real and imaginary parts. `weigh` gives its power, and the
-     * part of its variance that the cell determines. */
+     * `estimate` gives each source's real and imaginary parts. `posterior_power` gives its power,
+     * and the part of its variance that the cell determines. */
     void (*estimate)(const bss_cell_model* model, const float* cells, const float* variances,
                      const float* shares, float* real, float* imaginary);
-    void (*weigh)(const bss_cell_model* model, const float* cells, const float* variances,
-                  const float* shares, float* power, float* determined);
+    void (*posterior_power)(const bss_cell_model* model, const float* cells, const float* variances,
+                            const float* shares, float* power, float* determined);
 
     /* out = power / determined, each summed over `count` rows and the bins within `reach`.
      * `scratch` is two padded rows, `stride` apart. */

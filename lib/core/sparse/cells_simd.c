@@ -72,7 +72,7 @@ static void smooth(float* out, const float* const rows[3], size_t bins)
     }
 }
 
-static void guess(const bss_cell_model* model, const float* cells, float* variances)
+static void initial_variances(const bss_cell_model* model, const float* cells, float* variances)
 {
     for (size_t i = 0; i < model->bins; i += VF_LANES) {
         vf power = {0};
@@ -96,8 +96,8 @@ static void guess(const bss_cell_model* model, const float* cells, float* varian
     }
 }
 
-static void favour_peak(float* out, const float* const rows[3], float least_peak, float* scratch,
-                        size_t bins)
+static void gate_by_peak(float* out, const float* const rows[3], float least_peak, float* scratch,
+                         size_t bins)
 {
     const float least_share = 0.05F;
     for (size_t i = 0; i < bins; i += VF_LANES) {
@@ -255,8 +255,8 @@ static void estimate(const bss_cell_model* model, const float* cells, const floa
     FILTER(false, model, cells, variances, shares, real, imaginary);
 }
 
-static void weigh(const bss_cell_model* model, const float* cells, const float* variances,
-                  const float* shares, float* power, float* determined)
+static void posterior_power(const bss_cell_model* model, const float* cells, const float* variances,
+                            const float* shares, float* power, float* determined)
 {
     FILTER(true, model, cells, variances, shares, power, determined);
 }
@@ -307,5 +307,6 @@ static void keep_peak(float* real, float* imaginary, float share, float* scratch
     }
 }
 
-BSS_DEFINE_KERNELS(bss_cell_kernels) = {split,    join,  smooth,  guess,    favour_peak,
-                                        estimate, weigh, average, keep_peak};
+BSS_DEFINE_KERNELS(bss_cell_kernels) = {split,        join,     smooth,          initial_variances,
+                                        gate_by_peak, estimate, posterior_power, average,
+                                        keep_peak};

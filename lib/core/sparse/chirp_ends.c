@@ -6,7 +6,7 @@
 enum { NEARBY = 32 /* frames */, MOST_ENDS = 2 * BSS_MAX_SOURCES };
 
 /* The log-likelihood that is given up for each end that need not be told apart from the rest. */
-static const double allowance = 3;
+static const double join_penalty = 3;
 
 typedef struct {
     bss_chirp* chirp;
@@ -27,7 +27,8 @@ static double error_around(const bss_chirp_residual* residual, size_t frame)
 {
     const double rms = bss_sparse_rms(BSS_COMPLEX, (const float* const*)residual->at,
                                       residual->channels, (ptrdiff_t)frame - NEARBY, 2 * NEARBY);
-    return rms * rms * (double)(2 * NEARBY * residual->channels) * bss_chirp_lift(residual);
+    return rms * rms * (double)(2 * NEARBY * residual->channels) *
+           bss_chirp_analytic_gain(residual);
 }
 
 static void join_group(bss_chirp_residual* residual, const chirp_end* ends, size_t count,
@@ -37,7 +38,7 @@ static void join_group(bss_chirp_residual* residual, const chirp_end* ends, size
     for (size_t i = 0; i < count; i++) {
         before[i] = *ends[i].frame;
     }
-    double least = error_around(residual, centre) + allowance * noise * (double)(count - 1);
+    double least = error_around(residual, centre) + join_penalty * noise * (double)(count - 1);
     size_t best = count;
     for (size_t trial = 0; trial < count; trial++) {
         for (size_t i = 0; i < count; i++) {

@@ -166,7 +166,7 @@ static void estimate_waveform(bss_chirp_residual* residual, bss_chirp* chirp, do
     const size_t frames = chirp->end - chirp->start;
     const float complex* carrier =
         bss_chirp_carrier(residual, chirp->sweep, chirp->start, chirp->end);
-    bss_chirp_steer(residual, &chirp->gains, chirp->start, chirp->end);
+    bss_chirp_beamform(residual, &chirp->gains, chirp->start, chirp->end);
     volk_32fc_x2_multiply_conjugate_32fc(residual->beam, residual->beam, carrier, frames);
     const double cost = filter_envelope(residual, chirp, level);
     const double noise = fmax(chirp->floor, level);
@@ -260,7 +260,7 @@ static void hold_envelope(bss_chirp_residual* residual, bss_chirp* chirp, size_t
     }
 }
 
-void bss_chirp_polish_envelope_ends(bss_chirp_residual* residual, bss_chirp* chirp, double level)
+void bss_chirp_fine_envelope_ends(bss_chirp_residual* residual, bss_chirp* chirp, double level)
 {
     bss_chirp_add(residual, chirp, 1);
     if (chirp->start > 0 || chirp->end < residual->frames) {
@@ -269,13 +269,14 @@ void bss_chirp_polish_envelope_ends(bss_chirp_residual* residual, bss_chirp* chi
         const size_t to = bss_min(chirp->end + reach, residual->frames);
         hold_envelope(residual, chirp, chirp->start, from, chirp->start);
         hold_envelope(residual, chirp, chirp->end - 1, chirp->end, to);
-        bss_chirp_steer(residual, &chirp->gains, from, to);
+        bss_chirp_beamform(residual, &chirp->gains, from, to);
         /* A small price on each frame sheds any long stretch in which the envelope is nothing. */
-        const float price = (float)(0.01 * chirp->energy / (double)(chirp->end - chirp->start));
+        const float sample_penalty =
+            (float)(0.01 * chirp->energy / (double)(chirp->end - chirp->start));
         for (size_t n = from; n < to; n++) {
             const float complex value = chirp->waveform[n];
             residual->power[n - from] =
-                crealf((residual->beam[n - from] - value / 2) * conjf(value)) - price;
+                crealf((residual->beam[n - from] - value / 2) * conjf(value)) - sample_penalty;
         }
         bss_chirp_best_run(residual, from, to, 3 * fmax(chirp->floor, level), chirp);
     }

@@ -40,7 +40,7 @@ void bss_chirp_refine_envelope(bss_chirp_residual* residual, bss_chirp* chirp, d
 bool bss_chirp_refine_envelope_ends(bss_chirp_residual* residual, bss_chirp* chirp, double level);
 
 /* The same to the frame, by trying the envelope a little shorter and a little longer. */
-void bss_chirp_polish_envelope_ends(bss_chirp_residual* residual, bss_chirp* chirp, double level);
+void bss_chirp_fine_envelope_ends(bss_chirp_residual* residual, bss_chirp* chirp, double level);
 
 /* Whether the ends differ by more than a small part of the length. */
 static inline bool bss_chirp_moved_far(const bss_chirp* before, const bss_chirp* after)

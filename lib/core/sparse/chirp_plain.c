@@ -26,7 +26,7 @@ double bss_chirp_refine(bss_chirp_residual* residual, bss_chirp* chirp)
 {
     const size_t frames = chirp->end - chirp->start;
     const double n = (double)frames;
-    const double lift = bss_chirp_lift(residual);
+    const double lift = bss_chirp_analytic_gain(residual);
     /* Time u runs from -1/2 to 1/2, where 1, u and u^2 - 1/12 are orthogonal. */
     const double mean_square = (1 - 1 / (n * n)) / 12;
     const float complex* carrier = bss_chirp_waveform(residual, chirp, chirp->start);
@@ -65,7 +65,7 @@ double bss_chirp_refine(bss_chirp_residual* residual, bss_chirp* chirp)
 static void dechirp_beam(bss_chirp_residual* residual, const bss_direction* direction,
                          bss_sweep sweep, size_t start, size_t end)
 {
-    bss_chirp_steer(residual, direction, start, end);
+    bss_chirp_beamform(residual, direction, start, end);
     volk_32fc_x2_multiply_conjugate_32fc(residual->beam, residual->beam,
                                          bss_chirp_carrier(residual, sweep, start, end),
                                          end - start);
@@ -89,8 +89,9 @@ bool bss_chirp_refine_ends(bss_chirp_residual* residual, bss_chirp* chirp, doubl
     /* A chirp that is not fitted yet can cancel this one for a good while. */
     const double others =
         bss_clamp((unexplained - chirp->floor) * (double)residual->channels, 0, power / 2);
-    const double doubt = others * (double)(chirp->end - chirp->start) / 32;
-    bss_chirp_best_run(residual, from, to, end_penalty * chirp->floor / 2 + doubt, chirp);
+    const double uncertainty_margin = others * (double)(chirp->end - chirp->start) / 32;
+    bss_chirp_best_run(residual, from, to, end_penalty * chirp->floor / 2 + uncertainty_margin,
+                       chirp);
     if (chirp->start != before.start || chirp->end != before.end) {
         bss_chirp_add(residual, &before, 1);
         bss_chirp_add(residual, chirp, -1);

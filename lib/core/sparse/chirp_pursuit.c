@@ -54,8 +54,8 @@ bss_chirp_pursuit* bss_chirp_pursuit_create(bss_arena* arena, size_t channels, b
     bss_chirp_residual_init(&self->residual, arena, channels, type, most_frames);
     self->search = bss_chirp_search_create(arena, most_frames);
     self->threshold = detection_threshold(channels);
-    while (self->spare_count < BSS_MAX_MODULATED_CHIRPS) {
-        self->spare_waveforms[self->spare_count++] =
+    while (self->free_count < BSS_MAX_MODULATED_CHIRPS) {
+        self->free_waveforms[self->free_count++] =
             bss_arena_take_raw(arena, most_frames, sizeof(float complex));
     }
     return self;
@@ -71,16 +71,16 @@ double bss_chirp_uncertainty(const bss_chirp_pursuit* self, const bss_chirp* chi
 static void measure_noise(bss_chirp_pursuit* self)
 {
     const bss_chirp_residual* residual = &self->residual;
-    const double rms =
-        bss_chirp_lift(residual) * bss_sparse_rms(BSS_COMPLEX, (const float* const*)residual->at,
-                                                  residual->channels, 0, residual->frames);
+    const double rms = bss_chirp_analytic_gain(residual) *
+                       bss_sparse_rms(BSS_COMPLEX, (const float* const*)residual->at,
+                                      residual->channels, 0, residual->frames);
     self->noise = fmax(rms * rms, least_noise);
 }
 
 static void release_waveform(bss_chirp_pursuit* self, const bss_chirp* chirp)
 {
     if (chirp->waveform) {
-        self->spare_waveforms[self->spare_count++] = chirp->waveform;
+        self->free_waveforms[self->free_count++] = chirp->waveform;
     }
 }
 
@@ -101,11 +101,11 @@ static void fit_modulated(bss_chirp_pursuit* self, bss_chirp* chirp, const bss_c
                           const bss_chirp_profile* hump)
 {
     bss_chirp_residual* residual = &self->residual;
-    if (self->spare_count == BSS_MAX_MODULATED_CHIRPS) {
+    if (self->free_count == BSS_MAX_MODULATED_CHIRPS) {
         self->level = hump->density / level_step;
     }
     const double level = fmin(self->level, hump->density / level_step);
-    bss_chirp_modulate(residual, chirp, self->spare_waveforms[--self->spare_count], hump->width);
+    bss_chirp_modulate(residual, chirp, self->free_waveforms[--self->free_count], hump->width);
     chirp->sweep = outline->sweep;
     chirp->start = outline->start;
     chirp->end = outline->end;
@@ -187,7 +187,7 @@ static bool absorb(bss_chirp_pursuit* self, bss_chirp* whole, const bss_chirp* p
     /* A weak piece may be only the pull of chirps that are not fitted yet, or a misplaced end. */
     const bool doubtful =
         whole->round == self->round || 3 * (piece->end - piece->start) < whole->end - whole->start;
-    if ((doubtful && piece->energy < least_modulation * whole->energy) || self->spare_count == 0) {
+    if ((doubtful && piece->energy < least_modulation * whole->energy) || self->free_count == 0) {
         return false;
     }
     const bss_chirp_profile hump = {.width = 8 / (double)(outline.end - outline.start),
@@ -218,7 +218,7 @@ static bool try_candidate(bss_chirp_pursuit* self, const bss_chirp_candidate* ca
     const bool modulated = hump.width > 0 && chirp.energy < modulated_peak * hump.density &&
                            2 * hump.width * (double)(outline.end - outline.start) * hump.density >
                                least_modulation * chirp.energy &&
-                           hump.density > least_noise && self->spare_count > 0;
+                           hump.density > least_noise && self->free_count > 0;
     if (!modulated && !(chirp.energy > self->threshold * chirp.floor)) {
         bss_chirp_add(residual, &chirp, 1);
         return false;
@@ -264,7 +264,7 @@ static bool add_chirps(bss_chirp_pursuit* self)
             break;
         }
         if (is_skirt(self, candidate) ||
-            !bss_chirp_search_focus(self->search, &self->residual, candidate, &focused)) {
+            !bss_chirp_search_refine(self->search, &self->residual, candidate, &focused)) {
             continue;
         }
         if (try_candidate(self, candidate, focused)) {
@@ -346,7 +346,7 @@ static double sweep_over_chirps(bss_chirp_pursuit* self, bool envelopes, bool en
             }
             change = fmax(change, bss_chirp_refine(residual, chirp));
         } else if (envelopes && ends) {
-            bss_chirp_polish_envelope_ends(residual, chirp, self->level);
+            bss_chirp_fine_envelope_ends(residual, chirp, self->level);
         } else if (envelopes) {
             bss_chirp_refine_envelope(residual, chirp, self->level);
         }
@@ -401,7 +401,7 @@ void bss_chirp_pursuit_run(bss_chirp_pursuit* self, const float* const* in, ptrd
         backfit(self);
     }
     self->level = 0;
-    const bool any_modulated = self->spare_count < BSS_MAX_MODULATED_CHIRPS;
+    const bool any_modulated = self->free_count < BSS_MAX_MODULATED_CHIRPS;
     for (int sweep = 0; any_modulated && sweep < FINAL_ENVELOPE_SWEEPS; sweep++) {
         sweep_over_chirps(self, true, true);
     }

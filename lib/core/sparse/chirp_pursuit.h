@@ -15,8 +15,8 @@ typedef struct {
     double noise; /* the power a sample that is left, on the scale of a chirp's `floor` */
 
     bss_chirp_search* search;
-    float complex* spare_waveforms[BSS_MAX_MODULATED_CHIRPS];
-    size_t spare_count;
+    float complex* free_waveforms[BSS_MAX_MODULATED_CHIRPS];
+    size_t free_count;
     double threshold; /* on a plain chirp's energy over its floor */
     /* Envelopes widen step by step, each taking in only what is stronger than this, so that the
      * skirts of a strong chirp cannot swallow a weak one that is still to be found. */

@@ -64,13 +64,13 @@ void bss_chirp_add(bss_chirp_residual* self, const bss_chirp* chirp, double sign
     }
 }
 
-void bss_chirp_steer(bss_chirp_residual* self, const bss_direction* direction, size_t start,
-                     size_t end)
+void bss_chirp_beamform(bss_chirp_residual* self, const bss_direction* direction, size_t start,
+                        size_t end)
 {
     double complex weights[BSS_MAX_CHANNELS];
     const float* in[BSS_MAX_CHANNELS];
     for (size_t c = 0; c < self->channels; c++) {
-        weights[c] = bss_chirp_lift(self) * conj(direction->at[c]);
+        weights[c] = bss_chirp_analytic_gain(self) * conj(direction->at[c]);
         in[c] = (const float*)(self->at[c] + start);
     }
     float* out = (float*)self->beam;

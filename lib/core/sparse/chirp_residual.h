@@ -54,7 +54,7 @@ void bss_chirp_residual_load(bss_chirp_residual* residual, const float* const* i
 
 /* A real chirp is half at its own frequency and half at the mirror image. Whatever is measured
  * against a sweep is multiplied by this, to give the whole amplitude. */
-static inline double bss_chirp_lift(const bss_chirp_residual* residual)
+static inline double bss_chirp_analytic_gain(const bss_chirp_residual* residual)
 {
     return residual->type == BSS_REAL ? 2 : 1;
 }
@@ -76,9 +76,9 @@ const float complex* bss_chirp_waveform(bss_chirp_residual* residual, const bss_
 /* Adds `sign` times the chirp to the residual. */
 void bss_chirp_add(bss_chirp_residual* residual, const bss_chirp* chirp, double sign);
 
-/* Leaves lift * direction^H residual, over [start, end), at the front of residual->beam. */
-void bss_chirp_steer(bss_chirp_residual* residual, const bss_direction* direction, size_t start,
-                     size_t end);
+/* Leaves direction^H residual over [start, end), times the analytic gain, in residual->beam. */
+void bss_chirp_beamform(bss_chirp_residual* residual, const bss_direction* direction, size_t start,
+                        size_t end);
 
 /* Transforms `size` samples of the beam into residual->spectrum, and their power into ->power. */
 void bss_chirp_transform(bss_chirp_residual* residual, size_t size);

@@ -248,8 +248,8 @@ static double reduce_to_blocks(bss_chirp_search* self, bss_chirp_residual* resid
     return power;
 }
 
-bool bss_chirp_search_focus(bss_chirp_search* self, bss_chirp_residual* residual,
-                            const bss_chirp_candidate* candidate, bss_sweep* sweep)
+bool bss_chirp_search_refine(bss_chirp_search* self, bss_chirp_residual* residual,
+                             const bss_chirp_candidate* candidate, bss_sweep* sweep)
 {
     const size_t length = candidate->segment * SEGMENTS / BLOCKS;
     if (reduce_to_blocks(self, residual, candidate, length) < 0.6 * candidate->power) {

@@ -28,5 +28,5 @@ size_t bss_chirp_search_run(bss_chirp_search* search, bss_chirp_residual* residu
 
 /* Finds the sweep near a candidate's that gathers most energy coherently. False if the power that
  * made it a candidate has since been subtracted. */
-bool bss_chirp_search_focus(bss_chirp_search* search, bss_chirp_residual* residual,
-                            const bss_chirp_candidate* candidate, bss_sweep* sweep);
+bool bss_chirp_search_refine(bss_chirp_search* search, bss_chirp_residual* residual,
+                             const bss_chirp_candidate* candidate, bss_sweep* sweep);

@@ -13,7 +13,7 @@ static const double residue_share = 0.05;
 /* One with less than this part founds no source of its own, whatever its direction. */
 static const double faint_share = 0.01;
 /* An uncertainty so small that two sources hardly agree within it by chance. */
-static const double sure_direction = 5e-4;
+static const double certain_direction = 5e-4;
 enum { LONG_CHIRP = 3000 /* frames */ };
 enum { IDLE_WINDOWS = 4 /* after which a full set of outputs gives a source's to a new one */ };
 
@@ -43,25 +43,25 @@ static bool is_offset(const bss_chirp_pursuit* pursuit, const bss_chirp* chirp)
 }
 
 /* The strongest chirp, if any, that the source already sends at the same time as chirp `i`. */
-static const bss_chirp* find_rival(const bss_chirp_sources* self, const bss_chirp_pursuit* pursuit,
-                                   size_t i, int source)
+static const bss_chirp* find_concurrent(const bss_chirp_sources* self,
+                                        const bss_chirp_pursuit* pursuit, size_t i, int source)
 {
     const bss_chirp* chirp = &pursuit->chirps[i];
     for (size_t other = 0; other < i; other++) {
-        const bss_chirp* rival = &pursuit->chirps[other];
-        const double shared =
-            (double)bss_min(chirp->end, rival->end) - (double)bss_max(chirp->start, rival->start);
+        const bss_chirp* concurrent = &pursuit->chirps[other];
+        const double shared = (double)bss_min(chirp->end, concurrent->end) -
+                              (double)bss_max(chirp->start, concurrent->start);
         if (self->owners[other] == source &&
-            shared > fmin(length_of(chirp), length_of(rival)) / 2) {
-            return rival;
+            shared > fmin(length_of(chirp), length_of(concurrent)) / 2) {
+            return concurrent;
         }
     }
     return NULL;
 }
 
 /* How ill chirp `i` fits a source; above `match_limit` it is not that source's. */
-static double misfit(const bss_chirp_sources* self, const bss_chirp_pursuit* pursuit, size_t i,
-                     int source, uint64_t position)
+static double match_cost(const bss_chirp_sources* self, const bss_chirp_pursuit* pursuit, size_t i,
+                         int source, uint64_t position)
 {
     const size_t channels = self->sources.channels;
     const bss_sample_type type = pursuit->residual.type;
@@ -73,13 +73,13 @@ static double misfit(const bss_chirp_sources* self, const bss_chirp_pursuit* pur
     const double uncertainty = bss_chirp_uncertainty(pursuit, chirp) + 1 / history->weight;
     const double deviation = distance / uncertainty;
 
-    const bss_chirp* rival = find_rival(self, pursuit, i, source);
-    if (rival) {
-        const bool residue = channels > 1 && chirp->energy < residue_share * rival->energy &&
-                             4 * length_of(chirp) < length_of(rival);
+    const bss_chirp* concurrent = find_concurrent(self, pursuit, i, source);
+    if (concurrent) {
+        const bool residue = channels > 1 && chirp->energy < residue_share * concurrent->energy &&
+                             4 * length_of(chirp) < length_of(concurrent);
         /* Short sweeps that repeat can line up, and pass for a longer one with the rest beside it.
          */
-        const bool repeat = channels > 1 && uncertainty < sure_direction &&
+        const bool repeat = channels > 1 && uncertainty < certain_direction &&
                             4 * length_of(chirp) < (double)pursuit->residual.frames;
         return deviation < (residue  ? match_limit
                             : repeat ? match_limit / 3
@@ -108,7 +108,7 @@ static int best_source(const bss_chirp_sources* self, const bss_chirp_pursuit* p
     int best = BSS_NO_SOURCE;
     double least = match_limit;
     for (int source = (int)self->sources.found - 1; source >= 0; source--) {
-        const double cost = misfit(self, pursuit, i, source, position);
+        const double cost = match_cost(self, pursuit, i, source, position);
         if (cost <= least) {
             least = cost;
             best = source;
@@ -134,8 +134,8 @@ static bool is_sustained(const bss_chirp* chirp)
 }
 
 /* Whether a chirp may be only what the fit to a stronger one has left. */
-static bool is_shadow(const bss_chirp_pursuit* pursuit, const bss_chirp* chirp,
-                      const bss_chirp* strong)
+static bool is_fit_residue(const bss_chirp_pursuit* pursuit, const bss_chirp* chirp,
+                           const bss_chirp* strong)
 {
     const size_t frames = chirp->end - chirp->start;
     if (frames < pursuit->residual.frames &&
@@ -155,12 +155,12 @@ static bool is_shadow(const bss_chirp_pursuit* pursuit, const bss_chirp* chirp,
 }
 
 /* A stub of a sweep tells too little to prove a new transmitter. */
-static bool can_found_source(const bss_chirp_pursuit* pursuit, size_t i)
+static bool can_start_source(const bss_chirp_pursuit* pursuit, size_t i)
 {
     const bss_chirp* chirp = &pursuit->chirps[i];
     const size_t frames = chirp->end - chirp->start;
     for (size_t other = 0; other < i; other++) {
-        if (is_shadow(pursuit, chirp, &pursuit->chirps[other])) {
+        if (is_fit_residue(pursuit, chirp, &pursuit->chirps[other])) {
             return false;
         }
     }
@@ -221,14 +221,14 @@ static void learn_sweep(bss_chirp_sources* self, const bss_chirp_pursuit* pursui
     bss_chirp_history* history = &self->histories[source];
     const bss_sample_type type = pursuit->residual.type;
     /* A sweep that was under way when the window began does not show where it started. */
-    const bool start_seen = chirp->start > 0 || position == 0 || history->clarity == 0;
-    const double clarity =
+    const bool start_seen = chirp->start > 0 || position == 0 || history->sweep_precision == 0;
+    const double sweep_precision =
         length_of(chirp) * (chirp->start > 0 ? 2 : 1) * (chirp->waveform ? 1 : 8);
-    if (start_seen && clarity > history->clarity) {
+    if (start_seen && sweep_precision > history->sweep_precision) {
         const bss_sweep at_start = bss_chirp_sweep_at(chirp, type, chirp->start);
         self->rates[source] = at_start.rate;
         self->start_frequencies[source] = at_start.frequency;
-        history->clarity = clarity;
+        history->sweep_precision = sweep_precision;
     }
     if (position + chirp->end > history->last_frame) {
         history->last = bss_chirp_sweep_at(chirp, type, chirp->end);
@@ -243,8 +243,8 @@ void bss_chirp_sources_assign(bss_chirp_sources* self, const bss_chirp_pursuit* 
     for (size_t j = 0; j < self->sources.found; j++) {
         bss_chirp_history* history = &self->histories[j];
         history->weight *= history->idle ? 1 : memory;
-        history->clarity *= history->idle ? 1 : memory;
-        history->clarity = fmax(history->clarity, 1);
+        history->sweep_precision *= history->idle ? 1 : memory;
+        history->sweep_precision = fmax(history->sweep_precision, 1);
         history->idle++;
     }
     for (size_t i = 0; i < pursuit->count; i++) {
@@ -254,10 +254,10 @@ void bss_chirp_sources_assign(bss_chirp_sources* self, const bss_chirp_pursuit* 
             continue;
         }
         int source = best_source(self, pursuit, i, position);
-        if (source == BSS_NO_SOURCE && can_found_source(pursuit, i)) {
+        if (source == BSS_NO_SOURCE && can_start_source(pursuit, i)) {
             source = open_source(self);
         }
-        if (source != BSS_NO_SOURCE && !find_rival(self, pursuit, i, source)) {
+        if (source != BSS_NO_SOURCE && !find_concurrent(self, pursuit, i, source)) {
             learn_direction(self, pursuit, chirp, source);
             learn_sweep(self, pursuit, chirp, source, position);
         }

@@ -7,9 +7,9 @@
 enum { BSS_NO_SOURCE = -1 };
 
 typedef struct {
-    double weight;  /* the inverse of the uncertainty of its direction */
-    double clarity; /* of the sweep that the start frequency was taken from */
-    bss_sweep last; /* its latest sweep, counted from `last_frame` in the stream */
+    double weight;          /* the inverse of the uncertainty of its direction */
+    double sweep_precision; /* of the sweep that the start frequency was taken from */
+    bss_sweep last;         /* its latest sweep, counted from `last_frame` in the stream */
     uint64_t last_frame;
     size_t idle; /* windows since it was heard */
 } bss_chirp_history;

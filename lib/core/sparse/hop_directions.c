@@ -15,9 +15,9 @@ enum {
     IDLE_WINDOWS = 2, /* after which a full set of outputs gives a source's to a new one */
 };
 
-/* Distances (see direction.h) in units of a point's uncertainty: a mode's core, and its fringe. */
-static const float core = 2;
-static const float fringe = 6;
+/* Gates about a mode: distances (see direction.h) in units of a point's uncertainty. */
+static const float inner_gate = 2;
+static const float outer_gate = 6;
 /* A new source must be heard for this part of the time that the busiest is. */
 static const double least_duty = 0.08;
 /* Known sources that may be missing, on average, while a new one is heard. */
@@ -47,7 +47,7 @@ static float distance_of(float complex projection)
 
 static float kernel(float distance, float uncertainty)
 {
-    const float x = distance / (core * uncertainty);
+    const float x = distance / (inner_gate * uncertainty);
     return 1 / (1 + x * x);
 }
 
@@ -55,7 +55,7 @@ typedef struct {
     float complex at[BSS_MAX_CHANNELS];
 } single_direction;
 
-static single_direction in_single(const bss_direction* direction, size_t channels)
+static single_direction to_single_precision(const bss_direction* direction, size_t channels)
 {
     single_direction single = {0};
     for (size_t c = 0; c < channels; c++) {
@@ -66,10 +66,11 @@ static single_direction in_single(const bss_direction* direction, size_t channel
 
 /* One step of mean shift over the points of one owner, against a past of the given weight.
  * Returns the weight of the points. */
-static double shift(const bss_hop_directions* self, bss_direction* mode, int owner, double past)
+static double mean_shift(const bss_hop_directions* self, bss_direction* mode, int owner,
+                         double past)
 {
     const size_t channels = self->sources.channels;
-    const single_direction from = in_single(mode, channels);
+    const single_direction from = to_single_precision(mode, channels);
     bss_direction sum = {0};
     double total = 0;
     bss_direction_add(&sum, mode, past + 1e-9, channels);
@@ -78,7 +79,7 @@ static double shift(const bss_hop_directions* self, bss_direction* mode, int own
         if (self->owners[i] == owner) {
             const float complex projection = project(point, from.at, channels);
             const float nearness =
-                kernel(distance_of(projection), point->uncertainty + self->slack);
+                kernel(distance_of(projection), point->uncertainty + self->drift_variance);
             const float weight = nearness * nearness / point->uncertainty;
             for (size_t c = 0; c < channels; c++) {
                 sum.at[c] += weight * projection * point->direction[c];
@@ -93,14 +94,14 @@ static double shift(const bss_hop_directions* self, bss_direction* mode, int own
 
 /* Gives `owner` the points within `reach` of a mode, unless they are nearer to their present one.
  */
-static void claim(bss_hop_directions* self, const bss_direction* mode, int owner, float reach)
+static void assign_near(bss_hop_directions* self, const bss_direction* mode, int owner, float reach)
 {
-    const single_direction to = in_single(mode, self->sources.channels);
+    const single_direction to = to_single_precision(mode, self->sources.channels);
     for (size_t i = 0; i < self->points.count; i++) {
         const bss_hop_point* point = &self->points.at[i];
         const float distance = distance_of(project(point, to.at, self->sources.channels));
         const bool open = self->owners[i] < 0 || (owner >= 0 && distance < self->distances[i]);
-        if (open && distance < reach * (point->uncertainty + self->slack)) {
+        if (open && distance < reach * (point->uncertainty + self->drift_variance)) {
             self->owners[i] = (int8_t)owner;
             self->distances[i] = distance;
         }
@@ -111,7 +112,7 @@ static void assign_points(bss_hop_directions* self, float reach)
 {
     memset(self->owners, UNCLAIMED, self->points.count);
     for (size_t j = 0; j < self->sources.found; j++) {
-        claim(self, &self->sources.columns[j], (int)j, reach);
+        assign_near(self, &self->sources.columns[j], (int)j, reach);
     }
 }
 
@@ -142,7 +143,7 @@ static bool find_mode(const bss_hop_directions* self, bss_direction* mode)
         densest = density > densest ? density : densest;
     }
     for (int step = 0; step < SHIFTS; step++) {
-        shift(self, mode, UNCLAIMED, 0);
+        mean_shift(self, mode, UNCLAIMED, 0);
     }
     return true;
 }
@@ -155,13 +156,14 @@ typedef struct {
 
 static support measure_support(const bss_hop_directions* self, const bss_direction* mode, int owner)
 {
-    const single_direction to = in_single(mode, self->sources.channels);
+    const single_direction to = to_single_precision(mode, self->sources.channels);
     support found = {0};
     uint32_t slice = UINT32_MAX;
     for (size_t i = 0; i < self->points.count; i++) {
         const bss_hop_point* point = &self->points.at[i];
-        if (self->owners[i] == owner && distance_of(project(point, to.at, self->sources.channels)) <
-                                            core * (point->uncertainty + self->slack)) {
+        if (self->owners[i] == owner &&
+            distance_of(project(point, to.at, self->sources.channels)) <
+                inner_gate * (point->uncertainty + self->drift_variance)) {
             found.points++;
             found.clean += point->clean;
             found.slices += point->slice != slice;
@@ -178,7 +180,8 @@ static bool has_valley(const bss_hop_directions* self, const bss_direction* know
                        const bss_direction* mode)
 {
     const size_t channels = self->sources.channels;
-    const single_direction ends[] = {in_single(known, channels), in_single(mode, channels)};
+    const single_direction ends[] = {to_single_precision(known, channels),
+                                     to_single_precision(mode, channels)};
     const float apart = (float)bss_direction_distance(known, mode, channels);
     /* Five stretches, the last centred on the mode. Another source may fill some of the others. */
     size_t at_mode = 0;
@@ -202,7 +205,7 @@ static bool has_valley(const bss_hop_directions* self, const bss_direction* know
 static bool is_collision(const bss_hop_directions* self, const bss_direction* mode)
 {
     const bss_hop_point* points = self->points.at;
-    const single_direction to = in_single(mode, self->sources.channels);
+    const single_direction to = to_single_precision(mode, self->sources.channels);
     double heard[2] = {0}; /* known sources, over the slices without and with the mode */
     double slices[2] = {0};
     for (size_t first = 0, end = 0; first < self->points.count; first = end) {
@@ -213,7 +216,7 @@ static bool is_collision(const bss_hop_directions* self, const bss_direction* mo
                 distance_of(project(&points[end], to.at, self->sources.channels));
             present |= self->owners[end] >= 0 ? 1U << self->owners[end] : 0;
             with_mode |=
-                self->owners[end] == UNCLAIMED && distance < core * points[end].uncertainty;
+                self->owners[end] == UNCLAIMED && distance < inner_gate * points[end].uncertainty;
         }
         heard[with_mode] += __builtin_popcount(present);
         slices[with_mode]++;
@@ -295,14 +298,14 @@ static void set_source(bss_hop_directions* self, int source, const bss_direction
 
 static void follow_known_sources(bss_hop_directions* self, support* busiest)
 {
-    self->slack = usual_drift;
-    assign_points(self, fringe);
+    self->drift_variance = usual_drift;
+    assign_points(self, outer_gate);
     for (size_t j = 0; j < self->sources.found; j++) {
         bss_hop_history* history = &self->histories[j];
         bss_direction* column = &self->sources.columns[j];
         bss_direction moved = *column;
-        shift(self, &moved, (int)j, 0);
-        shift(self, &moved, (int)j, 0);
+        mean_shift(self, &moved, (int)j, 0);
+        mean_shift(self, &moved, (int)j, 0);
         const support heard = measure_support(self, &moved, (int)j);
         history->idle = is_heard(&heard) ? 0 : history->idle + 1;
         keep_busiest(busiest, &heard);
@@ -313,10 +316,10 @@ static void follow_known_sources(bss_hop_directions* self, support* busiest)
                 *column = moved;
                 history->weight = 0;
             }
-            claim(self, &moved, (int)j, fringe);
+            assign_near(self, &moved, (int)j, outer_gate);
         }
     }
-    self->slack = 0;
+    self->drift_variance = 0;
 }
 
 /* True if a mode was turned down before another was accepted, which may have filled its valley. */
@@ -335,7 +338,7 @@ static bool find_new_sources(bss_hop_directions* self, bss_sample_type type, sup
             keep_busiest(busiest, &heard);
             out_of_order |= rejections > 0;
         }
-        claim(self, &mode, source, fringe);
+        assign_near(self, &mode, source, outer_gate);
     }
     return out_of_order;
 }
@@ -345,15 +348,15 @@ static void split_sources(bss_hop_directions* self, bss_sample_type type)
 {
     bss_direction mode;
     while (self->sources.found > 0 && self->sources.found < self->sources.wanted) {
-        assign_points(self, core);
+        assign_points(self, inner_gate);
         if (!find_mode(self, &mode) || measure_support(self, &mode, UNCLAIMED).slices < 16) {
             return;
         }
         set_source(self, (int)self->sources.found++, &mode, type);
         for (int step = 0; step < SHIFTS; step++) {
-            assign_points(self, fringe);
+            assign_points(self, outer_gate);
             for (size_t j = 0; j < self->sources.found; j++) {
-                shift(self, &self->sources.columns[j], (int)j, 0);
+                mean_shift(self, &self->sources.columns[j], (int)j, 0);
             }
         }
     }
@@ -400,7 +403,7 @@ void bss_hop_directions_update(bss_hop_directions* self, bss_spectrogram* spectr
     support busiest = {0};
     follow_known_sources(self, &busiest);
     if (find_new_sources(self, spectrogram->type, &busiest)) {
-        assign_points(self, fringe);
+        assign_points(self, outer_gate);
         find_new_sources(self, spectrogram->type, &busiest);
     }
     if (whole) {
@@ -412,7 +415,7 @@ void bss_hop_directions_update(bss_hop_directions* self, bss_spectrogram* spectr
         bss_hop_history* history = &self->histories[j];
         if (history->idle == 0) {
             history->weight *= memory;
-            history->weight += shift(self, &self->sources.columns[j], (int)j, history->weight);
+            history->weight += mean_shift(self, &self->sources.columns[j], (int)j, history->weight);
             explained += describe_source(self, (int)j, unit);
         }
     }

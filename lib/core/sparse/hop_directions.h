@@ -24,7 +24,7 @@ typedef struct {
     double explained; /* the part of the latest window's peak power that lies in known directions */
 
     bss_hop_points points;
-    float slack; /* added to each point's uncertainty while sources are being followed */
+    float drift_variance; /* added to each point's uncertainty while sources are being followed */
     int8_t owners[BSS_MAX_POINTS];
     float distances[BSS_MAX_POINTS];
 } bss_hop_directions;

@@ -61,7 +61,7 @@ static void share_out(bss_hop_filter* self, size_t t)
                                row_of(self, self->variances, t, j),
                                row_of(self, self->variances, t + (t < last), j)};
         if (self->model.narrow[j]) {
-            self->spectrogram->kernels->favour_peak(
+            self->spectrogram->kernels->gate_by_peak(
                 row_of(self, self->shares, 0, j), rows, self->least_peaks[j],
                 self->scratch + BSS_ROW_PADDING, self->model.bins);
         }
@@ -100,11 +100,11 @@ static void run_pass(bss_hop_filter* self, bool first)
             const float* cells = bss_spectrogram_cells(spectrogram, t, 0);
             float* variances = row_of(self, self->variances, t, 0);
             if (first) {
-                spectrogram->kernels->guess(&self->model, cells, variances);
+                spectrogram->kernels->initial_variances(&self->model, cells, variances);
             } else {
                 share_out(self, t);
             }
-            spectrogram->kernels->weigh(
+            spectrogram->kernels->posterior_power(
                 &self->model, cells, variances,
                 first ? variances : row_of(self, self->shares, 0, 0),
                 row_of(self, self->powers, t % BSS_MOST_AVERAGED_SLICES, 0),

@@ -145,8 +145,9 @@ static void add_point(bss_hop_points* self, const bss_spectrogram* spectrogram, 
     self->peak_power += total;
     if (impurity >= 0 && impurity < most_impurity && interference < most_interference) {
         /* A real direction is seen in the real and the imaginary parts alike. */
-        const double looks = (independent_cells - 2) * (spectrogram->type == BSS_REAL ? 2 : 1);
-        point->uncertainty = (float)(impurity / looks + interference * 0.25 + least_uncertainty);
+        const double snapshots = (independent_cells - 2) * (spectrogram->type == BSS_REAL ? 2 : 1);
+        point->uncertainty =
+            (float)(impurity / snapshots + interference * 0.25 + least_uncertainty);
         point->power = (float)total;
         point->clean = impurity < most_impurity / 2 && interference < most_interference / 6;
         point->slice = (uint32_t)slice;
@@ -170,10 +171,10 @@ void bss_hop_points_find(bss_hop_points* self, bss_spectrogram* spectrogram)
     uint16_t peaks[BSS_LONGEST_SLICE / 2 + 1] = {0};
     for (size_t t = 1; t + 1 < spectrogram->slices; t++) {
         const size_t count = find_peaks(spectrogram, t, threshold, peaks);
-        /* Each slice has its share of the room, and takes evenly from its peaks if that is short.
+        /* Each slice has its share of the list, and takes evenly from its peaks if that is short.
          */
-        const size_t room = BSS_MAX_POINTS * t / (spectrogram->slices - 2) - self->count;
-        const size_t taken = bss_min(count, room);
+        const size_t quota = BSS_MAX_POINTS * t / (spectrogram->slices - 2) - self->count;
+        const size_t taken = bss_min(count, quota);
         for (size_t i = 0; i < taken; i++) {
             add_point(self, spectrogram, t, peaks[(i * count + t % count) / taken]);
         }

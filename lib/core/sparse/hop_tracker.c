@@ -6,7 +6,7 @@
 /* Bins below this part of a slice's peak are the skirts of a hop, not another one. */
 static const float skirt = 0.1F;
 /* Modulation leaves holes of up to this many bins in a hop's spectrum. */
-enum { WIDEST_HOLE = 2, FEWEST_SLICES = 2 };
+enum { WIDEST_GAP = 2, FEWEST_SLICES = 2 };
 
 static double centre_of(const bss_hop_band* band)
 {
@@ -70,7 +70,7 @@ static size_t find_bands(const float* real, const float* imaginary, size_t bins,
         if (__builtin_expect(power[bin] <= threshold, 1)) {
             continue;
         }
-        if (count == 0 || bin > previous + 1 + WIDEST_HOLE) {
+        if (count == 0 || bin > previous + 1 + WIDEST_GAP) {
             if (count == BSS_MAX_OPEN_HOPS) {
                 break;
             }

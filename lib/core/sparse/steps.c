@@ -8,7 +8,7 @@
 enum { SHORTEST_BLOCK = 8, POLISHES = 2 };
 
 /* What a jump at `edge` takes from the squared error of frames [start, end). */
-static float worth(const float complex* sums, size_t start, size_t edge, size_t end)
+static float split_gain(const float complex* sums, size_t start, size_t edge, size_t end)
 {
     const float before = (float)(ptrdiff_t)(edge - start);
     const float after = (float)(ptrdiff_t)(end - edge);
@@ -25,7 +25,7 @@ static bool merge(bss_steps* self, const float complex* sums, float least, size_
     size_t* edges = self->edges;
     size_t kept = 1;
     for (size_t i = 1; i < self->count; i++) {
-        if (worth(sums, edges[kept - 1], edges[i], edges[i + 1]) >= least &&
+        if (split_gain(sums, edges[kept - 1], edges[i], edges[i + 1]) >= least &&
             bss_min(edges[i] - edges[kept - 1], edges[i + 1] - edges[i]) >= shortest) {
             edges[kept++] = edges[i];
         } else if (i + 1 < self->count) {
@@ -46,7 +46,7 @@ static void move_edges(bss_steps* self, const float complex* sums, size_t reach)
         const size_t end = bss_min(edges[i + 1], edges[i] + reach + 1);
         float best = 0;
         for (size_t edge = first; edge < end; edge++) {
-            const float gain = worth(sums, edges[i - 1], edge, edges[i + 1]);
+            const float gain = split_gain(sums, edges[i - 1], edge, edges[i + 1]);
             edges[i] = gain > best ? edge : edges[i];
             best = gain > best ? gain : best;
         }

@@ -47,7 +47,7 @@ static size_t count_chirps(bss_chirp_pursuit* pursuit, const float* const* in, s
     bss_chirp_pursuit_run(pursuit, in, 0, frames);
     for (size_t i = 0; i < pursuit->count; i++) {
         const bss_chirp* chirp = &pursuit->chirps[i];
-        *(sweeps(chirp) ? &swept : &steady) += chirp->energy / bss_chirp_lift(residual);
+        *(sweeps(chirp) ? &swept : &steady) += chirp->energy / bss_chirp_analytic_gain(residual);
         const bss_direction seen = bss_direction_standard(chirp->gains, channels, residual->type);
         bool new_direction = sweeps(chirp) && count < BSS_MAX_SOURCES;
         for (size_t j = 0; j < count && new_direction; j++) {
@@ -63,7 +63,7 @@ static size_t count_chirps(bss_chirp_pursuit* pursuit, const float* const* in, s
 
 /* Whether most of the points' power comes and goes at its frequency. Steady signals do not count,
  * since echoes and delays give one of those a different direction at each frequency. */
-static bool is_fleeting(const bss_spectrogram* spectrogram, const bss_hop_points* points)
+static bool is_hopping(const bss_spectrogram* spectrogram, const bss_hop_points* points)
 {
     float sums[BSS_LONGEST_SLICE] = {0};
     for (size_t t = 0; t < spectrogram->slices; t++) {
@@ -75,9 +75,9 @@ static bool is_fleeting(const bss_spectrogram* spectrogram, const bss_hop_points
     double balance = 0;
     for (size_t i = 0; i < points->count; i++) {
         const bss_hop_point* point = &points->at[i];
-        const bool fleeting =
+        const bool hopping =
             point->power * (float)spectrogram->slices > least_contrast * sums[point->bin];
-        balance += fleeting ? point->power : -point->power;
+        balance += hopping ? point->power : -point->power;
     }
     return balance > 0;
 }
@@ -90,7 +90,7 @@ static size_t count_hoppers(bss_sparse_survey* self, const float* const* in, siz
     bss_spectrogram_analyse(spectrogram, bss_spectrogram_sparsest_size(spectrogram));
     bss_hop_directions_update(&self->directions, spectrogram, true);
     return self->directions.explained > least_explained &&
-                   is_fleeting(spectrogram, &self->directions.points)
+                   is_hopping(spectrogram, &self->directions.points)
                ? self->directions.sources.found
                : 0;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-3.0-or-later */
-/* Whether decoded orbits can be believed.
+/* Whether decoded orbits can be believed, by minimum description length.
  *
  * A decoder finds orbits that follow any input roughly, noise included. They count only if they
  * compress it: naming their symbols and what they leave over must take fewer nats than coding the
@@ -19,15 +19,15 @@ typedef enum {
 
 typedef struct {
     bss_chaos_state state;
-    double evidence; /* nats saved a step */
-} bss_chaos_verdict;
+    double coding_gain; /* nats saved a step */
+} bss_chaos_quality;
 
-bss_chaos_verdict bss_chaos_judge(const bss_chaos_model* model, const bss_chaos_path* path);
+bss_chaos_quality bss_chaos_assess(const bss_chaos_model* model, const bss_chaos_path* path);
 
 /* The variance of the best linear prediction's error. */
 double bss_chaos_innovation(const float* values, size_t count);
 
-bool bss_chaos_has_twins(const bss_chaos_model* model);
+bool bss_chaos_has_repeated_maps(const bss_chaos_model* model);
 
 const char* bss_chaos_state_name(bss_chaos_state state);
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-3.0-or-later */
-#include "chaos/verdict.h"
+#include "chaos/quality.h"
 
 #include "chaos/smoother.h"
 #include "math/least_squares.h"
@@ -8,19 +8,19 @@
 
 enum { PREDICTOR_TAPS = 4, SHAPE_BINS = 12, LEVEL_BINS = 48 };
 
-/* Evidence must exceed a floor, in nats a step, plus what a search finds in noise by luck.
+/* The coding gain must exceed a floor, in nats a step, plus what chance gives in noise.
  * The right maps pass the floor from an SNR of about 12 dB; wrong ones reach two thirds of it. */
-static const double LEAST_EVIDENCE = 0.3;
-static const double LEAST_OWN_EVIDENCE = 0.05; /* of each source */
-static const double LUCK = 15.0;               /* nats */
+static const double LEAST_CODING_GAIN = 0.3;
+static const double LEAST_OWN_CODING_GAIN = 0.05; /* of each source */
+static const double CHANCE_GAIN = 15.0;           /* nats */
 static const double LEAST_SHAPE = 0.07; /* share of the residual that depends on a source's value */
-static const double SHAPE_LUCK = 2.5 * SHAPE_BINS; /* in units of one step's residual */
-static const double NEGLIGIBLE_MISFIT = 1e-3;      /* of a source's power */
-static const double TWIN_GAINS = 0.04;             /* relative difference */
+static const double CHANCE_SHAPE = 2.5 * SHAPE_BINS; /* in units of one step's residual */
+static const double NEGLIGIBLE_MISFIT = 1e-3;        /* of a source's power */
+static const double EQUAL_GAINS = 0.04;              /* relative difference */
 
 double bss_chaos_innovation(const float* values, size_t count)
 {
-    const bss_spread spread = bss_spread_of(values, count);
+    const bss_moments spread = bss_moments_of(values, count);
     double correlation[PREDICTOR_TAPS + 1] = {spread.variance};
     for (size_t n = PREDICTOR_TAPS; n < count; n++) {
         for (size_t lag = 1; lag <= PREDICTOR_TAPS; lag++) {
@@ -38,13 +38,13 @@ double bss_chaos_innovation(const float* values, size_t count)
     return fmax(spread.variance - explained, 1e-6 * spread.variance);
 }
 
-bool bss_chaos_has_twins(const bss_chaos_model* model)
+bool bss_chaos_has_repeated_maps(const bss_chaos_model* model)
 {
     for (size_t i = 0; i < model->sources; i++) {
         for (size_t j = 0; j < i; j++) {
             if (bss_map_is_close(&model->stated[i], &model->stated[j], 0.0) &&
                 fabs(model->gain[i] - model->gain[j]) <
-                    TWIN_GAINS * fabs(model->gain[i]) +
+                    EQUAL_GAINS * fabs(model->gain[i]) +
                         0.5 * sqrt(model->noise / model->attractors[i].variance)) {
                 return true;
             }
@@ -73,24 +73,24 @@ static bool has_wrong_shape(const bss_chaos_model* model, const bss_chaos_path* 
         explained += sum[bin] * sum[bin] / fmax(count[bin], 1.0);
     }
     const double steps = (double)path->steps;
-    return explained > model->noise * (LEAST_SHAPE * steps + SHAPE_LUCK) &&
+    return explained > model->noise * (LEAST_SHAPE * steps + CHANCE_SHAPE) &&
            explained > NEGLIGIBLE_MISFIT * bss_chaos_source_power(model, source) * steps;
 }
 
 /* The same test as for the whole mixture, with the other sources taken out. */
-static bool pays_its_way(const bss_chaos_model* model, const bss_chaos_path* path, size_t source,
-                         double surprise)
+static bool shortens_description(const bss_chaos_model* model, const bss_chaos_path* path,
+                                 size_t source, double information)
 {
     const double power = model->gain[source] * model->gain[source] *
                          bss_chaos_innovation(path->orbit[source], path->steps);
-    return 0.5 * log1p(power / model->noise) - surprise > LEAST_OWN_EVIDENCE;
+    return 0.5 * log1p(power / model->noise) - information > LEAST_OWN_CODING_GAIN;
 }
 
 /* Nats a step to code the values one by one, as a bin and a Gaussian within it. This is what
  * compresses a digital or periodic signal, which rare orbits of the maps can also imitate. */
 static double cost_by_levels(const float* values, size_t count, double noise)
 {
-    const bss_spread spread = bss_spread_of(values, count);
+    const bss_moments spread = bss_moments_of(values, count);
     const double bins_per_unit = LEVEL_BINS / (6.0 * sqrt(spread.variance));
     double sum[LEVEL_BINS] = {0};
     double hits[LEVEL_BINS] = {0};
@@ -112,31 +112,31 @@ static double cost_by_levels(const float* values, size_t count, double noise)
     return nats / (double)count + 0.5 * log(fmax(within, noise));
 }
 
-bss_chaos_verdict bss_chaos_judge(const bss_chaos_model* model, const bss_chaos_path* path)
+bss_chaos_quality bss_chaos_assess(const bss_chaos_model* model, const bss_chaos_path* path)
 {
     const double steps = (double)path->steps;
     const double innovation = bss_chaos_innovation(path->mixture, path->steps);
     if (!(innovation > 0.0)) {
-        return (bss_chaos_verdict){BSS_CHAOS_SILENT, -INFINITY};
+        return (bss_chaos_quality){BSS_CHAOS_SILENT, -INFINITY};
     }
     const double plain =
         fmin(0.5 * log(innovation), cost_by_levels(path->mixture, path->steps, model->noise));
-    bss_chaos_verdict verdict = {BSS_CHAOS_LOCKED, plain - 0.5 * log(model->noise) -
+    bss_chaos_quality quality = {BSS_CHAOS_LOCKED, plain - 0.5 * log(model->noise) -
                                                        bss_smoother_refinement_cost(model) / steps};
     for (size_t i = 0; i < model->sources; i++) {
-        const double surprise = bss_spread_of(path->surprise[i], path->steps).mean;
-        verdict.evidence -= surprise;
-        if (!pays_its_way(model, path, i, surprise) || has_wrong_shape(model, path, i, 0) ||
-            has_wrong_shape(model, path, i, 1)) {
-            verdict.state = BSS_CHAOS_PARTIAL_FIT;
+        const double information = bss_moments_of(path->information[i], path->steps).mean;
+        quality.coding_gain -= information;
+        if (!shortens_description(model, path, i, information) ||
+            has_wrong_shape(model, path, i, 0) || has_wrong_shape(model, path, i, 1)) {
+            quality.state = BSS_CHAOS_PARTIAL_FIT;
         }
     }
-    if (!(verdict.evidence > LEAST_EVIDENCE + LUCK / steps)) {
-        verdict.state = BSS_CHAOS_NO_FIT;
-    } else if (verdict.state == BSS_CHAOS_LOCKED && bss_chaos_has_twins(model)) {
-        verdict.state = BSS_CHAOS_INSEPARABLE;
+    if (!(quality.coding_gain > LEAST_CODING_GAIN + CHANCE_GAIN / steps)) {
+        quality.state = BSS_CHAOS_NO_FIT;
+    } else if (quality.state == BSS_CHAOS_LOCKED && bss_chaos_has_repeated_maps(model)) {
+        quality.state = BSS_CHAOS_INSEPARABLE;
     }
-    return verdict;
+    return quality;
 }
 
 static const struct {
