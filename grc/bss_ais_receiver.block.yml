@@ -27,6 +27,9 @@ parameters:
   options: [auto, normal, swapped]
   option_labels: [Find out, Normal, Swapped]
   hide: part
+- {id: station, label: Station Name, category: Advanced, dtype: string, default: '', hide: part}
+- {id: own_mmsi, label: Own MMSI, category: Advanced, dtype: int, default: '0', hide: part}
+- {id: keep_samples, label: Keep I/Q, category: Advanced, dtype: bool, default: 'False', hide: part}
 
 inputs:
 - {domain: stream, dtype: '${ type }', multiplicity: '${ antennas }'}
@@ -37,19 +40,24 @@ outputs:
 
 asserts:
 - ${ 1 <= antennas <= (8 if type == 'complex' else 1) }
-- ${ rate >= (48e3 if type == 'complex' else 19200) }
+- ${ rate >= (24e3 if type == 'complex' else 19200) }
 - ${ 0 <= effort <= 100 }
 
 templates:
   imports: from gnuradio import bss
   make: >-
     bss.ais_receiver(${antennas}, ${rate}, ${frequency}, audio=${type == 'float'}, iq='${iq}',
-    effort=${effort}, live=${live})
+    effort=${effort}, live=${live}, own_mmsi=${own_mmsi}, keep_samples=${keep_samples},
+    station=${station})
+  callbacks:
+  - set_frequency(${frequency})
 
 documentation: |-
   Receives AIS on both channels, and pulls colliding bursts apart, even with one antenna.
 
-  In: one stream for each antenna, straight from the radio, at 48 kS/s or more. Tuned to 162 MHz it takes 64 kS/s to hold both channels. The radio may be 60 ppm off.
+  In: one stream for each antenna, straight from the radio, at 24 kS/s or more. Tuned to 162 MHz it takes 64 kS/s to hold both channels. The radio may be 60 ppm off.
+
+  Centre Frequency: follows a variable, and rx_freq tags, while running.
 
   pdus: each message once, in time order. The bytes are its !AIVDM sentences, ready for a Socket PDU block and OpenCPN. The dictionary has channel, type, mmsi, time, power, offset, repaired and collided.
 
@@ -57,6 +65,12 @@ documentation: |-
 
   Source: Live gives up the hardest collisions rather than fall behind, and logs a warning. Recording always makes the full effort, with the same result each time.
 
-  Effort: how many guesses a collision gets. At 0 only what decodes alone is subtracted.
+  Effort: how many hypotheses a collision gets. At 0 only what decodes alone is subtracted.
+
+  Station Name: if set, each sentence follows an NMEA tag block with the name and the time.
+
+  Own MMSI: that ship's sentences are !AIVDO.
+
+  Keep I/Q: the dictionary also has the burst's samples, one antenna after another.
 
 file_format: 1

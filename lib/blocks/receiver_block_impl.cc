@@ -42,6 +42,16 @@ void receiver_block_impl::restart()
     d_frames = d_last_status = 0;
     d_finished = false;
     d_error.clear();
+    if (d_frequency) {
+        bss_receiver_retune(d_receiver.get(), *d_frequency);
+    }
+}
+
+void receiver_block_impl::retune(double frequency)
+{
+    const std::lock_guard lock(d_mutex);
+    d_frequency = frequency;
+    bss_receiver_retune(d_receiver.get(), frequency);
 }
 
 bool receiver_block_impl::start()
@@ -119,7 +129,7 @@ void receiver_block_impl::receive(const gr_vector_const_void_star& inputs, size_
 
 void receiver_block_impl::receive_with_tags(const gr_vector_const_void_star& inputs, size_t frames)
 {
-    static const auto retune = pmt::mp("rx_freq");
+    static const auto tuning = pmt::mp("rx_freq");
     static const auto gap = pmt::mp("rx_time");
     std::vector<gr::tag_t> tags;
     get_tags_in_window(tags, 0, 0, frames);
@@ -129,8 +139,9 @@ void receiver_block_impl::receive_with_tags(const gr_vector_const_void_star& inp
         const size_t place = tag.offset - nitems_read(0);
         receive(inputs, done, place);
         done = place;
-        if (tag.key == retune && (pmt::is_real(tag.value) || pmt::is_integer(tag.value))) {
-            bss_receiver_retune(d_receiver.get(), pmt::to_double(tag.value));
+        if (tag.key == tuning && (pmt::is_real(tag.value) || pmt::is_integer(tag.value))) {
+            bss_receiver_retune(d_receiver.get(),
+                                tagged_centre(pmt::to_double(tag.value), d_frames));
         } else if (tag.key == gap && d_frames > 0) {
             bss_receiver_mark_break(d_receiver.get());
         }

@@ -7,6 +7,7 @@
 
 #include <functional>
 #include <mutex>
+#include <optional>
 
 namespace gr::bss
 {
@@ -49,6 +50,12 @@ protected:
     //! Sends on an event of the receiver, other than "overload". It may throw.
     virtual void publish(const bss_event& event) = 0;
 
+    //! The centre of this block's input, when an `rx_freq` tag at `frame` gives the radio's.
+    virtual double tagged_centre(double frequency, uint64_t /*frame*/) { return frequency; }
+
+    //! From any thread. It also holds for later runs.
+    void retune(double frequency);
+
     //! Sees each tag of the first input, when `frame` frames of this run have been received.
     virtual void see_tag(const gr::tag_t& /*tag*/, uint64_t /*frame*/) {}
 
@@ -66,6 +73,7 @@ private:
     std::unique_ptr<bss_receiver, void (*)(bss_receiver*)> d_receiver{nullptr,
                                                                       bss_receiver_destroy};
     uint64_t d_frames = 0, d_last_status = 0;
+    std::optional<double> d_frequency; // as last set
     bool d_finished = false;
     std::string d_error;
 };

@@ -26,7 +26,7 @@ target_compile_options(bss-core-settings INTERFACE
     $<$<COMPILE_LANGUAGE:C>:-fvisibility=hidden -fno-math-errno -fno-trapping-math>
     $<$<COMPILE_LANG_AND_ID:C,GNU>:-fcx-limited-range>)
 target_link_libraries(bss-core-settings INTERFACE
-    PkgConfig::FFTW PkgConfig::VOLK ${LAPACKE_LIBRARY} m)
+    PkgConfig::FFTW PkgConfig::VOLK ${LAPACKE_LIBRARY} m pthread)
 
 # A static library of the whole core, with each *_simd.c in it once for every instruction set.
 # Leaves its object files in ${name}_objects.

@@ -179,7 +179,7 @@ BOOST_AUTO_TEST_CASE(bad_configurations_are_refused_by_name)
     };
     const auto npos = std::string::npos;
     BOOST_TEST(refusal([](auto& config) { config.antennas = 9; }).find("antennas") != npos);
-    BOOST_TEST(refusal([](auto& config) { config.rate = 47e3; }).find("rate") != npos);
+    BOOST_TEST(refusal([](auto& config) { config.rate = 23e3; }).find("rate") != npos);
     BOOST_TEST(refusal([](auto& config) { config.effort = -1; }).find("effort") != npos);
     BOOST_TEST(refusal([](auto& config) { config.frequency = 100e6; }).find("no AIS channel") !=
                npos);

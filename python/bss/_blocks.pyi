@@ -139,7 +139,12 @@ class ais_receiver(receiver_block):
         iq: str = "auto",
         effort: int | None = None,
         live: float = False,
+        own_mmsi: int | None = None,
+        keep_samples: bool = False,
+        threads: int | None = None,
+        station: str = "",
     ) -> None: ...
+    def set_frequency(self, frequency: float) -> None: ...
 
 class ais_traffic_source(gr.sync_block):
     def __init__(self, antennas: int, rate: float, **options: object) -> None: ...

@@ -5,7 +5,7 @@ A message is a dictionary with `nmea`, `payload` (in hexadecimal), `channel`, `t
 `time` (seconds from the first sample to the start of the burst).
 """
 
-from typing import Any, NamedTuple, TypedDict, cast
+from typing import Any, Literal, NamedTuple, TypedDict, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -38,6 +38,12 @@ class Message(_Heard, total=False):
     repaired: bool
     collided: bool
 
+    # with keep_samples
+    samples: np.ndarray
+    samples_rate: float
+    samples_time: float
+    samples_frequency: float
+
     # from the command
     utc: str
 
@@ -59,15 +65,20 @@ class Status(TypedDict):
     bad_samples: int
     ppm: float
     swapped: bool
+    frequency: float
+    frequency_source: Literal["given", "assumed", "found"]
+    assumption: str
 
 
 class Receiver:
     """The receiver, for a stream that comes in pieces. One thread at a time may use it.
 
-    `frequency` is the centre of the input, 162 MHz unless given. `audio` means one real channel,
-    from an FM discriminator. `iq` is "auto", "normal" or "swapped". `effort` is how many guesses a
-    collision gets. `live` lets the effort fall when the work takes more than 80% of the signal's
-    own duration, or more than the share that it gives as a number.
+    `frequency` is the centre of the input; without it the channels are found. `audio` means one
+    real channel, from an FM discriminator. `iq` is "auto", "normal" or "swapped". `effort` is how
+    many hypotheses a collision gets. `live` lets the effort fall when the work takes more than 80%
+    of the signal's own duration, or more than the share that it gives as a number. The sentences
+    of `own_mmsi` are !AIVDO. `keep_samples` adds its burst's I/Q to each message. `threads=1`
+    keeps to one core.
 
     Its messages also have `power` (dB), `offset` (Hz), `repaired` and `collided`.
     """
@@ -82,8 +93,14 @@ class Receiver:
         iq: str = "auto",
         effort: int | None = None,
         live: bool | float = False,
+        own_mmsi: int | None = None,
+        keep_samples: bool = False,
+        threads: int | None = None,
     ) -> None:
-        self._core = _core.ais_receiver(antennas, rate, frequency, audio, iq, effort, live)
+        self._core = _core.ais_receiver(
+            antennas, rate, frequency, audio, iq, effort, live, own_mmsi, keep_samples, threads
+        )
+        self._antennas = antennas
         self.overloads = 0
         """Counts the warnings, at most one in 10 s, that collisions are being given up."""
 
@@ -91,17 +108,29 @@ class Receiver:
         """Takes antennas x samples, and returns the messages that are now complete."""
         return self._messages(self._core.process(for_core(np.atleast_2d(x))))
 
+    def retune(self, frequency: float) -> None:
+        """Says that from the next sample on, the input's centre is at `frequency` Hz."""
+        self._core.retune(frequency)
+
+    def mark_break(self) -> None:
+        """Says that samples were lost just before the next one."""
+        self._core.mark_break()
+
     def finish(self) -> list[Message]:
         """Ends the stream, and returns its last messages."""
         return self._messages(self._core.finish())
 
     def status(self) -> Status:
-        """The counts so far, the radio's error in `ppm`, and whether I and Q seem `swapped`."""
+        """The counts so far, and what has been assumed or found about the input."""
         return cast(Status, with_flags(self._core.status(), "swapped"))
 
     def _messages(self, events: list[dict[str, Any]]) -> list[Message]:
         self.overloads += len(named("overload", events))
-        return [with_flags(event, "repaired", "collided") for event in named("message", events)]
+        messages = [with_flags(event, "repaired", "collided") for event in named("message", events)]
+        for message in messages:
+            if "samples" in message:
+                message["samples"] = message["samples"].reshape(self._antennas, -1)
+        return messages
 
 
 def named(name: str, events: list[dict[str, Any]]) -> list[Any]:
@@ -140,13 +169,21 @@ def from_pdu(pdu: Any) -> Message:
 
 
 def from_nmea(sentences: str) -> bytes:
-    """The payload in one message's sentences, padded to whole bytes as it is on the air."""
+    """The payload in one message's sentences, padded to whole bytes. Tag blocks are skipped."""
     return bytes(_core.ais_from_nmea(sentences))
 
 
 def to_nmea(payload: bytes, channel: str = "A", sequence: int = 0) -> str:
     """!AIVDM sentences, each ending in CR LF."""
     return str(_core.ais_to_nmea(payload, channel, sequence))
+
+
+def tag(
+    nmea: str, time: float | None = None, station: str | None = None, text: str | None = None
+) -> str:
+    """The sentences, each after an NMEA tag block with what is given. `time` is UNIX seconds."""
+    block = _core.ais_tag_block(station or "", np.nan if time is None else time, text or "")
+    return "".join(block + line for line in nmea.splitlines(keepends=True))
 
 
 def transmit(

@@ -1,12 +1,14 @@
 /* SPDX-License-Identifier: GPL-3.0-or-later */
 #include "ais/acquisition.h"
-#include "base/numbers.h"
-#include "math/fft.h"
 
 #include "ais/frame.h"
+#include "base/numbers.h"
+#include "dsp/peak.h"
+#include "math/fft.h"
 
 #include <math.h>
 #include <string.h>
+#include <volk/volk.h>
 
 enum {
     BLOCK = 512,      /* samples in a transform */
@@ -22,6 +24,7 @@ enum {
 #define LEAST_POWER 0.02F    /* of the block's mean: silence matches nothing */
 #define TIME_PROBE 1.0       /* samples */
 #define CARRIER_PROBE (60 * BSS_AIS_RADIANS_PER_HERTZ)
+#define MOST_PROBES 2  /* by which a candidate may move */
 #define SAME_START 2.5 /* samples */
 #define SAME_CARRIER (200 * BSS_AIS_RADIANS_PER_HERTZ)
 
@@ -36,13 +39,13 @@ struct bss_ais_acquisition {
 };
 
 /* Writes the known part of a preamble, and returns the sample at which it begins. */
-static int preamble_waveform(const bss_ais_sighting* seen, float complex* waveform)
+static int preamble_waveform(const bss_ais_candidate* candidate, float complex* waveform)
 {
     int8_t symbols[BSS_AIS_DATA_START];
-    bss_ais_preamble(seen->preamble, symbols);
-    const bss_gmsk_timing timing = bss_gmsk_timing_at(seen->start);
-    bss_gmsk_waveform(&timing, BSS_AIS_MODULATION_INDEX, seen->carrier, symbols + BSS_AIS_ANCHOR,
-                      BSS_AIS_KNOWN_SYMBOLS, waveform);
+    bss_ais_preamble(candidate->preamble, symbols);
+    const bss_ais_timing timing = bss_ais_timing_at(candidate->start);
+    bss_ais_waveform(&timing, BSS_AIS_MODULATION_INDEX, candidate->carrier,
+                     symbols + BSS_AIS_ANCHOR, BSS_AIS_KNOWN_SYMBOLS, waveform);
     return timing.first + BSS_AIS_ANCHOR_SAMPLES;
 }
 
@@ -63,7 +66,7 @@ bss_ais_acquisition* bss_ais_acquisition_create(bss_arena* arena)
     self->forward = forward;
     self->inverse = inverse;
     for (int p = 0; p < BSS_AIS_PREAMBLES; p++) {
-        preamble_waveform(&(bss_ais_sighting){.start = start_before(0), .preamble = p},
+        preamble_waveform(&(bss_ais_candidate){.start = start_before(0), .preamble = p},
                           self->white[0]);
         bss_fft_run(self->forward, self->white[0], self->spectra[0]);
         for (int k = 0; k < BAND; k++) {
@@ -73,37 +76,37 @@ bss_ais_acquisition* bss_ais_acquisition_create(bss_arena* arena)
     return self;
 }
 
-bool bss_ais_same_sighting(const bss_ais_sighting* a, const bss_ais_sighting* b)
+bool bss_ais_same_candidate(const bss_ais_candidate* a, const bss_ais_candidate* b)
 {
     return a->preamble == b->preamble && fabs(a->start - b->start) < SAME_START &&
            fabsf(a->carrier - b->carrier) < SAME_CARRIER;
 }
 
 typedef struct {
-    bss_ais_sighting* best;
+    bss_ais_candidate* best;
     int count, wanted;
 } ranking;
 
-static void rank(ranking* list, bss_ais_sighting seen)
+static void rank(ranking* list, bss_ais_candidate candidate)
 {
     if (list->count > 0 && list->count == list->wanted &&
-        seen.match <= list->best[list->count - 1].match) {
+        candidate.match <= list->best[list->count - 1].match) {
         return;
     }
     int place = 0;
-    while (place < list->count && !bss_ais_same_sighting(&list->best[place], &seen)) {
+    while (place < list->count && !bss_ais_same_candidate(&list->best[place], &candidate)) {
         place++;
     }
     if (place == list->count) {
         list->count += list->count < list->wanted;
         place = list->count - 1;
-    } else if (list->best[place].match >= seen.match) {
+    } else if (list->best[place].match >= candidate.match) {
         return;
     }
-    for (; place > 0 && list->best[place - 1].match < seen.match; place--) {
+    for (; place > 0 && list->best[place - 1].match < candidate.match; place--) {
         list->best[place] = list->best[place - 1];
     }
-    list->best[place] = seen;
+    list->best[place] = candidate;
 }
 
 /* sums[i] is the sum of `width` values from values[i * step]. */
@@ -129,17 +132,17 @@ static void transform_block(bss_ais_acquisition* self, const bss_ais_residual* r
     float density[BLOCK + 2 * OCCUPIED_BINS] = {0};
     float gain = 0;
     for (int m = 0; m < residual->antennas; m++) {
-        gain += crealf(residual->rows->correlate(whitening.matrix[m], whitening.matrix[m], m + 1));
+        gain += crealf(bss_inner_product(whitening.matrix[m], whitening.matrix[m], m + 1));
     }
     for (int n = 0; n < BLOCK; n++) {
-        power[n] = gain * fabsf(residual->doubt[first + n]) + LEAST_POWER;
+        power[n] = gain * fabsf(residual->model_error[first + n]) + LEAST_POWER;
     }
     for (int m = 0; m < residual->antennas; m++) {
         bss_fft_run(self->forward, self->white[m], self->spectra[m]);
         memcpy(self->spectra[m] + BLOCK, self->spectra[m], BLOCK * sizeof(float complex));
-        residual->rows->add_power(power, self->white[m], 1, BLOCK);
-        residual->rows->add_power(density, self->spectra[m] + BLOCK / 2 - OCCUPIED_BINS, 1,
-                                  BLOCK + 2 * OCCUPIED_BINS);
+        residual->kernels->add_power(power, self->white[m], 1, BLOCK);
+        residual->kernels->add_power(density, self->spectra[m] + BLOCK / 2 - OCCUPIED_BINS, 1,
+                                     BLOCK + 2 * OCCUPIED_BINS);
     }
     window_sums(density, 2 * OCCUPIED_BINS, 1, BLOCK, self->occupancy);
     window_sums(power, BSS_AIS_KNOWN_SAMPLES, 2, LAGS, self->weights);
@@ -149,22 +152,22 @@ static void transform_block(bss_ais_acquisition* self, const bss_ais_residual* r
     }
 }
 
-static bss_ais_sighting best_lag(bss_ais_acquisition* self, const bss_ais_residual* residual,
-                                 int bin, int preamble)
+static bss_ais_candidate best_lag(bss_ais_acquisition* self, const bss_ais_residual* residual,
+                                  int bin, int preamble)
 {
     float match[LAGS] = {0};
     for (int m = 0; m < residual->antennas; m++) {
         const float complex* band = self->spectra[m] + (bin - BAND / 2 + BLOCK) % BLOCK;
-        residual->rows->multiply(self->product, band, 0, self->filters[preamble], 1, BAND);
+        volk_32fc_x2_multiply_32fc(self->product, band, self->filters[preamble], BAND);
         bss_fft_run(self->inverse, self->product, self->correlation);
-        residual->rows->add_power(match, self->correlation, 1, LAGS);
+        residual->kernels->add_power(match, self->correlation, 1, LAGS);
     }
     for (int lag = 0; lag < LAGS; lag++) {
         match[lag] *= self->weights[lag];
     }
-    const int lag = residual->rows->peak(match, LAGS);
-    return (bss_ais_sighting){start_before(2 * lag), (float)bin * RADIANS_PER_BIN, preamble,
-                              match[lag]};
+    const int lag = (int)residual->kernels->largest(match, LAGS);
+    return (bss_ais_candidate){start_before(2 * lag), (float)bin * RADIANS_PER_BIN, preamble,
+                               match[lag]};
 }
 
 static void search_block(bss_ais_acquisition* self, const bss_ais_residual* residual, int first,
@@ -180,72 +183,67 @@ static void search_block(bss_ais_acquisition* self, const bss_ais_residual* resi
     }
     for (int bin = low; bin <= high; bin += BIN_STEP) {
         for (int p = 0; p < BSS_AIS_PREAMBLES && occupancy[bin] > LEAST_OCCUPANCY * fullest; p++) {
-            bss_ais_sighting seen = best_lag(self, residual, bin, p);
-            seen.start += first;
-            rank(list, seen);
+            bss_ais_candidate candidate = best_lag(self, residual, bin, p);
+            candidate.start += first;
+            rank(list, candidate);
         }
     }
 }
 
-static int fit_steering(const bss_ais_residual* residual, const bss_ais_sighting* seen,
+static int fit_steering(const bss_ais_residual* residual, const bss_ais_candidate* candidate,
                         float complex* waveform, float complex* steering)
 {
-    const int first = preamble_waveform(seen, waveform);
+    const int first = preamble_waveform(candidate, waveform);
     for (int m = 0; m < residual->antennas; m++) {
-        steering[m] = residual->rows->correlate(residual->samples[m] + first, waveform,
-                                                BSS_AIS_KNOWN_SAMPLES) /
-                      BSS_AIS_KNOWN_SAMPLES;
+        steering[m] =
+            bss_inner_product(residual->samples[m] + first, waveform, BSS_AIS_KNOWN_SAMPLES) /
+            BSS_AIS_KNOWN_SAMPLES;
     }
     return first;
 }
 
 static float match_at(const bss_ais_residual* residual, const bss_ais_whitening* whitening,
-                      bss_ais_sighting seen, double delay, float shift)
+                      bss_ais_candidate candidate, double delay, float shift)
 {
     float complex waveform[BSS_AIS_KNOWN_SAMPLES];
     float complex steering[BSS_AIS_MAX_ANTENNAS];
     float complex white[BSS_AIS_MAX_ANTENNAS];
-    seen.start += delay;
-    seen.carrier += shift;
-    fit_steering(residual, &seen, waveform, steering);
+    candidate.start += delay;
+    candidate.carrier += shift;
+    fit_steering(residual, &candidate, waveform, steering);
     return bss_ais_whiten_vector(whitening, steering, white);
 }
 
-/* Where a parabola through three equally spaced values peaks, in steps from the middle one. */
-static float vertex(float before, float middle, float after)
+/* Moves a candidate off the grid, and measures its match against its own samples' covariance. */
+static void refine(const bss_ais_residual* residual, bss_ais_candidate* candidate)
 {
-    const float curvature = 2 * middle - before - after;
-    return curvature > 0 ? fmaxf(-2, fminf(2, (after - before) / (2 * curvature))) : 0;
-}
-
-/* Moves a sighting off the grid, and measures its match against its own samples' covariance. */
-static void polish(const bss_ais_residual* residual, bss_ais_sighting* seen)
-{
-    const int first = (int)seen->start + BSS_AIS_ANCHOR_SAMPLES;
+    const int first = (int)candidate->start + BSS_AIS_ANCHOR_SAMPLES;
     const bss_ais_whitening white =
         bss_ais_whitening_of(residual, first, first + BSS_AIS_KNOWN_SAMPLES, 1, 0);
-    const float middle = match_at(residual, &white, *seen, 0, 0);
-    const float delay = vertex(match_at(residual, &white, *seen, -TIME_PROBE, 0), middle,
-                               match_at(residual, &white, *seen, TIME_PROBE, 0));
-    const float shift = vertex(match_at(residual, &white, *seen, 0, -CARRIER_PROBE), middle,
-                               match_at(residual, &white, *seen, 0, CARRIER_PROBE));
-    seen->start += delay * TIME_PROBE;
-    seen->carrier += shift * CARRIER_PROBE;
-    seen->match = match_at(residual, &white, *seen, 0, 0);
+    const float middle = match_at(residual, &white, *candidate, 0, 0);
+    const double delay =
+        bss_parabolic_peak(match_at(residual, &white, *candidate, -TIME_PROBE, 0), middle,
+                           match_at(residual, &white, *candidate, TIME_PROBE, 0), MOST_PROBES);
+    const float shift = (float)bss_parabolic_peak(
+        match_at(residual, &white, *candidate, 0, -CARRIER_PROBE), middle,
+        match_at(residual, &white, *candidate, 0, CARRIER_PROBE), MOST_PROBES);
+    candidate->start += delay * TIME_PROBE;
+    candidate->carrier += shift * CARRIER_PROBE;
+    candidate->match = match_at(residual, &white, *candidate, 0, 0);
 }
 
 int bss_ais_acquire(bss_ais_acquisition* acquisition, const bss_ais_residual* residual,
-                    bss_ais_region region, int wanted, bss_ais_sighting* sightings)
+                    bss_ais_region region, int wanted, bss_ais_candidate* candidates)
 {
-    bss_ais_sighting peaks[BSS_AIS_MAX_SIGHTINGS] = {0};
+    bss_ais_candidate peaks[BSS_AIS_MAX_CANDIDATES] = {0};
     ranking coarse = {peaks, 0, wanted};
     for (int from = region.from; from < region.to; from += BSS_AIS_ACQUISITION_STEP) {
         search_block(acquisition, residual, from + BSS_AIS_ANCHOR_SAMPLES, region, &coarse);
     }
     const float margin = sqrtf((float)residual->antennas) + NOISE_MARGIN;
-    ranking fine = {sightings, 0, wanted};
+    ranking fine = {candidates, 0, wanted};
     for (int i = 0; i < coarse.count; i++) {
-        polish(residual, &peaks[i]);
+        refine(residual, &peaks[i]);
         if (peaks[i].match * BSS_AIS_KNOWN_SAMPLES > margin * margin) {
             rank(&fine, peaks[i]);
         }
@@ -253,19 +251,19 @@ int bss_ais_acquire(bss_ais_acquisition* acquisition, const bss_ais_residual* re
     return fine.count;
 }
 
-void bss_ais_start_track(const bss_ais_residual* residual, const bss_ais_sighting* seen,
+void bss_ais_start_track(const bss_ais_residual* residual, const bss_ais_candidate* candidate,
                          bss_ais_track* track)
 {
-    track->seen = *seen;
+    track->sync = *candidate;
     track->index = BSS_AIS_MODULATION_INDEX;
     track->fits = 0;
     track->longest = BSS_AIS_ONE_SLOT_LIMIT;
-    track->verified = track->settled = track->polished = track->repaired = track->collided =
+    track->verified = track->settled = track->refined = track->repaired = track->collided =
         track->closed = false;
     track->frame_end = BSS_AIS_DATA_START;
     memset(track->waveform, 0, BSS_AIS_ANCHOR_SAMPLES * sizeof *track->waveform);
-    track->first =
-        fit_steering(residual, seen, track->waveform + BSS_AIS_ANCHOR_SAMPLES, track->steering) -
-        BSS_AIS_ANCHOR_SAMPLES;
+    track->first = fit_steering(residual, candidate, track->waveform + BSS_AIS_ANCHOR_SAMPLES,
+                                track->steering) -
+                   BSS_AIS_ANCHOR_SAMPLES;
     track->length = BSS_AIS_ANCHOR_SAMPLES + BSS_AIS_KNOWN_SAMPLES;
 }

@@ -7,7 +7,7 @@
 #include "base/arena.h"
 
 enum {
-    BSS_AIS_MAX_SIGHTINGS = 8,
+    BSS_AIS_MAX_CANDIDATES = 8,
     BSS_AIS_ACQUISITION_STEP = 384, /* starts searched at a time */
 };
 
@@ -20,12 +20,12 @@ typedef struct {
 
 bss_ais_acquisition* bss_ais_acquisition_create(bss_arena* arena);
 
-/* Gives up to `wanted` distinct sightings that noise would not explain, best first. */
+/* Gives up to `wanted` distinct candidates that noise would not explain, best first. */
 int bss_ais_acquire(bss_ais_acquisition* acquisition, const bss_ais_residual* residual,
-                    bss_ais_region region, int wanted, bss_ais_sighting* sightings);
+                    bss_ais_region region, int wanted, bss_ais_candidate* candidates);
 
-bool bss_ais_same_sighting(const bss_ais_sighting* a, const bss_ais_sighting* b);
+bool bss_ais_same_candidate(const bss_ais_candidate* a, const bss_ais_candidate* b);
 
-/* Starts a track whose waveform is the sighted preamble alone. */
-void bss_ais_start_track(const bss_ais_residual* residual, const bss_ais_sighting* seen,
+/* Starts a track whose waveform is the acquired preamble alone. */
+void bss_ais_start_track(const bss_ais_residual* residual, const bss_ais_candidate* candidate,
                          bss_ais_track* track);

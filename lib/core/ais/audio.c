@@ -23,7 +23,7 @@ struct bss_ais_audio {
      * The other two preambles are their negatives. */
     float complex shapes[BSS_AIS_KNOWN_SAMPLES];
     float means[2], energies[2];
-    bss_gmsk_timing timing;
+    bss_ais_timing timing;
     bss_ais_lattice lattice;
     bss_ais_track track;
     float burst[BSS_AIS_AUDIO_SAMPLES];
@@ -46,7 +46,7 @@ static void draw_shape(bss_ais_audio* audio, int form)
     float shape[BSS_AIS_KNOWN_SAMPLES];
     for (int n = 0; n < BSS_AIS_KNOWN_SAMPLES; n++) {
         shape[n] = BSS_AIS_MODULATION_INDEX *
-                   bss_gmsk_turn(&audio->timing, symbols, BSS_AIS_ANCHOR_SAMPLES + n);
+                   bss_ais_phase_step(&audio->timing, symbols, BSS_AIS_ANCHOR_SAMPLES + n);
         audio->means[form] += shape[n] / BSS_AIS_KNOWN_SAMPLES;
     }
     for (int n = 0; n < BSS_AIS_KNOWN_SAMPLES; n++) {
@@ -60,7 +60,7 @@ bss_ais_audio* bss_ais_audio_create(bss_arena* arena)
 {
     bss_ais_audio* audio = BSS_TAKE(arena, bss_ais_audio, 1);
     if (audio) {
-        audio->timing = bss_gmsk_timing_at(START_DELAY);
+        audio->timing = bss_ais_timing_at(START_DELAY);
         draw_shape(audio, 0);
         draw_shape(audio, 1);
         bss_ais_lattice_init(&audio->lattice, arena);
@@ -71,14 +71,12 @@ bss_ais_audio* bss_ais_audio_create(bss_arena* arena)
 static preamble_fit fit_preamble(const bss_ais_audio* audio, const bss_ais_residual* samples,
                                  int first)
 {
-    const bss_ais_rows* rows = samples->rows;
     const float complex* x = samples->samples[0] + first;
-    const float mean =
-        rows->sum((const float*)x, 2 * BSS_AIS_KNOWN_SAMPLES) / BSS_AIS_KNOWN_SAMPLES;
-    const float total = crealf(rows->correlate(x, x, BSS_AIS_KNOWN_SAMPLES));
+    const float mean = bss_sum((const float*)x, 2 * BSS_AIS_KNOWN_SAMPLES) / BSS_AIS_KNOWN_SAMPLES;
+    const float total = crealf(bss_inner_product(x, x, BSS_AIS_KNOWN_SAMPLES));
     const float energy =
         fmaxf(total - BSS_AIS_KNOWN_SAMPLES * mean * mean, 1e-3F * total) + (float)BSS_AIS_SILENCE;
-    const float complex both = rows->correlate(audio->shapes, x, BSS_AIS_KNOWN_SAMPLES);
+    const float complex both = bss_inner_product(audio->shapes, x, BSS_AIS_KNOWN_SAMPLES);
     const int form = fabsf(cimagf(both)) > fabsf(crealf(both));
     const float correlation = form ? cimagf(both) : crealf(both);
     const float gain = correlation / audio->energies[form];
@@ -135,8 +133,8 @@ static bool decode(bss_ais_audio* audio, preamble_fit fit)
     return false;
 }
 
-const bss_ais_track* bss_ais_listen(bss_ais_audio* audio, const bss_ais_residual* samples, int from,
-                                    int to)
+const bss_ais_track* bss_ais_decode_audio(bss_ais_audio* audio, const bss_ais_residual* samples,
+                                          int from, int to)
 {
     const preamble_fit fit = best_fit(audio, samples, from, to);
     /* The training bits repeat, so a preamble also matches in part before it has all come. */
@@ -150,8 +148,8 @@ const bss_ais_track* bss_ais_listen(bss_ais_audio* audio, const bss_ais_residual
     }
     bss_ais_track* track = &audio->track;
     const int slip = bss_ais_find_slip(track->symbols);
-    track->seen.start = fit.first + START_DELAY + (slip - BSS_AIS_ANCHOR) * BSS_AIS_OVERSAMPLING;
-    track->seen.carrier = fit.offset / fit.gain;
+    track->sync.start = fit.first + START_DELAY + (slip - BSS_AIS_ANCHOR) * BSS_AIS_OVERSAMPLING;
+    track->sync.carrier = fit.offset / fit.gain;
     track->steering[0] = fit.gain * DEVIATION;
     return track;
 }

@@ -11,6 +11,7 @@ typedef struct {
     char nmea[BSS_AIS_NMEA_SIZE];
     char hex[2 * BSS_AIS_MAX_BYTES + 1];
     char channel[2];
+    uint32_t own_mmsi; /* whose sentences are !AIVDO; 0 for nobody */
     unsigned sequence; /* counts the messages of several sentences */
 } bss_ais_describer;
 

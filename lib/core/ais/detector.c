@@ -34,21 +34,20 @@ bss_ais_detector* bss_ais_detector_create(bss_arena* arena)
     return detector;
 }
 
-bss_ais_alarm bss_ais_detect(bss_ais_detector* detector, const bss_ais_residual* residual,
-                             int first)
+bss_ais_detection bss_ais_detect(bss_ais_detector* detector, const bss_ais_residual* residual,
+                                 int first)
 {
-    const bss_ais_rows* rows = residual->rows;
-    const float doubt = fabsf(rows->sum(residual->doubt + first, BSS_AIS_DETECTOR_WINDOW));
+    const float doubt = fabsf(bss_sum(residual->model_error + first, BSS_AIS_DETECTOR_WINDOW));
     float power[BINS] = {0}; /* lowest frequency first; 1 in noise, for each antenna */
     for (int m = 0; m < residual->antennas; m++) {
         memcpy(detector->window, residual->samples[m] + first,
                BSS_AIS_DETECTOR_WINDOW * sizeof(float complex));
         bss_fft_run(detector->fft, detector->window, detector->spectrum);
         const float energy =
-            crealf(rows->correlate(detector->window, detector->window, BSS_AIS_DETECTOR_WINDOW));
+            crealf(bss_inner_product(detector->window, detector->window, BSS_AIS_DETECTOR_WINDOW));
         const float scale = 1 / (energy + doubt + (float)BSS_AIS_SILENCE);
-        rows->add_power(power, detector->spectrum + BINS / 2, scale, BINS / 2);
-        rows->add_power(power + BINS / 2, detector->spectrum, scale, BINS / 2);
+        residual->kernels->add_power(power, detector->spectrum + BINS / 2, scale, BINS / 2);
+        residual->kernels->add_power(power + BINS / 2, detector->spectrum, scale, BINS / 2);
     }
     float lines[CARRIERS];
 
@@ -59,7 +58,7 @@ bss_ais_alarm bss_ais_detect(bss_ais_detector* detector, const bss_ais_residual*
         const float above = middle[LINE_SPACING];
         lines[c] = MIN(below + *middle + above, SIDE_LINE_LIMIT * MIN(below, above));
     }
-    const int best = rows->peak(lines, CARRIERS);
-    return (bss_ais_alarm){lines[best] / (margin * margin),
-                           (float)(best - REACH) * (float)(2 * M_PI / BINS)};
+    const int best = (int)residual->kernels->largest(lines, CARRIERS);
+    return (bss_ais_detection){lines[best] / (margin * margin),
+                               (float)(best - REACH) * (float)(2 * M_PI / BINS)};
 }

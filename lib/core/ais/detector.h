@@ -17,10 +17,10 @@ typedef struct bss_ais_detector bss_ais_detector;
 typedef struct {
     float strength; /* above 1, noise is unlikely to be the cause */
     float carrier;  /* radians a sample */
-} bss_ais_alarm;
+} bss_ais_detection;
 
 bss_ais_detector* bss_ais_detector_create(bss_arena* arena);
 
 /* Looks at the window that starts at sample `first`. */
-bss_ais_alarm bss_ais_detect(bss_ais_detector* detector, const bss_ais_residual* residual,
-                             int first);
+bss_ais_detection bss_ais_detect(bss_ais_detector* detector, const bss_ais_residual* residual,
+                                 int first);

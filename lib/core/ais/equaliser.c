@@ -22,7 +22,7 @@ enum {
 #define LEAST_NOISE 1e-4F
 #define RIDGE 1e-3 /* clean audio is all too predictable from itself */
 
-bss_ais_equaliser bss_ais_ideal_equaliser(const bss_gmsk_timing* timing, float noise)
+bss_ais_equaliser bss_ais_ideal_equaliser(const bss_ais_timing* timing, float noise)
 {
     bss_ais_equaliser ideal = {.baseline_gain = FAST_BASELINE};
     const int pooled = BSS_AIS_OVERSAMPLING / PHASES;
@@ -65,7 +65,7 @@ static void charge(paths* all, const bss_ais_equaliser* equaliser, int phase, co
 {
     float innovation = *sample;
     for (int i = 0; i < ORDER; i++) {
-        innovation -= equaliser->echoes[phase][i] * sample[-1 - i];
+        innovation -= equaliser->predictor[phase][i] * sample[-1 - i];
     }
     const float precision = 0.5F / equaliser->noise[phase];
     const float gain = equaliser->baseline_gain;
@@ -157,7 +157,7 @@ static bool train_phase(bss_ais_equaliser* equaliser, int phase, const float* sa
     }
     bss_cholesky_solve(UNKNOWNS, normal, solution);
     for (int i = 0; i < UNKNOWNS; i++) {
-        *(i < TAPS ? &equaliser->taps[phase][i] : &equaliser->echoes[phase][i - TAPS]) =
+        *(i < TAPS ? &equaliser->taps[phase][i] : &equaliser->predictor[phase][i - TAPS]) =
             (float)creal(solution[i]);
         error -= creal(solution[i]) * projections[i];
     }

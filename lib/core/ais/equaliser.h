@@ -16,18 +16,18 @@ enum {
 };
 
 /* Sample j of symbol k - 1 is predicted as the sum of taps[j][age] * symbol[k - age], of
- * echoes[j][i] * the sample i + 1 before it, and of a baseline. */
+ * predictor[j][i] * the sample i + 1 before it, and of a baseline. */
 typedef struct {
     float taps[BSS_AIS_AUDIO_PHASES][BSS_AIS_AUDIO_TAPS];
-    float echoes[BSS_AIS_AUDIO_PHASES][BSS_AIS_AUDIO_ORDER];
+    float predictor[BSS_AIS_AUDIO_PHASES][BSS_AIS_AUDIO_ORDER];
     float noise[BSS_AIS_AUDIO_PHASES]; /* the error's variance */
     float baseline_gain;               /* a sample, in each survivor */
 } bss_ais_equaliser;
 
 /* For an ideal discriminator, whose output is in radians a sample of the channel. */
-bss_ais_equaliser bss_ais_ideal_equaliser(const bss_gmsk_timing* timing, float noise);
+bss_ais_equaliser bss_ais_ideal_equaliser(const bss_ais_timing* timing, float noise);
 
-/* Sets the track's symbols from the anchor on, and leaves their rivals in the lattice. */
+/* Sets the track's symbols from the anchor on, and leaves their competitors in the lattice. */
 void bss_ais_equalise(const bss_ais_equaliser* equaliser, const float* samples,
                       bss_ais_lattice* lattice, bss_ais_track* track);
 

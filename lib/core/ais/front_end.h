@@ -1,44 +1,43 @@
 /* SPDX-License-Identifier: GPL-3.0-or-later */
-/* From the radio's samples to each AIS channel's. */
+/* From the radio's samples to each subband's, at BSS_AIS_CHANNEL_RATE. */
 #pragma once
 
-#include "ais/tuner.h"
+#include "ais/band_plan.h"
+#include "dsp/dc.h"
+#include "dsp/tuner.h"
 
-#include <gnuradio/bss/core/ais_receiver.h>
+#define BSS_AIS_CHANNEL_PASS 13.5e3 /* Hz: just holds a burst that is 60 ppm off */
 
-enum { BSS_AIS_MAX_CHANNELS = 4 }; /* two, and their mirror images */
-
-/* Where one channel is listened for. */
+/* At high rates a first stage keeps only the band of a pair of channels. */
 typedef struct {
-    char name;
-    bool mirrored;  /* where it would be if I and Q were swapped */
-    bool shared;    /* it serves either way */
-    bool ambiguous; /* what it hears does not tell which way I and Q are */
-    double centre;  /* Hz from the input's centre */
-    bss_ais_tuner* tuner;
-} bss_ais_place;
-
-/* The samples that hold a pair of channels. At high rates a first stage keeps only their band. */
-typedef struct {
-    bss_ais_tuner* tuner;
+    bss_tuner* tuner;
+    double centre; /* Hz */
     float complex* samples[BSS_AIS_MAX_ANTENNAS];
-    int count;
-} bss_ais_pair;
+    size_t count;
+} bss_ais_first_stage;
 
 typedef struct {
-    int block; /* input samples at a time */
-    int place_count;
-    bss_ais_place places[BSS_AIS_MAX_CHANNELS];
-
-    bss_ais_pair pairs[2]; /* as they should be, and mirrored */
+    size_t antennas;
+    size_t step;                         /* the most input frames at a time */
+    double decimation;                   /* of the first stages; 1 if there are none */
+    bss_ais_first_stage first_stages[2]; /* as the channels should be, and mirrored */
+    bss_tuner* tuners[BSS_AIS_MAX_SUBBANDS];
+    const bss_sample_kernels* kernels;
+    bss_dc dc[BSS_AIS_MAX_ANTENNAS]; /* a zero-IF radio's own offset */
 } bss_ais_front_end;
 
-/* Refuses a band that holds no channel. */
-bss_status bss_ais_front_end_init(bss_ais_front_end* front, bss_arena* arena,
-                                  const bss_ais_receiver_config* config, bss_error* error);
+void bss_ais_front_end_init(bss_ais_front_end* front, bss_arena* arena,
+                            const bss_ais_receiver_config* config);
 
-/* Takes a block, for the places on one side of the mirror. */
-void bss_ais_front_end_load(bss_ais_front_end* front, bool mirrored, float complex* const* block);
+/* For a plan that has started afresh; each of its subbands must then be started too. */
+void bss_ais_front_end_retune(bss_ais_front_end* front, const bss_ais_band_plan* plan);
+void bss_ais_front_end_start(bss_ais_front_end* front, const bss_ais_band_plan* plan, int index);
 
-/* Then writes a place's samples from that block, and returns how many. */
-int bss_ais_front_end_read(bss_ais_front_end* front, int place, float complex* const* out);
+/* Runs what the subbands share over the next frames. */
+void bss_ais_front_end_load(bss_ais_front_end* front, const bss_ais_band_plan* plan,
+                            const float* const* in, size_t frames);
+
+/* Then writes a subband's samples from the same frames, and returns how many. One that is not
+ * nominal needs no load, so it can also be given earlier frames. */
+size_t bss_ais_front_end_read(bss_ais_front_end* front, const bss_ais_band_plan* plan, int index,
+                              const float* const* in, size_t frames, float complex* const* out);

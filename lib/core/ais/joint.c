@@ -38,23 +38,23 @@ bss_ais_joint* bss_ais_joint_create(bss_arena* arena)
 }
 
 /* Settled bursts join in because their gains, and the symbols of their ramps, are still free. */
-static void choose_users(bss_ais_joint* joint, const bss_ais_airspace* air)
+static void choose_users(bss_ais_joint* joint, const bss_ais_track_set* set)
 {
     bss_ais_search* search = &joint->search;
     search->users = 0;
-    for (int i = 0; i < air->count && search->users < BSS_AIS_MAX_USERS; i++) {
-        if (!air->tracks[i]->settled) {
-            search->tracks[search->users++] = air->tracks[i];
+    for (int i = 0; i < set->count && search->users < BSS_AIS_MAX_USERS; i++) {
+        if (!set->tracks[i]->settled) {
+            search->tracks[search->users++] = set->tracks[i];
         }
     }
     joint->unsettled = search->users;
-    for (int i = 0; i < air->count && search->users < BSS_AIS_MAX_USERS; i++) {
+    for (int i = 0; i < set->count && search->users < BSS_AIS_MAX_USERS; i++) {
         bool near = false;
         for (int u = 0; u < joint->unsettled; u++) {
-            near |= bss_ais_tracks_overlap(air->tracks[i], search->tracks[u], COLLISION_SAMPLES);
+            near |= bss_ais_tracks_overlap(set->tracks[i], search->tracks[u], COLLISION_SAMPLES);
         }
-        if (air->tracks[i]->settled && near) {
-            search->tracks[search->users++] = air->tracks[i];
+        if (set->tracks[i]->settled && near) {
+            search->tracks[search->users++] = set->tracks[i];
         }
     }
 }
@@ -72,15 +72,14 @@ static bss_ais_whitening measure_noise(bss_ais_joint* joint, const bss_ais_resid
         const bss_ais_track* track = search->tracks[u];
         from = MIN(from, track->first + BSS_AIS_ANCHOR_SAMPLES);
         to = MAX(to, track->first + track->length);
-        carrier += track->seen.carrier / (float)(joint->unsettled - first_user);
+        carrier += track->sync.carrier / (float)(joint->unsettled - first_user);
     }
     const int length = MIN(MAX(to - from, BSS_AIS_KNOWN_SAMPLES), BSS_AIS_MAX_SPAN);
     const bss_ais_whitening whitening =
         bss_ais_whitening_of(residual, from, from + length, BSS_AIS_OVERSAMPLING, carrier);
     bss_ais_whiten(&whitening, residual, from, length, joint->white, length);
     const int count = length * residual->antennas;
-    const float power =
-        crealf(residual->rows->correlate(joint->white, joint->white, count)) / (float)count;
+    const float power = crealf(bss_inner_product(joint->white, joint->white, count)) / (float)count;
     search->noise_power = (float)bss_clamp(power, LEAST_NOISE_POWER, MOST_NOISE_POWER);
     return whitening;
 }
@@ -94,7 +93,7 @@ static void restore_and_whiten(bss_ais_joint* joint, bss_ais_residual* residual,
         bss_ais_restore(residual, search->tracks[u]);
         bss_ais_whiten_vector(whitening, search->tracks[u]->steering, search->steering[u]);
         search->origin =
-            MIN(search->origin, (int)search->tracks[u]->seen.start - BSS_AIS_OVERSAMPLING);
+            MIN(search->origin, (int)search->tracks[u]->sync.start - BSS_AIS_OVERSAMPLING);
     }
     search->antennas = residual->antennas;
     search->length = MIN(BSS_AIS_MAX_SPAN, residual->length - search->origin);
@@ -105,20 +104,20 @@ static void restore_and_whiten(bss_ais_joint* joint, bss_ais_residual* residual,
     }
 }
 
-static bool verify(bss_ais_joint* joint, int user, bss_ais_allowance* allowance)
+static bool verify(bss_ais_joint* joint, int user, bss_ais_pass_settings* settings)
 {
-    const int granted = MIN(allowance->trials, TRIALS_A_PASS);
+    const int granted = MIN(settings->trials, TRIALS_A_PASS);
     int left = granted;
     const bool verified = bss_ais_verify(bss_ais_trellis_lattice(joint->trellis), user,
                                          joint->search.tracks[user], &left);
-    allowance->trials -= granted - left;
+    settings->trials -= granted - left;
     return verified;
 }
 
-static void mark_collisions(const bss_ais_airspace* air, bss_ais_track* track)
+static void mark_collisions(const bss_ais_track_set* set, bss_ais_track* track)
 {
-    for (int i = 0; i < air->count; i++) {
-        bss_ais_track* other = air->tracks[i];
+    for (int i = 0; i < set->count; i++) {
+        bss_ais_track* other = set->tracks[i];
         if (other->verified && !bss_ais_same_payload(&track->payload, &other->payload) &&
             bss_ais_tracks_overlap(track, other, COLLISION_SAMPLES)) {
             track->collided = other->collided = true;
@@ -126,27 +125,28 @@ static void mark_collisions(const bss_ais_airspace* air, bss_ais_track* track)
     }
 }
 
-int bss_ais_joint_pass(bss_ais_joint* joint, bss_ais_airspace* air, bss_ais_allowance* allowance)
+int bss_ais_joint_pass(bss_ais_joint* joint, bss_ais_track_set* set,
+                       bss_ais_pass_settings* settings)
 {
     bss_ais_search* search = &joint->search;
-    search->beam = allowance->beam;
-    search->wander = allowance->wander;
-    choose_users(joint, air);
-    const bss_ais_whitening whitening = measure_noise(joint, &air->residual);
-    restore_and_whiten(joint, &air->residual, &whitening);
+    search->beam = settings->beam;
+    search->phase_diffusion = settings->phase_diffusion;
+    choose_users(joint, set);
+    const bss_ais_whitening whitening = measure_noise(joint, &set->residual);
+    restore_and_whiten(joint, &set->residual, &whitening);
     bss_ais_trellis_search(joint->trellis, search);
 
     int found = 0;
     for (int u = 0; u < search->users; u++) {
-        bss_ais_subtract(&air->residual, search->tracks[u]);
+        bss_ais_subtract(&set->residual, search->tracks[u]);
     }
     for (int u = 0; u < search->users; u++) {
         bss_ais_track* track = search->tracks[u];
-        const bool newly = !track->verified && verify(joint, u, allowance);
-        bss_ais_refit(&air->residual, track);
+        const bool newly = !track->verified && verify(joint, u, settings);
+        bss_ais_refit(&set->residual, track);
         track->settled = track->verified && !(newly && track->repaired);
         if (newly) {
-            mark_collisions(air, track);
+            mark_collisions(set, track);
             found++;
         }
     }

@@ -5,11 +5,11 @@
 
 enum {
     MAX_FORKS = BSS_AIS_MAX_USERS * BSS_AIS_MAX_SYMBOLS,
-    LATEST_MERGE = 8, /* symbols after a frame, by which its rivals have met it */
-    MAX_MERGES = 4 * BSS_AIS_MAX_RIVALS, /* looked at; some concern other users */
+    LATEST_MERGE = 8, /* symbols after a frame, by which its competitors have met it */
+    MAX_MERGES = 4 * BSS_AIS_MAX_COMPETITORS, /* looked at; some concern other users */
 };
 
-#define HOPELESS 12.0F /* nats: a rival so far behind is not worth a look */
+#define HOPELESS 12.0F /* nats: a competitor so far behind is not worth a look */
 
 void bss_ais_lattice_init(bss_ais_lattice* lattice, bss_arena* arena)
 {
@@ -46,12 +46,12 @@ void bss_ais_lattice_trace(bss_ais_lattice* lattice, int child, bss_ais_track* c
     }
 }
 
-static float deficit_at(const bss_ais_lattice* lattice, int at)
+static float difference_at(const bss_ais_lattice* lattice, int at)
 {
-    return node_of(&lattice->forks[at], lattice->forks[at].best)->deficit;
+    return node_of(&lattice->forks[at], lattice->forks[at].best)->metric_difference;
 }
 
-/* The forks where a rival came closest to the best path, closest first. */
+/* The forks where a competitor came closest to the best path, closest first. */
 static int closest_merges(const bss_ais_lattice* lattice, int user, int frame_end,
                           int merges[MAX_MERGES + 1])
 {
@@ -61,12 +61,13 @@ static int closest_merges(const bss_ais_lattice* lattice, int user, int frame_en
             lattice->forks[at].symbol > frame_end + LATEST_MERGE) {
             break;
         }
-        const float deficit = deficit_at(lattice, at);
-        if (deficit > HOPELESS) {
+        const float metric_difference = difference_at(lattice, at);
+        if (metric_difference > HOPELESS) {
             continue;
         }
         int place = count;
-        for (; place > 0 && deficit_at(lattice, merges[place - 1]) > deficit; place--) {
+        for (; place > 0 && difference_at(lattice, merges[place - 1]) > metric_difference;
+             place--) {
             merges[place] = merges[place - 1];
         }
         merges[place] = at;
@@ -75,12 +76,12 @@ static int closest_merges(const bss_ais_lattice* lattice, int user, int frame_en
     return count;
 }
 
-/* Writes the rival that merged at a fork over `symbols`. Returns whether the frame changed. */
-static bool follow_rival(const bss_ais_lattice* lattice, int merge, int user, int frame_end,
-                         int8_t* symbols)
+/* Writes the competitor that merged at a fork over `symbols`. Returns whether the frame changed. */
+static bool follow_competitor(const bss_ais_lattice* lattice, int merge, int user, int frame_end,
+                              int8_t* symbols)
 {
     const bss_ais_fork* fork = &lattice->forks[merge];
-    int child = node_of(fork, fork->best)->rival;
+    int child = node_of(fork, fork->best)->competitor;
     bool changed = false;
     while (fork != lattice->forks && child != (--fork)->best) {
         if (fork->user == user && symbols[fork->symbol] != symbol_of(fork, child)) {
@@ -93,17 +94,18 @@ static bool follow_rival(const bss_ais_lattice* lattice, int merge, int user, in
     return changed;
 }
 
-int bss_ais_lattice_rivals(const bss_ais_lattice* lattice, int user, const bss_ais_track* track,
-                           bss_ais_rival rivals[BSS_AIS_MAX_RIVALS])
+int bss_ais_lattice_competitors(const bss_ais_lattice* lattice, int user,
+                                const bss_ais_track* track,
+                                bss_ais_competing_path competitors[BSS_AIS_MAX_COMPETITORS])
 {
     int merges[MAX_MERGES + 1];
     const int merge_count = closest_merges(lattice, user, track->frame_end, merges);
     int count = 0;
-    for (int i = 0; i < merge_count && count < BSS_AIS_MAX_RIVALS; i++) {
-        bss_ais_rival* rival = &rivals[count];
-        memcpy(rival->symbols, track->symbols, sizeof rival->symbols);
-        rival->deficit = deficit_at(lattice, merges[i]);
-        count += follow_rival(lattice, merges[i], user, track->frame_end, rival->symbols);
+    for (int i = 0; i < merge_count && count < BSS_AIS_MAX_COMPETITORS; i++) {
+        bss_ais_competing_path* competitor = &competitors[count];
+        memcpy(competitor->symbols, track->symbols, sizeof competitor->symbols);
+        competitor->metric_difference = difference_at(lattice, merges[i]);
+        count += follow_competitor(lattice, merges[i], user, track->frame_end, competitor->symbols);
     }
     return count;
 }

@@ -8,20 +8,20 @@
 enum {
     BSS_AIS_MAX_USERS = 8,
     BSS_AIS_MAX_BEAM = 64, /* survivors before they branch */
-    BSS_AIS_MAX_RIVALS = 16,
+    BSS_AIS_MAX_COMPETITORS = 16,
 };
 
 /* A path that lost to the best one where the two met. */
 typedef struct {
-    float deficit; /* log likelihood, in nats */
+    float metric_difference; /* log likelihood, in nats */
     int8_t symbols[BSS_AIS_MAX_SYMBOLS];
-} bss_ais_rival;
+} bss_ais_competing_path;
 
 /* A survivor that was kept, and the best of those that merged into it. Both are numbered among
  * the children of the fork before. */
 typedef struct {
-    uint16_t parent, rival;
-    float deficit; /* the rival's; large if there is none */
+    uint16_t parent, competitor;
+    float metric_difference; /* the competitor's; large if there is none */
 } bss_ais_node;
 
 /* Node i of a fork has the children i, with the symbol -1, and count + i, with +1. */
@@ -45,6 +45,7 @@ bss_ais_fork* bss_ais_lattice_fork(bss_ais_lattice* lattice, int user, int symbo
 /* Follows a child of the last fork back, and writes its symbols into the tracks. */
 void bss_ais_lattice_trace(bss_ais_lattice* lattice, int child, bss_ais_track* const* tracks);
 
-/* After a trace: the best rivals that differ from it in the user's frame. */
-int bss_ais_lattice_rivals(const bss_ais_lattice* lattice, int user, const bss_ais_track* track,
-                           bss_ais_rival rivals[BSS_AIS_MAX_RIVALS]);
+/* After a trace: the best competitors that differ from it in the user's frame. */
+int bss_ais_lattice_competitors(const bss_ais_lattice* lattice, int user,
+                                const bss_ais_track* track,
+                                bss_ais_competing_path competitors[BSS_AIS_MAX_COMPETITORS]);

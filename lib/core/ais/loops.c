@@ -6,21 +6,21 @@
 /* Standard deviations of what acquisition leaves, and of what a refit does. */
 static const struct {
     float phase, hertz, index, amplitude;
-} doubts[] = {{0.2F, 50, 0.025F, 0.12F}, {0.2F, 15, 0.015F, 0.08F}};
+} deviations[] = {{0.2F, 50, 0.025F, 0.12F}, {0.2F, 15, 0.015F, 0.08F}};
 
 /* Variances gained in a symbol. */
-#define DRIFT_WANDER 1e-9F
-#define AMPLITUDE_WANDER 2e-5F
+#define DRIFT_DIFFUSION 1e-9F
+#define AMPLITUDE_DIFFUSION 2e-5F
 #define LEAST_AMPLITUDE_GAIN 0.026F /* a symbol: at any noise, a burst that ends must soon fade */
 
-bss_ais_loops bss_ais_loops_start(bool refitted, float wander)
+bss_ais_loops bss_ais_loops_start(bool refitted, float phase_diffusion)
 {
     return (bss_ais_loops){
-        .phase = SQUARE(doubts[refitted].phase),
-        .drift = SQUARE(doubts[refitted].hertz * BSS_AIS_RADIANS_PER_HERTZ),
-        .index = SQUARE(doubts[refitted].index),
-        .amplitude = SQUARE(doubts[refitted].amplitude),
-        .wander = wander,
+        .phase = SQUARE(deviations[refitted].phase),
+        .drift = SQUARE(deviations[refitted].hertz * BSS_AIS_RADIANS_PER_HERTZ),
+        .index = SQUARE(deviations[refitted].index),
+        .amplitude = SQUARE(deviations[refitted].amplitude),
+        .phase_diffusion = phase_diffusion,
     };
 }
 
@@ -30,10 +30,11 @@ void bss_ais_loops_update(bss_ais_loops* loops, float noise, bss_ais_user_step* 
     const float measurement = noise / (2 * n); /* of one real part, averaged over a symbol */
 
     /* An error in the index makes the phase stray as the symbols add up. */
-    const float index_wander = SQUARE((float)M_PI) * loops->index;
-    loops->phase += n * (2 * loops->phase_drift + n * loops->drift + loops->wander) + index_wander;
+    const float index_diffusion = SQUARE((float)M_PI) * loops->index;
+    loops->phase +=
+        n * (2 * loops->phase_drift + n * loops->drift + loops->phase_diffusion) + index_diffusion;
     loops->phase_drift += n * loops->drift;
-    loops->drift += DRIFT_WANDER;
+    loops->drift += DRIFT_DIFFUSION;
     const float precision = 1 / (loops->phase + measurement);
     const float phase_gain = loops->phase * precision;
     const float drift_gain = loops->phase_drift * precision;
@@ -47,7 +48,7 @@ void bss_ais_loops_update(bss_ais_loops* loops, float noise, bss_ais_user_step* 
     const float index_gain = loops->index / (1 / precision + sensitivity * loops->index * 2);
     loops->index *= 1 - index_gain * sensitivity / 2;
 
-    loops->amplitude += AMPLITUDE_WANDER + measurement * SQUARE(LEAST_AMPLITUDE_GAIN);
+    loops->amplitude += AMPLITUDE_DIFFUSION + measurement * SQUARE(LEAST_AMPLITUDE_GAIN);
     const float amplitude_gain = loops->amplitude / (loops->amplitude + measurement);
     loops->amplitude *= 1 - amplitude_gain;
 

@@ -7,11 +7,11 @@
 /* Variances of the errors, in radians and samples. */
 typedef struct {
     float phase, phase_drift, drift, index, amplitude;
-    float wander;
+    float phase_diffusion;
 } bss_ais_loops;
 
 /* A burst that has been refitted starts with less doubt. */
-bss_ais_loops bss_ais_loops_start(bool refitted, float wander);
+bss_ais_loops bss_ais_loops_start(bool refitted, float phase_diffusion);
 
 /* Sets the gains for the next symbol, given the noise over the burst's power in one sample. */
 void bss_ais_loops_update(bss_ais_loops* loops, float noise, bss_ais_user_step* step);

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: GPL-3.0-or-later */
 /* !AIVDM sentences: six payload bits a character, 60 characters a sentence. */
+#include "ais/nmea.h"
+
 #include "ais/fields.h"
 #include "ais/standard.h"
 #include "base/numbers.h"
@@ -13,7 +15,8 @@
 enum {
     BITS_PER_CHARACTER = 6,
     SENTENCE_CHARACTERS = 60, /* keeps a sentence within NMEA's 82 */
-    LONGEST_LINE = 255,       /* some programs put a whole message in one sentence */
+    LONGEST_TAG_BLOCK = BSS_AIS_TAG_BLOCK_SIZE - 1,
+    LONGEST_LINE = 511, /* some programs put a whole message in one sentence */
 };
 
 static unsigned checksum(const char* from, const char* to)
@@ -30,8 +33,8 @@ static char armour(unsigned value)
     return (char)(value < 40 ? value + '0' : value - 40 + '`');
 }
 
-size_t bss_ais_to_nmea(const bss_ais_payload* payload, char channel, unsigned sequence,
-                       char text[BSS_AIS_NMEA_SIZE])
+size_t bss_ais_write_sentences(const bss_ais_payload* payload, bool own, const char* channel,
+                               unsigned sequence, char text[BSS_AIS_NMEA_SIZE])
 {
     const size_t bits = 8 * bss_min(payload->size, BSS_AIS_MAX_BYTES);
     const size_t characters = (bits + BITS_PER_CHARACTER - 1) / BITS_PER_CHARACTER;
@@ -41,8 +44,8 @@ size_t bss_ais_to_nmea(const bss_ais_payload* payload, char channel, unsigned se
     *text = '\0';
     for (size_t sentence = 1, at = 0; sentence <= sentences; sentence++) {
         const char* const body = text + 1;
-        text += snprintf(text, limit - text, "!AIVDM,%zu,%zu,%s,%c,", sentences, sentence,
-                         identifier, channel);
+        text += snprintf(text, limit - text, "!AIVD%c,%zu,%zu,%s,%s,", own ? 'O' : 'M', sentences,
+                         sentence, identifier, channel);
         for (; at < bss_min(characters, sentence * SENTENCE_CHARACTERS); at++) {
             *text++ = armour(bss_ais_field(payload, at * BITS_PER_CHARACTER, BITS_PER_CHARACTER));
         }
@@ -51,6 +54,49 @@ size_t bss_ais_to_nmea(const bss_ais_payload* payload, char channel, unsigned se
         text += snprintf(text, limit - text, "*%02X\r\n", checksum(body, text));
     }
     return sentences;
+}
+
+size_t bss_ais_to_nmea(const bss_ais_payload* payload, char channel, unsigned sequence,
+                       char text[BSS_AIS_NMEA_SIZE])
+{
+    return bss_ais_write_sentences(payload, false, (char[]){channel, '\0'}, sequence, text);
+}
+
+/* Appends ",key:value". What NMEA reserves is written as ^ and its code, so that it stays text. */
+static size_t append_tag(char* block, size_t length, char key, const char* value)
+{
+    if (!value || !*value || length > LONGEST_TAG_BLOCK) {
+        return length;
+    }
+    length += (size_t)sprintf(block + length, "%s%c:", length > 1 ? "," : "", key);
+    for (; *value && length <= LONGEST_TAG_BLOCK; value++) {
+        const bool plain = *value >= ' ' && *value < '~' && !strchr("$*,!\\^", *value);
+        length += (size_t)sprintf(block + length, plain ? "%c" : "^%02X", (unsigned char)*value);
+    }
+    return length;
+}
+
+bss_status bss_ais_tag_block(const char* station, double time, const char* text,
+                             char block[BSS_AIS_TAG_BLOCK_SIZE], bss_error* error)
+{
+    char seconds[16] = "";
+    if (!isnan(time)) {
+        BSS_TRY(bss_check_range(error, "a tag block's time", time, 0, 1e10));
+        snprintf(seconds, sizeof seconds, "%.0f", floor(time));
+    }
+    char tags[LONGEST_TAG_BLOCK + 16] = "\\";
+    size_t length = append_tag(tags, 1, 's', station);
+    length = append_tag(tags, length, 'c', seconds);
+    length = append_tag(tags, length, 't', text);
+    if (length + strlen("*00\\") > LONGEST_TAG_BLOCK) {
+        return bss_fail(error, BSS_BAD_ARGUMENT,
+                        "the station's name and the text are too long: a tag block holds %d "
+                        "characters",
+                        LONGEST_TAG_BLOCK);
+    }
+    sprintf(tags + length, "*%02X\\", checksum(tags + 1, tags + length));
+    snprintf(block, BSS_AIS_TAG_BLOCK_SIZE, "%.*s", length > 1 ? LONGEST_TAG_BLOCK : 0, tags);
+    return BSS_OK;
 }
 
 typedef struct {
@@ -108,6 +154,15 @@ static bss_status append_sentence(assembly* message, const char* line, bss_error
     return append_characters(message, field[PAYLOAD], *fill - '0', error);
 }
 
+/* A line may begin with tag blocks, each between two backslashes. */
+static const char* after_tag_blocks(const char* line)
+{
+    for (const char* end; *line == '\\' && (end = strchr(line + 1, '\\'));) {
+        line = end + 1;
+    }
+    return line;
+}
+
 bss_status bss_ais_from_nmea(const char* text, size_t length, bss_ais_payload* payload,
                              bss_error* error)
 {
@@ -122,7 +177,10 @@ bss_status bss_ais_from_nmea(const char* text, size_t length, bss_ais_payload* p
                 line[i] = text[at];
             }
         }
-        BSS_TRY(append_sentence(&message, line, error));
+        const char* sentence = after_tag_blocks(line);
+        if (*sentence || sentence == line) {
+            BSS_TRY(append_sentence(&message, sentence, error));
+        }
     }
     if (message.sentences < message.total) {
         return bss_fail(error, BSS_BAD_ARGUMENT, "only %d of a message's %d sentences are here",

@@ -60,12 +60,13 @@ VF_INLINE vu state_keys(const bss_ais_survivors* survivors, int at, const bss_ai
 }
 
 /* Gives every survivor that loses to another in its state the worst rank, and every winner its
- * best loser's rank as its rival. Two states that share a slot of the table are left unmerged. */
-static void merge(const uint32_t* keys, int count, int32_t* ranks, int32_t* rivals)
+ * best loser's rank as its competitor. Two states that share a slot of the table are left unmerged.
+ */
+static void merge(const uint32_t* keys, int count, int32_t* ranks, int32_t* competitors)
 {
     int32_t winners[1 << KEY_BITS];
     for (int i = 0; i < count; i++) {
-        winners[keys[i] >> (32 - KEY_BITS)] = rivals[i] = INT32_MAX;
+        winners[keys[i] >> (32 - KEY_BITS)] = competitors[i] = INT32_MAX;
     }
     for (int i = 0; i < count; i++) {
         int32_t* winner = &winners[keys[i] >> (32 - KEY_BITS)];
@@ -74,9 +75,9 @@ static void merge(const uint32_t* keys, int count, int32_t* ranks, int32_t* riva
     for (int i = 0; i < count; i++) {
         const int winner = winners[keys[i] >> (32 - KEY_BITS)] & INDEX_MASK;
         const int32_t lost = -((winner != i) & (keys[winner] == keys[i])) & INT32_MAX;
-        const int32_t rival = ranks[i] | (lost ^ INT32_MAX);
+        const int32_t competitor = ranks[i] | (lost ^ INT32_MAX);
         /* NOLINTNEXTLINE(clang-analyzer-core.*): a winner is one of the survivors */
-        rivals[winner] = rival < rivals[winner] ? rival : rivals[winner];
+        competitors[winner] = competitor < competitors[winner] ? competitor : competitors[winner];
         ranks[i] |= lost;
     }
 }
@@ -111,7 +112,7 @@ static int select_nodes(const bss_ais_survivors* survivors, int count, const bss
 {
     uint32_t keys[BSS_AIS_MAX_SURVIVORS];
     int32_t ranks[BSS_AIS_MAX_SURVIVORS];
-    int32_t rivals[BSS_AIS_MAX_SURVIVORS];
+    int32_t competitors[BSS_AIS_MAX_SURVIVORS];
     const float best = least(&survivors->cost, count);
     for (int at = 0; at < count; at += VF_LANES) {
         const vf grades = (vf_load(survivors->cost.real + at) - best) * (GRADES / THRESHOLD);
@@ -119,17 +120,19 @@ static int select_nodes(const bss_ais_survivors* survivors, int count, const bss
         vf_store((float*)(ranks + at), (vf)(bounded << INDEX_BITS | (vf_truncate(vf_ramp()) + at)));
         vf_store((float*)(keys + at), (vf)state_keys(survivors, at, step));
     }
-    merge(keys, count, ranks, rivals);
+    merge(keys, count, ranks, competitors);
     const int32_t edge = beam_edge(ranks, count, beam);
     int kept = 0;
 
     for (int i = 0; i < count; i++) {
-        const float deficit = (float)((rivals[i] - ranks[i]) >> INDEX_BITS) * (THRESHOLD / GRADES);
-        nodes[kept] = (bss_ais_node){(uint16_t)i, (uint16_t)(rivals[i] & INDEX_MASK), deficit};
+        const float metric_difference =
+            (float)((competitors[i] - ranks[i]) >> INDEX_BITS) * (THRESHOLD / GRADES);
+        nodes[kept] =
+            (bss_ais_node){(uint16_t)i, (uint16_t)(competitors[i] & INDEX_MASK), metric_difference};
         kept += ranks[i] < edge;
     }
     if (kept == 0) { /* only if every cost is NaN */
-        nodes[kept++] = (bss_ais_node){.deficit = THRESHOLD};
+        nodes[kept++] = (bss_ais_node){.metric_difference = THRESHOLD};
     }
     return kept;
 }

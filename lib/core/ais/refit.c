@@ -33,12 +33,12 @@ static float complex error_at(const bss_ais_residual* residual, const float comp
 static float timing_error(const bss_ais_residual* residual, const bss_ais_track* track,
                           const float complex* beam, int end)
 {
-    const bss_gmsk_timing timing = bss_gmsk_timing_at(track->seen.start);
+    const bss_ais_timing timing = bss_ais_timing_at(track->sync.start);
     float product = 0;
     float square = 1;
     float before = 0;
     for (int n = BSS_AIS_ANCHOR_SAMPLES; n < end * BSS_AIS_OVERSAMPLING; n++) {
-        const float frequency = track->index * bss_gmsk_turn(&timing, track->symbols, n);
+        const float frequency = track->index * bss_ais_phase_step(&timing, track->symbols, n);
         const float after =
             cimagf(error_at(residual, beam, timing.first + n) * conjf(track->waveform[n]));
         product += frequency * (before + after) / 2;
@@ -53,9 +53,9 @@ static float anchor_phase(const bss_ais_residual* residual, const bss_ais_track*
                           const float complex* beam)
 {
     float complex ideal[PHASE_SYMBOLS * BSS_AIS_OVERSAMPLING];
-    const bss_gmsk_timing timing = bss_gmsk_timing_at(track->seen.start);
-    bss_gmsk_waveform(&timing, track->index, track->seen.carrier, track->symbols + BSS_AIS_ANCHOR,
-                      PHASE_SYMBOLS, ideal);
+    const bss_ais_timing timing = bss_ais_timing_at(track->sync.start);
+    bss_ais_waveform(&timing, track->index, track->sync.carrier, track->symbols + BSS_AIS_ANCHOR,
+                     PHASE_SYMBOLS, ideal);
     float complex sum = 0;
     for (int i = 0; i < PHASE_SYMBOLS * BSS_AIS_OVERSAMPLING; i++) {
         const int n = timing.first + BSS_AIS_ANCHOR_SAMPLES + i;
@@ -74,7 +74,7 @@ static void follow_flag(bss_ais_track* track, int slip)
     } else {
         memmove(track->symbols - slip, track->symbols, sizeof track->symbols - (size_t)-slip);
     }
-    track->seen.start += slip * BSS_AIS_OVERSAMPLING;
+    track->sync.start += slip * BSS_AIS_OVERSAMPLING;
     track->frame_end -= slip;
     int best = 0;
     for (int preamble = 0; preamble < BSS_AIS_PREAMBLES; preamble++) {
@@ -86,7 +86,7 @@ static void follow_flag(bss_ais_track* track, int slip)
         }
         if (agreement > best) {
             best = agreement;
-            track->seen.preamble = preamble;
+            track->sync.preamble = preamble;
         }
     }
 }
@@ -94,14 +94,14 @@ static void follow_flag(bss_ais_track* track, int slip)
 /* A burst followed for longer than its type allows would only latch on to the next one. */
 static int longest_frame(const bss_ais_track* track)
 {
-    if (track->seen.match < FAINT_MATCH ||
+    if (track->sync.match < FAINT_MATCH ||
         !bss_ais_follows_flag(track->symbols, BSS_AIS_DATA_START)) {
         return BSS_AIS_ONE_SLOT_LIMIT;
     }
     const int bytes =
         (int)bss_ais_longest_payload(bss_ais_peek_type(track->symbols, BSS_AIS_DATA_START));
     if (bytes == 0) {
-        return track->seen.match > CLEAR_MATCH ? BSS_AIS_MAX_SYMBOLS : BSS_AIS_ONE_SLOT_LIMIT;
+        return track->sync.match > CLEAR_MATCH ? BSS_AIS_MAX_SYMBOLS : BSS_AIS_ONE_SLOT_LIMIT;
     }
     const int stuffed = 8 * (bytes + BSS_AIS_CRC_BYTES) * 6 / 5;
     return bytes <= ONE_SLOT_BYTES ? BSS_AIS_ONE_SLOT_LIMIT
@@ -116,9 +116,9 @@ void bss_ais_refit(bss_ais_residual* residual, bss_ais_track* track)
     }
     const int count = end * BSS_AIS_OVERSAMPLING - BSS_AIS_ANCHOR_SAMPLES;
     const float complex* frame = track->waveform + BSS_AIS_ANCHOR_SAMPLES;
-    const float energy = crealf(residual->rows->correlate(frame, frame, count));
+    const float energy = crealf(bss_inner_product(frame, frame, count));
     const float power =
-        crealf(residual->rows->correlate(track->steering, track->steering, residual->antennas));
+        crealf(bss_inner_product(track->steering, track->steering, residual->antennas));
     if (!isnormal(energy) || !isnormal(power)) {
         return;
     }
@@ -127,14 +127,14 @@ void bss_ais_refit(bss_ais_residual* residual, bss_ais_track* track)
     for (int m = 0; m < residual->antennas; m++) {
         const float complex* error = residual->samples[m] + track->first + BSS_AIS_ANCHOR_SAMPLES;
         beam[m] = conjf(track->steering[m]) / power;
-        steering[m] = track->steering[m] + residual->rows->correlate(error, frame, count) / energy;
+        steering[m] = track->steering[m] + bss_inner_product(error, frame, count) / energy;
     }
-    track->seen.start += timing_error(residual, track, beam, end);
-    track->seen.carrier = track->tracked_carrier;
+    track->sync.start += timing_error(residual, track, beam, end);
+    track->sync.carrier = track->tracked_carrier;
     track->index = fmaxf(BSS_AIS_MODULATION_INDEX - INDEX_RANGE,
                          fminf(BSS_AIS_MODULATION_INDEX + INDEX_RANGE, track->tracked_index));
     const int slip = bss_ais_find_slip(track->symbols);
-    const double moved = track->seen.start + slip * BSS_AIS_OVERSAMPLING;
+    const double moved = track->sync.start + slip * BSS_AIS_OVERSAMPLING;
     if (!track->settled && moved > BSS_AIS_SLOT_SYMBOLS &&
         moved < residual->length - BSS_AIS_SLOT_SAMPLES) {
         follow_flag(track, slip);

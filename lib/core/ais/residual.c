@@ -7,8 +7,8 @@
 #include <string.h>
 
 /* The share of a burst's power that its model is expected to miss. */
-#define FRAME_DOUBT 0.002F
-#define RAMP_DOUBT 0.01F
+#define FRAME_MISFIT 0.002F
+#define RAMP_MISFIT 0.01F
 
 #define DIAGONAL_LOADING 1e-5 /* of the mean power: keeps a dead antenna from mattering */
 
@@ -16,17 +16,17 @@ static void add(bss_ais_residual* residual, const bss_ais_track* track, float si
 {
     float power = 0;
     for (int m = 0; m < residual->antennas; m++) {
-        residual->rows->add_scaled(residual->samples[m] + track->first, track->waveform,
-                                   sign * track->steering[m], track->length);
+        residual->kernels->add_scaled(BSS_COMPLEX, residual->samples[m] + track->first,
+                                      track->waveform, sign * track->steering[m], track->length);
         power += (float)bss_power(track->steering[m]) / (float)residual->antennas;
     }
-    float* doubt = residual->doubt + track->first;
+    float* model_error = residual->model_error + track->first;
 
     const int tail = track->length - BSS_AIS_TAIL_SYMBOLS * BSS_AIS_OVERSAMPLING;
-    const float frame = sign * power * FRAME_DOUBT;
-    const float ends = sign * power * RAMP_DOUBT;
+    const float frame = sign * power * FRAME_MISFIT;
+    const float ends = sign * power * RAMP_MISFIT;
     for (int n = 0; n < track->length; n++) {
-        doubt[n] -= n < BSS_AIS_ANCHOR_SAMPLES || n >= tail ? ends : frame;
+        model_error[n] -= n < BSS_AIS_ANCHOR_SAMPLES || n >= tail ? ends : frame;
     }
 }
 
@@ -45,7 +45,7 @@ float bss_ais_residual_power(const bss_ais_residual* residual, int from, int to)
     float energy = 0;
     for (int m = 0; m < residual->antennas; m++) {
         const float complex* row = residual->samples[m] + from;
-        energy += crealf(residual->rows->correlate(row, row, to - from));
+        energy += crealf(bss_inner_product(row, row, to - from));
     }
     return energy / (float)((to - from) * residual->antennas);
 }
@@ -61,9 +61,8 @@ static void covariance_of(const bss_ais_residual* residual, int from, int to, in
         for (int i = 0; i < residual->antennas; i++) {
             for (int j = 0; j < residual->antennas; j++) {
                 const double complex term =
-                    weight * residual->rows->correlate(residual->samples[i] + from + lag,
-                                                       residual->samples[j] + from,
-                                                       to - from - lag);
+                    weight * bss_inner_product(residual->samples[i] + from + lag,
+                                               residual->samples[j] + from, to - from - lag);
                 covariance[i * size + j] += term;
                 covariance[j * size + i] += conj(term);
             }
@@ -97,8 +96,8 @@ bss_ais_whitening bss_ais_whitening_of(const bss_ais_residual* residual, int fro
     const int size = residual->antennas;
     double complex covariance[BSS_AIS_MAX_ANTENNAS * BSS_AIS_MAX_ANTENNAS] = {0};
     covariance_of(residual, from, to, smoothing, carrier, covariance);
-    double loading = fmax(residual->rows->sum(residual->doubt + from, to - from), 0) / (to - from) +
-                     BSS_AIS_SILENCE;
+    double loading =
+        fmax(bss_sum(residual->model_error + from, to - from), 0) / (to - from) + BSS_AIS_SILENCE;
     for (int m = 0; m < residual->antennas; m++) {
         loading += DIAGONAL_LOADING * creal(covariance[m * size + m]) / residual->antennas;
     }
@@ -128,8 +127,8 @@ void bss_ais_whiten(const bss_ais_whitening* whitening, const bss_ais_residual* 
     for (int i = 0; i < whitening->antennas; i++, white += stride) {
         memset(white, 0, (size_t)length * sizeof *white);
         for (int j = 0; j <= i; j++) {
-            residual->rows->add_scaled(white, residual->samples[j] + from, whitening->matrix[i][j],
-                                       length);
+            residual->kernels->add_scaled(BSS_COMPLEX, white, residual->samples[j] + from,
+                                          whitening->matrix[i][j], length);
         }
     }
 }

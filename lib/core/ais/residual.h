@@ -2,16 +2,16 @@
 /* One channel's recent samples, less the bursts that have been explained. */
 #pragma once
 
-#include "ais/rows.h"
 #include "ais/track.h"
+#include "kernels/arrays.h"
 
 #define BSS_AIS_SILENCE 1e-34 /* a power below any signal's */
 
 typedef struct {
     float complex* samples[BSS_AIS_MAX_ANTENNAS];
-    float* doubt; /* the power, on one antenna, that imperfect subtraction may have left */
+    float* model_error; /* the power, on one antenna, that imperfect subtraction may have left */
     int antennas, length;
-    const bss_ais_rows* rows;
+    const bss_array_kernels* kernels;
 } bss_ais_residual;
 
 void bss_ais_subtract(bss_ais_residual* residual, const bss_ais_track* track);

@@ -1,14 +1,16 @@
 /* SPDX-License-Identifier: GPL-3.0-or-later */
-/* Explains the signal around an alarm as a set of bursts: a search over guesses at who is there. */
+/* Explains the signal around a detection as a set of bursts: a search over hypotheses at who is
+ * there. */
 #pragma once
 
-#include "ais/airspace.h"
+#include "ais/budget.h"
 #include "ais/detector.h"
+#include "ais/track_set.h"
 
 enum {
     BSS_AIS_MAX_EFFORT = 100,
-    BSS_AIS_LOOK_BACK = 256, /* samples before an alarm at which a burst may be found to start */
-    /* Samples that must follow an alarm: a collision with the longest burst. */
+    BSS_AIS_LOOK_BACK = 256, /* samples before a detection at which a burst may be found to start */
+    /* Samples that must follow a detection: a collision with the longest burst. */
     BSS_AIS_LOOK_AHEAD = BSS_AIS_MAX_SAMPLES + BSS_AIS_SLOT_SAMPLES,
 };
 
@@ -16,7 +18,8 @@ typedef struct bss_ais_resolver bss_ais_resolver;
 
 typedef struct {
     bool changed;   /* the residual: a burst was found, or subtracted better */
-    bool searched;  /* the slot after the alarm too, so that more alarms there would be futile */
+    bool searched;  /* the slot after the detection too, so that more detections there would be
+                       futile */
     bool cut_short; /* there was a burst, and more to try, when the effort ran out */
 } bss_ais_outcome;
 
@@ -29,7 +32,7 @@ bss_ais_resolver* bss_ais_resolver_create(bss_arena* arena);
 void bss_ais_confirm(bss_ais_resolver* resolver, const bss_ais_residual* residual,
                      bss_ais_track* track);
 
-/* The alarm came from the window at sample `time`. `effort` is how many more guesses may be made
- * if a lone burst does not explain it. Leaves only settled tracks. */
-bss_ais_outcome bss_ais_resolve(bss_ais_resolver* resolver, bss_ais_airspace* air, int time,
-                                bss_ais_alarm alarm, int effort);
+/* The detection came from the window at sample `time`. `effort` is how many more hypotheses may be
+ * made if a lone burst does not explain it. Leaves only settled tracks. */
+bss_ais_outcome bss_ais_resolve(bss_ais_resolver* resolver, bss_ais_track_set* set, int time,
+                                bss_ais_detection detection, int effort, bss_ais_budget* budget);

@@ -2,7 +2,7 @@
 /* What the receiver believes about one burst. */
 #pragma once
 
-#include "ais/gmsk.h"
+#include "ais/waveform.h"
 
 #include <gnuradio/bss/core/ais.h>
 #include <stdbool.h>
@@ -25,15 +25,15 @@ typedef struct {
     float carrier; /* radians a sample */
     int preamble;
     float match; /* the share of the power there that it explains, 0 to 1 */
-} bss_ais_sighting;
+} bss_ais_candidate;
 
 typedef struct {
-    bss_ais_sighting seen;
+    bss_ais_candidate sync;
     float index;                                  /* of modulation */
     float complex steering[BSS_AIS_MAX_ANTENNAS]; /* gains just before the anchor symbol */
     int fits;                                     /* how often these were refitted */
     bool verified, repaired, collided;
-    bool polished;           /* it was given a pass for its own sake after it was verified */
+    bool refined;            /* it was given a pass for its own sake after it was verified */
     bool settled;            /* verified, and its waveform is that of the verified symbols */
     bss_ais_payload payload; /* once verified */
 

@@ -24,7 +24,7 @@ enum {
 
 typedef struct {
     bss_ais_track* track;
-    bss_gmsk_timing timing;
+    bss_ais_timing timing;
     bss_ais_loops loops;
     bss_ais_user_step step;
     float complex rotation, carrier;
@@ -158,7 +158,7 @@ static void finish_user(bss_ais_trellis* trellis, int user)
     const bss_ais_column* fields = trellis->survivors->user[user];
     if (trellis->replaying) {
         state->track->tracked_index = fields[BSS_AIS_INDEX].real[0];
-        state->track->tracked_carrier = state->track->seen.carrier + fields[BSS_AIS_DRIFT].real[0];
+        state->track->tracked_carrier = state->track->sync.carrier + fields[BSS_AIS_DRIFT].real[0];
     }
     state->active = false;
     state->finished = true;
@@ -214,17 +214,17 @@ static void start_user(bss_ais_trellis* trellis, int user)
     const bss_ais_search* search = trellis->search;
     bss_ais_track* track = search->tracks[user];
     user_state* state = &trellis->users[user];
-    const float lead = BSS_AIS_ANCHOR_SAMPLES * track->seen.carrier;
+    const float lead = BSS_AIS_ANCHOR_SAMPLES * track->sync.carrier;
     *state = (user_state){
         .track = track,
-        .timing = bss_gmsk_timing_at(track->seen.start),
-        .loops = bss_ais_loops_start(track->fits > 0, search->wander),
+        .timing = bss_ais_timing_at(track->sync.start),
+        .loops = bss_ais_loops_start(track->fits > 0, search->phase_diffusion),
         .step.user = user,
-        .rotation = cexpf(I * track->seen.carrier),
+        .rotation = cexpf(I * track->sync.carrier),
         .carrier = cexpf(-I * lead),
         .symbol = -1,
     };
-    bss_ais_preamble(track->seen.preamble, state->preamble);
+    bss_ais_preamble(track->sync.preamble, state->preamble);
     float power = 1e-6F;
     for (int m = 0; m < search->antennas; m++) {
         power += crealf(search->steering[user][m] * conjf(search->steering[user][m]));

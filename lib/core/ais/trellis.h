@@ -22,7 +22,7 @@ typedef struct {
     float complex steering[BSS_AIS_MAX_USERS][BSS_AIS_MAX_ANTENNAS]; /* whitened too */
     int users;
     int beam;
-    float wander; /* how fast a carrier's phase may stray: radians squared a sample */
+    float phase_diffusion; /* how fast a carrier's phase may stray: radians squared a sample */
 } bss_ais_search;
 
 bss_ais_trellis* bss_ais_trellis_create(bss_arena* arena);

@@ -14,27 +14,28 @@
 
 enum { MAX_READINGS = 32 };
 
-/* The best path with the differences of some rivals. */
+/* The best path with the differences of some competitors. */
 typedef struct {
     float odds;
-    unsigned rivals; /* a bit for each */
+    unsigned competitors; /* a bit for each */
 } reading;
 
-/* The likeliest sets of rivals, likeliest first; the empty set is the best path. */
-static int list_readings(const bss_ais_rival* rivals, int rival_count, reading* readings)
+/* The likeliest sets of competitors, likeliest first; the empty set is the best path. */
+static int list_readings(const bss_ais_competing_path* competitors, int competitor_count,
+                         reading* readings)
 {
     readings[0] = (reading){0};
-    for (int r = 0; r < rival_count; r++) {
-        readings[0].odds += log1pf(expf(-rivals[r].deficit));
+    for (int r = 0; r < competitor_count; r++) {
+        readings[0].odds += log1pf(expf(-competitors[r].metric_difference));
     }
     int count = 1;
-    for (int r = 0; r < rival_count; r++) {
+    for (int r = 0; r < competitor_count; r++) {
         reading before[MAX_READINGS];
         memcpy(before, readings, (size_t)count * sizeof *before);
         const int total = 2 * count < MAX_READINGS ? 2 * count : MAX_READINGS;
         for (int out = 0, without = 0, with = 0; out < total; out++) {
-            const reading changed = {before[with].odds + rivals[r].deficit,
-                                     before[with].rivals | 1U << r};
+            const reading changed = {before[with].odds + competitors[r].metric_difference,
+                                     before[with].competitors | 1U << r};
             if (without < count && before[without].odds <= changed.odds) {
                 readings[out] = before[without++];
             } else {
@@ -47,13 +48,13 @@ static int list_readings(const bss_ais_rival* rivals, int rival_count, reading* 
     return count;
 }
 
-static void spell_out(reading chosen, const bss_ais_rival* rivals, const int8_t* best,
-                      int8_t* symbols)
+static void apply_competitors(reading chosen, const bss_ais_competing_path* competitors,
+                              const int8_t* best, int8_t* symbols)
 {
     memcpy(symbols, best, BSS_AIS_MAX_SYMBOLS);
-    for (; chosen.rivals; chosen.rivals >>= 1, rivals++) {
-        for (int k = 0; k < BSS_AIS_MAX_SYMBOLS && (chosen.rivals & 1); k++) {
-            symbols[k] = rivals->symbols[k] == best[k] ? symbols[k] : rivals->symbols[k];
+    for (; chosen.competitors; chosen.competitors >>= 1, competitors++) {
+        for (int k = 0; k < BSS_AIS_MAX_SYMBOLS && (chosen.competitors & 1); k++) {
+            symbols[k] = competitors->symbols[k] == best[k] ? symbols[k] : competitors->symbols[k];
         }
     }
 }
@@ -71,15 +72,15 @@ static float allowed_odds(const bss_ais_payload* payload, bool repaired)
 
 bool bss_ais_verify(const bss_ais_lattice* lattice, int user, bss_ais_track* track, int* trials)
 {
-    bss_ais_rival rivals[BSS_AIS_MAX_RIVALS];
+    bss_ais_competing_path competitors[BSS_AIS_MAX_COMPETITORS];
     reading readings[MAX_READINGS];
-    const int count =
-        list_readings(rivals, bss_ais_lattice_rivals(lattice, user, track, rivals), readings);
+    const int count = list_readings(
+        competitors, bss_ais_lattice_competitors(lattice, user, track, competitors), readings);
     const int decoded = track->length / BSS_AIS_OVERSAMPLING;
     for (int i = 0; i < count && (i == 0 || (*trials > 0 && readings[i].odds < LONGEST_ODDS));
          i++) {
         int8_t symbols[BSS_AIS_MAX_SYMBOLS];
-        spell_out(readings[i], rivals, track->symbols, symbols);
+        apply_competitors(readings[i], competitors, track->symbols, symbols);
         int end = 0;
         const bss_ais_frame_check check =
             bss_ais_deframe(symbols, BSS_AIS_DATA_START + bss_ais_find_slip(symbols), decoded,

@@ -4,6 +4,7 @@
 import binascii
 
 import numpy as np
+from scipy import signal
 from scipy.ndimage import gaussian_filter1d
 
 BIT_RATE = 9600
@@ -41,8 +42,25 @@ def frequency_shape(rng, payload, tail):
     )
 
 
-def add_burst(x, rate, rng, payload, start, offset, gains, imperfect=True, tail=0, wander_bits=16):
-    """The burst ramps up as a raised cosine, and stops dead `tail` bits after its flag."""
+def add_burst(
+    x,
+    rate,
+    rng,
+    payload,
+    start,
+    offset,
+    gains,
+    imperfect=True,
+    tail=0,
+    wander_bits=16,
+    settling=(0, 1),
+    linewidth=0,
+):
+    """The burst ramps up as a raised cosine, and stops dead `tail` bits after its flag.
+
+    `settling` is the carrier's first error in Hz, either way, and its time constant. `linewidth`
+    is that of its phase noise, in Hz.
+    """
     shape = frequency_shape(rng, payload, tail)
     index = 0.5 + imperfect * rng.uniform(-0.04, 0.04)
     phase = np.pi * index * np.cumsum(shape) / STEPS
@@ -54,6 +72,11 @@ def add_burst(x, rate, rng, payload, start, offset, gains, imperfect=True, tail=
     phase += (
         imperfect * np.radians(10) / wander.std() * np.interp(bit, np.arange(len(wander)), wander)
     )
+    if settling[0]:
+        error, lasting = rng.choice([-1, 1]) * settling[0], settling[1]
+        phase += 2 * np.pi * error * lasting * -np.expm1(-bit / BIT_RATE / lasting)
+    if linewidth:
+        phase += np.cumsum(rng.normal(0, np.sqrt(2 * np.pi * linewidth / rate), len(n)))
     envelope = np.sin(np.pi / 2 * np.minimum(bit / 8, 1)) ** 2
     x[:, n] += np.outer(gains, envelope * np.exp(1j * phase))
 
@@ -76,6 +99,7 @@ def scene(
     rate=96e3,
     shift=0,
     spacing=2,
+    kind=(1, 168),
     **faults,
 ):
     """A burst at each level in every `spacing`th slot, on channels A and B in turn.
@@ -89,11 +113,47 @@ def scene(
     for slot in range(slots):
         channel = "AB"[slot % 2] if spacing > 1 else "A"
         for level in decibels:
-            payload, start = message(rng), (slot * spacing + 0.37) * SLOT + rng.uniform(0, delay)
+            payload, start = (
+                message(rng, *kind),
+                (slot * spacing + 0.37) * SLOT + rng.uniform(0, delay),
+            )
             offset = shift + {"A": -25e3, "B": 25e3}[channel] + rng.uniform(-doppler, doppler)
             gains = 10 ** (level / 20) * np.exp(2j * np.pi * rng.random(antennas))
             add_burst(x, rate, rng, payload, start, offset, gains, **faults)
             sent[payload.hex()] = channel, start
+    return x, sent
+
+
+def modulated(rng, hertz, rate, decibels):
+    """A constant envelope with this frequency at each sample, against bursts of amplitude 1."""
+    cycles = (rng.random() + np.cumsum(hertz) / rate) % 1
+    return (10 ** (decibels / 20) * np.exp(2j * np.pi * cycles)).astype(np.complex64)
+
+
+def voice(rng, samples, rate, offset, decibels, deviation=2500):
+    """FM by noise of 300 to 3000 Hz, with an rms deviation in Hz."""
+    band = signal.butter(4, [300, 3000], "band", fs=rate, output="sos")
+    speech = signal.sosfilt(band, rng.normal(size=samples))
+    return modulated(rng, offset + deviation * speech / speech.std(), rate, decibels)
+
+
+def pager(rng, samples, rate, offset, decibels, baud=1200, deviation=4500):
+    bits = rng.choice([-1.0, 1.0], int(samples * baud / rate) + 1)
+    shape = gaussian_filter1d(bits[(np.arange(samples) * baud / rate).astype(int)], rate / baud / 8)
+    return modulated(rng, offset + deviation * shape, rate, decibels)
+
+
+def carrier(rng, samples, rate, offset, decibels, drift=0):
+    """`drift` is in Hz a second."""
+    return modulated(rng, offset + drift * np.arange(samples) / rate, rate, decibels)
+
+
+def troubled(seed, slots, interferers=(), rate=96e3, ebn0=25, **setting):
+    """A scene with interferers, each a function of this file and its arguments after the rate."""
+    x, sent = scene(seed, slots, rate=rate, ebn0=ebn0, **setting)
+    rng = np.random.default_rng([seed, 1])
+    for interferer, *arguments in interferers:
+        x += interferer(rng, x.shape[1], rate, *arguments)
     return x, sent
 
 

@@ -321,7 +321,7 @@ def test_ais_catcher_reads_our_traffic(tmp_path):
         (lambda: ais.traffic(1, 48e3), "neither AIS channel"),
         (lambda: ais.receive(np.zeros((2, 99)), RATE), "audio must have 1 channel"),
         (lambda: ais.Receiver(RATE, iq="maybe"), "auto, normal or swapped"),
-        (lambda: ais.Receiver(RATE, 2).process(np.zeros(9, complex)), "2 rows"),
+        (lambda: ais.Receiver(RATE, 2).process(np.zeros(9, complex)), "2 contiguous rows"),
     ],
 )
 def test_refusals_name_the_cause(call, cause):

@@ -21,7 +21,7 @@ bss_status bss_ais_from_bytes(const uint8_t* bytes, size_t size, bss_ais_payload
                               bss_error* error);
 
 /* Reads the sentences of one message, one a line and in order. The payload is padded with zeros
- * to whole bytes, as it is on the air. */
+ * to whole bytes, as it is on the air. Tag blocks are skipped. */
 bss_status bss_ais_from_nmea(const char* text, size_t length, bss_ais_payload* payload,
                              bss_error* error);
 
@@ -31,5 +31,13 @@ bss_status bss_ais_from_nmea(const char* text, size_t length, bss_ais_payload* p
  * ties together the sentences of a long message. Returns how many sentences there are. */
 size_t bss_ais_to_nmea(const bss_ais_payload* payload, char channel, unsigned sequence,
                        char text[BSS_AIS_NMEA_SIZE]);
+
+#define BSS_AIS_TAG_BLOCK_SIZE 81
+
+/* Writes a tag block (NMEA 0183 4.10) to stand before each sentence of a message, such as
+ * \s:harbour,c:1700000000*5C\. `time` is in UNIX seconds. A tag that is NULL, empty or NaN is left
+ * out, and with none the block is empty. */
+bss_status bss_ais_tag_block(const char* station, double time, const char* text,
+                             char block[BSS_AIS_TAG_BLOCK_SIZE], bss_error* error);
 
 BSS_END_API

@@ -32,6 +32,13 @@ static std::string to_nmea(const py::bytes& bytes, char channel, unsigned sequen
     return text;
 }
 
+static std::string tag_block(const std::string& station, double time, const std::string& text)
+{
+    char block[BSS_AIS_TAG_BLOCK_SIZE];
+    checked(bss_ais_tag_block, station.c_str(), time, text.c_str(), block);
+    return block;
+}
+
 static samples transmit(const py::bytes& payload, double rate, double start, double offset,
                         double index, double wander, int preamble, uint64_t seed)
 {
@@ -77,20 +84,21 @@ static py::list demodulate_plainly(const samples& x, int samples_per_bit)
     return messages;
 }
 
-static std::unique_ptr<array_receiver> receiver(int antennas, double rate,
-                                                std::optional<double> frequency, bool audio,
-                                                const std::string& iq, std::optional<int> effort,
-                                                const py::object& live)
+static std::unique_ptr<array_receiver>
+receiver(int antennas, double rate, std::optional<double> frequency, bool audio,
+         const std::string& iq, std::optional<int> effort, const py::object& live,
+         std::optional<int64_t> own_mmsi, bool keep_samples, std::optional<int> threads)
 {
-    return make_array_receiver(
-        bss_ais_receiver_create,
-        ais_receiver_config(antennas, rate, frequency, audio, iq, effort, live));
+    return make_array_receiver(bss_ais_receiver_create,
+                               ais_receiver_config(antennas, rate, frequency, audio, iq, effort,
+                                                   live, own_mmsi, keep_samples, threads));
 }
 
 static const binding part([](py::module_& module) {
     module.def("ais_receiver", receiver);
     module.def("ais_from_nmea", from_nmea);
     module.def("ais_to_nmea", to_nmea);
+    module.def("ais_tag_block", tag_block);
     module.def("ais_transmit", transmit);
     module.def("ais_traffic", traffic);
     module.def("ais_demodulate_plainly", demodulate_plainly);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-3.0-or-later */
-#include "ais/fleet.h"
+#include "scenes/ais_fleet.h"
 
 #include "ais/fields.h"
 #include "ais/standard.h"
@@ -15,8 +15,8 @@
 enum {
     FIRST_MMSI = 201000000,
     MMSI_SPACING = 57000, /* spreads the ships over all flag states */
-    SHUFFLE = 7919,
-    /* a prime */ SLOTS_A_MINUTE = 2250,
+    SHUFFLE = 7919,       /* a prime */
+    SLOTS_A_MINUTE = 2250,
     UNITS_A_DEGREE = 600000,
     REPORT_BYTES = 21
 };

@@ -1,22 +1,15 @@
 /* SPDX-License-Identifier: GPL-3.0-or-later */
-#include "ais/gmsk.h"
+#include "ais/waveform.h"
 
-#include "math/gaussian.h"
+#include "dsp/pulses.h"
 
-double bss_gmsk_phase_pulse(double time)
+bss_ais_timing bss_ais_timing_at(double start)
 {
-    const double deviation = sqrt(M_LN2) / (BSS_TWO_PI * BSS_AIS_BANDWIDTH_TIME);
-    return bss_integral_of_normal_cdf(time, deviation) -
-           bss_integral_of_normal_cdf(time - 1, deviation);
-}
-
-bss_gmsk_timing bss_gmsk_timing_at(double start)
-{
-    bss_gmsk_timing timing = {.first = (int)ceil(start - BSS_AIS_OVERSAMPLING / 2.0)};
+    bss_ais_timing timing = {.first = (int)ceil(start - BSS_AIS_OVERSAMPLING / 2.0)};
     double turned = 0;
     for (int i = 0; i < 2 * BSS_AIS_OVERSAMPLING; i++) {
-        const double pulse =
-            bss_gmsk_phase_pulse((timing.first + i - start) / BSS_AIS_OVERSAMPLING);
+        const double from_centre = (timing.first + i - start) / BSS_AIS_OVERSAMPLING - 0.5;
+        const double pulse = bss_gmsk_phase_at(from_centre, BSS_AIS_BANDWIDTH_TIME);
         timing.weight[i % BSS_AIS_OVERSAMPLING][i / BSS_AIS_OVERSAMPLING] =
             (float)(M_PI * (pulse - turned));
         turned = pulse;
@@ -25,8 +18,8 @@ bss_gmsk_timing bss_gmsk_timing_at(double start)
     return timing;
 }
 
-void bss_gmsk_waveform(const bss_gmsk_timing* timing, float index, float carrier,
-                       const int8_t* symbols, int count, float complex* samples)
+void bss_ais_waveform(const bss_ais_timing* timing, float index, float carrier,
+                      const int8_t* symbols, int count, float complex* samples)
 {
     /* From the end of the last symbol to each sample, for each pattern of three symbols. */
     float complex turns[8][BSS_AIS_OVERSAMPLING];

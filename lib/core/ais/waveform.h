@@ -12,22 +12,19 @@ enum { BSS_AIS_OVERSAMPLING = 4 }; /* samples a symbol inside the receiver */
 #define BSS_AIS_CHANNEL_RATE (BSS_AIS_OVERSAMPLING * BSS_AIS_BIT_RATE)
 #define BSS_AIS_RADIANS_PER_HERTZ ((float)(2 * M_PI / BSS_AIS_CHANNEL_RATE))
 
-/* How much of its phase turn, 0 to 1, a symbol has made `time` symbols after it began. */
-double bss_gmsk_phase_pulse(double time);
-
 /* A symbol is first felt half a symbol early, so its four samples straddle its start. Into
  * sample j of them the phase turns by the modulation index times the sum of weight[j][age]
  * times the symbol, for this symbol (age 0) and the two before. */
 typedef struct {
     int first; /* sample 0 of symbol 0 */
     float weight[BSS_AIS_OVERSAMPLING][3];
-} bss_gmsk_timing;
+} bss_ais_timing;
 
 /* For a burst whose symbol 0 begins at the fractional sample `start`. */
-bss_gmsk_timing bss_gmsk_timing_at(double start);
+bss_ais_timing bss_ais_timing_at(double start);
 
 /* The turn into sample n of a burst, over its modulation index. n >= 2 * BSS_AIS_OVERSAMPLING. */
-static inline float bss_gmsk_turn(const bss_gmsk_timing* timing, const int8_t* symbols, int n)
+static inline float bss_ais_phase_step(const bss_ais_timing* timing, const int8_t* symbols, int n)
 {
     const float* weight = timing->weight[n % BSS_AIS_OVERSAMPLING];
     const int8_t* symbol = symbols + n / BSS_AIS_OVERSAMPLING;
@@ -36,5 +33,5 @@ static inline float bss_gmsk_turn(const bss_gmsk_timing* timing, const int8_t* s
 
 /* Writes the samples of symbols[0..count), continuing from a sample equal to 1. Reads the two
  * symbols before the first. The carrier is in radians a sample. */
-void bss_gmsk_waveform(const bss_gmsk_timing* timing, float index, float carrier,
-                       const int8_t* symbols, int count, float complex* samples);
+void bss_ais_waveform(const bss_ais_timing* timing, float index, float carrier,
+                      const int8_t* symbols, int count, float complex* samples);

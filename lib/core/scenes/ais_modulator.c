@@ -1,24 +1,19 @@
 /* SPDX-License-Identifier: GPL-3.0-or-later */
-#include "ais/modulator.h"
+#include "scenes/ais_modulator.h"
 
 #include "ais/frame.h"
-#include "ais/gmsk.h"
 #include "base/numbers.h"
 #include "base/random.h"
 #include "base/status.h"
 
 #include <string.h>
 
-#define PULSE_LEAD 1.5     /* symbols by which a pulse starts before its symbol */
 #define FASTEST_WANDER 150 /* Hz */
-enum { WANDER_TONES = 6 };
+enum { WANDER_TONES = 6, RAMP_DOWN_SYMBOLS = 4 };
 
-void bss_ais_pulse_init(bss_ais_pulse* pulse)
+bss_gmsk_modulator bss_ais_gmsk_take(bss_arena* arena, double rate)
 {
-    for (size_t i = 0; i < BSS_COUNT(pulse->turned); i++) {
-        pulse->turned[i] =
-            (float)bss_gmsk_phase_pulse((double)i / BSS_AIS_PULSE_STEPS - PULSE_LEAD);
-    }
+    return bss_gmsk_modulator_take(arena, BSS_AIS_BANDWIDTH_TIME, rate / BSS_AIS_BIT_RATE);
 }
 
 static void draw_wander(bss_ais_modulator* modulator, const bss_ais_burst* burst)
@@ -39,21 +34,17 @@ static void draw_wander(bss_ais_modulator* modulator, const bss_ais_burst* burst
 void bss_ais_modulator_init(bss_ais_modulator* modulator, const bss_ais_burst* burst)
 {
     memset(modulator, 0, sizeof *modulator);
-    int8_t* symbols = modulator->symbols + BSS_AIS_PULSE_SYMBOLS - 1;
+    int8_t* symbols = modulator->symbols;
     modulator->count = bss_ais_frame(&burst->payload, burst->preamble, symbols);
-    for (int k = 0; k < BSS_AIS_RAMP_DOWN_SYMBOLS; k++, modulator->count++) {
+    for (int k = 0; k < RAMP_DOWN_SYMBOLS; k++, modulator->count++) {
         symbols[modulator->count] = (int8_t)-symbols[modulator->count - 1];
-    }
-    for (size_t k = 1; k < BSS_COUNT(modulator->settled); k++) {
-        modulator->settled[k] = modulator->settled[k - 1] + (float)modulator->symbols[k - 1];
     }
     draw_wander(modulator, burst);
     const double start = burst->start * burst->rate;
-    modulator->symbols_per_sample = BSS_AIS_BIT_RATE / burst->rate;
+    const double length = modulator->count * burst->rate / BSS_AIS_BIT_RATE;
     modulator->first = (uint64_t)ceil(start);
-    modulator->lead = (ceil(start) - start) * modulator->symbols_per_sample;
-    modulator->end = modulator->first + (uint64_t)((modulator->count - modulator->lead) /
-                                                   modulator->symbols_per_sample);
+    modulator->lead = ceil(start) - start;
+    modulator->end = modulator->first + (uint64_t)(length - modulator->lead);
     modulator->cycles_per_sample = burst->offset / burst->rate;
     modulator->index = burst->index;
 }
@@ -64,24 +55,23 @@ static double interpolate(const float* table, double at)
     return table[whole] + (at - whole) * (table[whole + 1] - table[whole]);
 }
 
-float complex bss_ais_modulate(const bss_ais_modulator* modulator, const bss_ais_pulse* pulse,
-                               uint64_t n)
+void bss_ais_modulate(const bss_ais_modulator* modulator, const bss_gmsk_modulator* gmsk,
+                      uint64_t from, size_t count, float complex* samples)
 {
-    const double age = (double)(n - modulator->first);
-    const double time = modulator->lead + age * modulator->symbols_per_sample;
-    const int oldest = (int)(time + PULSE_LEAD); /* of the symbols whose pulses are under way */
-    double turned = modulator->settled[oldest];
-    for (int k = 0; k < BSS_AIS_PULSE_SYMBOLS; k++) {
-        const double progress = time + PULSE_LEAD - oldest + (BSS_AIS_PULSE_SYMBOLS - 1 - k);
-        turned += modulator->symbols[oldest + k] *
-                  interpolate(pulse->turned, progress * BSS_AIS_PULSE_STEPS);
+    float turned[BSS_AIS_MODULATOR_PIECE];
+    const double first_age = (double)(from - modulator->first);
+    bss_gmsk_modulate(gmsk, modulator->symbols, (size_t)modulator->count,
+                      gmsk->samples_per_symbol / 2 - modulator->lead - first_age, turned, count);
+    for (size_t n = 0; n < count; n++) {
+        const double age = first_age + (double)n;
+        const double time = (modulator->lead + age) / gmsk->samples_per_symbol;
+        const double cycles = age * modulator->cycles_per_sample + turned[n] * modulator->index / 2;
+        const float phase =
+            (float)(BSS_TWO_PI * (cycles - floor(cycles)) + interpolate(modulator->wander, time));
+        const double envelope = bss_clamp(time / BSS_AIS_RAMP_SYMBOLS, 0, 1) *
+                                bss_clamp((modulator->count - time) / RAMP_DOWN_SYMBOLS, 0, 1);
+        samples[n] = (float)envelope * (cosf(phase) + I * sinf(phase));
     }
-    const double cycles = age * modulator->cycles_per_sample + turned * modulator->index / 2;
-    const float phase =
-        (float)(BSS_TWO_PI * (cycles - floor(cycles)) + interpolate(modulator->wander, time));
-    const double envelope = bss_clamp(time / BSS_AIS_RAMP_SYMBOLS, 0, 1) *
-                            bss_clamp((modulator->count - time) / BSS_AIS_RAMP_DOWN_SYMBOLS, 0, 1);
-    return (float)envelope * (cosf(phase) + I * sinf(phase));
 }
 
 bss_ais_burst bss_ais_burst_defaults(double rate)
@@ -105,14 +95,20 @@ bss_status bss_ais_transmit(const bss_ais_burst* burst, float* samples, size_t c
                             size_t* length, bss_error* error)
 {
     BSS_TRY(check_burst(burst, error));
-    bss_ais_pulse pulse;
+    bss_arena arena = {0};
+    const bss_gmsk_modulator gmsk = bss_ais_gmsk_take(&arena, burst->rate);
     bss_ais_modulator modulator;
-    bss_ais_pulse_init(&pulse);
     bss_ais_modulator_init(&modulator, burst);
     *length = modulator.end;
+    float complex* out = (float complex*)samples;
     for (size_t n = 0; n < capacity; n++) {
-        const bool inside = n >= modulator.first && n < modulator.end;
-        ((float complex*)samples)[n] = inside ? bss_ais_modulate(&modulator, &pulse, n) : 0;
+        out[n] = 0;
     }
-    return BSS_OK;
+    const size_t end = arena.failed ? 0 : bss_min(capacity, modulator.end);
+    for (size_t n = modulator.first; n < end; n += BSS_AIS_MODULATOR_PIECE) {
+        bss_ais_modulate(&modulator, &gmsk, n, bss_min(end - n, BSS_AIS_MODULATOR_PIECE), out + n);
+    }
+    const bss_status status = arena.failed ? bss_out_of_memory(error) : BSS_OK;
+    bss_arena_free(&arena);
+    return status;
 }

@@ -1,12 +1,15 @@
 /* SPDX-License-Identifier: GPL-3.0-or-later */
 #include "ais/describe.h"
-#include "ais/fleet.h"
-#include "ais/modulator.h"
 #include "base/arena.h"
 #include "base/numbers.h"
 #include "base/options.h"
 #include "base/random.h"
 #include "base/status.h"
+#include "scenes/ais_fleet.h"
+#include "scenes/ais_modulator.h"
+
+#include <string.h>
+#include <sys/param.h>
 
 #define AMPLITUDE 0.1      /* of a burst at the nominal Eb/N0 */
 #define INDEX_SPREAD 0.04  /* of imperfect transmitters, either way */
@@ -73,10 +76,14 @@ struct bss_ais_traffic {
     double rate;
     bss_listener listener;
     bss_ais_describer describer;
-    bss_ais_pulse pulse;
+    bss_gmsk_modulator gmsk;
     bss_random random, noise[BSS_AIS_MAX_ANTENNAS];
     uint64_t sample, slot; /* the next of each */
     arrival arrivals[MOST_IN_THE_AIR];
+
+    /* Pieces are rendered on a grid of their own, so that the callers' cuts do not matter. */
+    float complex piece[BSS_AIS_MAX_ANTENNAS][BSS_AIS_MODULATOR_PIECE];
+    size_t rendered, given;
 };
 
 const bss_option* bss_ais_traffic_options(void)
@@ -132,12 +139,16 @@ bss_status bss_ais_traffic_create(const bss_ais_traffic_config* config, bss_ais_
         bss_arena_free(&arena);
         return status;
     }
+    self->gmsk = bss_ais_gmsk_take(&arena, self->rate);
+    if (arena.failed) {
+        bss_arena_free(&arena);
+        return bss_out_of_memory(error);
+    }
     self->arena = arena;
     self->random = bss_random_seeded((uint64_t)setting(self, SEED), 0);
     for (size_t m = 0; m < self->antennas; m++) {
         self->noise[m] = bss_random_seeded((uint64_t)setting(self, SEED), 1 + m);
     }
-    bss_ais_pulse_init(&self->pulse);
     *traffic = self;
     return BSS_OK;
 }
@@ -228,43 +239,65 @@ static void fill_slot(bss_ais_traffic* traffic)
     }
 }
 
-static void render(bss_ais_traffic* traffic, float* const* antennas, size_t at, size_t frames)
+static void add_burst(bss_ais_traffic* traffic, const arrival* burst)
 {
+    const bss_ais_modulator* modulator = &burst->modulator;
+    const uint64_t from = MAX(traffic->sample, modulator->first);
+    const uint64_t to = MIN(traffic->sample + traffic->rendered, modulator->end);
+    if (from >= to) {
+        return;
+    }
+    float complex samples[BSS_AIS_MODULATOR_PIECE];
+    bss_ais_modulate(modulator, &traffic->gmsk, from, to - from, samples);
+    for (size_t m = 0; m < traffic->antennas; m++) {
+        for (uint64_t n = from; n < to; n++) {
+            traffic->piece[m][n - traffic->sample] += burst->gains[m] * samples[n - from];
+        }
+    }
+}
+
+static uint64_t next_slot_start(const bss_ais_traffic* traffic)
+{
+    return (uint64_t)((double)traffic->slot * SLOT_SECONDS * traffic->rate);
+}
+
+static void render_piece(bss_ais_traffic* traffic)
+{
+    if (traffic->sample == next_slot_start(traffic)) {
+        if (setting(traffic, SLOTS) == 0 || (double)traffic->slot < setting(traffic, SLOTS)) {
+            fill_slot(traffic);
+        }
+        traffic->slot++;
+    }
+    traffic->rendered =
+        bss_min(next_slot_start(traffic) - traffic->sample, BSS_AIS_MODULATOR_PIECE);
+    traffic->given = 0;
     const double ebn0 = pow(10, setting(traffic, EBN0) / 10);
     const double deviation = AMPLITUDE * sqrt(traffic->rate / BSS_AIS_BIT_RATE / ebn0 / 2);
     for (size_t m = 0; m < traffic->antennas; m++) {
-        for (size_t i = 2 * at; i < 2 * (at + frames); i++) {
-            antennas[m][i] = (float)(deviation * bss_random_normal(&traffic->noise[m]));
+        float* parts = (float*)traffic->piece[m];
+        for (size_t i = 0; i < 2 * traffic->rendered; i++) {
+            parts[i] = (float)(deviation * bss_random_normal(&traffic->noise[m]));
         }
     }
-    const uint64_t from = traffic->sample;
-    for (const arrival* burst = traffic->arrivals; burst < traffic->arrivals + MOST_IN_THE_AIR;
-         burst++) {
-        const bss_ais_modulator* modulator = &burst->modulator;
-        for (uint64_t n = from > modulator->first ? from : modulator->first;
-             n < modulator->end && n < from + frames; n++) {
-            const float complex value = bss_ais_modulate(modulator, &traffic->pulse, n);
-            for (size_t m = 0; m < traffic->antennas; m++) {
-                ((float complex*)antennas[m])[at + n - from] += burst->gains[m] * value;
-            }
-        }
+    for (size_t i = 0; i < MOST_IN_THE_AIR; i++) {
+        add_burst(traffic, &traffic->arrivals[i]);
     }
-    traffic->sample += frames;
+    traffic->sample += traffic->rendered;
 }
 
 void bss_ais_traffic_generate(bss_ais_traffic* traffic, float* const* antennas, size_t frames)
 {
     for (size_t at = 0; at < frames;) {
-        const uint64_t next_slot = (uint64_t)((double)traffic->slot * SLOT_SECONDS * traffic->rate);
-        if (traffic->sample == next_slot) {
-            if (setting(traffic, SLOTS) == 0 || (double)traffic->slot < setting(traffic, SLOTS)) {
-                fill_slot(traffic);
-            }
-            traffic->slot++;
-        } else {
-            const size_t count = bss_min(frames - at, next_slot - traffic->sample);
-            render(traffic, antennas, at, count);
-            at += count;
+        if (traffic->given == traffic->rendered) {
+            render_piece(traffic);
         }
+        const size_t count = bss_min(frames - at, traffic->rendered - traffic->given);
+        for (size_t m = 0; m < traffic->antennas; m++) {
+            memcpy(antennas[m] + 2 * at, traffic->piece[m] + traffic->given,
+                   count * sizeof(float complex));
+        }
+        traffic->given += count;
+        at += count;
     }
 }

@@ -1,0 +1,172 @@
+/* SPDX-License-Identifier: GPL-3.0-or-later */
+#include "ais/notch.h"
+
+#include "base/numbers.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    BINS = BSS_AIS_SPECTRUM_BINS,
+    HOP = BSS_AIS_NOTCH_HOP,
+    SEGMENT = 2 * HOP,
+    LINE_REACH = 2,  /* bins either side of a line, under a Hann taper */
+    MARGIN = 8,      /* bins at each end that lack neighbours */
+    SHORT_HOP = 128, /* samples, over which a phase shows an error of up to two bins */
+};
+
+/* A line's prominence counts up to LINE_CEILING in each block, and noise has about 1.2. So a
+ * carrier is found after 20 blocks, 135 ms: longer than the line of a message that is all zeros,
+ * and within the channel's look-ahead. */
+#define LINE_CEILING 8.0F
+#define BLOCK_WEIGHT (1.0F / 24)
+#define FOUND_PROMINENCE 4.6F
+#define LOST_PROMINENCE 2.5F
+
+#define FREQUENCY_GAIN 0.25 /* a segment, of the frequency-locked loop */
+#define RADIANS_PER_BIN (BSS_TWO_PI / BINS)
+
+static void update_prominence(float* restrict prominence, const float* restrict power)
+{
+    for (int k = MARGIN; k < BINS - MARGIN; k++) {
+        const float* bin = power + k;
+        const float around = (bin[-7] + bin[-5] + bin[-3] + bin[3] + bin[5] + bin[7]) / 6;
+        const float ratio = *bin / (around + *bin / 1e3F + (float)BSS_AIS_SILENCE);
+        prominence[k] +=
+            BLOCK_WEIGHT * ((ratio < LINE_CEILING ? ratio : LINE_CEILING) - prominence[k]);
+    }
+}
+
+static bool is_known(const bss_ais_notch* notch, int bin)
+{
+    for (int i = 0; i < notch->count; i++) {
+        if (abs(notch->carriers[i].bin - bin) <= LINE_REACH + 1) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void find_new_carriers(bss_ais_notch* notch, const float* power)
+{
+    int prominent = 0;
+    for (int k = 0; k < BINS; k++) {
+        prominent += notch->prominence[k] > FOUND_PROMINENCE;
+    }
+    for (int k = MARGIN; prominent > 0 && k < BINS - MARGIN; k++) {
+        if (notch->prominence[k] > FOUND_PROMINENCE && power[k] >= power[k - 1] &&
+            power[k] >= power[k + 1] && !is_known(notch, k) &&
+            notch->count < BSS_AIS_MAX_CARRIERS) {
+            notch->carriers[notch->count++] =
+                (bss_ais_carrier){.bin = k, .frequency = (k - BINS / 2.0) * RADIANS_PER_BIN};
+        }
+    }
+}
+
+void bss_ais_notch_watch(bss_ais_notch* notch, float* power)
+{
+    update_prominence(notch->prominence, power);
+    for (int i = notch->count - 1; i >= 0; i--) {
+        const float* prominence = notch->prominence + notch->carriers[i].bin;
+        if (fmaxf(prominence[0], fmaxf(prominence[-1], prominence[1])) < LOST_PROMINENCE) {
+            notch->carriers[i] = notch->carriers[--notch->count];
+        }
+    }
+    find_new_carriers(notch, power);
+    for (int i = 0; i < notch->count; i++) {
+        float* line = power + notch->carriers[i].bin;
+        const float around = fminf(line[-MARGIN], line[MARGIN - 1]);
+        for (int k = 1 - MARGIN; k < MARGIN; k++) {
+            line[k] = fminf(line[k], around);
+        }
+    }
+}
+
+/* A segment of the carrier under a Hann taper. Segments that overlap by half add up to 1. */
+static void make_segment(double frequency, float complex* segment)
+{
+    const double complex carrier_step = bss_phasor(frequency);
+    const double complex taper_step = bss_phasor(BSS_TWO_PI / SEGMENT);
+    double complex carrier = 1;
+    double complex taper = 1;
+    for (int n = 0; n < SEGMENT; n++, carrier *= carrier_step, taper *= taper_step) {
+        segment[n] = (float complex)((1 - creal(taper)) / 2 * carrier);
+    }
+}
+
+static void measure(const bss_ais_residual* residual, const float complex* segment, int first,
+                    float complex* amplitudes)
+{
+    for (int m = 0; m < residual->antennas; m++) {
+        amplitudes[m] = bss_inner_product(residual->samples[m] + first, segment, SEGMENT) / HOP;
+    }
+}
+
+/* Refines the bin's frequency from the phase that the carrier gains over short hops. */
+static void acquire(bss_ais_carrier* carrier, const bss_ais_residual* residual, int from)
+{
+    float complex segment[SEGMENT];
+    float complex early[BSS_AIS_MAX_ANTENNAS];
+    float complex late[BSS_AIS_MAX_ANTENNAS];
+    for (int hop = SHORT_HOP; hop <= HOP; hop *= 2) {
+        make_segment(carrier->frequency, segment);
+        double complex turn = 0;
+        for (int first = from; first + hop + SEGMENT <= residual->length; first += HOP) {
+            measure(residual, segment, first, early);
+            measure(residual, segment, first + hop, late);
+            turn += bss_inner_product(late, early, residual->antennas);
+        }
+        carrier->frequency += carg(turn * bss_phasor(-carrier->frequency * hop)) / hop;
+    }
+    /* As if there had been a segment before, so that the notch is at its full depth at once. */
+    make_segment(carrier->frequency, segment);
+    measure(residual, segment, from, carrier->amplitudes);
+    for (int m = 0; m < residual->antennas; m++) {
+        carrier->amplitudes[m] *= (float complex)bss_phasor(-carrier->frequency * HOP);
+    }
+    memcpy(carrier->tail, segment + HOP, sizeof carrier->tail);
+    carrier->position = from;
+    carrier->started = true;
+}
+
+static void subtract_hop(bss_ais_carrier* carrier, bss_ais_residual* residual)
+{
+    float complex segment[SEGMENT];
+    float complex amplitudes[BSS_AIS_MAX_ANTENNAS];
+    make_segment(carrier->frequency, segment);
+    measure(residual, segment, carrier->position, amplitudes);
+    for (int m = 0; m < residual->antennas; m++) {
+        float complex* samples = residual->samples[m] + carrier->position;
+        residual->kernels->add_scaled(BSS_COMPLEX, samples, carrier->tail, -carrier->amplitudes[m],
+                                      HOP);
+        residual->kernels->add_scaled(BSS_COMPLEX, samples, segment, -amplitudes[m], HOP);
+    }
+    const double complex turn =
+        bss_inner_product(amplitudes, carrier->amplitudes, residual->antennas);
+    carrier->frequency += FREQUENCY_GAIN * carg(turn * bss_phasor(-carrier->frequency * HOP)) / HOP;
+    carrier->bin = (int)lround(
+        bss_clamp(carrier->frequency / RADIANS_PER_BIN + BINS / 2.0, MARGIN, BINS - MARGIN - 1));
+    memcpy(carrier->tail, segment + HOP, sizeof carrier->tail);
+    memcpy(carrier->amplitudes, amplitudes, sizeof amplitudes);
+    carrier->position += HOP;
+}
+
+void bss_ais_notch_subtract(bss_ais_notch* notch, bss_ais_residual* residual, int from)
+{
+    for (int i = 0; i < notch->count; i++) {
+        bss_ais_carrier* carrier = &notch->carriers[i];
+        if (!carrier->started) {
+            acquire(carrier, residual, from);
+        }
+        while (carrier->position + SEGMENT <= residual->length) {
+            subtract_hop(carrier, residual);
+        }
+    }
+}
+
+void bss_ais_notch_shift(bss_ais_notch* notch, int count)
+{
+    for (int i = 0; i < notch->count; i++) {
+        notch->carriers[i].position -= count;
+    }
+}

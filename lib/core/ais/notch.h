@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-3.0-or-later */
+/* Cancels steady carriers inside a channel.
+ *
+ * A carrier is a line that stands out of the spectrum for longer than any burst lasts. Its
+ * amplitude is measured in overlapping segments and subtracted, which makes a notch about 50 Hz
+ * wide: a burst loses 1% of its energy. */
+#pragma once
+
+#include "ais/residual.h"
+
+enum {
+    BSS_AIS_SPECTRUM_BINS = 512, /* of 75 Hz */
+    BSS_AIS_NOTCH_HOP = 512,     /* samples: half a segment */
+    BSS_AIS_MAX_CARRIERS = 6,
+};
+
+typedef struct {
+    int bin;
+    bool started;
+    double frequency; /* radians a sample */
+    int position;     /* the residual's sample up to which it has been subtracted */
+    /* The second half of the last segment: its tapered carrier, and each antenna's amplitude. */
+    float complex tail[BSS_AIS_NOTCH_HOP];
+    float complex amplitudes[BSS_AIS_MAX_ANTENNAS];
+} bss_ais_carrier;
+
+/* Starts as {0}. */
+typedef struct {
+    float prominence[BSS_AIS_SPECTRUM_BINS]; /* each bin over its neighbours, on average */
+    bss_ais_carrier carriers[BSS_AIS_MAX_CARRIERS];
+    int count;
+} bss_ais_notch;
+
+/* Takes the next block's power spectrum, lowest frequency first, and flattens the carriers in it.
+ */
+void bss_ais_notch_watch(bss_ais_notch* notch, float* power);
+
+/* Subtracts the carriers from all but the last segment of the residual; a new one, from sample
+ * `from` on. */
+void bss_ais_notch_subtract(bss_ais_notch* notch, bss_ais_residual* residual, int from);
+
+/* The residual has dropped its first `count` samples. */
+void bss_ais_notch_shift(bss_ais_notch* notch, int count);
