@@ -26,13 +26,10 @@
  *     sync             where in this piece's bits each sync word ends, if one is given
  * "waveform", if asked for, has the next piece of at most BSS_PSK_MAX_PIECE input samples, from
  * the event's `sample` on, with no gaps between "found" and "lost":
- *     samples          the input with the other signals cancelled, as real or complex as the input
- * "overload" is heard now and then while the effort is cut:
- *     survivors        of the search, as cut
- *     warning          the same in words */
+ *     samples          the input with the other signals cancelled, as real or complex as the input */
 #pragma once
 
-#include <gnuradio/bss/core/event.h>
+#include <gnuradio/bss/core/receiver.h>
 
 BSS_BEGIN_API
 
@@ -41,8 +38,6 @@ BSS_BEGIN_API
 #define BSS_PSK_MAX_PIECE 8192
 #define BSS_PSK_MAX_SYNC_BITS 64
 #define BSS_PSK_LIVE_TIME_SHARE 0.8
-
-typedef struct bss_psk_receiver bss_psk_receiver;
 
 /* The value is the bits that a symbol carries. */
 typedef enum {
@@ -90,23 +85,12 @@ bss_psk_receiver_config bss_psk_receiver_defaults(double rate);
 bss_status bss_psk_modulation_named(const char* name, bss_psk_modulation* modulation,
                                     bss_error* error);
 
-bss_status bss_psk_receiver_create(const bss_psk_receiver_config* config,
-                                   bss_psk_receiver** receiver, bss_error* error);
-void bss_psk_receiver_destroy(bss_psk_receiver* receiver);
-
-/* One array for each antenna, of `type`. Any values are safe. */
-void bss_psk_receiver_process(bss_psk_receiver* receiver, const float* const* antennas,
-                              size_t samples);
-
-/* Gives out the last symbols, and a "lost" for each signal. Samples after this are ignored. */
-void bss_psk_receiver_finish(bss_psk_receiver* receiver);
-
-/* Announces a "status":
+/* Finishing gives out the last symbols, and a "lost" for each signal. The "status" has:
  *     signals          on now
  *     found            in all so far
- *     reason           while none has been found, or none is on: why, in a line
- *     survivors        the mean number of paths alive in the joint search; 0 if none is needed
- *     warning          only if samples were not finite, or the effort has been cut */
-void bss_psk_receiver_report(const bss_psk_receiver* receiver, const bss_listener* listener);
+ *     reason           while none is on: why, in a line
+ *     survivors        the mean number of paths alive in the joint search; 0 if none is needed */
+bss_status bss_psk_receiver_create(const bss_psk_receiver_config* config, bss_receiver** receiver,
+                                   bss_error* error);
 
 BSS_END_API
