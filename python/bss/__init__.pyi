@@ -2,6 +2,7 @@
 # What __init__.py loads on first use.
 from . import ais as ais
 from . import experiments as experiments
+from . import psk as psk
 from . import reports as reports
 from ._blocks import *  # noqa: F403
 from ._core import chaos_orbit as chaos_orbit

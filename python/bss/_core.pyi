@@ -61,6 +61,11 @@ class AntennaArray:
     def steer(self, frequency: float, bearing: float, /) -> list[complex]: ...
     def bearing(self, signature: ArrayLike, frequency: float, /) -> float: ...
 
+# The PSK receiver
+def psk_receiver(
+    antennas: int, rate: float, is_complex: bool, settings: _Options, /
+) -> Receiver: ...
+
 # Sample formats
 def unpack_frames(
     data: np.ndarray, kind: str, bits: int, big_endian: bool, channels: np.ndarray

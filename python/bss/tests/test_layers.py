@@ -17,6 +17,7 @@ LAYERS = [
     {"separator", "detect", "array", "whiten", "align"},
     {"ica", "echo", "sparse", "chaos", "neural", "ais"},
     {"track"},
+    {"psk"},
     {"scan"},
     {"separate"},
     {"scenes"},

@@ -26,7 +26,8 @@
  *     sync             where in this piece's bits each sync word ends, if one is given
  * "waveform", if asked for, has the next piece of at most BSS_PSK_MAX_PIECE input samples, from
  * the event's `sample` on, with no gaps between "found" and "lost":
- *     samples          the input with the other signals cancelled, as real or complex as the input */
+ *     samples          the input with the other signals cancelled, as real or complex as the input
+ */
 #pragma once
 
 #include <gnuradio/bss/core/receiver.h>

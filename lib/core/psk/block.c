@@ -1,0 +1,240 @@
+/* SPDX-License-Identifier: GPL-3.0-or-later */
+#include "psk/block.h"
+
+#include <string.h>
+
+enum {
+    SEGMENT = BSS_PSK_SEGMENT,
+    GUARD = BSS_PSK_MOST_TAPS / 2 + 16, /* samples that a pulse can reach beyond a block */
+    MARGIN_SYMBOLS = 20,                /* half a pulse, and what the search needs to settle */
+};
+/* The clock's random walks, as variances a symbol: 0.003 symbols and 3 ppm in 1000 symbols. */
+#define TIME_DIFFUSION 1e-8
+#define PERIOD_DIFFUSION 1e-14
+
+static float complex* take_samples(bss_arena* arena)
+{
+    float complex* samples =
+        bss_arena_take_raw(arena, BSS_PSK_MOST_SAMPLES + 2 * GUARD, sizeof(float complex));
+    return samples ? memset(samples, 0, GUARD * sizeof *samples), samples + GUARD : NULL;
+}
+
+bss_psk_block* bss_psk_block_take(bss_arena* arena, size_t antennas, size_t most_survivors)
+{
+    const size_t symbols = BSS_PSK_MOST_SYMBOLS + BSS_PSK_SPARE;
+    bss_psk_block* self = BSS_TAKE(arena, bss_psk_block, 1);
+    if (!self) {
+        return NULL;
+    }
+    self->kernels = bss_psk_kernels_select();
+    self->search_kernels = bss_psk_search_kernels_select();
+    self->products = bss_product_kernels_select();
+    self->arrays = bss_array_kernels_select();
+    self->pulses = bss_psk_pulse_workspace_take(arena);
+    self->search = bss_psk_search_take(arena, BSS_PSK_SIGNALS * symbols, most_survivors);
+    self->survivors = most_survivors;
+    self->antennas = antennas;
+    for (size_t a = 0; a < antennas; a++) {
+        self->samples[a] = take_samples(arena);
+        self->residual[a] = take_samples(arena);
+    }
+    for (size_t s = 0; s < BSS_PSK_SIGNALS; s++) {
+        bss_psk_lane* lane = &self->lanes[s];
+        lane->filter = bss_psk_filter_take(arena);
+        lane->carrier = take_samples(arena);
+        lane->wave = take_samples(arena);
+        lane->slope = take_samples(arena);
+        lane->symbols = BSS_TAKE(arena, float complex, symbols);
+        for (size_t p = 0; p < BSS_PSK_MOST_POINTS; p++) {
+            lane->costs[p] = BSS_TAKE(arena, float, symbols);
+        }
+        for (size_t other = 0; other < BSS_PSK_SIGNALS; other++) {
+            self->search.correlations[s][other].values =
+                bss_arena_take_raw(arena, BSS_PSK_MOST_LAGS, sizeof(float complex));
+        }
+    }
+    self->baseband = take_samples(arena);
+    self->soft = BSS_TAKE(arena, float complex, symbols);
+    self->snrs = BSS_TAKE(arena, float, symbols);
+    return self;
+}
+
+static void silence_unheard(const bss_psk_block* self, float complex* samples)
+{
+    memset(samples, 0, self->heard_from * sizeof *samples);
+    memset(samples + self->heard_to, 0,
+           (self->segments * SEGMENT - self->heard_to) * sizeof *samples);
+}
+
+/* The prediction step of a Kalman filter on time and period. */
+static void advance_clock(bss_psk_clock* clock, int64_t symbol)
+{
+    const double steps = (double)(symbol - clock->index);
+    const double diffusion = fabs(steps) * clock->period * clock->period;
+    clock->time = bss_psk_time_of(clock, symbol);
+    clock->index = symbol;
+    clock->time_variance += steps * (2 * clock->covariance + steps * clock->period_variance) +
+                            TIME_DIFFUSION * diffusion;
+    clock->covariance += steps * clock->period_variance;
+    clock->period_variance += PERIOD_DIFFUSION * diffusion;
+}
+
+static void predict(bss_psk_block* self, bss_psk_lane* lane, bss_psk_signal* signal)
+{
+    const double origin = (double)self->origin;
+    const double length = (double)(self->segments * SEGMENT);
+    const int64_t first = bss_psk_own_symbol_at(signal, origin);
+    const int64_t end = bss_psk_own_symbol_at(signal, origin + length);
+    if (end > first) {
+        advance_clock(&signal->clock, (first + end) / 2);
+    }
+    lane->prior = signal->clock;
+
+    const double complex turn = bss_phasor(signal->frequency * (origin - signal->anchor));
+    for (size_t j = 0; j < self->segments; j++) {
+        const double ahead = origin + ((double)j + 0.5) * SEGMENT - signal->anchor;
+        for (size_t a = 0; a < self->antennas; a++) {
+            lane->gains[a][j] = (signal->gain[a] + signal->trend[a] * ahead) * turn;
+        }
+    }
+    for (size_t n = 0; n < self->segments * SEGMENT; n++) {
+        lane->carrier[n] = 1;
+    }
+    self->products->rotate((float*)lane->carrier, (const float[2]){0}, 1, signal->frequency,
+                           (float*)lane->carrier, self->segments * SEGMENT);
+}
+
+void bss_psk_block_open(bss_psk_block* block, const bss_psk_samples* samples, bss_psk_model* model,
+                        int64_t from, size_t segments)
+{
+    double period = 1;
+    for (size_t s = 0; s < model->count; s++) {
+        period = fmax(period, model->signals[s].clock.period);
+    }
+    block->margin = (size_t)ceil(MARGIN_SYMBOLS * period / SEGMENT);
+    block->segments = segments + 2 * block->margin;
+    block->origin = from - (int64_t)(block->margin * SEGMENT);
+    block->pass = samples->pass;
+
+    const double length = (double)(block->segments * SEGMENT);
+    block->heard_from = (size_t)bss_clamp((double)(samples->from - block->origin), 0, length);
+    block->heard_to = (size_t)bss_clamp((double)(samples->to - block->origin), 0, length);
+    for (size_t a = 0; a < block->antennas; a++) {
+        silence_unheard(block, block->samples[a]);
+        if (block->heard_to > block->heard_from) {
+            memcpy(block->samples[a] + block->heard_from,
+                   samples->at[a] + (block->origin + (int64_t)block->heard_from - samples->from),
+                   (block->heard_to - block->heard_from) * sizeof(float complex));
+        }
+    }
+    for (size_t s = 0; s < model->count; s++) {
+        predict(block, &block->lanes[s], &model->signals[s]);
+    }
+}
+
+bss_psk_instants bss_psk_symbols_between(const bss_psk_lane* lane, double from, double to,
+                                         size_t* first)
+{
+    const bss_psk_instants at = lane->at;
+    const double begin = bss_clamp(ceil((from - at.time) / at.period), 0, (double)at.count);
+    const double end = bss_clamp(ceil((to - at.time) / at.period), begin, (double)at.count);
+    *first = (size_t)begin;
+    return (bss_psk_instants){at.time + begin * at.period, at.period, (size_t)(end - begin)};
+}
+
+double complex bss_psk_coupling(const bss_matrix* matrix, const bss_psk_lane* a,
+                                const bss_psk_lane* b, size_t segment)
+{
+    double complex sum = 0;
+    for (size_t r = 0; r < matrix->rows; r++) {
+        for (size_t c = 0; c < matrix->rows; c++) {
+            sum += conj(a->gains[r][segment]) * BSS_AT(matrix, r, c) * b->gains[c][segment];
+        }
+    }
+    return sum;
+}
+
+void bss_psk_add_signature(bss_matrix* matrix, const bss_psk_lane* lane, size_t segment,
+                           double weight)
+{
+    for (size_t r = 0; r < matrix->rows; r++) {
+        for (size_t c = 0; c < matrix->rows; c++) {
+            BSS_AT(matrix, r, c) +=
+                weight * lane->gains[r][segment] * conj(lane->gains[c][segment]);
+        }
+    }
+}
+
+void bss_psk_combine(bss_psk_block* block, const bss_psk_lane* lane, float complex* const* in,
+                     const bss_matrix* precision, bool unit_gain)
+{
+    bss_psk_gains weights;
+    float complex* rows[BSS_PSK_ANTENNAS];
+    size_t symbol = 0;
+    for (size_t j = 0; j < block->segments; j++) {
+        double complex weight[BSS_PSK_ANTENNAS] = {0};
+        double response = 1e-12;
+        for (size_t r = 0; r < block->antennas; r++) {
+            for (size_t c = 0; c < block->antennas; c++) {
+                weight[r] += BSS_AT(precision, r, c) * lane->gains[c][j];
+            }
+            response += creal(conj(weight[r]) * lane->gains[r][j]);
+        }
+        const float snr = (float)(response * lane->at.period);
+        const double scale = unit_gain ? 1 / snr : 1;
+        for (size_t a = 0; a < block->antennas; a++) {
+            weights[a][j] = weight[a] * scale;
+            rows[a] = weights[a];
+        }
+        size_t end;
+        bss_psk_symbols_between(
+            lane, j + 1 < block->segments ? (double)((j + 1) * SEGMENT) : INFINITY, INFINITY, &end);
+        for (; symbol < end; symbol++) {
+            block->snrs[symbol] = snr;
+        }
+    }
+    block->kernels->combine(in, rows, block->antennas, lane->carrier, block->segments,
+                            block->baseband);
+    memset(block->baseband - GUARD, 0, GUARD * sizeof(float complex));
+    memset(block->baseband + block->segments * SEGMENT, 0, GUARD * sizeof(float complex));
+}
+
+void bss_psk_cancel(bss_psk_block* block, const bss_psk_model* model)
+{
+    memset(block->energies, 0, sizeof block->energies);
+    for (size_t a = 0; a < block->antennas; a++) {
+        const float complex* waves[BSS_PSK_SIGNALS];
+        const float complex* gains[BSS_PSK_SIGNALS];
+        for (size_t s = 0; s < model->count; s++) {
+            waves[s] = block->lanes[s].wave;
+            gains[s] = block->lanes[s].gains[a];
+        }
+        block->kernels->subtract(block->samples[a], waves, gains, model->count, block->segments,
+                                 block->residual[a], block->energies);
+    }
+}
+
+void bss_psk_remodulate(bss_psk_block* block, const bss_psk_model* model,
+                        bss_psk_decisions decisions)
+{
+    const bss_psk_kernels* kernels = block->kernels;
+    for (size_t s = 0; s < model->count; s++) {
+        bss_psk_lane* lane = &block->lanes[s];
+        const bss_psk_alphabet* alphabet = &model->signals[s].alphabet;
+        const size_t count = lane->at.count;
+        lane->variance = 0;
+        if (decisions == BSS_PSK_HARD || (decisions == BSS_PSK_UNBIASED && block->searched)) {
+            kernels->decide(alphabet, lane->costs, count, lane->symbols);
+        } else if (count > 0) {
+            lane->variance =
+                kernels->expect(alphabet, lane->costs, count, lane->symbols) / (float)count;
+        }
+        memset(block->baseband - GUARD, 0,
+               (block->segments * SEGMENT + 2 * (size_t)GUARD) * sizeof(float complex));
+        kernels->shape(&lane->filter.polyphase, lane->at, lane->symbols, block->baseband);
+        silence_unheard(block, block->baseband);
+        kernels->upconvert(block->baseband, lane->carrier, block->segments, lane->wave, lane->slope,
+                           lane->wave_energies, lane->slope_energies);
+    }
+    bss_psk_cancel(block, model);
+}

@@ -1,0 +1,127 @@
+/* SPDX-License-Identifier: GPL-3.0-or-later */
+/* One block of working samples: its symbols, and what is left when their waveforms are taken away.
+ *
+ * A block needs nothing from its neighbours, so blocks can be walked either way or done again. The
+ * symbols of a margin at each end are detected too, but only the core's are trusted. */
+#pragma once
+
+#include "kernels/arrays.h"
+#include "kernels/products.h"
+#include "psk/model.h"
+#include "psk/search.h"
+
+enum {
+    BSS_PSK_MOST_CORE = 96,   /* segments */
+    BSS_PSK_MOST_MARGIN = 10, /* segments */
+    BSS_PSK_MOST_SEGMENTS = BSS_PSK_MOST_CORE + 2 * BSS_PSK_MOST_MARGIN,
+    BSS_PSK_MOST_SAMPLES = BSS_PSK_MOST_SEGMENTS * BSS_PSK_SEGMENT,
+    BSS_PSK_MOST_SYMBOLS = BSS_PSK_MOST_SAMPLES * 5 / 9, /* of one signal */
+    BSS_PSK_MOST_LAGS = 4096,                            /* in a correlation of pulses */
+};
+
+typedef float complex bss_psk_gains[BSS_PSK_ANTENNAS][BSS_PSK_MOST_SEGMENTS];
+
+/* One signal's part in a block. */
+typedef struct {
+    bss_psk_filter filter;
+    int64_t first;       /* symbol */
+    bss_psk_instants at; /* from the block's origin */
+    bss_psk_clock prior; /* before this block was seen */
+    bss_psk_gains gains; /* beside `carrier` */
+    float complex* carrier;
+
+    float* costs[BSS_PSK_MOST_POINTS];
+    float complex* symbols; /* from which `wave` was made */
+    float variance;         /* of each of them, if they are posterior means */
+    float complex *wave, *slope;
+    float wave_energies[BSS_PSK_MOST_SEGMENTS], slope_energies[BSS_PSK_MOST_SEGMENTS];
+    bss_psk_gains gain_errors; /* the residual's correlation with `wave` */
+
+    /* With this signal as the later: the difference of carriers for which each was made. */
+    double correlated_at[BSS_PSK_SIGNALS];
+} bss_psk_lane;
+
+typedef enum {
+    BSS_PSK_HARD,     /* the likeliest points */
+    BSS_PSK_UNBIASED, /* posterior means where symbols are sliced one by one, as EM needs */
+    BSS_PSK_SOFT,     /* posterior means */
+} bss_psk_decisions;
+
+typedef struct {
+    const bss_psk_kernels* kernels;
+    const bss_psk_search_kernels* search_kernels;
+    const bss_product_kernels* products;
+    const bss_array_kernels* arrays;
+    bss_psk_pulse_workspace pulses;
+    bss_psk_search search;
+    size_t survivors; /* the most that the search may keep */
+
+    size_t antennas;
+    double pass;
+    int64_t origin;
+    size_t segments, margin;
+    size_t heard_from, heard_to; /* the samples that exist */
+    float complex *samples[BSS_PSK_ANTENNAS], *residual[BSS_PSK_ANTENNAS];
+    float energies[BSS_PSK_MOST_SEGMENTS]; /* of the residual, over all antennas */
+    bss_psk_lane lanes[BSS_PSK_SIGNALS];
+    bss_matrix precision; /* the inverse of the noise's covariance */
+    bool searched;        /* else each symbol was sliced on its own */
+    double mean_survivors;
+    double correlation_step; /* samples */
+
+    float complex *baseband, *soft; /* scratch */
+    float* snrs;
+} bss_psk_block;
+
+bss_psk_block* bss_psk_block_take(bss_arena* arena, size_t antennas, size_t most_survivors);
+
+/* Loads a core of so many segments, and predicts the model's gains and clocks for it. */
+void bss_psk_block_open(bss_psk_block* block, const bss_psk_samples* samples, bss_psk_model* model,
+                        int64_t from, size_t segments);
+
+/* Finds each symbol's costs: by a slicer where that loses nothing, else by the joint search. */
+void bss_psk_detect(bss_psk_block* block, bss_psk_model* model);
+
+/* Makes each signal's waveform from its costs, and then the residual. */
+void bss_psk_remodulate(bss_psk_block* block, const bss_psk_model* model,
+                        bss_psk_decisions decisions);
+
+/* Makes the residual again, after the gains have changed. */
+void bss_psk_cancel(bss_psk_block* block, const bss_psk_model* model);
+
+/* Into `baseband`: the antennas of `in`, combined for one signal through the inverse of a
+ * covariance, at 0 Hz. With `unit_gain` the signal comes out as it was sent. `snrs` gets the Es/N0
+ * of each of its symbols. */
+void bss_psk_combine(bss_psk_block* block, const bss_psk_lane* lane, float complex* const* in,
+                     const bss_matrix* precision, bool unit_gain);
+
+/* A signal's symbols between two times, which count from the origin, and the index of the first in
+ * its lane. */
+bss_psk_instants bss_psk_symbols_between(const bss_psk_lane* lane, double from, double to,
+                                         size_t* first);
+
+static inline size_t bss_psk_core_end(const bss_psk_block* block)
+{
+    return block->segments - block->margin;
+}
+
+static inline bss_psk_instants bss_psk_core_symbols(const bss_psk_block* block,
+                                                    const bss_psk_lane* lane, size_t* first)
+{
+    return bss_psk_symbols_between(lane, (double)(block->margin * BSS_PSK_SEGMENT),
+                                   (double)(bss_psk_core_end(block) * BSS_PSK_SEGMENT), first);
+}
+
+/* The segment in which a time lies, or the nearest. */
+static inline size_t bss_psk_segment_at(const bss_psk_block* block, double time)
+{
+    return (size_t)bss_clamp(time / BSS_PSK_SEGMENT, 0, (double)block->segments - 1);
+}
+
+/* a^H matrix b, for the gains in one segment. */
+double complex bss_psk_coupling(const bss_matrix* matrix, const bss_psk_lane* a,
+                                const bss_psk_lane* b, size_t segment);
+
+/* matrix += weight gains gains^H */
+void bss_psk_add_signature(bss_matrix* matrix, const bss_psk_lane* lane, size_t segment,
+                           double weight);

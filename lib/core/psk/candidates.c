@@ -1,0 +1,355 @@
+/* SPDX-License-Identifier: GPL-3.0-or-later */
+#include "psk/candidates.h"
+
+#include "kernels/arrays.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <volk/volk.h>
+
+enum {
+    OVERSAMPLING = 4, /* x^4 is then free of aliases as far as its side lines */
+    FIRST_BINS = 8192,
+    MOST_SYMBOLS = (FIRST_BINS << 2 * (BSS_PSK_WINDOW_SIZES - 1)) / 2 / OVERSAMPLING,
+};
+/* Symbol rates by which a carrier may lie off the middle of what the spectrum shows. */
+#define CARRIER_RANGE 0.3
+#define LEAST_MAIN 8.0
+#define SURE_SIDES 12.0
+
+typedef struct {
+    bss_psk_candidate_finder* finder;
+    const bss_psk_samples* window;
+    bss_psk_candidates* found;
+    size_t length;
+    size_t beam;
+    double period, centre;   /* samples, and radians a sample */
+    size_t symbols;          /* an even number, about the window's middle */
+    double complex envelope; /* the line of |x|^2 at the symbol rate */
+    double power;
+} context;
+
+bss_psk_candidate_finder bss_psk_candidate_finder_take(bss_arena* arena, size_t antennas,
+                                                       const bss_psk_pulse_workspace* pulses)
+{
+    bss_psk_candidate_finder self = {
+        bss_psk_kernels_select(),
+        bss_product_kernels_select(),
+        pulses,
+        bss_psk_beams_take(arena, antennas, BSS_PSK_LAST_WINDOW),
+        bss_psk_rate_finder_take(arena),
+        .filter = bss_psk_filter_take(arena),
+        .shifted = bss_arena_take_raw(arena, BSS_PSK_LAST_WINDOW, sizeof(float complex)),
+        .resampled =
+            bss_arena_take_raw(arena, (size_t)MOST_SYMBOLS * OVERSAMPLING, sizeof(float complex))};
+    for (size_t i = 0; i < BSS_PSK_WINDOW_SIZES; i++) {
+        self.lines[i] = bss_line_finder_take(arena, (size_t)FIRST_BINS << 2 * i);
+    }
+    return self;
+}
+
+static bss_line_finder* lines_for(bss_psk_candidate_finder* self, size_t frames)
+{
+    size_t i = 0;
+    while (i + 1 < BSS_PSK_WINDOW_SIZES && self->lines[i].bins < 3 * frames / 2) {
+        i++;
+    }
+    return &self->lines[i];
+}
+
+static const float complex* beam_of(const context* self)
+{
+    return (const float complex*)self->finder->beams.beams.at[self->beam];
+}
+
+/* Filters the shifted beam, so many times a symbol, with `offset` samples from the middle to a
+ * symbol. A matched filter has a gain of 1. */
+static void resample(const context* self, const bss_psk_pulse* pulse, size_t times, double offset,
+                     double gain)
+{
+    bss_psk_candidate_finder* finder = self->finder;
+    const size_t count = self->symbols * times;
+    const double first =
+        0.5 * ((double)self->length - (double)self->symbols * self->period) + offset;
+    bss_psk_filter_set(finder->pulses, &finder->filter, pulse, self->period, 64);
+    finder->kernels->match(&finder->filter.polyphase,
+                           (bss_psk_instants){first, self->period / (double)times, count},
+                           finder->shifted, finder->resampled);
+    volk_32f_s32f_multiply_32f((float*)finder->resampled, (float*)finder->resampled,
+                               (float)(gain / self->period), 2 * count);
+}
+
+/* A matched filter would take off the edges of the band, where the timing is. */
+static void resample_flat(context* self)
+{
+    const double flat = 0.6; /* symbol rates */
+    const double stop = 0.9;
+    bss_psk_pulse lowpass = {0};
+    for (int k = 0; k < BSS_PSK_PULSE_BINS; k++) {
+        const double frequency = abs(k - BSS_PSK_PULSE_EDGE) / (double)BSS_PSK_PULSE_SPAN;
+        const double along = bss_clamp((frequency - flat) / (stop - flat), 0, 1);
+        lowpass.spectrum[k] = 0.5 + 0.5 * cos(BSS_TWO_PI / 2 * along);
+    }
+    resample(self, &lowpass, OVERSAMPLING, 0, 1 / sqrt(BSS_PSK_PULSE_SPAN));
+
+    double powers[OVERSAMPLING] = {0};
+    for (size_t m = 0; m < self->symbols * OVERSAMPLING; m++) {
+        powers[m % OVERSAMPLING] += bss_power(self->finder->resampled[m]);
+    }
+    const double count = (double)(self->symbols * OVERSAMPLING);
+    const double noise = self->finder->beams.floors[self->beam] * (flat + stop) / self->period;
+    self->envelope = (powers[0] - powers[2] + I * (powers[3] - powers[1])) / count;
+    self->power = (powers[0] + powers[1] + powers[2] + powers[3]) / count;
+    self->power = fmax(self->power - noise, self->power / 2);
+}
+
+/* The cumulant of each antenna with the beam, at the line, belongs to that signal alone. */
+static void find_signature(const context* self, bss_psk_candidate* candidate)
+{
+    bss_psk_candidate_finder* finder = self->finder;
+    const bss_psk_samples* window = self->window;
+    for (size_t a = 0; a < window->antennas; a++) {
+        candidate->signature[a] = BSS_AT(&finder->beams.signatures, a, self->beam);
+    }
+    if (finder->beams.beams.count == 1 || candidate->bits > 2) {
+        return;
+    }
+    const float complex* beam = beam_of(self);
+    float complex* product = finder->shifted;
+    const unsigned exponent = 1U << candidate->bits;
+    finder->products->rotate((const float*)beam, (const float[2]){0}, 1,
+                             -(double)exponent * candidate->frequency, (float*)product,
+                             self->length);
+    for (unsigned factors = 2; factors < exponent; factors++) {
+        volk_32fc_x2_multiply_32fc(product, product, beam, self->length);
+    }
+    const double complex own = bss_dot_product(beam, product, self->length);
+    for (size_t a = 0; a < window->antennas; a++) {
+        candidate->signature[a] = bss_dot_product(window->at[a], product, self->length) / own;
+    }
+}
+
+static double merit(const bss_psk_candidate* candidate)
+{
+    /* A line without side lines may be a tone, or another rate's. 8PSK is what is left over. */
+    return candidate->bits == 3 ? 0 : sqrt(candidate->main) + 2 * sqrt(candidate->sides);
+}
+
+static void add(const context* self, const bss_psk_candidate* candidate)
+{
+    bss_psk_candidates* found = self->found;
+    size_t at = bss_min(found->count, BSS_PSK_MOST_CANDIDATES - 1);
+    if (at < found->count && merit(candidate) <= merit(&found->items[at])) {
+        return;
+    }
+    found->count = at + 1;
+    for (; at > 0 && merit(&found->items[at - 1]) < merit(candidate); at--) {
+        found->items[at] = found->items[at - 1];
+    }
+    found->items[at] = *candidate;
+}
+
+static double carrier_of(const context* self, double cycles, size_t times, unsigned exponent)
+{
+    return self->centre + BSS_TWO_PI * cycles * (double)times / (self->period * exponent);
+}
+
+/* The lines about the one `rates` symbol rates from `line`. All lie alike between their bins. */
+static bss_psk_triplet triplet_about(const context* self, const bss_line_finder* lines,
+                                     const bss_psk_peaks* peaks, bss_line line, int rates,
+                                     unsigned bits)
+{
+    const double frames = (double)lines->frames;
+    const double complex at_middle =
+        line.amplitude * bss_phasor(BSS_TWO_PI * line.frequency * frames / 2);
+    bss_psk_triplet triplet = {
+        carrier_of(self, line.frequency + (double)rates / OVERSAMPLING, OVERSAMPLING, 1U << bits),
+        .envelope = self->envelope, .power = self->power};
+    for (int i = 0; i < 3; i++) {
+        const size_t quarters = (size_t)(2 * OVERSAMPLING + rates + i - 1);
+        const size_t bin = (line.bin + quarters * lines->bins / OVERSAMPLING) % lines->bins;
+        triplet.lines[i] = at_middle * lines->spectrum[bin] / lines->spectrum[line.bin];
+        triplet.variances[i] = bss_psk_noise_at(peaks, lines, bin) / (frames * frames);
+    }
+    return triplet;
+}
+
+static void add_from_lines(const context* self, unsigned bits)
+{
+    const unsigned exponent = 1U << bits;
+    const size_t frames = self->symbols * OVERSAMPLING;
+    const double range = CARRIER_RANGE * exponent / OVERSAMPLING;
+    bss_line_finder* lines = lines_for(self->finder, frames);
+    bss_line_spectrum(lines, BSS_COMPLEX, (const float*)self->finder->resampled, frames, exponent);
+    const bss_psk_peaks peaks = bss_psk_find_peaks(lines, -range, range, LEAST_MAIN);
+    for (size_t i = 0; i < peaks.count; i++) {
+        const bss_line line = peaks.lines[i];
+        const bss_psk_triplet own = triplet_about(self, lines, &peaks, line, 0, bits);
+        const double complex phase = own.lines[1] / cabs(own.lines[1]);
+        const double complex timing =
+            conj(own.lines[2] / phase) / own.variances[2] + own.lines[0] / phase / own.variances[0];
+        const double sides = bss_power(timing) / (1 / own.variances[0] + 1 / own.variances[2]);
+        if (line.prominence + sides < log((double)self->symbols) + 8) {
+            continue;
+        }
+        const int to_centre = -(int)lround(line.frequency * OVERSAMPLING);
+        const bss_psk_candidate candidate = {
+            bits,
+            self->period,
+            bss_psk_middle(self->window) + self->period * carg(timing) / BSS_TWO_PI,
+            own.frequency,
+            cpow(own.lines[1] / bss_psk_line_strength(bits, false), 1.0 / exponent),
+            .beam = self->beam,
+            .main = line.prominence,
+            .sides = sides,
+            .triplet = triplet_about(self, lines, &peaks, line, to_centre, bits)};
+        add(self, &candidate);
+    }
+}
+
+/* The eighth power is too noisy but at the symbols' instants, which the envelope gives. */
+static void add_8psk(const context* self)
+{
+    const bss_psk_pulse usual = bss_psk_root_pulse(0.35);
+    const double offset = -self->period * carg(self->envelope) / BSS_TWO_PI;
+    float complex* symbols = self->finder->resampled;
+    resample(self, &usual, 1, offset, 1);
+    double magnitude = 0;
+    for (size_t k = 0; k < self->symbols; k++) {
+        const float size = sqrtf((float)bss_power(symbols[k])) + 1e-20F;
+        magnitude += size / (double)self->symbols;
+        symbols[k] /= size;
+    }
+    bss_line_finder* lines = lines_for(self->finder, self->symbols);
+    bss_line_spectrum(lines, BSS_COMPLEX, (const float*)symbols, self->symbols, 8);
+    const bss_line line = bss_strongest_line(lines, -0.5, 0.5);
+    const double at_middle = 0.5 * (double)self->symbols - offset / self->period;
+    const double phase = carg(line.amplitude) + BSS_TWO_PI * line.frequency * at_middle;
+    if (line.prominence > log((double)self->symbols) + 7) {
+        add(self, &(bss_psk_candidate){3, self->period, bss_psk_middle(self->window) + offset,
+                                       carrier_of(self, line.frequency, 1, 8),
+                                       magnitude * bss_phasor(phase / 8), .beam = self->beam,
+                                       .main = line.prominence});
+    }
+}
+
+static void search_rate(context* self, double rate, double centre, unsigned bits)
+{
+    self->period = 1 / rate;
+    self->centre = BSS_TWO_PI * centre;
+    const double room = ((double)self->length - 12) * rate - BSS_PSK_PULSE_SPAN - 2;
+    self->symbols = (size_t)bss_clamp(room, 0, MOST_SYMBOLS) / 2 * 2;
+    if (self->symbols < 64) {
+        return;
+    }
+    self->finder->products->rotate((const float*)beam_of(self), (const float[2]){0},
+                                   bss_phasor(self->centre * 0.5 * (double)self->length),
+                                   -self->centre, (float*)self->finder->shifted, self->length);
+    resample_flat(self);
+    if (bits == 0 || bits == 1) {
+        add_from_lines(self, 1);
+    }
+    if (bits == 0 || bits == 2 || bits == 4) {
+        add_from_lines(self, 2);
+    }
+    if (bits == 0 || bits == 3) {
+        add_8psk(self);
+    }
+}
+
+/* Whether two lines, in radians a sample, are the same or `rates` symbol rates apart. */
+static bool are_spaced(double line, double other, double period, int rates, size_t length)
+{
+    const double apart = fabs(line - other) - rates * BSS_TWO_PI / period;
+    return fabs(apart) * (double)length < 1.2 * BSS_TWO_PI;
+}
+
+static double likeness(const double complex* a, const double complex* b)
+{
+    double complex product = 0;
+    double first = 0;
+    double second = 0;
+    for (size_t i = 0; i < BSS_PSK_ANTENNAS; i++) {
+        product += a[i] * conj(b[i]);
+        first += bss_power(a[i]);
+        second += bss_power(b[i]);
+    }
+    return bss_power(product) / (first * second);
+}
+
+/* Whether a line belongs to a likelier candidate: as its main line, found at another rate or in
+ * another beam, as a side line, or as a line of a higher power. */
+static bool belongs_to(const bss_psk_candidate* line, const bss_psk_candidate* owner, size_t length)
+{
+    const double exponent = 1U << line->bits;
+    bool same = false;
+    bool beside = false;
+    for (int rates = 0; rates <= 2 && owner->bits <= line->bits; rates++) {
+        *(rates ? &beside : &same) |= are_spaced(
+            exponent * line->frequency, exponent * owner->frequency, owner->period, rates, length);
+    }
+    const bool own_rate =
+        !are_spaced(BSS_TWO_PI / line->period, BSS_TWO_PI / owner->period, 1, 0, length);
+    const bool own_sides = line->sides > SURE_SIDES && line->bits == owner->bits &&
+                           (own_rate || likeness(line->signature, owner->signature) < 0.6);
+    return beside || (same && !own_sides);
+}
+
+/* x^4 has a line at twice the sum of any two BPSK carriers. */
+static bool is_product(const bss_psk_candidate* line, const bss_psk_candidates* all, size_t length)
+{
+    bool product = false;
+    for (size_t i = 0; i < all->count * all->count && line->bits == 2; i++) {
+        const bss_psk_candidate* a = &all->items[i / all->count];
+        const bss_psk_candidate* b = &all->items[i % all->count];
+        for (int rates = 0; rates <= 1 && a->bits == 1 && b->bits == 1; rates++) {
+            product |= are_spaced(4 * line->frequency, 2 * (a->frequency + b->frequency), a->period,
+                                  rates, length);
+        }
+    }
+    return product;
+}
+
+static void weed(context* self)
+{
+    bss_psk_candidates* found = self->found;
+    bool products[BSS_PSK_MOST_CANDIDATES];
+    for (size_t i = 0; i < found->count; i++) {
+        products[i] = is_product(&found->items[i], found, self->length);
+    }
+    size_t kept = 0;
+    for (size_t i = 0; i < found->count; i++) {
+        bss_psk_candidate candidate = found->items[i];
+        bool wanted = !products[i];
+        if (wanted) {
+            self->beam = candidate.beam;
+            find_signature(self, &candidate);
+        }
+        for (size_t k = 0; k < kept; k++) {
+            wanted &= !belongs_to(&candidate, &found->items[k], self->length);
+        }
+        if (wanted) {
+            found->items[kept++] = candidate;
+        }
+    }
+    found->count = kept;
+}
+
+void bss_psk_find_candidates(bss_psk_candidate_finder* finder, const bss_psk_samples* window,
+                             const bss_psk_priors* priors, bss_psk_candidates* found)
+{
+    context self = {finder, window, found, .length = (size_t)(window->to - window->from)};
+    found->count = 0;
+    found->has_rate = false;
+    bss_psk_beams_form(&finder->beams, window);
+    for (self.beam = 0; self.beam < finder->beams.beams.count; self.beam++) {
+        const bss_psk_rates rates =
+            bss_psk_find_rates(&finder->rates, lines_for(finder, self.length), beam_of(&self),
+                               self.length, window->pass, priors);
+        found->has_rate |= rates.count > 0;
+        for (size_t i = 0; i < rates.count; i++) {
+            search_rate(&self, rates.rates[i], rates.centres[i], priors->bits);
+        }
+    }
+    weed(&self);
+}

@@ -1,0 +1,188 @@
+/* SPDX-License-Identifier: GPL-3.0-or-later */
+#include "psk/channel.h"
+
+#include "psk/edges.h"
+
+#include <string.h>
+
+enum {
+    FEED = 4096, /* input samples at a time */
+    BEHIND = (BSS_PSK_MOST_MARGIN + 4) * BSS_PSK_SEGMENT,
+    CAPACITY = 2 * BSS_PSK_LAST_WINDOW + BSS_PSK_LOOK_BACK,
+};
+/* In widths of the band: the working rate, and the tuner's edges either side. */
+#define WORKING_RATE 2.3
+#define PASS 0.8
+#define STOP 1.45
+#define NARROWEST_BAND 5e-4 /* cycles an input sample */
+
+void bss_psk_channel_take(bss_psk_channel* channel, bss_arena* arena, bss_sample_type type,
+                          size_t antennas)
+{
+    channel->tuner = bss_tuner_take(arena, type, antennas);
+    channel->samples.antennas = antennas;
+    for (size_t a = 0; a < antennas; a++) {
+        channel->buffers[a] = bss_arena_take_raw(arena, CAPACITY, sizeof(float complex));
+    }
+}
+
+static bss_tuning tuning_for(const bss_psk_band* band, bss_sample_type type)
+{
+    /* The filter must keep out a real signal's mirror image, and the spectrum's own repeats. */
+    const double room = type == BSS_REAL ? fmin(band->centre, 0.5 - band->centre) : 0.5;
+    const double width = fmax(band->width, NARROWEST_BAND);
+    const double edge = fmax(room, width / 2);
+    return (bss_tuning){band->centre, 1 / (WORKING_RATE * width), fmin(PASS * width, 0.85 * edge),
+                        fmin(STOP * width, 1.15 * edge), 0};
+}
+
+/* Restates a signal for another tuning, which starts at another input sample. */
+static void retune_signal(bss_psk_signal* signal, const bss_psk_channel* old,
+                          const bss_tuning* tuning, uint64_t origin)
+{
+    const double stretch = old->tuning.ratio / tuning->ratio;
+    const double shift = ((double)old->origin - (double)origin) / tuning->ratio;
+    const double anchor = signal->anchor * stretch + shift;
+    const double cycles = old->tuning.centre * old->tuning.ratio * signal->anchor -
+                          tuning->centre * tuning->ratio * anchor;
+    for (size_t a = 0; a < BSS_PSK_ANTENNAS; a++) {
+        signal->gain[a] *= bss_phasor(BSS_TWO_PI * cycles);
+        signal->trend[a] = 0;
+    }
+    signal->anchor = anchor;
+    signal->frequency =
+        signal->frequency / stretch +
+        BSS_TWO_PI * remainder(old->tuning.centre - tuning->centre, 1) * tuning->ratio;
+    bss_psk_clock* clock = &signal->clock;
+    const double square = stretch * stretch;
+    *clock = (bss_psk_clock){clock->index,
+                             clock->time * stretch + shift,
+                             clock->period * stretch,
+                             clock->time_variance * square,
+                             clock->covariance * square,
+                             clock->period_variance * square};
+}
+
+void bss_psk_channel_tune(bss_psk_channel* channel, const bss_psk_history* history,
+                          const bss_psk_band* band, uint64_t from)
+{
+    const bss_tuning tuning = tuning_for(band, history->type);
+    bss_psk_model* model = &channel->model;
+    const double resume =
+        channel->open ? bss_psk_input_time(channel, (double)channel->at) : (double)from;
+    const double lead_in = channel->open ? BEHIND * tuning.ratio : 0;
+    const uint64_t origin = (uint64_t)fmax(resume - lead_in, (double)history->from);
+    for (size_t s = 0; s < model->count; s++) {
+        retune_signal(&model->signals[s], channel, &tuning, origin);
+    }
+    if (model->count > 0) {
+        bss_matrix_scale(&model->noise, channel->tuning.ratio / tuning.ratio);
+        model->residual = 0;
+    }
+    channel->open = true;
+    channel->ended = false;
+    channel->band = *band;
+    channel->tuning = tuning;
+    channel->origin = channel->fed = origin;
+    channel->at = (int64_t)fmax((resume - (double)origin) / tuning.ratio, 0);
+    channel->samples = (bss_psk_samples){history->antennas, .pass = tuning.pass * tuning.ratio,
+                                         .floor = band->floor / tuning.ratio};
+    memcpy(channel->samples.at, channel->buffers, sizeof channel->buffers);
+    channel->hunt = (bss_psk_hunt){0};
+    bss_psk_hunt_begin(channel);
+    bss_tuner_start(channel->tuner, &tuning, history->antennas);
+}
+
+/* Makes room for more working samples, and says where they go. */
+static void make_room(bss_psk_channel* self, size_t count, float complex** ends)
+{
+    bss_psk_samples* samples = &self->samples;
+    const int64_t needed = self->at - BEHIND;
+    /* Early where little is kept, so that the samples stay in the cache. */
+    const bool cheap = needed - samples->from > 4 * (samples->to - needed);
+    if (needed > samples->from &&
+        (cheap || (size_t)(samples->to - samples->from) + count > CAPACITY)) {
+        for (size_t a = 0; a < samples->antennas; a++) {
+            memmove(samples->at[a], samples->at[a] + (needed - samples->from),
+                    (size_t)(samples->to - needed) * sizeof(float complex));
+        }
+        samples->from = needed;
+    }
+    for (size_t a = 0; a < samples->antennas; a++) {
+        ends[a] = samples->at[a] + (samples->to - samples->from);
+    }
+}
+
+/* False if it waits for samples. */
+static bool follow(bss_psk_channel* self, bss_psk_workspace* workspace)
+{
+    bss_psk_block* block = workspace->block;
+    bss_psk_model* model = &self->model;
+    const int64_t from = self->at;
+    const int64_t left = self->samples.to - from;
+    if (!self->ended && left < bss_psk_step_reach(model)) {
+        return false;
+    }
+    const bool near_the_end = left < bss_psk_step_reach(model) && self->ended;
+    bss_psk_walk walk = {1,
+                         from,
+                         self->samples.to,
+                         .finds_edges = true,
+                         .watches = from >= self->hunt.deaf_until && !near_the_end,
+                         .hurried = workspace->effort < 0.5};
+    if (!bss_psk_step(block, &self->samples, model, &walk)) {
+        bss_psk_hunt_begin(self);
+        return true;
+    }
+    self->at = walk.at;
+    workspace->survivors += block->mean_survivors;
+    workspace->searches += block->searched;
+    workspace->shed += block->searched && workspace->effort < 1;
+    bss_psk_deliver(self, workspace, from);
+    if (model->count == 0 || self->at >= self->hunt.retry_at) {
+        bss_psk_hunt_begin(self);
+    }
+    return true;
+}
+
+static void work(bss_psk_channel* self, bss_psk_workspace* workspace)
+{
+    bool going = true;
+    while (going && self->at < self->samples.to) {
+        going = self->hunt.running ? bss_psk_hunt_run(self, workspace) : follow(self, workspace);
+    }
+}
+
+void bss_psk_channel_run(bss_psk_channel* channel, bss_psk_workspace* workspace,
+                         const bss_psk_history* history)
+{
+    while (channel->fed < history->to) {
+        const size_t frames = bss_min(history->to - channel->fed, FEED - channel->fed % FEED);
+        const float* in[BSS_PSK_ANTENNAS];
+        float complex* ends[BSS_PSK_ANTENNAS];
+        for (size_t a = 0; a < history->antennas; a++) {
+            in[a] = history->at[a] + channel->fed % BSS_PSK_HISTORY * history->type;
+        }
+        make_room(channel, bss_tuner_most_output(&channel->tuning, frames), ends);
+        channel->samples.to += (int64_t)bss_tuner_run(channel->tuner, in, frames, ends);
+        channel->fed += frames;
+        work(channel, workspace);
+    }
+}
+
+void bss_psk_channel_close(bss_psk_channel* channel, bss_psk_workspace* workspace)
+{
+    float complex* ends[BSS_PSK_ANTENNAS];
+    make_room(channel, bss_tuner_most_output(&channel->tuning, bss_tuner_latency(&channel->tuning)),
+              ends);
+    channel->samples.to += (int64_t)bss_tuner_flush(channel->tuner, ends);
+    channel->ended = true;
+    work(channel, workspace);
+    for (size_t s = 0; s < channel->model.count; s++) {
+        if (channel->model.signals[s].output) {
+            bss_psk_outputs_close(workspace->outputs, channel->model.signals[s].output);
+        }
+    }
+    channel->model.count = 0;
+    channel->open = false;
+}

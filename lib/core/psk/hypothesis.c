@@ -1,0 +1,225 @@
+/* SPDX-License-Identifier: GPL-3.0-or-later */
+#include "psk/hypothesis.h"
+
+#include "math/cholesky.h"
+#include "math/quantile.h"
+#include "psk/refit.h"
+#include "psk/tracker.h"
+
+#include <string.h>
+
+enum {
+    SEGMENT = BSS_PSK_SEGMENT,
+    BINS = BSS_PSK_SCORE_BINS,
+    HOP = BINS / 4, /* at which Hann tapers weigh all samples alike */
+    MOST_PASSES = 12,
+};
+/* Of the input's mean density: what lies below is not worth a signal. */
+#define DYNAMIC_RANGE 1e-3
+/* Nats for a signal's pulse, clock and gains: about one for each number fitted, and as many again
+ * for the choice among hypotheses. */
+#define SIGNAL_COST 60.0
+#define FLAT_ENOUGH 0.2 /* nats a bin, of which the estimate's own noise makes up half */
+
+bss_psk_judge bss_psk_judge_take(bss_arena* arena, bss_psk_block* block, size_t antennas)
+{
+    bss_psk_judge self = {block, .stft = bss_stft_take(arena, BINS, BSS_TAPER_HANN)};
+    for (size_t a = 0; a < antennas; a++) {
+        self.spectra[a] = bss_arena_take_raw(arena, (size_t)BSS_PSK_MOST_SAMPLES / HOP * BINS,
+                                             sizeof(float complex));
+    }
+    return self;
+}
+
+static size_t core_start(const bss_psk_judge* self)
+{
+    return self->block->margin * SEGMENT;
+}
+
+/* The log determinant of the core's cross-spectral matrix, in each bin of the passband (Whittle).
+ */
+static size_t log_spectrum(const bss_psk_judge* self, float complex* const* signals, float* logs)
+{
+    const bss_psk_block* block = self->block;
+    const size_t antennas = block->antennas;
+    const size_t rows = (self->segments * SEGMENT - BINS) / HOP + 1;
+    float complex sums[BSS_PSK_ANTENNAS * BSS_PSK_ANTENNAS][BINS];
+    for (size_t r = 0; r < antennas; r++) {
+        bss_stft_analyse(&self->stft, BSS_COMPLEX, (const float*)(signals[r] + core_start(self)),
+                         HOP, rows, self->spectra[r]);
+        for (size_t c = 0; c <= r; c++) {
+            memset(sums[r * antennas + c], 0, sizeof sums[0]);
+            block->products->add_cross_spectra((float*)self->spectra[r], (float*)self->spectra[c],
+                                               rows, BINS, (float*)sums[r * antennas + c]);
+        }
+    }
+    size_t count = 0;
+    for (size_t bin = 0; bin < BINS; bin++) {
+        if (fabs(bss_bin_frequency(bin, BINS)) > BSS_TWO_PI * block->pass) {
+            continue;
+        }
+        bss_matrix matrix;
+        bss_matrix_zero(&matrix, antennas, antennas);
+        for (size_t r = 0; r < antennas; r++) {
+            for (size_t c = 0; c <= r; c++) {
+                const double complex mean = sums[r * antennas + c][bin] / (double)rows;
+                BSS_AT(&matrix, c, r) = conj(mean);
+                BSS_AT(&matrix, r, c) = mean + (r == c ? self->floor : 0);
+            }
+        }
+        logs[count++] = (float)bss_matrix_log_determinant(&matrix);
+    }
+    return count;
+}
+
+static double cost_of(const bss_psk_judge* self, const float* logs, size_t count)
+{
+    return bss_sum(logs, count) * (double)(self->segments * SEGMENT) / BINS;
+}
+
+void bss_psk_judge_open(bss_psk_judge* judge, const bss_psk_samples* samples, int64_t from,
+                        size_t segments)
+{
+    bss_psk_block* block = judge->block;
+    bss_psk_model nothing = {0};
+    float logs[BINS];
+    judge->samples = samples;
+    judge->from = from;
+    judge->segments = segments;
+    bss_psk_block_open(block, samples, &nothing, from, segments);
+    bss_psk_cancel(block, &nothing);
+    const double energy = bss_sum(block->energies + block->margin, segments);
+    judge->floor = DYNAMIC_RANGE * energy / (double)(segments * SEGMENT * block->antennas) + 1e-36;
+    judge->baseline = cost_of(judge, logs, log_spectrum(judge, block->samples, logs));
+}
+
+/* A carrier off by a whole turn of the constellation a symbol fits as well, with a lopsided pulse.
+ */
+static bool centre_carrier(bss_psk_signal* signal)
+{
+    const unsigned symmetry = signal->alphabet.symmetry;
+    const int turns = (int)lround(bss_psk_pulse_centre(&signal->pulse) * symmetry);
+    const double step = BSS_TWO_PI * turns / (symmetry * signal->clock.period);
+    if (turns != 0) {
+        bss_psk_pulse_shift(&signal->pulse, turns * BSS_PSK_PULSE_SPAN / (int)symmetry);
+        signal->frequency += step;
+        for (size_t a = 0; a < BSS_PSK_ANTENNAS; a++) {
+            signal->gain[a] *= bss_phasor(step * (signal->anchor - signal->clock.time));
+        }
+    }
+    return turns != 0;
+}
+
+static void iterate(const bss_psk_judge* self, bss_psk_model* model)
+{
+    const double settled = 0.985;
+    bss_psk_block* block = self->block;
+    double before = INFINITY;
+    bss_psk_block_open(block, self->samples, model, self->from, self->segments);
+    for (int pass = 0; pass < MOST_PASSES; pass++) {
+        double moved[BSS_PSK_SIGNALS];
+        bss_psk_detect(block, model);
+        bss_psk_remodulate(block, model, BSS_PSK_UNBIASED);
+        bss_psk_measure(block, model);
+        bss_psk_refit(block, model, moved);
+        model->noise_probes = 0;
+        bss_psk_refit_noise(block, model);
+        for (size_t s = 0; s < model->count; s++) {
+            model->signals[s].pulse.symbols = 0;
+        }
+        if (pass > 0) {
+            bss_psk_refit_pulses(block, model);
+        }
+        const double energy = bss_sum(block->energies + block->margin, self->segments);
+        if (pass >= 2 && energy > settled * before) {
+            break;
+        }
+        before = energy;
+    }
+    bss_psk_detect(block, model);
+    bss_psk_remodulate(block, model, BSS_PSK_HARD);
+    bss_psk_anchor(block, model, self->from + (int64_t)(self->segments * SEGMENT / 2), 0.3);
+}
+
+/* Tones and FM can be mimicked by symbols that repeat, and a constellation by a larger one of which
+ * only some points are used. Data is white and uses all. */
+static bool looks_like_data(const bss_psk_alphabet* alphabet, const float complex* symbols,
+                            size_t count)
+{
+    const double least_entropy = 0.88; /* as a share of the most */
+    double counts[BSS_PSK_MOST_POINTS] = {0};
+    double entropy = 0;
+    for (size_t k = 0; k < count; k++) {
+        counts[bss_psk_nearest(alphabet, symbols[k])]++;
+    }
+    for (size_t p = 0; p < alphabet->size; p++) {
+        entropy -= counts[p] > 0 ? counts[p] * log2(counts[p] / (double)count) : 0;
+    }
+    return entropy > least_entropy * alphabet->bits * (double)count &&
+           bss_psk_self_likeness(symbols, count) < 0.4;
+}
+
+/* An echo, or the mirror image that an unbalanced mixer makes, carries another signal's symbols. */
+static bool is_copy(const bss_psk_block* block, size_t s, size_t other)
+{
+    enum { LAGS = 12 };
+    const bss_psk_lane* a = &block->lanes[s];
+    const bss_psk_lane* b = &block->lanes[other];
+    const size_t both = bss_min(a->at.count, b->at.count);
+    bool copy = false;
+    for (size_t lag = 0; lag <= 2 * (size_t)LAGS && both > 8 * (size_t)LAGS; lag++) {
+        const size_t count = both - 2 * (size_t)LAGS;
+        copy |= cabsf(bss_inner_product(a->symbols + LAGS, b->symbols + lag, count)) >
+                    0.5 * (double)count ||
+                cabsf(bss_dot_product(a->symbols + LAGS, b->symbols + lag, count)) >
+                    0.5 * (double)count;
+    }
+    return copy;
+}
+
+static bool is_valid(const bss_psk_block* block, const bss_psk_model* model, size_t s)
+{
+    const bss_psk_signal* signal = &model->signals[s];
+    const double quarter_rate_off = 0.17; /* MSK and GMSK are BPSK with such a pulse */
+    size_t first;
+    const size_t count = bss_psk_core_symbols(block, &block->lanes[s], &first).count;
+    bool valid =
+        count == 0 || (signal->snr > 0.7 * bss_psk_least_snr(&signal->alphabet) &&
+                       looks_like_data(&signal->alphabet, block->lanes[s].symbols + first, count) &&
+                       fabs(bss_psk_pulse_centre(&signal->pulse)) < quarter_rate_off);
+    for (size_t other = 0; other < s; other++) {
+        valid &= !is_copy(block, s, other);
+    }
+    return valid;
+}
+
+void bss_psk_judge_fit(bss_psk_judge* judge, bss_psk_hypothesis* hypothesis)
+{
+    bss_psk_block* block = judge->block;
+    bss_psk_model* model = &hypothesis->model;
+    iterate(judge, model);
+    bool moved = false;
+    for (size_t s = 0; s < model->count; s++) {
+        moved |= centre_carrier(&model->signals[s]);
+    }
+    if (moved) {
+        iterate(judge, model);
+    }
+
+    float logs[BINS];
+    const size_t bins = log_spectrum(judge, block->residual, logs);
+    hypothesis->score = judge->baseline - cost_of(judge, logs, bins);
+    hypothesis->valid = true;
+    for (size_t s = 0; s < model->count; s++) {
+        size_t first;
+        const size_t symbols = bss_psk_core_symbols(block, &block->lanes[s], &first).count;
+        hypothesis->score -=
+            SIGNAL_COST + (double)symbols * log((double)model->signals[s].alphabet.size);
+        hypothesis->valid &= is_valid(block, model, s);
+    }
+    const double mean = bss_sum(logs, bins) / (double)bins;
+    const double excess = mean - bss_quantile(logs, bins, 0.2);
+    hypothesis->valid &= isfinite(hypothesis->score);
+    hypothesis->explained = hypothesis->valid && hypothesis->score > 0 &&
+                            excess < FLAT_ENOUGH * sqrt((double)block->antennas);
+}

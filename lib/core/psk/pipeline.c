@@ -1,0 +1,283 @@
+/* SPDX-License-Identifier: GPL-3.0-or-later */
+#include "psk/pipeline.h"
+
+#include "psk/channel.h"
+
+#include <string.h>
+
+enum { FEWEST_SURVIVORS = 4 };
+/* A channel serves bands down to this share of its width. A narrower one has its own. */
+#define NARROWEST_SHARE 0.25
+#define HINTED_WIDTH 1.5 /* symbol rates */
+
+struct bss_psk_pipeline {
+    bss_psk_workspace workspace;
+    bss_psk_history history;
+    bss_psk_survey survey;
+    size_t channel_count;
+    bss_psk_channel* channels;
+};
+
+bss_psk_pipeline* bss_psk_pipeline_take(bss_arena* arena, const bss_psk_receiver_config* config,
+                                        size_t most_overlapped, size_t channels)
+{
+    enum { WAVEFORM_TAPS = 16 };
+    bss_psk_pipeline* self = BSS_TAKE(arena, bss_psk_pipeline, 1);
+    if (!self) {
+        return NULL;
+    }
+    bss_psk_workspace* workspace = &self->workspace;
+    workspace->config = *config;
+    workspace->block = bss_psk_block_take(arena, config->antennas, config->survivors);
+    workspace->acquirer =
+        bss_psk_acquirer_take(arena, workspace->block, config->antennas, most_overlapped);
+    workspace->outputs = bss_psk_outputs_take(arena, config);
+    workspace->interpolator = bss_interpolator_take(arena, BSS_COMPLEX, WAVEFORM_TAPS);
+    workspace->waveform = bss_arena_take_raw(arena, BSS_PSK_MAX_PIECE, sizeof(float complex));
+    self->history = (bss_psk_history){config->antennas, .type = config->type};
+    for (size_t a = 0; a < config->antennas; a++) {
+        self->history.at[a] =
+            bss_arena_take_raw(arena, BSS_PSK_HISTORY, config->type * sizeof(float));
+    }
+    self->survey = bss_psk_survey_take(arena);
+    self->channel_count = channels;
+    self->channels = BSS_TAKE(arena, bss_psk_channel, channels);
+    for (size_t i = 0; i < channels && self->channels; i++) {
+        bss_psk_channel_take(&self->channels[i], arena, config->type, config->antennas);
+    }
+    if (!arena->failed) {
+        bss_interpolator_set(&workspace->interpolator, bss_sinc_design(WAVEFORM_TAPS, 0.36));
+    }
+    return self;
+}
+
+static double apart(const bss_psk_band* a, const bss_psk_band* b)
+{
+    return fabs(remainder(a->centre - b->centre, 1));
+}
+
+static bool overlap(const bss_psk_band* a, const bss_psk_band* b)
+{
+    return apart(a, b) < (a->width + b->width) / 2;
+}
+
+static bss_psk_band united(bss_psk_band band, double centre, double width)
+{
+    const double other = band.centre + remainder(centre - band.centre, 1);
+    const double low = fmin(band.centre - band.width / 2, other - width / 2);
+    const double high = fmax(band.centre + band.width / 2, other + width / 2);
+    band.centre = remainder((low + high) / 2, 1);
+    band.width = fmin(high - low, 1);
+    return band;
+}
+
+static bool serves(const bss_psk_channel* channel, const bss_psk_band* band)
+{
+    const bool whole_input = channel->band.width > 0.5;
+    const double reach = fmax(channel->tuning.pass, 0.7 * channel->band.width);
+    bool has_it = false;
+    for (size_t s = 0; s < channel->model.count; s++) {
+        const bss_psk_description signal =
+            bss_psk_describe_signal(channel, &channel->model.signals[s]);
+        has_it |= fabs(signal.offset - band->centre) < band->width / 4 &&
+                  band->width < 2.5 * signal.symbol_rate && band->width > signal.symbol_rate / 2;
+    }
+    return (apart(&channel->band, band) + band->width / 2 < reach ||
+            (whole_input && apart(&channel->band, band) < 0.15)) &&
+           (has_it || band->width > NARROWEST_SHARE * channel->band.width);
+}
+
+/* Widens or moves a channel to take in a band as well as its signals. False if they are too unlike.
+ */
+static bool retune(bss_psk_pipeline* self, bss_psk_channel* channel, const bss_psk_band* band)
+{
+    bss_psk_band both =
+        channel->model.count ? *band : united(*band, channel->band.centre, channel->band.width);
+    double narrowest = fmin(band->width, channel->band.width);
+    for (size_t s = 0; s < channel->model.count; s++) {
+        const bss_psk_description signal =
+            bss_psk_describe_signal(channel, &channel->model.signals[s]);
+        both = united(both, signal.offset, signal.symbol_rate * (1 + signal.roll_off));
+        narrowest = fmin(narrowest, 2 * signal.symbol_rate);
+    }
+    if (!overlap(&channel->band, band) || narrowest < NARROWEST_SHARE * both.width) {
+        return false;
+    }
+    if (bss_psk_input_time(channel, (double)channel->at) < (double)self->history.from &&
+        channel->model.count > 0) {
+        return true; /* once it has caught up */
+    }
+    bss_psk_channel_tune(channel, &self->history, &both, 0);
+    return true;
+}
+
+/* A closed channel, the longest so; or else one that has failed on a weaker band. */
+static bss_psk_channel* spare_channel(bss_psk_pipeline* self, const bss_psk_band* band)
+{
+    bss_psk_channel* spare = NULL;
+    for (size_t i = 0; i < self->channel_count; i++) {
+        bss_psk_channel* channel = &self->channels[i];
+        if (!channel->open && (!spare || channel->fed < spare->fed)) {
+            spare = channel;
+        }
+    }
+    for (size_t i = 0; i < self->channel_count && !spare; i++) {
+        bss_psk_channel* channel = &self->channels[i];
+        if (channel->model.count == 0 && channel->hunt.failures > 1 && band->until > channel->fed) {
+            bss_psk_channel_close(channel, &self->workspace);
+            spare = channel->model.count == 0 ? channel : NULL;
+        }
+    }
+    return spare;
+}
+
+static void place(bss_psk_pipeline* self, const bss_psk_band* band)
+{
+    uint64_t from = band->from;
+    for (size_t i = 0; i < self->channel_count; i++) {
+        bss_psk_channel* channel = &self->channels[i];
+        if (channel->open && serves(channel, band)) {
+            channel->band.until =
+                band->until > channel->band.until ? band->until : channel->band.until;
+            channel->samples.floor +=
+                0.25 * (band->floor / channel->tuning.ratio - channel->samples.floor);
+            return;
+        }
+        if (!channel->open && channel->fed > from && serves(channel, band)) {
+            from = channel->fed; /* it has dealt with that much */
+        }
+    }
+    for (size_t i = 0; i < self->channel_count; i++) {
+        if (self->channels[i].open && retune(self, &self->channels[i], band)) {
+            return;
+        }
+    }
+    bss_psk_channel* spare = spare_channel(self, band);
+    if (spare) {
+        bss_psk_channel_tune(spare, &self->history, band, from);
+    }
+}
+
+/* Leaves the bands in which a signal of the kind that the user has described can lie. */
+static void apply_hint(const bss_psk_pipeline* self, bss_psk_bands* bands)
+{
+    const bss_psk_receiver_config* config = &self->workspace.config;
+    const double rate = config->known.symbol_rate / config->rate;
+    const double offset = config->known.offset / config->rate;
+    size_t kept = 0;
+    for (size_t i = 0; i < bands->count; i++) {
+        const bss_psk_band* band = &bands->items[i];
+        if (band->width > 0.7 * rate && band->width * NARROWEST_SHARE < (rate > 0 ? 2 * rate : 1) &&
+            !(fabs(offset - band->centre) > band->width / 2)) {
+            bands->items[kept++] = *band;
+        }
+    }
+    bands->count = kept;
+    if (rate > 0 && !isnan(offset)) {
+        bands->count = 1;
+        bands->items[0] = (bss_psk_band){offset, HINTED_WIDTH * rate, .floor = self->survey.floor,
+                                         .from = self->history.from, .until = UINT64_MAX};
+    }
+}
+
+static void advance(bss_psk_pipeline* self, bool last)
+{
+    bss_psk_bands bands;
+    bss_psk_survey_run(&self->survey, &self->history, last, &bands);
+    apply_hint(self, &bands);
+    for (size_t i = 0; i < bands.count; i++) {
+        place(self, &bands.items[i]);
+    }
+    for (size_t i = 0; i < self->channel_count; i++) {
+        bss_psk_channel* channel = &self->channels[i];
+        if (channel->open) {
+            bss_psk_channel_run(channel, &self->workspace, &self->history);
+        }
+        const bool idle =
+            channel->model.count == 0 &&
+            bss_psk_input_time(channel, (double)channel->hunt.from) > (double)channel->band.until;
+        if (channel->open && last) {
+            bss_psk_channel_close(channel, &self->workspace);
+        } else if (channel->open && idle) {
+            channel->open = false;
+            channel->fed = (uint64_t)bss_psk_input_time(channel, (double)channel->hunt.from);
+        }
+    }
+}
+
+size_t bss_psk_pipeline_step(bss_psk_pipeline* pipeline, const float* const* antennas,
+                             size_t frames, double effort)
+{
+    bss_psk_workspace* workspace = &pipeline->workspace;
+    bss_psk_history* history = &pipeline->history;
+    for (size_t a = 0; a < history->antennas; a++) {
+        memcpy(history->at[a] + history->to % BSS_PSK_HISTORY * history->type, antennas[a],
+               frames * history->type * sizeof(float));
+    }
+    history->to += frames;
+    history->from = bss_max(history->from + BSS_PSK_HISTORY, history->to) - BSS_PSK_HISTORY;
+
+    workspace->effort = effort;
+    workspace->shed = 0;
+    workspace->block->survivors =
+        bss_max((size_t)((double)workspace->config.survivors * effort * effort), FEWEST_SURVIVORS);
+    advance(pipeline, false);
+    return workspace->shed;
+}
+
+void bss_psk_pipeline_flush(bss_psk_pipeline* pipeline)
+{
+    advance(pipeline, true);
+    pipeline->history.from = pipeline->history.to;
+    bss_psk_survey_restart(&pipeline->survey, pipeline->history.to);
+}
+
+void bss_psk_pipeline_restart(bss_psk_pipeline* pipeline)
+{
+    pipeline->history.from = pipeline->history.to = 0;
+    pipeline->workspace.progress = BSS_PSK_NO_BAND;
+    for (size_t i = 0; i < pipeline->channel_count; i++) {
+        pipeline->channels[i].fed = 0;
+    }
+    bss_psk_survey_restart(&pipeline->survey, 0);
+    bss_psk_outputs_restart(pipeline->workspace.outputs);
+}
+
+uint64_t bss_psk_pipeline_settled(const bss_psk_pipeline* pipeline)
+{
+    double settled = (double)pipeline->history.to;
+    for (size_t i = 0; i < pipeline->channel_count; i++) {
+        const bss_psk_channel* channel = &pipeline->channels[i];
+        settled = channel->open ? fmin(settled, bss_psk_input_time(channel, (double)channel->at))
+                                : settled;
+    }
+    return (uint64_t)settled;
+}
+
+const char* bss_psk_pipeline_reason(const bss_psk_pipeline* pipeline)
+{
+    static const char* const reasons[] = {
+        [BSS_PSK_NO_BAND] =
+            "nothing stands above the noise for long enough, in a band that a signal could fill",
+        [BSS_PSK_NO_RATE] =
+            "a band is occupied, but it has no symbol rate: it may be noise, FM or OFDM",
+        [BSS_PSK_NO_CARRIER] = "a band has a symbol rate, but no carrier of PSK or QAM: another "
+                               "modulation, or too weak",
+        [BSS_PSK_NO_FIT] = "a band has a symbol rate and a carrier, but no constellation fits: "
+                           "another modulation, too weak, or too many signals",
+        [BSS_PSK_FOUND] = "the signals have ended, or fit neither what was given nor a pin",
+    };
+    return reasons[pipeline->workspace.progress];
+}
+
+void bss_psk_pipeline_report(const bss_psk_pipeline* pipeline, bss_fields* fields)
+{
+    const bss_psk_workspace* workspace = &pipeline->workspace;
+    const size_t on = bss_psk_outputs_taken(workspace->outputs);
+    bss_add_integer(fields, "signals", (int64_t)on);
+    bss_add_integer(fields, "found", bss_psk_outputs_found(workspace->outputs));
+    if (on == 0) {
+        bss_add_text(fields, "reason", bss_psk_pipeline_reason(pipeline));
+    }
+    bss_add_number(fields, "survivors", workspace->survivors / fmax(workspace->searches, 1));
+}

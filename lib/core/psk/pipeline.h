@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-3.0-or-later */
+/* The receiver from input samples to events: survey the spectrum, open a channel on each occupied
+ * band, and run the channels. The receiver, the describer and the separation method all drive it.
+ */
+#pragma once
+
+#include "base/arena.h"
+#include "base/fields.h"
+
+#include <gnuradio/bss/core/psk_receiver.h>
+
+enum { BSS_PSK_STEP = 4096 }; /* input samples */
+
+typedef struct bss_psk_pipeline bss_psk_pipeline;
+
+/* The configuration has been checked. `most_overlapped` bounds the signals in one band, and
+ * `channels` the bands that are followed at once. */
+bss_psk_pipeline* bss_psk_pipeline_take(bss_arena* arena, const bss_psk_receiver_config* config,
+                                        size_t most_overlapped, size_t channels);
+
+/* Takes finite samples, BSS_PSK_STEP at a time but for the last. Returns the pieces of work on
+ * which it gave up effort. */
+size_t bss_psk_pipeline_step(bss_psk_pipeline* pipeline, const float* const* antennas,
+                             size_t frames, double effort);
+
+/* Works to the end of the input so far and ends all signals, as at a gap. More input may follow. */
+void bss_psk_pipeline_flush(bss_psk_pipeline* pipeline);
+
+/* After a flush: begins a new stream, at sample 0. */
+void bss_psk_pipeline_restart(bss_psk_pipeline* pipeline);
+
+/* The input sample before which the open channels will give no more waveforms. */
+uint64_t bss_psk_pipeline_settled(const bss_psk_pipeline* pipeline);
+
+/* Why no signal is on. */
+const char* bss_psk_pipeline_reason(const bss_psk_pipeline* pipeline);
+
+void bss_psk_pipeline_report(const bss_psk_pipeline* pipeline, bss_fields* fields);

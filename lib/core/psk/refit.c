@@ -1,0 +1,316 @@
+/* SPDX-License-Identifier: GPL-3.0-or-later */
+#include "psk/refit.h"
+
+#include <volk/volk.h>
+
+enum {
+    SEGMENT = BSS_PSK_SEGMENT,
+    SEGMENTS = BSS_PSK_MOST_SEGMENTS,
+    FEWEST_SYMBOLS = 16, /* from which anything is learnt */
+    NOISE_PROBES = 192,  /* of each signal in a block */
+};
+#define NOISE_MEMORY 1536.0 /* probes: the noise is then known within 2% */
+/* What truncated pulses leave of a signal, below which no noise is believed. */
+#define LEAST_NOISE 2e-5
+
+static bool is_measurable(const bss_psk_block* block, const bss_psk_lane* lane)
+{
+    size_t first;
+    return bss_psk_core_symbols(block, lane, &first).count >= FEWEST_SYMBOLS;
+}
+
+void bss_psk_measure(bss_psk_block* block, const bss_psk_model* model)
+{
+    for (size_t s = 0; s < model->count; s++) {
+        bss_psk_lane* lane = &block->lanes[s];
+        for (size_t a = 0; a < block->antennas; a++) {
+            block->kernels->correlate(block->residual[a], lane->wave, block->segments,
+                                      lane->gain_errors[a]);
+        }
+    }
+}
+
+/* Weighted sums of 1, d and d^2, d being the distance in segments, and of the gains times 1 and d.
+ */
+typedef struct {
+    double weight, first, second;
+    double complex gain[BSS_PSK_ANTENNAS], moment[BSS_PSK_ANTENNAS];
+} neighbours;
+
+typedef struct {
+    size_t antennas, segments;
+    float weights[SEGMENTS];
+    bss_psk_gains gains;
+} measurements;
+
+/* Takes in segment j, and moves on by one segment in the direction `sign`. */
+static void pass_by(neighbours* sums, const measurements* seen, size_t j, double sign, double decay)
+{
+    const double weight = sums->weight + seen->weights[j];
+    sums->second = decay * (sums->second - 2 * sign * sums->first + weight);
+    sums->first = decay * (sums->first - sign * weight);
+    sums->weight = decay * weight;
+    for (size_t a = 0; a < seen->antennas; a++) {
+        const double complex gain = sums->gain[a] + seen->weights[j] * seen->gains[a][j];
+        sums->moment[a] = decay * (sums->moment[a] - sign * gain);
+        sums->gain[a] = decay * gain;
+    }
+}
+
+/* Fits a line about each segment, with weights that decay away from it. Returns the error with
+ * which each segment is predicted by the others. */
+static double smooth(const measurements* seen, double decay, bss_psk_gains fitted)
+{
+    neighbours before[SEGMENTS];
+    neighbours sums = {0};
+    for (size_t j = 0; j < seen->segments; j++) {
+        before[j] = sums;
+        pass_by(&sums, seen, j, 1, decay);
+    }
+    double error = 0;
+    sums = (neighbours){0};
+    for (size_t j = seen->segments; j-- > 0;) {
+        const double own = seen->weights[j];
+        const double weight = before[j].weight + sums.weight + own;
+        const double first = before[j].first + sums.first;
+        const double second = before[j].second + sums.second + 0.01 * weight;
+        const double scale = 1 / (weight * second - first * first);
+        const double left_out = 1 / fmax(1 - own * second * scale, 0.01);
+        for (size_t a = 0; a < seen->antennas; a++) {
+            const double complex gain = before[j].gain[a] + sums.gain[a] + own * seen->gains[a][j];
+            const double complex moment = before[j].moment[a] + sums.moment[a];
+            fitted[a][j] = (second * gain - first * moment) * scale;
+            error += own * bss_power((seen->gains[a][j] - fitted[a][j]) * left_out);
+        }
+        pass_by(&sums, seen, j, -1, decay);
+    }
+    return error;
+}
+
+/* The memory is the longest that a shorter one does not clearly beat in cross-validation. */
+static double refit_gains(const bss_psk_block* block, bss_psk_lane* lane)
+{
+    static const double decays[] = {1, 0.8, 0.5, 0.2}; /* a segment */
+    const double clearly = 0.9;
+    const float held = 1e-3F; /* the weight of a prediction, where there is nothing to measure */
+    measurements seen;
+    seen.antennas = block->antennas;
+    seen.segments = block->segments;
+    for (size_t j = 0; j < block->segments; j++) {
+        const bool trusted = j >= block->margin && j < bss_psk_core_end(block);
+        const float energy = lane->wave_energies[j];
+        const float unsure =
+            lane->variance * fminf(energy / (1.01F - fminf(lane->variance, 1)), SEGMENT);
+        seen.weights[j] = trusted ? energy + unsure + held : held;
+        for (size_t a = 0; a < block->antennas; a++) {
+            const float complex error = lane->gain_errors[a][j] - unsure * lane->gains[a][j];
+            seen.gains[a][j] = lane->gains[a][j] + (trusted ? error / seen.weights[j] : 0);
+        }
+    }
+    bss_psk_gains fits[2];
+    size_t best = 0;
+    double least = smooth(&seen, decays[0], fits[best]);
+    for (size_t i = 1; i < BSS_COUNT(decays); i++) {
+        const double error = smooth(&seen, decays[i], fits[!best]);
+        if (error > least) {
+            break;
+        }
+        if (error < clearly * least) {
+            least = error;
+            best = !best;
+        }
+    }
+    double change = 0;
+    double power = 1e-300;
+    for (size_t a = 0; a < block->antennas; a++) {
+        for (size_t j = 0; j < block->segments; j++) {
+            change += seen.weights[j] * bss_power(fits[best][a][j] - lane->gains[a][j]);
+            power += seen.weights[j] * bss_power(lane->gains[a][j]);
+            lane->gains[a][j] = fits[best][a][j];
+        }
+    }
+    return change / power;
+}
+
+/* A Gauss-Newton step on time and period, from the prediction that the block was opened with. */
+static double refit_clock(const bss_psk_block* block, const bss_psk_lane* lane,
+                          bss_psk_clock* clock)
+{
+    const double difference_loss = 1.15; /* by which a central difference understates a slope */
+    bss_psk_gains errors;
+    for (size_t a = 0; a < block->antennas; a++) {
+        block->kernels->correlate(block->residual[a], lane->slope, block->segments, errors[a]);
+    }
+    const bss_psk_clock* prior = &lane->prior;
+    const double determinant =
+        prior->time_variance * prior->period_variance - prior->covariance * prior->covariance;
+    double tt = prior->period_variance / determinant;
+    double tp = -prior->covariance / determinant;
+    double pp = prior->time_variance / determinant;
+    double time_gradient = tt * (prior->time - clock->time) + tp * (prior->period - clock->period);
+    double period_gradient =
+        tp * (prior->time - clock->time) + pp * (prior->period - clock->period);
+    for (size_t j = block->margin; j < bss_psk_core_end(block); j++) {
+        double gradient = 0;
+        for (size_t r = 0; r < block->antennas; r++) {
+            for (size_t c = 0; c < block->antennas; c++) {
+                gradient -= 2 * creal(conj(lane->gains[r][j]) * BSS_AT(&block->precision, r, c) *
+                                      errors[c][j]);
+            }
+        }
+        const double information = 2 * difference_loss * lane->slope_energies[j] *
+                                   creal(bss_psk_coupling(&block->precision, lane, lane, j));
+        const double symbols =
+            ((double)block->origin + ((double)j + 0.5) * SEGMENT - clock->time) / clock->period;
+        time_gradient += gradient;
+        period_gradient += gradient * symbols;
+        tt += information;
+        tp += information * symbols;
+        pp += information * symbols * symbols;
+    }
+    const double scale = 1 / (tt * pp - tp * tp);
+    const double late = (pp * time_gradient - tp * period_gradient) * scale;
+    const double longer = (tt * period_gradient - tp * time_gradient) * scale;
+    if (!(fabs(late) < clock->period && fabs(longer) < 0.01 * clock->period && scale > 0)) {
+        return 0;
+    }
+    *clock = (bss_psk_clock){
+        clock->index,
+        clock->time + late,
+        bss_clamp(clock->period + longer, BSS_PSK_SHORTEST_PERIOD, BSS_PSK_LONGEST_PERIOD + 1),
+        pp * scale,
+        -tp * scale,
+        tt * scale};
+    const double slope_power = 3.5; /* of a Nyquist pulse, a symbol squared */
+    return slope_power * pow(late / clock->period, 2);
+}
+
+void bss_psk_refit(bss_psk_block* block, bss_psk_model* model, double* moved)
+{
+    for (size_t s = 0; s < model->count; s++) {
+        bss_psk_lane* lane = &block->lanes[s];
+        moved[s] = 0;
+        if (is_measurable(block, lane)) {
+            moved[s] += refit_clock(block, lane, &model->signals[s].clock);
+            moved[s] += refit_gains(block, lane);
+        }
+    }
+    bss_psk_cancel(block, model);
+}
+
+/* Adds the covariance of the residual behind one signal's matched filter. Returns the probes. */
+static size_t probe_noise(bss_psk_block* block, const bss_psk_lane* lane, bss_matrix* sum)
+{
+    size_t first;
+    bss_psk_instants at = bss_psk_core_symbols(block, lane, &first);
+    const double period = at.period;
+    const size_t stride = bss_divide_up(at.count, NOISE_PROBES);
+    at = (bss_psk_instants){at.time, period * (double)stride, at.count / stride};
+
+    float complex probes[BSS_PSK_ANTENNAS][NOISE_PROBES];
+    for (size_t a = 0; a < block->antennas; a++) {
+        volk_32fc_x2_multiply_conjugate_32fc(block->baseband, block->residual[a], lane->carrier,
+                                             block->segments * SEGMENT);
+        block->kernels->match(&lane->filter.polyphase, at, block->baseband, probes[a]);
+    }
+    for (size_t r = 0; r < block->antennas; r++) {
+        for (size_t c = 0; c < block->antennas; c++) {
+            BSS_AT(sum, r, c) += bss_inner_product(probes[r], probes[c], at.count) / period;
+        }
+    }
+    bss_psk_add_signature(sum, lane, block->segments / 2,
+                          lane->variance * period * (double)at.count);
+    return at.count;
+}
+
+void bss_psk_refit_noise(bss_psk_block* block, bss_psk_model* model)
+{
+    bss_matrix sum;
+    double probes = 0;
+    double least = 1e-30;
+    bss_matrix_zero(&sum, block->antennas, block->antennas);
+    for (size_t s = 0; s < model->count; s++) {
+        if (is_measurable(block, &block->lanes[s])) {
+            probes += (double)probe_noise(block, &block->lanes[s], &sum);
+            least += LEAST_NOISE * bss_psk_power(&model->signals[s]) * block->lanes[s].at.period;
+        }
+    }
+    if (probes == 0) {
+        return;
+    }
+    double power = 0;
+    for (size_t a = 0; a < block->antennas; a++) {
+        power += creal(BSS_AT(&sum, a, a)) / probes / (double)block->antennas;
+    }
+    const double change = fabs(log((power + least) / bss_psk_noise_power(model)));
+    const double kept = change < 5 / sqrt(probes) ? fmin(model->noise_probes, NOISE_MEMORY) : 0;
+    model->noise_probes = kept + probes;
+    for (size_t i = 0; i < sum.rows * sum.rows; i++) {
+        const double floor = i % (sum.rows + 1) == 0 ? least * probes : 0;
+        model->noise.at[i] = (kept * model->noise.at[i] + sum.at[i] + floor) / model->noise_probes;
+    }
+}
+
+double bss_psk_self_likeness(const float complex* symbols, size_t count)
+{
+    enum { LAGS = 8 };
+    double sum = 0;
+    for (size_t lag = 1; lag <= LAGS && lag < count; lag++) {
+        sum += bss_power(bss_inner_product(symbols + lag, symbols, count - lag) / (double)count);
+    }
+    return sum - 3.0 * LAGS / (double)count;
+}
+
+void bss_psk_refit_pulses(bss_psk_block* block, bss_psk_model* model)
+{
+    for (size_t s = 0; s < model->count; s++) {
+        bss_psk_signal* signal = &model->signals[s];
+        const bss_psk_lane* lane = &block->lanes[s];
+        size_t first;
+        const bss_psk_instants at = bss_psk_core_symbols(block, lane, &first);
+        /* The step is Newton's only for white symbols, as a preamble's are not. */
+        if (at.count < BSS_PSK_PULSE_BINS ||
+            bss_psk_self_likeness(lane->symbols + first, at.count) > 0.1) {
+            continue;
+        }
+        bss_psk_combine(block, lane, block->residual, &block->precision, true);
+        const double carrier = signal->frequency / BSS_TWO_PI;
+        const double heard = fmin(1.25 * block->pass, 0.48);
+        bss_psk_pulse_learn(&block->pulses, &signal->pulse, at, lane->symbols + first,
+                            block->baseband, signal->snr, -heard - carrier, heard - carrier);
+    }
+}
+
+void bss_psk_anchor(const bss_psk_block* block, bss_psk_model* model, int64_t time, double share)
+{
+    const double large_turn = 0.25; /* radians along a block */
+    for (size_t s = 0; s < model->count; s++) {
+        bss_psk_signal* signal = &model->signals[s];
+        const bss_psk_lane* lane = &block->lanes[s];
+        size_t first;
+        const bss_psk_instants at = bss_psk_core_symbols(block, lane, &first);
+        if (at.count < FEWEST_SYMBOLS) {
+            continue;
+        }
+        const double last = at.time + at.period * (double)(at.count - 1);
+        const size_t from = bss_psk_segment_at(block, at.time);
+        const size_t to = bss_psk_segment_at(block, last);
+        const size_t here =
+            bss_psk_segment_at(block, bss_clamp((double)(time - block->origin), at.time, last));
+        const double centre = ((double)here + 0.5) * SEGMENT;
+        double complex turn = 0;
+        for (size_t a = 0; a < block->antennas; a++) {
+            for (size_t j = from; j < to; j++) {
+                turn += lane->gains[a][j + 1] * conj(lane->gains[a][j]);
+            }
+            signal->gain[a] = lane->gains[a][here] * bss_phasor(signal->frequency * centre);
+        }
+        signal->anchor = (double)block->origin + centre;
+        const bool large = fabs(carg(turn)) * (double)(to - from) >
+                           large_turn + 4 * sqrt(6 / (signal->snr * (double)at.count));
+        /* A slope's variance falls with the cube of the length, and the next block may be longer.
+         */
+        const double length = fmin((double)(to - from) / model->block_segments, 1);
+        signal->frequency += (large ? length : share * pow(length, 3)) * carg(turn) / SEGMENT;
+    }
+}

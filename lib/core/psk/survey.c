@@ -1,0 +1,185 @@
+/* SPDX-License-Identifier: GPL-3.0-or-later */
+#include "psk/survey.h"
+
+#include "base/numbers.h"
+#include "math/quantile.h"
+
+#include <string.h>
+
+enum {
+    COARSEST = 128, /* bins; each scale has four times as many as the one before */
+    FINEST = COARSEST << 2 * (BSS_PSK_SCALES - 1),
+    SPECTRA = 16, /* in an average: over three bins, it is then true within 18% */
+    SPACING = 2,  /* lengths from one to the next */
+    /* Bins. A band that is narrower or wider is another scale's. */
+    NARROWEST = 10,
+    NARROWEST_OF_ALL = 7, /* wider than a tone */
+    WIDEST = 48,
+};
+/* The quantile that is taken for the noise, and what share of the mean it is in noise alone. */
+#define FLOOR_QUANTILE 0.15
+#define FLOOR_SHARE 0.83
+#define LOWEST_LEVEL 1.45 /* over the floor: 2.5 deviations */
+/* Over the bins beside it, which keeps out the ripples on a wider band: five deviations. */
+#define LEAST_HEIGHT 1.9
+#define MOST_HEIGHT 30.0 /* over the level at which its edges are taken */
+/* Below the strongest bin, where rounding and the taper's leakage lie. */
+#define DYNAMIC_RANGE 1e-7
+
+bss_psk_survey bss_psk_survey_take(bss_arena* arena)
+{
+    bss_psk_survey self = {
+        bss_array_kernels_select(), .spectrum = BSS_TAKE(arena, float complex, FINEST),
+        .smoothed = BSS_TAKE(arena, float, FINEST), .sorted = BSS_TAKE(arena, float, FINEST)};
+    for (size_t i = 0; i < BSS_PSK_SCALES; i++) {
+        const size_t bins = (size_t)COARSEST << 2 * i;
+        self.scales[i].stft = bss_stft_take(arena, bins, BSS_TAPER_HANN);
+        self.scales[i].power = BSS_TAKE(arena, float, bins);
+    }
+    return self;
+}
+
+static void clear(struct bss_psk_scale* scale)
+{
+    scale->spectra = 0;
+    memset(scale->power, 0, scale->stft.bins * sizeof *scale->power);
+}
+
+void bss_psk_survey_restart(bss_psk_survey* survey, uint64_t sample)
+{
+    for (size_t i = 0; i < BSS_PSK_SCALES; i++) {
+        clear(&survey->scales[i]);
+        survey->scales[i].next = bss_round_up(sample, survey->scales[i].stft.bins);
+    }
+}
+
+static void add_band(bss_psk_bands* bands, bss_psk_band band)
+{
+    for (size_t i = 0; i < bands->count; i++) {
+        const bss_psk_band* other = &bands->items[i];
+        if (other->from == band.from && other->width < 4 * band.width &&
+            fabs(remainder(other->centre - band.centre, 1)) < other->width / 2) {
+            return; /* the same hump, cut higher up */
+        }
+    }
+    size_t at = bss_min(bands->count, BSS_PSK_MOST_BANDS - 1);
+    if (at < bands->count && band.density <= bands->items[at].density) {
+        return;
+    }
+    bands->count = at + 1;
+    for (; at > 0 && bands->items[at - 1].density < band.density; at--) {
+        bands->items[at] = bands->items[at - 1];
+    }
+    bands->items[at] = band;
+}
+
+/* `smoothed` holds `count` bins, of which the first is bin `first` of `bins`. */
+typedef struct {
+    const float* smoothed;
+    size_t first, count, bins;
+    double least_height;
+    bss_psk_band common;
+} profile;
+
+static double geometric_mean(const profile* self, size_t begin, size_t count)
+{
+    double logs = 0;
+    for (size_t i = begin; i < begin + count; i++) {
+        logs += logf(self->smoothed[i % self->count] + 1e-37F);
+    }
+    return exp(logs / (double)count);
+}
+
+/* Adds the runs of bins above a level. False if none is wide enough. */
+static bool add_runs(const profile* self, float level, bss_psk_bands* bands)
+{
+    const size_t narrowest = self->bins == FINEST ? NARROWEST_OF_ALL : NARROWEST;
+    bool any = false;
+    for (size_t k = 0; k < self->count; k++) {
+        const size_t begin = k;
+        while (k < self->count && self->smoothed[k] > level) {
+            k++;
+        }
+        const size_t width = k - begin;
+        any |= width >= narrowest;
+        if (width < narrowest || (width > WIDEST && self->bins != COARSEST)) {
+            continue;
+        }
+        const size_t flank = bss_max(width / 3, 5);
+        const double density = geometric_mean(self, begin, width);
+        const double beside = fmax(geometric_mean(self, begin + self->count - flank, flank),
+                                   geometric_mean(self, k, flank));
+        if (density > self->least_height * beside && density < MOST_HEIGHT * level) {
+            bss_psk_band band = self->common;
+            band.centre = remainder(
+                ((double)self->first + 0.5 * (double)(begin + k - 1)) / (double)self->bins, 1);
+            band.width = (double)width / (double)self->bins;
+            band.density = density;
+            add_band(bands, band);
+        }
+    }
+    return any;
+}
+
+static void find_bands(bss_psk_survey* self, const struct bss_psk_scale* scale,
+                       const bss_psk_history* history, bss_psk_bands* bands)
+{
+    const size_t bins = scale->stft.bins;
+    const float* power = scale->power;
+    profile seen = {self->smoothed, 0, history->type == BSS_REAL ? bins / 2 : bins, bins,
+                    .least_height =
+                        pow(LEAST_HEIGHT, sqrt((double)SPECTRA / (double)scale->spectra))};
+    for (size_t k = 0; k < bins && history->type == BSS_COMPLEX; k++) {
+        seen.first = power[k] < power[seen.first] ? k : seen.first; /* so that no band wraps */
+    }
+    const float share = 1.0F / (float)(3 * scale->spectra * history->antennas);
+    float strongest = 0;
+    for (size_t i = 0, k = seen.first; i < seen.count; i++, k++) {
+        self->smoothed[i] = share * (power[(k - 1) & (bins - 1)] + power[k & (bins - 1)] +
+                                     power[(k + 1) & (bins - 1)]);
+        strongest = self->smoothed[i] > strongest ? self->smoothed[i] : strongest;
+    }
+    const size_t stride = seen.count / 1024 + 1;
+    for (size_t i = 0; i < seen.count / stride; i++) {
+        self->sorted[i] = self->smoothed[i * stride];
+    }
+    self->floor =
+        fmax(bss_quantile(self->sorted, seen.count / stride, FLOOR_QUANTILE) / FLOOR_SHARE,
+             DYNAMIC_RANGE * strongest);
+
+    const uint64_t span = (uint64_t)bins * SPACING * SPECTRA;
+    const uint64_t back = span + span / 2;
+    seen.common = (bss_psk_band){.floor = self->floor,
+                                 .from = scale->next > back ? scale->next - back : 0,
+                                 .until = scale->next + 2 * span};
+    float level = (float)(LOWEST_LEVEL * self->floor);
+    while (level > 0 && add_runs(&seen, level, bands)) {
+        level *= 4;
+    }
+}
+
+void bss_psk_survey_run(bss_psk_survey* survey, const bss_psk_history* history, bool last,
+                        bss_psk_bands* bands)
+{
+    bands->count = 0;
+    for (size_t i = 0; i < BSS_PSK_SCALES; i++) {
+        struct bss_psk_scale* scale = &survey->scales[i];
+        const size_t bins = scale->stft.bins;
+        while (scale->next + bins <= history->to) {
+            for (size_t a = 0; a < history->antennas; a++) {
+                const float* in = history->at[a] + scale->next % BSS_PSK_HISTORY * history->type;
+                bss_stft_analyse(&scale->stft, history->type, in, 0, 1, survey->spectrum);
+                survey->kernels->add_power(scale->power, survey->spectrum, 1, bins);
+            }
+            scale->next += SPACING * bins;
+            if (++scale->spectra == SPECTRA) {
+                find_bands(survey, scale, history, bands);
+                clear(scale);
+            }
+        }
+        if (last && scale->spectra >= SPECTRA / 3) {
+            find_bands(survey, scale, history, bands);
+            clear(scale);
+        }
+    }
+}

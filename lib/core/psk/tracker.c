@@ -1,0 +1,168 @@
+/* SPDX-License-Identifier: GPL-3.0-or-later */
+#include "psk/tracker.h"
+
+#include "psk/edges.h"
+#include "psk/refit.h"
+
+#include <stdlib.h>
+
+enum {
+    SEGMENT = BSS_PSK_SEGMENT,
+    MOST_PASSES = 4,
+    /* Segments. The last of a core is only looked at, so that an edge is seen before it is passed.
+     */
+    SHORTEST_BLOCK = 2,
+    LONGEST_BLOCK = 64,
+    NEAR = 2,
+    PULSE_INTERVAL = 16, /* blocks, once a pulse is known */
+};
+#define KNOWN_PULSE 3000.0 /* symbols */
+#define FREQUENCY_SHARE 0.3
+/* The search bears errors of the model up to this share of the noise: 0.8 dB. */
+#define HARMLESS_ERROR 0.2
+/* A signal is gone after so many symbols this far below the least Es/N0 for its constellation. */
+#define FAINT_SYMBOLS 1000.0
+#define FAINT_SHARE 0.5
+
+int64_t bss_psk_step_reach(const bss_psk_model* model)
+{
+    return ((int64_t)model->block_segments + SHORTEST_BLOCK + 2 + BSS_PSK_MOST_MARGIN) * SEGMENT;
+}
+
+/* How far the last refit moved the model, where 1 is worth detecting again for. */
+static double movement(const bss_psk_block* block, const bss_psk_model* model, const double* moved)
+{
+    double largest = 0;
+    for (size_t s = 0; s < model->count; s++) {
+        const bss_psk_signal* signal = &model->signals[s];
+        const double symbols = (double)block->lanes[s].at.count + 1;
+        const double chance = 12 * (double)block->antennas / (signal->snr * symbols);
+        const double unfelt = 0.04 * signal->alphabet.margin; /* a fifth of the way to an error */
+        const double harmless =
+            block->searched ? bss_clamp(HARMLESS_ERROR / signal->snr, unfelt / 40, unfelt) : unfelt;
+        largest = fmax(largest, moved[s] / (harmless + chance));
+    }
+    return largest;
+}
+
+typedef struct {
+    size_t absence, rise; /* as the first pass saw them */
+    double movement;      /* of the first pass */
+} outcome;
+
+static outcome fit_block(bss_psk_block* block, const bss_psk_samples* samples, bss_psk_model* model,
+                         const bss_psk_walk* walk, int64_t from, size_t segments)
+{
+    outcome first = {0};
+    bss_psk_block_open(block, samples, model, from, segments);
+    for (int pass = 0; pass < MOST_PASSES; pass++) {
+        double moved[BSS_PSK_SIGNALS];
+        bss_psk_detect(block, model);
+        bss_psk_remodulate(block, model, BSS_PSK_UNBIASED);
+        bss_psk_measure(block, model);
+        if (pass == 0) {
+            first.absence = bss_psk_find_absence(block, model, walk->direction);
+            first.rise = bss_psk_find_rise(block, model, walk->direction);
+        }
+        bss_psk_refit(block, model, moved);
+        const double now = movement(block, model, moved);
+        first.movement = pass == 0 ? now : first.movement;
+        if (now < 1 || walk->hurried) {
+            break;
+        }
+    }
+    return first;
+}
+
+static void drop_the_faint(bss_psk_block* block, bss_psk_model* model, const bss_psk_walk* walk)
+{
+    for (size_t s = 0; s < model->count; s++) {
+        bss_psk_signal* signal = &model->signals[s];
+        size_t first;
+        const size_t symbols = bss_psk_core_symbols(block, &block->lanes[s], &first).count;
+        const double least =
+            bss_psk_least_snr(&signal->alphabet) * (block->searched ? 0.85 : FAINT_SHARE);
+        signal->faint_symbols = signal->snr < least ? signal->faint_symbols + (double)symbols : 0;
+        if (signal->faint_symbols > FAINT_SYMBOLS) {
+            bss_psk_stop_at(signal, (double)walk->at, walk->direction);
+        }
+    }
+}
+
+static void learn(bss_psk_block* block, bss_psk_model* model, const bss_psk_walk* walk)
+{
+    bool young = false;
+    for (size_t s = 0; s < model->count; s++) {
+        young |= model->signals[s].pulse.symbols < KNOWN_PULSE;
+    }
+    if (young || ++model->blocks % PULSE_INTERVAL == 0) {
+        bss_psk_refit_pulses(block, model);
+    }
+    bss_psk_refit_noise(block, model);
+    bss_psk_anchor(block, model, walk->at, FREQUENCY_SHARE);
+
+    const size_t core = block->segments - 2 * block->margin;
+    const double residual = bss_sum(block->energies + block->margin, core) / (double)core;
+    const double memory = model->residual > 0 ? 32 : 0; /* segments */
+    model->residual += (residual - model->residual) * (double)core / ((double)core + memory);
+}
+
+bool bss_psk_step(bss_psk_block* block, const bss_psk_samples* samples, bss_psk_model* model,
+                  bss_psk_walk* walk)
+{
+    const double runaway = 8; /* a movement at which decisions may have slipped */
+    const int direction = walk->direction;
+    const size_t left = bss_divide_up((size_t)llabs(walk->limit - walk->at), SEGMENT);
+    bss_psk_model predicted = *model;
+    size_t length = bss_min((size_t)fmax(model->block_segments, SHORTEST_BLOCK), left);
+    size_t stops = 0;
+    bool clear = false; /* of any change, since the block has been cut short of one */
+    outcome seen;
+    for (;; *model = predicted) {
+        const size_t segments = bss_max(length, SHORTEST_BLOCK) + 1;
+        const int64_t from = direction > 0 ? walk->at : walk->at - (int64_t)(segments * SEGMENT);
+        seen = fit_block(block, samples, model, walk, from, segments);
+        const size_t rise =
+            walk->watches && !clear ? bss_psk_find_rise(block, model, direction) : SIZE_MAX;
+        const size_t edge =
+            walk->finds_edges && !clear ? bss_min(seen.absence, seen.rise) : SIZE_MAX;
+        const size_t change = bss_min(rise, edge);
+        if (change != SIZE_MAX && change > NEAR &&
+            (rise != SIZE_MAX || seen.absence != SIZE_MAX ||
+             bss_psk_find_rise(block, model, direction) != SIZE_MAX)) {
+            length = change - NEAR + 1;
+            clear = true;
+            continue;
+        }
+        if (edge <= NEAR && stops++ < BSS_PSK_SIGNALS &&
+            (seen.absence != SIZE_MAX || bss_psk_find_rise(block, model, direction) != SIZE_MAX)) {
+            const double time = (double)walk->at + direction * ((double)edge + 0.25) * SEGMENT;
+            const double cost = bss_psk_block_cost(block, model, bss_psk_noise_power(&predicted));
+            if (!bss_psk_try_stopping(block, samples, &predicted, from, segments, direction, time,
+                                      cost)) {
+                stops = BSS_PSK_SIGNALS;
+            }
+            continue;
+        }
+        if (seen.movement > runaway && length > SHORTEST_BLOCK && !walk->hurried) {
+            length /= 2;
+            predicted.block_segments = (double)length;
+            continue;
+        }
+        if (rise != SIZE_MAX) {
+            *model = predicted;
+            return false;
+        }
+        break;
+    }
+    walk->at = length < left ? walk->at + direction * (int64_t)(length * SEGMENT) : walk->limit;
+    learn(block, model, walk);
+    if (walk->finds_edges) {
+        drop_the_faint(block, model, walk);
+    }
+    /* About one block in six is then done twice. */
+    const double growth = seen.movement > 1 ? 0.75 : seen.movement > 0.2 ? 1.03 : 1.15;
+    model->block_segments =
+        bss_clamp(model->block_segments * growth, SHORTEST_BLOCK, LONGEST_BLOCK);
+    return true;
+}
