@@ -30,6 +30,11 @@ class Status(TypedDict, total=False):
     frequency_offsets: np.ndarray
     taps: int
 
+    # fading
+    doppler: np.ndarray
+    doppler_hz: np.ndarray
+    restarts: int
+
     # the classic methods, and the whitener
     iterations: int
     epochs: int

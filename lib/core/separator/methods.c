@@ -18,6 +18,7 @@
     row(upf) \
     row(bootstrap) \
     row(echo) \
+    row(fading) \
     row(frft) \
     row(hop) \
     row(frft_paper)

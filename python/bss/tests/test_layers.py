@@ -16,7 +16,7 @@ LAYERS = [
     {"stream", "packets"},
     {"separator", "detect", "array", "whiten", "align"},
     {"ica", "echo", "sparse", "chaos", "neural", "ais"},
-    {"track"},
+    {"track", "fading"},
     {"psk"},
     {"scan"},
     {"separate"},

@@ -1,0 +1,256 @@
+/* SPDX-License-Identifier: GPL-3.0-or-later */
+#include "base/numbers.h"
+#include "fading/state.h"
+
+#include <string.h>
+
+enum { USUAL_LONGEST = 65536, SHORTEST_SPAN = 4096, IDLE_PERIODS = 4 };
+
+/* Independent samples to acquire from: 100 blocks, of which pulling in takes about a third. */
+static const double span_samples = 2000;
+static const double fewest_evidence_samples = 500;
+static const double most_lag = 0.08, most_wait = 0.2; /* seconds: in tracking, and to acquire */
+
+static size_t span_for(const bss_follower* self, double correlation_time)
+{
+    const double rate = self->config.rate;
+    const double wanted =
+        fmin(span_samples * correlation_time, rate > 0 ? most_wait * rate : INFINITY);
+    return bss_min(bss_max((size_t)wanted, SHORTEST_SPAN), self->config.longest);
+}
+
+static size_t need(const void* state)
+{
+    const bss_follower* self = state;
+    return self->acquiring && !self->frozen ? self->span : bss_fading_tracker_window(self->tracker);
+}
+
+static size_t outputs(const void* state)
+{
+    return ((const bss_follower*)state)->ports.count;
+}
+
+static void silence_free_ports(const bss_follower* self, const bss_window* window, size_t frames)
+{
+    for (size_t port = 0; port < self->ports.count; port++) {
+        if (!self->ports.heard[port]) {
+            memset(window->out[port], 0, frames * self->config.type * sizeof(float));
+        }
+    }
+}
+
+/* Returns the frames to pass over: none if sources were found, or if it wants to see more. */
+static size_t acquire(bss_follower* self, const bss_window* window, const bss_signals* x)
+{
+    const size_t span = span_for(self, bss_survey_spectrum(&self->surveyor, x).correlation_time);
+    if (span > self->span + self->span / 4 && !window->last) {
+        self->span = span;
+        return 0;
+    }
+    bss_fading_acquire(self->challenger, &self->surveyor, x, 0, false);
+    bss_follower_adopt(self);
+    self->acquired_at = window->position;
+    self->idle_periods = self->acquiring ? self->idle_periods + 1 : 0;
+    return self->acquiring ? bss_min(bss_divide_up(x->frames, 2), self->spare.frames) : 0;
+}
+
+static bss_signals sources_in_ports(const bss_follower* self, const bss_window* window)
+{
+    bss_signals sources = self->spare;
+    sources.count = self->tracker->sources;
+    for (size_t j = 0; j < sources.count; j++) {
+        if (self->port_of[j] != BSS_NO_PORT) {
+            sources.at[j] = window->out[self->port_of[j]];
+        }
+    }
+    return sources;
+}
+
+static void note_quality(bss_follower* self, const bss_hop_quality* quality, size_t frames)
+{
+    bss_period* period = &self->period;
+    period->frames += frames;
+    period->heard += quality->heard;
+    period->cost += quality->cost * quality->heard;
+    period->stray_power += quality->stray_power * quality->heard;
+    for (size_t j = 0; j < self->tracker->sources; j++) {
+        period->dispersions[j] += quality->dispersions[j] * quality->heard;
+        period->best_sinr[j] = fmax(period->best_sinr[j], exp(quality->log_sinr[j]));
+        if (self->port_of[j] != BSS_NO_PORT) {
+            self->status.log_sinr[self->port_of[j]] += quality->log_sinr[j] * (double)frames;
+            self->status.frames[self->port_of[j]] += (double)frames;
+        }
+    }
+}
+
+static void check_identities(bss_follower* self, const bss_hop_quality* quality,
+                             const bss_signals* sources, size_t frames)
+{
+    bss_port_hop ports[BSS_MAX_SOURCES] = {0};
+    size_t source_on[BSS_MAX_SOURCES] = {0};
+    for (size_t j = 0; j < sources->count; j++) {
+        if (self->port_of[j] != BSS_NO_PORT) {
+            source_on[self->port_of[j]] = j;
+            ports[self->port_of[j]] =
+                (bss_port_hop){sources->at[j], quality->least_sinr[j], quality->dispersions[j]};
+        }
+    }
+    size_t pair[2];
+    if (sources->count > 1 &&
+        bss_fingerprints_check(&self->fingerprints, self->surveyor.samples, sources->type, ports,
+                               self->ports.count, frames, pair)) {
+        bss_fading_tracker_exchange(self->tracker, source_on[pair[0]], source_on[pair[1]]);
+    }
+}
+
+static bss_signals past_frames(const bss_follower* self, const bss_window* window, size_t frames)
+{
+    bss_signals past =
+        bss_signals_view(self->config.type, window->in, self->config.channels, frames);
+    for (size_t c = 0; c < past.count; c++) {
+        past.at[c] -= frames * past.type;
+    }
+    return past;
+}
+
+static size_t track(bss_follower* self, const bss_window* window, const bss_signals* x)
+{
+    if (self->period.frames >= self->span) {
+        const bss_signals past =
+            past_frames(self, window, bss_min(self->period.frames, self->config.longest));
+        const bss_fading_tracker* before = self->tracker;
+        bss_follower_review(self, &past);
+        if (self->tracker != before || self->acquiring) {
+            bss_announce(&self->config.listener, "lock", window->position, BSS_WHOLE_STREAM,
+                         &(bss_fields){0});
+            return 0;
+        }
+    }
+    const bss_signals sources = sources_in_ports(self, window);
+    bss_hop_quality quality;
+    const size_t frames = bss_fading_tracker_hop(self->tracker, x, &sources, &quality);
+    note_quality(self, &quality, frames);
+    if (quality.heard > 0) {
+        check_identities(self, &quality, &sources, frames);
+    }
+    return frames;
+}
+
+static size_t step(void* state, const bss_window* window)
+{
+    bss_follower* self = state;
+    bss_signals x =
+        bss_signals_view(self->config.type, window->in, self->config.channels, window->frames);
+    size_t frames = bss_min(x.frames, self->spare.frames);
+    if (self->frozen) {
+        const bss_signals sources = sources_in_ports(self, window);
+        x.frames = frames;
+        bss_signals_mix(self->surveyor.samples, &self->tracker->combiner.weights, &x, NULL,
+                        &sources);
+    } else if (self->acquiring) {
+        frames = acquire(self, window, &x);
+    } else if (window->break_at == window->position && self->acquired_at != window->position) {
+        self->acquiring = true;
+        frames = 0;
+    } else {
+        if (window->break_at > window->position) {
+            x.frames =
+                (size_t)fmin((double)x.frames, (double)(window->break_at - window->position));
+        }
+        frames = track(self, window, &x);
+    }
+    silence_free_ports(self, window, frames);
+    return frames;
+}
+
+void bss_follower_restart(bss_follower* self, const bss_ports* ports, bool where_it_looked)
+{
+    self->ports = ports ? *ports : (bss_ports){0};
+    if (self->ports.count == 0) {
+        self->ports.count = self->config.outputs;
+        bss_matrix_zero(&self->ports.signatures, self->config.channels, self->ports.count);
+    }
+    memset(self->ports.heard, 0, sizeof self->ports.heard);
+    memset(&self->fingerprints, 0, sizeof self->fingerprints);
+    for (size_t port = 0; port < BSS_MAX_SOURCES; port++) {
+        self->status.sinr_db[port] = NAN;
+        self->status.frames[port] = self->status.log_sinr[port] = 0;
+    }
+    self->tracker->sources = self->tracker->combiner.weights.rows = 0;
+    self->idle_periods = 0;
+    self->frozen = false;
+    self->acquiring = true;
+    self->span = span_for(self, where_it_looked ? self->challenger->model.correlation_time : 1);
+    if (where_it_looked) {
+        bss_follower_adopt(self);
+    }
+}
+
+static bool control(void* state, const bss_command* command)
+{
+    bss_follower* self = state;
+    if (command->kind == BSS_RESET) {
+        bss_ports ports = {.count = self->ports.count};
+        bss_matrix_zero(&ports.signatures, self->config.channels, ports.count);
+        bss_follower_restart(self, &ports, false);
+    } else if (command->kind == BSS_FREEZE || command->kind == BSS_RESUME) {
+        self->acquiring |= self->frozen; /* the channel has moved on meanwhile */
+        self->frozen = command->kind == BSS_FREEZE;
+    }
+    return command->kind != BSS_SET_BAND && command->kind != BSS_PIN;
+}
+
+bool bss_follower_suits(bss_follower* self, const bss_signals* x, const bss_matrix* signatures,
+                        double noise)
+{
+    const double time = bss_survey_spectrum(&self->surveyor, x).correlation_time;
+    const bss_signals part = bss_signals_part(x, 0, 2 * span_for(self, time));
+    if ((double)part.frames < fewest_evidence_samples * time) {
+        return false;
+    }
+    const bss_acquisition found =
+        bss_fading_acquire(self->challenger, &self->surveyor, &part, noise, false);
+    const double to_beat = found.cost + BSS_CLEAR_GAIN;
+    return found.sources > 0 &&
+           to_beat < bss_steady_cost(self->challenger, &found.averages, &part) &&
+           to_beat < bss_steady_cost(self->challenger, signatures, &part);
+}
+
+bool bss_follower_is_idle(const bss_follower* self)
+{
+    return self->idle_periods >= IDLE_PERIODS;
+}
+
+bss_follower* bss_follower_take(const bss_follower_config* config, bss_arena* arena,
+                                bss_stage* stage)
+{
+    bss_follower* self = BSS_TAKE(arena, bss_follower, 1);
+    if (!self) {
+        return NULL;
+    }
+    self->config = *config;
+    const size_t longest = self->config.longest = config->longest ? config->longest : USUAL_LONGEST;
+    const double window =
+        fmin((double)longest / 2, config->rate > 0 ? most_lag * config->rate : INFINITY);
+    const size_t block = bss_max((size_t)window / BSS_WINDOW_BLOCKS, 64);
+    self->surveyor = bss_fading_surveyor_take(arena, config->channels);
+    self->tracker = bss_fading_tracker_take(arena, config->type, config->channels, block);
+    self->challenger = bss_fading_tracker_take(arena, config->type, config->channels, block);
+    self->spare = bss_signals_take(arena, config->type, config->channels, BSS_HOP_BLOCKS * block);
+    if (arena->failed) {
+        return NULL;
+    }
+    bss_follower_restart(self, NULL, false);
+    const size_t span = span_for(self, INFINITY);
+    *stage = (bss_stage){.state = self,
+                         .history = bss_min(span + self->spare.frames, longest),
+                         .reach = bss_max(span, BSS_WINDOW_BLOCKS * block),
+                         .hop = self->spare.frames,
+                         .capacity = config->outputs ? config->outputs : config->channels,
+                         .need = need,
+                         .step = step,
+                         .outputs = outputs,
+                         .report = bss_follower_report,
+                         .control = control};
+    return self;
+}

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-3.0-or-later */
+/* Separates sources whose paths fade: counts them, tracks them, and keeps each on its port.
+ *
+ * It runs as a stage, on channels that are aligned and free of DC. One follower can serve any
+ * number of streams in turn, such as tuned transmissions. */
+#pragma once
+
+#include "separator/candidate.h"
+
+typedef struct {
+    bss_sample_type type;
+    size_t channels;
+    size_t outputs; /* 0 gives each source one */
+    double rate;    /* frames a second, or 0 if unknown; it bounds the lag */
+    size_t longest; /* the most frames to look at, ahead or behind; 0 for the usual */
+    bss_listener listener;
+} bss_follower_config;
+
+typedef struct bss_follower bss_follower;
+
+/* Fills in the stage. NULL when memory runs out. */
+bss_follower* bss_follower_take(const bss_follower_config* config, bss_arena* arena,
+                                bss_stage* stage);
+
+/* Whether tracking explains `x` clearly better than fixed signatures do: its own, or these, which
+ * are channels x sources, for sources of unit power. `noise` is its power on each channel, or 0. */
+bool bss_follower_suits(bss_follower* follower, const bss_signals* x, const bss_matrix* signatures,
+                        double noise);
+
+/* Begins a new stream at the next window. If that is where bss_follower_suits() has just looked, it
+ * goes on from there. Sources take the ports that are most like them; `ports` may be NULL. */
+void bss_follower_restart(bss_follower* follower, const bss_ports* ports, bool where_it_looked);
+
+/* The signatures at the last frame put out. */
+void bss_follower_ports(const bss_follower* follower, bss_ports* ports);
+
+/* Whether there has been no motion to follow, or no source, for a good while. */
+bool bss_follower_is_idle(const bss_follower* follower);

@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: GPL-3.0-or-later */
+/* What the tracker learns of a source's waveform: the score function of its envelope. */
+#pragma once
+
+#include "fading/kernels.h"
+
+typedef struct {
+    bss_term_moments moments; /* averaged over time */
+    double weight;            /* of that average, in independent samples */
+    float blend[BSS_KNEES];
+    double information;    /* Fisher's, at unit power: 1 for a Gaussian, and more for all else */
+    double level_variance; /* of a block's amplitude, times its independent samples */
+} bss_score;
+
+/* A blend that serves most waveforms. */
+bss_score bss_score_unknown(void);
+
+/* Takes in the moments of so many independent samples. */
+void bss_score_add(bss_score* score, const bss_term_moments* moments, double samples);
+
+/* Score matching (Pham and Garat, 1997). */
+void bss_score_fit(bss_score* score);
