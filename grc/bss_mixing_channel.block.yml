@@ -47,6 +47,16 @@ parameters:
   dtype: real
   default: '0'
   hide: ${ 'none' if drift else 'part' }
+- id: doppler
+  label: Doppler (cycles/sample)
+  dtype: real
+  default: '0'
+  hide: ${ 'none' if doppler else 'part' }
+- id: rice
+  label: Rice Factor
+  dtype: real
+  default: '0'
+  hide: ${ 'part' if doppler else 'all' }
 - id: delays
   label: Delays (samples)
   dtype: real_vector
@@ -99,6 +109,8 @@ outputs:
   optional: true
 
 asserts:
+- ${ 0 <= doppler <= 0.01 }
+- ${ rice >= 0 }
 - ${ 1 <= sources <= 16 }
 - ${ 1 <= channels <= 16 }
 - ${ len(powers) in (0, sources) }
@@ -120,6 +132,8 @@ templates:
         condition=${condition},
     % endif
         drift=${drift},
+        doppler=${doppler},
+        rice=${rice},
         delays=${delays},
         echo_db=${echo_db} if ${echoes} else None,
         echo_earliest=${echo_earliest},
@@ -130,6 +144,8 @@ templates:
   - set_matrix(${matrix if model == 'given' else []})
   - set_option("condition", ${condition})
   - set_drift(${drift})
+  - set_doppler(${doppler})
+  - set_option("rice", ${rice})
   - set_delays(${delays})
   - set_echo_db(${echo_db} if ${echoes} else float("-inf"))
   - set_seed(${seed})
@@ -144,6 +160,8 @@ documentation: |-
   Mixing: Random has a fixed condition number, Rayleigh has independent Gaussian entries, and a
   given matrix has a row for each antenna.
   Drift: how fast the matrix turns.
+  Doppler: above 0, every path fades. For 10 Hz, give 10 / samp_rate. The Rice Factor is the power
+  of each path's steady part over its fading part; 0 is Rayleigh fading.
   Delays: empty, or one for each antenna, whole or fractional.
   Echoes: one on each path, at a random phase and delay.
 

@@ -84,6 +84,18 @@ parameters:
   dtype: real
   default: '0'
   hide: ${ 'none' if drift else 'part' }
+- id: doppler
+  label: Doppler (cycles/sample)
+  category: Channel
+  dtype: real
+  default: '0'
+  hide: ${ 'none' if doppler else 'part' }
+- id: rice
+  label: Rice Factor
+  category: Channel
+  dtype: real
+  default: '0'
+  hide: ${ 'part' if doppler else 'all' }
 - id: delays
   label: Delays (samples)
   category: Channel
@@ -142,6 +154,8 @@ outputs:
   optional: true
 
 asserts:
+- ${ 0 <= doppler <= 0.01 }
+- ${ rice >= 0 }
 - ${ isinstance(waveforms, (list, tuple)) and 1 <= len(waveforms) <= 16 }
 - ${ 1 <= channels <= 16 }
 - ${ len(frequencies) in (0, len(waveforms)) }
@@ -171,6 +185,8 @@ templates:
         condition=${condition},
     % endif
         drift=${drift},
+        doppler=${doppler},
+        rice=${rice},
         delays=${delays},
         echo_db=${echo_db} if ${echoes} else None,
         echo_earliest=${echo_earliest},
@@ -181,6 +197,8 @@ templates:
   - set_matrix(${matrix if model == 'given' else []})
   - set_option("condition", ${condition})
   - set_drift(${drift})
+  - set_doppler(${doppler})
+  - set_option("rice", ${rice})
   - set_delays(${delays})
   - set_echo_db(${echo_db} if ${echoes} else float("-inf"))
   - set_seed(${seed})

@@ -76,8 +76,9 @@ def simulate(
 def mix(sources: ArrayLike, channels: int | None = None, **channel: Any) -> Scene:
     """Pass your own `sources`, sources x samples, through a simulated channel.
 
-    Keywords: `matrix` or `model`, `condition`, `snr_db`, `drift`, `delays`, `echo_db`,
-    `echo_earliest`, `echo_latest` and `seed`. The SNR refers to the sources' measured powers.
+    Keywords: `matrix` or `model`, `condition`, `snr_db`, `drift`, `doppler`, `rice`, `delays`,
+    `echo_db`, `echo_earliest`, `echo_latest` and `seed`. The SNR refers to the sources' measured
+    powers.
     """
     sent = as_channels(sources)
     matrix = channel.get("matrix")

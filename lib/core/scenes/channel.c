@@ -6,6 +6,7 @@
 #include "kernels/products.h"
 #include "scenes/kernels.h"
 #include "scenes/paths.h"
+#include "scenes/scattering.h"
 #include "stream/stage.h"
 
 enum {
@@ -13,7 +14,8 @@ enum {
     LOOK_AHEAD = BSS_DELAY_TAPS / 2,
     SHORTEST_HOLD = 16 /* frames for which a drifting matrix stands still */
 };
-static const double drift_step = 1e-3; /* radians; the error that it leaves is near -70 dB */
+static const double drift_step = 1e-3;  /* radians; the error that it leaves is near -70 dB */
+static const double fading_step = 0.01; /* wavelengths; so is that of a straight line over this */
 
 struct bss_channel {
     bss_stream* stream;
@@ -23,10 +25,13 @@ struct bss_channel {
     bss_sample_type type;
     bss_paths paths;
     double longest_delay;
-    double angle; /* drifted so far */
+    double angle;  /* drifted so far */
+    double travel; /* wavelengths so far */
+    bss_scattering scattering;
     bss_random noise_keys;
     bss_matrix present;
     float undelayed[(BSS_SCENE_PIECE + BSS_DELAY_TAPS) * BSS_COMPLEX];
+    float later[BSS_MAX_CHANNELS][BSS_SCENE_PIECE * BSS_COMPLEX];
 };
 
 /* The direct rays and echoes that reach one antenna, from frame `at` of the window on. */
@@ -84,21 +89,66 @@ static void receive(bss_channel* self, const bss_window* window, size_t at, size
                        frames);
 }
 
+/* The matrix so many frames into the window. */
+static void move_to(bss_channel* self, double frame)
+{
+    const bss_paths* paths = &self->paths;
+    bss_turned(&paths->turning, self->angle + paths->drift * frame, &self->present);
+    if (paths->doppler > 0) {
+        bss_scatter(&self->scattering, self->type, self->travel + paths->doppler * frame,
+                    paths->steady, &self->present);
+    }
+}
+
+static void receive_drifting(bss_channel* self, const bss_window* window, size_t frames)
+{
+    size_t hold = BSS_SCENE_PIECE;
+    while (hold > SHORTEST_HOLD && fabs(self->paths.drift) * (double)hold > drift_step) {
+        hold /= 2;
+    }
+    for (size_t at = 0; at < frames; at += hold) {
+        move_to(self, (double)at + (double)(hold - 1) / 2);
+        receive(self, window, at, bss_min(hold, frames - at));
+    }
+}
+
+/* Each stretch is received through the matrices at both its ends, and cross-faded. */
+static void receive_fading(bss_channel* self, const bss_window* window, size_t frames)
+{
+    const double speed = self->paths.doppler + fabs(self->paths.drift) / BSS_TWO_PI;
+    const size_t stretch = (size_t)bss_clamp(fading_step / speed, 1, BSS_SCENE_PIECE);
+    float* later[BSS_MAX_CHANNELS];
+    for (size_t c = 0; c < BSS_MAX_CHANNELS; c++) {
+        later[c] = self->later[c];
+    }
+    bss_window at_the_end = *window;
+    at_the_end.out = later;
+    move_to(self, 0);
+    for (size_t at = 0; at < frames; at += stretch) {
+        const size_t length = bss_min(stretch, frames - at);
+        receive(self, window, at, length);
+        move_to(self, (double)(at + length));
+        receive(self, &at_the_end, at, length);
+        for (size_t c = 0; c < self->present.rows; c++) {
+            float* out = window->out[c];
+            for (size_t n = 0; n < length; n++) {
+                const float share = (float)n / (float)length;
+                for (size_t i = (at + n) * self->type; i < (at + n + 1) * self->type; i++) {
+                    out[i] += share * (later[c][i] - out[i]);
+                }
+            }
+        }
+    }
+}
+
 static size_t step(void* state, const bss_window* window)
 {
     bss_channel* self = state;
     const bss_paths* paths = &self->paths;
     const size_t frames = bss_min(window->frames, BSS_SCENE_PIECE);
-    size_t hold = BSS_SCENE_PIECE;
-    while (hold > SHORTEST_HOLD && fabs(paths->drift) * (double)hold > drift_step) {
-        hold /= 2;
-    }
-    for (size_t at = 0; at < frames; at += hold) {
-        const double middle = (double)at + (double)(hold - 1) / 2;
-        bss_turned(&paths->turning, self->angle + paths->drift * middle, &self->present);
-        receive(self, window, at, bss_min(hold, frames - at));
-    }
+    (paths->doppler > 0 ? receive_fading : receive_drifting)(self, window, frames);
     self->angle = fmod(self->angle + paths->drift * (double)frames, BSS_TWO_PI);
+    self->travel += paths->doppler * (double)frames;
 
     const float deviation = (float)sqrt(paths->noise / self->type);
     for (size_t c = 0; deviation > 0 && c < paths->mixing.rows; c++) {
@@ -113,7 +163,7 @@ static void report(void* state, bss_fields* fields)
     bss_channel* self = state;
     const bss_paths* paths = &self->paths;
     bss_matrix* mixing = &self->present;
-    bss_turned(&paths->turning, self->angle, mixing);
+    move_to(self, 0);
     bss_add_matrix(fields, "mixing", mixing->at, mixing->rows, mixing->columns);
     bss_add_number(fields, "noise", paths->noise);
     bss_add_numbers(fields, "delays", paths->delays, mixing->rows);
@@ -141,6 +191,7 @@ bss_status bss_channel_create(const bss_channel_config* config, bss_channel** ch
     self->products = bss_product_kernels_select();
     self->kernels = bss_scene_kernels_select();
     self->type = config->type;
+    bss_draw_scattering(&self->scattering, config->channels * config->sources, config->seed);
     self->noise_keys = bss_random_seeded(config->seed, BSS_NOISE_LANE);
     for (size_t c = 0; c < config->channels; c++) {
         self->longest_delay = fmax(self->longest_delay, self->paths.delays[c] + SPARE_DELAY);
@@ -175,5 +226,6 @@ bss_status bss_channel_update(bss_channel* channel, const bss_channel_config* co
     BSS_TRY(
         bss_lay_paths(&paths, config, fmin(channel->longest_delay, BSS_MAX_CHANNEL_DELAY), error));
     channel->paths = paths;
+    bss_draw_scattering(&channel->scattering, config->channels * config->sources, config->seed);
     return BSS_OK;
 }

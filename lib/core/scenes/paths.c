@@ -7,7 +7,7 @@
 #include "dsp/lowpass.h"
 #include "stream/stage.h"
 
-enum { SNR_DB, MODEL, CONDITION, DRIFT, ECHO_DB, ECHO_EARLIEST, ECHO_LATEST };
+enum { SNR_DB, MODEL, CONDITION, DRIFT, DOPPLER, RICE, ECHO_DB, ECHO_EARLIEST, ECHO_LATEST };
 enum { RANDOM, RAYLEIGH, IDENTITY };
 
 static const bss_option options[] = {
@@ -17,6 +17,10 @@ static const bss_option options[] = {
      "how the matrix is drawn if none is given"},
     {"condition", BSS_OPTION_NUMBER, 3, 1, 1e6, NULL, "condition number of the random model"},
     {"drift", BSS_OPTION_NUMBER, 0, -0.01, 0.01, NULL, "radians a sample that the matrix turns"},
+    {"doppler", BSS_OPTION_NUMBER, 0, 0, 0.01, NULL,
+     "largest Doppler shift, in cycles a sample; above 0, every path fades"},
+    {"rice", BSS_OPTION_NUMBER, 0, 0, 1e6, NULL,
+     "power of each path's steady part over its fading part; 0 is Rayleigh fading"},
     {"echo_db", BSS_OPTION_NUMBER, -INFINITY, -INFINITY, 20, NULL,
      "level of one echo on each path, relative to its direct ray"},
     {"echo_earliest", BSS_OPTION_INTEGER, 2, 1, BSS_MAX_ECHO_DELAY, NULL,
@@ -139,6 +143,8 @@ bss_status bss_lay_paths(bss_paths* paths, const bss_channel_config* config, dou
         draw_mixing(&paths->mixing, config, values);
     }
     paths->drift = values[DRIFT].number;
+    paths->doppler = values[DOPPLER].number;
+    paths->steady = values[RICE].number / (values[RICE].number + 1);
     draw_drift(paths, config);
     BSS_TRY(draw_echoes(paths, config, values, error));
     BSS_TRY(set_delays(paths, config, longest_delay, error));

@@ -10,13 +10,16 @@ enum { BSS_MAX_ECHO_DELAY = 1024, BSS_DELAY_TAPS = 32 };
 
 /* The streams of one seed. Source i draws from BSS_FIRST_SOURCE_LANE + i. */
 enum { BSS_MATRIX_LANE, BSS_DRIFT_LANE, BSS_ECHO_LANE, BSS_NOISE_LANE, BSS_FIRST_SOURCE_LANE };
+enum { BSS_SCATTERING_LANE = BSS_FIRST_SOURCE_LANE + BSS_MAX_SOURCES };
 
 typedef struct {
     bss_matrix mixing;
     bss_matrix quarter_turn;
     bss_turning turning;
-    double drift; /* radians a sample */
-    double noise; /* its power on each channel */
+    double drift;   /* radians a sample */
+    double doppler; /* cycles a sample; 0 if nothing fades */
+    double steady;  /* the share of the power that does not */
+    double noise;   /* its power on each channel */
     double powers[BSS_MAX_SOURCES];
 
     bool direct; /* no delays and no echoes */

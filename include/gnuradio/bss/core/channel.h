@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-3.0-or-later */
-/* A simulated radio channel: x = A s + noise, with drift, delays and echoes on request. */
+/* A simulated radio channel: x = A s + noise, with drift, fading, delays and echoes on request. */
 #pragma once
 
 #include <gnuradio/bss/core/options.h>

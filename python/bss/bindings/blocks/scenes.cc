@@ -22,7 +22,7 @@ static void add_channel_controls(Class& block)
         .def("set_seed", &Block::set_seed, "seed"_a, unlocked())
         .def("set_matrix", &Block::set_matrix, "matrix"_a, unlocked())
         .def("set_delays", &Block::set_delays, "delays"_a, unlocked());
-    for (const std::string name : {"snr_db", "drift", "echo_db"}) {
+    for (const std::string name : {"snr_db", "drift", "doppler", "echo_db"}) {
         const auto set = [name](Block& self, double value) { self.set_option(name, value); };
         block.def(("set_" + name).c_str(), set, unlocked());
     }
