@@ -66,6 +66,7 @@ bool stream_block_impl::start()
     const std::lock_guard lock(d_mutex);
     if (d_finished) {
         restart();
+        restore_settings();
     } else if (d_consumed > 0) {
         bss_stream_mark_break(d_stream.get(), d_consumed); // GNU Radio may have emptied its buffers
     }

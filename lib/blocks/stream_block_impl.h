@@ -3,7 +3,7 @@
 
 #include "ports.h"
 
-#include <gnuradio/bss/core/stream.h>
+#include <gnuradio/bss/core/control.h>
 #include <gnuradio/bss/settings.h>
 #include <gnuradio/bss/stream_block.h>
 
@@ -40,6 +40,10 @@ protected:
 
     //! Holds the stream still, for a block that changes its settings.
     std::unique_lock<std::mutex> hold_stream() { return std::unique_lock(d_mutex); }
+    //! Needs the stream held. Throws if the command is refused.
+    void obey(const bss_command& command) { checked(bss_stream_control, d_stream.get(), &command); }
+    //! Called, with the stream held, when a finished block starts again with a new stream.
+    virtual void restore_settings() {}
 
 private:
     struct waiting_tag {
@@ -78,6 +82,7 @@ struct plain_stream_block final : Interface, stream_block_impl {
 };
 
 stream_factory separator_factory(bss_sample_type type, int channels, int sources,
-                                 const std::string& method, bool align, const settings& options);
+                                 const std::string& method, bool align, const settings& options,
+                                 double rate = 0);
 
 } // namespace gr::bss

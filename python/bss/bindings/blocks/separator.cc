@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
+#include "command_keywords.h"
 #include "stream_block.h"
 
 #include <gnuradio/bss/aligner.h>
@@ -8,15 +9,43 @@
 using namespace gr::bss;
 
 template <typename T>
+static auto make_separator(int channels, int sources, const std::string& method, bool align,
+                           std::optional<double> rate, const py::object& band,
+                           const py::object& pins, const py::kwargs& options)
+{
+    auto block = separator<T>::make(channels, sources, method, align, to_settings(options),
+                                    rate.value_or(0));
+    block->set_band(to_band(band));
+    block->set_pins(to_pins(pins));
+    return block;
+}
+
+// Reads the argument with the GIL, and then waits for the block without it.
+template <typename Block, typename Value>
+static auto set_from(void (Block::*set)(const Value&), Value (*read)(const py::handle&))
+{
+    return [=](Block& block, const py::object& given) {
+        const Value value = read(given);
+        const py::gil_scoped_release release;
+        (block.*set)(value);
+    };
+}
+
+template <typename T>
 static void bind_blocks(py::module_& module, const std::string& suffix)
 {
-    stream_block_class<separator<T>>(module, ("separator" + suffix).c_str(),
-                                     "One input for each antenna, one output for each signal.")
-        .def(py::init([](int channels, int sources, const std::string& method, bool align,
-                         const py::kwargs& options) {
-                 return separator<T>::make(channels, sources, method, align, to_settings(options));
-             }),
-             "channels"_a, "sources"_a, "method"_a = "auto", "align"_a = true);
+    using block = separator<T>;
+    const py::call_guard<py::gil_scoped_release> released;
+    stream_block_class<block>(module, ("separator" + suffix).c_str(),
+                              "One input for each antenna, one output for each signal.")
+        .def(py::init(&make_separator<T>), "channels"_a, "sources"_a, "method"_a = "auto",
+             "align"_a = true, "rate"_a = py::none(), "band"_a = py::none(), "pins"_a = py::none())
+        .def("set_frozen", &block::set_frozen, "frozen"_a, released)
+        .def("freeze", &block::freeze, released)
+        .def("resume", &block::resume, released)
+        .def("reset", &block::reset, released)
+        .def("set_band", set_from(&block::set_band, to_band), "band"_a)
+        .def("set_pins", set_from(&block::set_pins, to_pins), "pins"_a);
     stream_block_class<whitener<T>>(module, ("whitener" + suffix).c_str(),
                                     "Decorrelates the channels and scales them to unit power.")
         .def(py::init(&whitener<T>::make), "channels"_a, "outputs"_a = py::none(),
