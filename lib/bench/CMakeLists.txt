@@ -8,9 +8,11 @@ endfunction()
 
 add_bench_program(gr_bss_bench_core core.c bss-core)
 add_bench_program(gr_bss_bench_frft frft.c bss-core PkgConfig::FFTW)
+add_bench_program(gr_bss_bench_psk psk.c bss-core)
 if(BSS_GNURADIO)
     install_binary(gr_bss_bench_core ${CMAKE_INSTALL_BINDIR})
     install_binary(gr_bss_bench_frft ${CMAKE_INSTALL_BINDIR})
+    install_binary(gr_bss_bench_psk ${CMAKE_INSTALL_BINDIR})
 endif()
 
 find_package(PkgConfig REQUIRED)

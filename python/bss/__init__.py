@@ -45,6 +45,7 @@ _EXPORTS = {
     "soapy_source": "radios.block",
     "status_panel": "panel",
     "train_network": "network",
+    "transmission_table": "table_panel",
     "waveforms": "_core",
     "write_recording": "recordings",
 }

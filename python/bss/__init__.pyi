@@ -38,5 +38,6 @@ from .scenes import mix as mix
 from .scenes import simulate as simulate
 from .separation import Separation as Separation
 from .separation import separate as separate
+from .table_panel import transmission_table as transmission_table
 
 __version__: str

@@ -158,3 +158,30 @@ class ais_receiver(receiver_block):
 
 class ais_traffic_source(gr.sync_block):
     def __init__(self, antennas: int, rate: float, **options: object) -> None: ...
+
+# The scanner and the PSK receiver
+class scanner(receiver_block):
+    def __init__(
+        self,
+        antennas: int,
+        rate: float,
+        frequency: float = 0,
+        band: tuple[float, float] | None = None,
+        align: bool = True,
+        live: float = False,
+    ) -> None: ...
+    def set_frequency(self, frequency: float) -> None: ...
+
+class psk_receiver(receiver_block):
+    def __init__(
+        self,
+        antennas: int,
+        rate: float,
+        signals: int = 1,
+        output: str = "symbols",
+        real: bool = False,
+        **settings: object,
+    ) -> None: ...
+
+class psk_pdu_receiver(gr.block):
+    def __init__(self, rate: float, output: str = "symbols", **settings: object) -> None: ...

@@ -9,9 +9,10 @@ import pmt
 from gnuradio import gr
 
 from .bearings import AntennaArray
+from .python_blocks import PythonBlock, release_unused_blocks
 
 
-class direction_finder(gr.basic_block):
+class direction_finder(PythonBlock):
     """Passes messages from `in` to `out`. The arguments are those of `bss.AntennaArray`.
 
     A PDU with a signature gains `bearing`, and a status with a mixing matrix gains `bearings`.
@@ -19,6 +20,7 @@ class direction_finder(gr.basic_block):
     """
 
     def __init__(self, *arguments: Any, **keywords: Any) -> None:
+        release_unused_blocks()
         super().__init__("direction_finder", None, None)
         self.array = AntennaArray(*arguments, **keywords)
         self._complaint = ""

@@ -14,6 +14,7 @@ from . import _core
 from .arrays import as_channels, for_core
 
 MAX_LAG: int = _core.USUAL_MAX_LAG
+EDGE_SYMBOLS, MOST_BITS_PER_SYMBOL = 8, 4
 
 
 @dataclass(frozen=True)
@@ -144,3 +145,20 @@ def bit_errors(
     named = list(zip(names, truths, strict=True))
     rows = _core.count_errors(_finite(symbols, "symbols"), named, max_lag)
     return BitErrors(*map(np.array, zip(*rows, strict=True)))
+
+
+def source_error_rates(
+    streams: Sequence[np.ndarray], bits: Sequence[np.ndarray], modulation: str
+) -> list[float]:
+    """Each source's BER on the stream of symbols that carries it best. A missed bit is half wrong.
+
+    The symbols that the ends of a record cut into are left out.
+    """
+    whole = [stream[EDGE_SYMBOLS:-EDGE_SYMBOLS] for stream in streams]
+
+    def rate(stream: np.ndarray, sent: np.ndarray) -> float:
+        counted = bit_errors(stream, [sent], modulation)
+        missed = max(len(sent) - 4 * EDGE_SYMBOLS * MOST_BITS_PER_SYMBOL - counted.bits[0], 0)
+        return float((counted.errors[0] + missed / 2) / max(counted.bits[0] + missed, 1))
+
+    return [min((rate(s, sent) for s in whole if s.size), default=0.5) for sent in bits]

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 import pmt
-from gnuradio import gr
 from PyQt5 import QtCore, QtWidgets
+
+from .python_blocks import PythonBlock, release_unused_blocks
 
 REFRESH_MS = 200
 LONGEST_TEXT = 400  # characters
@@ -27,12 +28,16 @@ LABELS = {
     "ber": "BER overall",
     "errors": "Errors",
     "bits": "Bits",
+    "modulation": "Modulation",
+    "symbol_rate": "Symbol rate (Bd)",
+    "esn0_db": "Es/N0 (dB)",
+    "noise_db": "Noise (dB)",
     "gap_db": "Gap to oracle (dB)",
     "pi": "PI",
     "pi_squared": "PI on squares",
     "nmse_db": "NMSE (dB)",
 }
-FORMATS = {"bearings": ".1f", "delays": ".2f"}
+FORMATS = {"bearings": ".1f", "symbol_rate": ",.0f", "delays": ".2f"}
 
 
 def _number(name: str, number: Any) -> str:
@@ -70,10 +75,11 @@ def describe(status: dict[str, Any], fields: Sequence[str] = ()) -> list[tuple[s
     ]
 
 
-class status_panel(gr.basic_block):
+class status_panel(PythonBlock):
     """Takes dictionaries on `status`. Put `qwidget()` in a layout."""
 
     def __init__(self, title: str = "", fields: Sequence[str] = ()) -> None:
+        release_unused_blocks()
         super().__init__("status_panel", None, None)
         self._fields = list(fields)
         self._latest = self._shown = None

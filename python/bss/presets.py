@@ -65,7 +65,7 @@ def _busy_band() -> Preset:
     transmitters: list[tuple[float, float, float, float, float, dict[str, Any]]] = [
         (90, -380, 0, 5, 60, {"waveform": "bpsk", "samples_per_symbol": 40}),
         (20, -150, 3, 80, 280, voice | {"pitch": 110}),
-        (215, -150, 0, 190, 280, voice | {"pitch": 210}),
+        (215, -149.6, 0, 190, 280, voice | {"pitch": 210}),
         (305, 60, -3, 100, 45, sensor | {"waveform": "gmsk", "interval": 150_000}),
         (140, 290, 3, 150, 160, packet),
         (255, 295, 3, 230, 170, packet),

@@ -23,6 +23,12 @@ def output_of(command: list[Any]) -> str:
     return done.stdout.splitlines()[-1]
 
 
+def time_command(words: list[Any]) -> Timed:
+    """A subcommand, leaving out the start of Python and its imports."""
+    stopwatch = [sys.executable, "-m", f"{__package__}.stopwatch"]
+    return Timed(None, *json.loads(output_of(stopwatch + words)))
+
+
 def through_program(name: str, program: str, load: Workload, *more: Any) -> Entry:
     """One of the programs in lib/bench."""
     kept = load.folder / program
@@ -92,7 +98,7 @@ def through_block(load: Workload, method: str, name: str = "block") -> Entry:
 
 
 def through_command(load: Workload, method: str, name: str = "command") -> Entry:
-    """From file to file, leaving out the start of Python and its imports."""
+    """From file to file."""
     output = sigmf_paths(load.folder / "separated")
     flags = [f"--method={method}", f"--sources={load.sources}", *["--no-align"] * (not load.align)]
     for option, value in load.options.items():
@@ -103,9 +109,7 @@ def through_command(load: Workload, method: str, name: str = "command") -> Entry
     def run() -> Timed:
         for path in output:
             path.unlink(missing_ok=True)
-        stopwatch = [sys.executable, "-m", f"{__package__}.stopwatch"]
-        words = ["separate", load.recording, "-o", output[1], *flags]
-        return Timed(None, *json.loads(output_of(stopwatch + words)))
+        return time_command(["separate", load.recording, "-o", output[1], *flags])
 
     def accuracy(_: None) -> str:
         return load.accuracy(open_recording(output[1]).read(load.samples - load.scored))

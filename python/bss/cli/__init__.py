@@ -22,11 +22,13 @@ if TYPE_CHECKING:
 # Only the module that is asked for is imported, so that help needs neither NumPy nor the core.
 COMMANDS = {
     "separate": "pull apart the signals that overlap in a recording",
+    "scan": "find every transmission in a band, and give each back alone",
+    "psk": "receive overlapped PSK signals to bits, even on one antenna",
     "ais": "receive AIS, colliding bursts too, and print NMEA sentences",
     "info": "describe a recording",
     "simulate": "write a simulated scene, with its truth",
     "score": "compare a result with the truth",
-    "demo": "simulate a scene, separate it and score the result",
+    "demo": "simulate scenes, and separate, scan and receive them",
     "train": "teach the back-propagation network, and save its weights",
     "experiment": "rerun a paper's Monte Carlo study, or one of your own",
     "bench": "time the methods and interfaces, beside the peers that are installed",

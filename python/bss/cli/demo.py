@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""gr_bss demo: the main job on a built-in scene, by the commands that a user would type."""
+"""gr_bss demo: the main jobs on built-in scenes, by the commands that a user would type."""
 
 import argparse
 import os
@@ -12,42 +12,63 @@ from ..presets import PRESETS
 from . import parse
 from .console import add_force_argument, printable
 
+TOUR = ("three", "band", "two-psk")
+PICTURES = {
+    "separate": "separated.png",
+    "scan": "transmissions/waterfall.png",
+    "psk": "signals/constellations.png",
+}
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("scene", nargs="?", default="three", choices=PRESETS, help="three unless given")
-    add("-o", "--output", metavar="FOLDER", help="keep the files there, with a picture")
+    add("scene", nargs="?", choices=PRESETS, help=f"{', '.join(TOUR)} in turn unless given")
+    add("-o", "--output", metavar="FOLDER", help="keep the files there, with pictures")
     add_force_argument(parser)
 
 
-def demonstrate(name: str, folder: Path, keep: bool, force: bool) -> None:
+def commands(name: str, keep: bool, force: bool) -> list[list[str]]:
     preset = PRESETS[name]
     forced = ["--force"] * force
+    if preset.command != "separate":
+        scene = f"{name}.sigmf-meta"
+        kept = ["-o", os.path.dirname(PICTURES[preset.command]), "--plot", *forced] * keep
+        return [
+            ["simulate", name, "-o", scene, *forced],
+            [preset.command, scene, *preset.flags, *kept],
+        ]
     method = ["--method", preset.method] * (preset.method != "auto")
     scene, result = "scene.sigmf-meta", "separated.sigmf-meta"
-    print(preset.summary)
+    return [
+        ["simulate", name, "-o", scene, *forced],
+        ["separate", scene, "-o", result, *method, *["--plot"] * keep, *forced],
+        ["score", result, scene, *["--taps", str(preset.taps)] * (preset.taps > 1)],
+    ]
+
+
+def demonstrate(names: list[str], folder: Path, keep: bool, force: bool) -> None:
     home = os.getcwd()
     os.chdir(folder)
     try:
-        for words in (
-            ["simulate", name, "-o", scene, *forced],
-            ["separate", scene, "-o", result, *method, *["--plot"] * keep, *forced],
-            ["score", result, scene, *["--taps", str(preset.taps)] * (preset.taps > 1)],
-        ):
-            print(f"\n$ gr_bss {shlex.join(words)}", flush=True)
-            command, args = parse(words)
-            import_module(f".{command}", __package__).run(args)
+        for name in names:
+            print("\n" * (name != names[0]) + f"== {PRESETS[name].summary}")
+            for words in commands(name, keep, force):
+                print(f"\n$ gr_bss {shlex.join(words)}", flush=True)
+                command, args = parse(words)
+                import_module(f".{command}", __package__).run(args)
     finally:
         os.chdir(home)
 
 
 def run(args: argparse.Namespace) -> None:
+    names = [args.scene] if args.scene else list(TOUR)
     if args.output:
         folder = Path(args.output)
         folder.mkdir(exist_ok=True)
-        demonstrate(args.scene, folder, True, args.force)
-        print(printable(f"Spectra and constellations: {folder / 'separated.png'}"))
+        demonstrate(names, folder, True, args.force)
+        pictures = (str(folder / PICTURES[PRESETS[name].command]) for name in names)
+        print("\n" + printable(f"Pictures: {', '.join(pictures)}"))
     else:
         with tempfile.TemporaryDirectory(prefix="gr_bss-") as scratch:
-            demonstrate(args.scene, Path(scratch), False, False)
-        print("\nAdd -o FOLDER to keep these files, with a picture of before and after.")
+            demonstrate(names, Path(scratch), False, False)
+        print("\nAdd -o FOLDER to keep these files, with pictures.")

@@ -18,6 +18,11 @@ def hertz(text: str) -> float:
         raise argparse.ArgumentTypeError(f"must be like 48000 or 2.4M, not '{text}'") from None
 
 
+def band(text: str) -> tuple[float, float]:
+    offset, width = map(hertz, text.split(","))
+    return offset, width
+
+
 def gain(text: str) -> float | str:
     try:
         return "auto" if text.lower() == "auto" else float(text)

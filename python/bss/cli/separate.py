@@ -17,11 +17,11 @@ from ..recordings.sigmf import COLLECTION
 from ..reports import Event, Status
 from .array_flags import add_array_arguments, bearing_text, close_array, open_array
 from .console import add_force_argument, add_json_argument, print_json, printable, progress, warn
-from .inputs import add_input_arguments, open_inputs
+from .findings import picture_path
+from .inputs import add_input_arguments, band, open_inputs
 from .method_flags import add_method_arguments, method_options
 from .numbers import small_count
 
-PICTURE_SUFFIXES = (".png", ".svg", ".pdf", ".jpg")
 MOST_EVENTS_PLOTTED = 50_000
 
 
@@ -44,11 +44,6 @@ class NoSources(Exception):
         cause = f" ({status['warning']})" if status.get("warning") else ""
         super().__init__(f"found no source{cause}")
         self.status = status
-
-
-def band(text: str) -> tuple[float, float]:
-    offset, width = map(float, text.split(","))
-    return offset, width
 
 
 def pins(text: str) -> list[float | None]:
@@ -151,10 +146,7 @@ def picture_paths(args: argparse.Namespace) -> list[Path]:
     meta = sigmf_paths(args.output.removesuffix(COLLECTION))[1]
     if args.plot is None:
         return []
-    picture = Path(args.plot) if args.plot else meta.with_suffix(".png")
-    if picture.suffix.lower() not in PICTURE_SUFFIXES:
-        raise ValueError(f"--plot takes a name that ends in .png, .svg or .pdf, not {picture}")
-    return [picture]
+    return [picture_path(args.plot) if args.plot else meta.with_suffix(".png")]
 
 
 def write_sources(

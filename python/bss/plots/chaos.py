@@ -5,7 +5,8 @@ import numpy as np
 from matplotlib.figure import SubFigure
 from scipy.ndimage import map_coordinates
 
-from .separation import MOST_POINTS, View
+from .separation import View
+from .views import MOST_POINTS
 
 PHASES = 48
 SPLINE_REACH = 16

@@ -1,24 +1,23 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Spectra and constellations, before and after."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
-from matplotlib.ticker import EngFormatter
 
+from .. import psk
 from ..recordings import Recording
 from ..reports import Event, Status
-from .views import spectrum, symbols
+from .views import PANEL_INCHES, draw_points, draw_spectra
 
 EXCERPT_SAMPLES, EXCERPTS_TRIED = 1 << 16, 8
-PANEL_INCHES, MOST_COLUMNS, SPECTRUM_COLUMNS = 2.3, 4, 2
-SPECTRUM_RANGE_DB = 80
-MOST_POINTS = 3000
+MOST_COLUMNS, SPECTRUM_COLUMNS = 4, 2
+RAW = "every sample"
 
 
 @dataclass(frozen=True)
@@ -57,7 +56,7 @@ def plot_separation(
     strips[0].suptitle(f"Before: samples {start:,} to {start + before.shape[1]:,}", weight="bold")
     _draw_strip(strips[0], before, [f"channel {c}" for c in range(len(before))], columns, view)
     strips[1].suptitle(f"After: method {status['method']}", weight="bold")
-    _draw_strip(strips[1], after, _source_names(len(after), status), columns, view)
+    _draw_strip(strips[1], after, _source_names(len(after), status), columns, view, as_received)
     if find_spec(own_strip):
         import_module(own_strip).draw(strips[2], view)
     figure.savefig(path, dpi=110)
@@ -81,42 +80,28 @@ def _source_names(count: int, status: Status) -> list[str]:
     return [f"source {i}{sinr[i] if i < len(sinr) else ''}" for i in range(count)]
 
 
+def as_received(source: np.ndarray) -> tuple[np.ndarray, str]:
+    """A PSK signal's symbols, or else the samples; and a caption that says which."""
+    found = psk.receive(source, 1.0, signals=1)
+    if not found:
+        return source, RAW
+    longest = max(found, key=lambda signal: signal.count)
+    period = 1 / longest.symbol_rate
+    return longest.symbols, f"{longest.modulation.upper()}, {period:.3g} samples a symbol"
+
+
 def _draw_strip(
-    strip: SubFigure, signals: np.ndarray, names: list[str], columns: int, view: View
+    strip: SubFigure,
+    signals: np.ndarray,
+    names: list[str],
+    columns: int,
+    view: View,
+    points_of: Callable[[np.ndarray], tuple[np.ndarray, str]] = lambda samples: (samples, RAW),
 ) -> None:
     grid = strip.add_gridspec(-(-len(signals) // columns), SPECTRUM_COLUMNS + columns)
-    _draw_spectra(strip.add_subplot(grid[:, :SPECTRUM_COLUMNS]), signals, view)
+    draw_spectra(strip.add_subplot(grid[:, :SPECTRUM_COLUMNS]), signals, view.rate, view.frequency)
     for index, (signal, name) in enumerate(zip(signals, names, strict=True)):
         axes = strip.add_subplot(grid[index // columns, SPECTRUM_COLUMNS + index % columns])
         axes.set_title(name, color=f"C{index}", size="medium")
-        _draw_constellation(axes, signal, f"C{index}")
-
-
-def _draw_spectra(axes: Axes, signals: np.ndarray, view: View) -> None:
-    cycles, decibels = spectrum(signals)
-    axes.plot(cycles * (view.rate or 1), decibels.T, linewidth=0.9)
-    axes.set_ylim(bottom=max(axes.get_ylim()[0], decibels.max() - SPECTRUM_RANGE_DB))
-    axes.set_ylabel("power, dB")
-    axes.grid(alpha=0.3)
-    if view.rate is None:
-        axes.set_xlabel("cycles a sample")
-        return
-    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-    centre = f" from {EngFormatter('Hz')(view.frequency)}" if view.frequency else ""
-    axes.set_xlabel("Hz" + centre)
-
-
-def _draw_constellation(axes: Axes, signal: np.ndarray, colour: str) -> None:
-    points, period = symbols(signal)
-    points = points / (np.sqrt(np.mean(abs(points) ** 2)) or 1)
-    axes.set(xticks=[], yticks=[], box_aspect=1)
-    caption = f"{period:.3g} samples a symbol" if period else "every sample"
-    axes.set_xlabel(caption, size="small")
-    if np.iscomplexobj(points):
-        # At random, since a regular stride would keep only some of the instants in a symbol.
-        points = np.random.default_rng(0).permutation(points)[:MOST_POINTS]
-        reach = max(1.25 * float(np.quantile(abs(points), 0.99)), 1.6)
-        axes.plot(points.real, points.imag, ".", color=colour, markersize=2, alpha=0.5)
-        axes.set(xlim=(-reach, reach), ylim=(-reach, reach))
-    else:
-        axes.hist(points, 80, (-3.5, 3.5), color=colour)
+        points, caption = points_of(signal)
+        draw_points(axes, points, f"C{index}", caption)

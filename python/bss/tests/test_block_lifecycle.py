@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import numpy as np
+import pmt
 import pytest
 from gnuradio import blocks, bss, gr
 from gnuradio.bss import _blocks
@@ -30,12 +31,16 @@ ARGUMENTS = {
     "hop_separator": (2, 2),
     "mixing_channel": (2, 2),
     "mixing_meter": (),
+    "psk_pdu_receiver": (1e6,),
+    "psk_receiver": (2, 1e6, 2),
+    "scanner": (2, 1e6),
     "scene_source": (SIGNALS, 2, True, True),
     "separator": (2, 2),
     "sinr_meter": (2, 2, 2),
     "whitener": (2,),
 }
 BASES = {"stream_block", "meter", "scene_source", "mixing_channel", "sinr_meter", "ber_meter"}
+BASES |= {"receiver_block"}
 BLOCKS = sorted({name for name in dir(_blocks) if not name.startswith("_")} - BASES)
 # What any block that has the method is called with, in turn.
 CALLS = {
@@ -62,6 +67,7 @@ CALLS = {
     "set_status_interval": [(1000,), (50_000,)],
     "status": [()],
 }
+RECEIVER_CALLS = {"set_frequency": [(162e6,), (162.001e6,)]}
 
 
 def own_methods(block):
@@ -83,10 +89,17 @@ def wired(block):
     outputs = port_sizes(block.output_signature())
     for port, size in enumerate(outputs):
         graph.connect((block, port), blocks.null_sink(size))
+    if isinstance(block, bss.psk_receiver):  # whose outputs are optional, and may be idle
+        graph.connect(block, blocks.null_sink(8))
     if outputs or sizes:
         return graph, lambda: block.nitems_written(0) if outputs else block.nitems_read(0)
 
     status, results = bss.scene_source_c(SIGNALS, 2).status(), blocks.message_debug()
+    if isinstance(block, bss.psk_pdu_receiver):
+        burst = pmt.cons(pmt.make_dict(), pmt.to_pmt(scenes[8].sources[0, :8000]))
+        graph.msg_connect(blocks.message_strobe(burst, 100), "strobe", block, "pdus")
+        graph.msg_connect(block, "out", results, "store")
+        return graph, lambda: 40_000 * results.num_messages()
     for port in ("truth", "estimate"):
         graph.msg_connect(blocks.message_strobe(status, 2), "strobe", block, port)
     graph.msg_connect(block, "status", results, "store")
@@ -96,7 +109,8 @@ def wired(block):
 @contextmanager
 def pestered(block):
     """Two threads call all of the block's methods meanwhile."""
-    calls = [(name, given) for name in sorted(own_methods(block)) for given in CALLS[name]]
+    table = CALLS | (RECEIVER_CALLS if isinstance(block, bss.receiver_block) else {})
+    calls = [(name, given) for name in sorted(own_methods(block)) for given in table[name]]
     going = True
 
     def pester():

@@ -9,7 +9,8 @@ import pytest
 from gnuradio import bss
 from gnuradio.bss.cli.separate import write_sources
 from gnuradio.bss.outputs import jsonable, whole_files
-from gnuradio.bss.plots.views import spectrum, symbols
+from gnuradio.bss.plots.separation import as_received
+from gnuradio.bss.plots.views import spectrum
 from gnuradio.bss.recordings import SigmfWriter, sigmf_paths
 from numpy.testing import assert_array_equal
 from recording_files import load_sigmf, noise, save_sigmf
@@ -101,13 +102,13 @@ def test_the_plotted_constellation_is_that_of_the_symbols(period, real):
     edge = np.clip((abs(np.fft.fftfreq(len(impulses))) * period - 0.325) / 0.35, 0, 1)
     shaped = np.fft.ifft(np.fft.fft(impulses) * np.cos(np.pi / 2 * edge))
     signal = shaped * np.exp(2j * np.pi * 0.1234 * np.arange(len(shaped)))
-    points, found = symbols(signal.real if real else signal)
+    points, caption = as_received(signal.real if real else signal)
     points = points / np.sqrt(np.mean(abs(points) ** 2))
     errors = points - (np.sign(points.real) + 1j * np.sign(points.imag)) / np.sqrt(2)
-    assert found == pytest.approx(period, rel=1e-3) and np.std(errors) < 0.1
+    assert caption == f"QPSK, {period} samples a symbol" and np.std(errors) < 0.1
 
 
 def test_noise_has_no_symbols_and_a_flat_spectrum():
     x = np.random.default_rng(0).normal(size=(1, 50_000, 2)) @ [1, 1j]
-    assert symbols(x[0])[1] is None
+    assert as_received(x[0])[1] == "every sample"
     assert abs(spectrum(x)[1] - 10 * np.log10(2)).max() < 1.5

@@ -53,13 +53,26 @@ def run_example(tmp_path_factory):
 
 
 @pytest.mark.parametrize("setup", ["", "graph.set_drift(10)"])
-def test_three_signals_have_no_bit_errors_once_separated(run_example, setup):
-    before, after = run_example("three_signals", ["errors_before", "errors_after"], 115_000, setup)
-    assert sorted(after["source"]) == [0, 1, 2]
-    assert min(after["bits"]) >= 100_000
-    assert after["errors"] == [0, 0, 0]
-    if not setup:
-        assert before["ber"][0] == pytest.approx(0.5, abs=0.05)
+def test_three_signals_have_no_bit_errors_on_their_pinned_ports(run_example, setup):
+    for meter in run_example(
+        "three_signals", [f"errors_{port}" for port in range(3)], 50_000, setup
+    ):
+        assert meter["bits"][0] >= 45_000 and meter["errors"] == [0]
+
+
+def test_two_signals_on_one_antenna_have_few_bit_errors(run_example):
+    (meter,) = run_example("one_antenna", ["errors"], 50_000)
+    assert sorted(meter["source"]) == [0, 1] and max(meter["ber"]) < 2e-3
+
+
+def test_the_band_scanner_finds_its_six_transmitters(run_example):
+    (status,) = run_example("band_scanner", ["scanner"], 1_500_000)
+    assert status["transmitters"] == 6 and status["transmissions"] >= 16
+
+
+def test_two_fm_voices_come_apart(run_example):
+    (status,) = run_example("fm_voices", ["separator"], 100_000)
+    assert status["sources"] == 2 and min(status["sinr_db"]) > 20
 
 
 def test_the_meters_follow_the_sliders(run_example):

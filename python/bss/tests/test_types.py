@@ -63,7 +63,7 @@ def test_every_field_that_the_core_reports_has_a_type():
         for path in PACKAGE.glob("*.py")
         for node in parsed(path)
         if isinstance(node, ast.ClassDef)
-        and (not node.decorator_list or node.name == "Transmission")
+        and (not node.decorator_list or node.name in ("Transmission", "Signal"))
         for name in declarations(node.body)
     }
     assert len(reported) > 50
