@@ -3,17 +3,17 @@
 
 #include "base/numbers.h"
 #include "base/status.h"
-#include "whiten/survey.h"
+#include "whiten/subspace.h"
 
 enum { HOP_FRAMES = 2048, STREAM_FRAMES = 65536, MOST_VALUES = 1 << 23 };
 
 typedef struct {
     bss_batch_method method;
-    bss_surveyor surveyor;
+    bss_subspace_estimator estimator;
     bss_signals white;
     size_t channels, wanted, outputs;
     bool fitted;
-    bss_survey survey;
+    bss_subspace subspace;
     double complex means[BSS_MAX_CHANNELS];
     bss_matrix unmixing, mixing;
 } batch;
@@ -41,17 +41,17 @@ size_t bss_batch_frames(const bss_separator_config* config, double window)
 static void fit(batch* self, const bss_signals* channels)
 {
     bss_matrix separation;
-    bss_channel_means(self->surveyor.samples, channels, self->means);
-    bss_survey_channels(&self->surveyor, channels, self->means, BSS_JUDGED_FRAMES, self->wanted,
-                        &self->survey);
+    bss_channel_means(self->estimator.samples, channels, self->means);
+    self->subspace = bss_estimate_subspace(&self->estimator, channels, BSS_JUDGED_FRAMES,
+                                           (bss_count_prior){.fewest = self->wanted});
     const size_t sources =
-        self->wanted ? bss_min(self->wanted, self->survey.rank) : self->survey.sources;
+        self->wanted ? bss_min(self->wanted, self->subspace.rank) : self->subspace.sources;
     self->fitted = sources > 0;
     self->outputs = bss_max(self->wanted, sources);
-    bss_survey_whitening(&self->survey, sources, &self->unmixing);
+    bss_subspace_whitening(&self->subspace, sources, &self->unmixing);
     if (self->fitted) {
-        const bss_signals white = bss_signals_mix(self->surveyor.samples, &self->unmixing, channels,
-                                                  self->means, &self->white);
+        const bss_signals white = bss_signals_mix(self->estimator.samples, &self->unmixing,
+                                                  channels, self->means, &self->white);
         self->method.fit(self->method.state, &white, &separation);
         if (bss_matrix_is_finite(&separation)) {
             bss_matrix_multiply(&self->unmixing, &separation, &self->unmixing);
@@ -82,7 +82,7 @@ static size_t step(void* state, const bss_window* window)
     }
     /* An empty window passes whole, so that the next is a fresh one. */
     in.frames = self->fitted ? bss_min(in.frames, HOP_FRAMES) : in.frames;
-    return bss_signals_mix(self->surveyor.samples, &self->unmixing, &in, self->means, &out).frames;
+    return bss_signals_mix(self->estimator.samples, &self->unmixing, &in, self->means, &out).frames;
 }
 
 static size_t outputs(const void* state)
@@ -98,7 +98,7 @@ static void report(void* state, bss_fields* fields)
         bss_add_text(fields, "warning", "no source stands out from the noise");
         return;
     }
-    bss_add_number(fields, "noise", self->survey.noise);
+    bss_add_number(fields, "noise", self->subspace.noise);
     bss_add_matrix(fields, "mixing", self->mixing.at, self->channels, self->outputs);
     bss_add_matrix(fields, "unmixing", self->unmixing.at, self->outputs, self->channels);
     if (self->method.report) {
@@ -119,7 +119,7 @@ bss_status bss_batch_create(const bss_separator_config* config, double window,
     self->method = *method;
     self->channels = config->channels;
     self->wanted = self->outputs = config->sources;
-    self->surveyor = bss_surveyor_take(arena, config->type, config->channels);
+    self->estimator = bss_subspace_estimator_take(arena, config->type, config->channels);
     self->white = bss_signals_take(arena, config->type, config->channels, frames);
     *stage = (bss_stage){.state = self,
                          .reach = bss_max(frames, HOP_FRAMES),

@@ -19,8 +19,8 @@ typedef struct {
 } bss_bin_pair;
 
 typedef struct {
-    double complex pull[2];
-    double own[2], cross;
+    double complex gradient[2];
+    double hessian_diagonal[2], hessian_cross;
 } bss_bin_sums;
 
 typedef struct {

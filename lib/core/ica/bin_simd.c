@@ -4,7 +4,7 @@
 #include "kernels/vector.h"
 
 typedef struct {
-    vf real[2], imaginary[2], own[2], cross;
+    vf real[2], imaginary[2], hessian_diagonal[2], hessian_cross;
 } running_sums;
 
 VF_INLINE void add(running_sums* sums, const vf signal[2], vf weight, vf real, vf imaginary)
@@ -13,18 +13,18 @@ VF_INLINE void add(running_sums* sums, const vf signal[2], vf weight, vf real, v
         const vf weighted = weight * signal[k];
         sums->real[k] += weighted * real;
         sums->imaginary[k] += weighted * imaginary;
-        sums->own[k] += weighted * signal[k];
+        sums->hessian_diagonal[k] += weighted * signal[k];
     }
-    sums->cross += weight * signal[0] * signal[1];
+    sums->hessian_cross += weight * signal[0] * signal[1];
 }
 
 VF_INLINE void total(const running_sums* sums, bss_bin_sums* result)
 {
     for (int k = 0; k < 2; k++) {
-        result->pull[k] = vf_sum(sums->real[k]) + I * (double)vf_sum(sums->imaginary[k]);
-        result->own[k] = vf_sum(sums->own[k]);
+        result->gradient[k] = vf_sum(sums->real[k]) + I * (double)vf_sum(sums->imaginary[k]);
+        result->hessian_diagonal[k] = vf_sum(sums->hessian_diagonal[k]);
     }
-    result->cross = vf_sum(sums->cross);
+    result->hessian_cross = vf_sum(sums->hessian_cross);
 }
 
 static void weigh_bins(const bss_bin_pair* pair, bss_bin_sums* level, bss_bin_sums* slope)

@@ -36,13 +36,13 @@ typedef struct {
     bss_score scores[BSS_MAX_CHANNELS];
     spectral_terms terms[BSS_MAX_CHANNELS];
     bss_matrix shared_line; /* E[c_i^2 conj(z_j^2)] over z_j's signal power */
-} workings;
+} cue_state;
 
 bss_density_cue bss_density_cue_take(bss_arena* arena, bss_sample_type type, size_t most_sources,
                                      size_t most_frames, bss_density_settings settings)
 {
     return (bss_density_cue){bss_sample_kernels_select(),
-                             bss_score_room_take(arena, type, most_frames, settings),
+                             bss_scorer_take(arena, type, most_frames, settings),
                              bss_signals_take(arena, type, most_sources, most_frames),
                              bss_signals_take(arena, type, most_sources, most_frames),
                              bss_signals_take(arena, BSS_COMPLEX, 2, SCORE_ROWS * BSS_MOST_BINS)};
@@ -67,7 +67,7 @@ static void find_gains(const bss_evidence* evidence, block_estimates* block)
     }
 }
 
-static void plan_blocks(const bss_evidence* evidence, workings* work)
+static void plan_blocks(const bss_evidence* evidence, cue_state* work)
 {
     const size_t stride = evidence->steady ? evidence->blocks / 4 : 1;
     double best[BSS_MAX_CHANNELS] = {0};
@@ -95,7 +95,7 @@ static void plan_blocks(const bss_evidence* evidence, workings* work)
 }
 
 /* Scores one source over the blocks in which it is present. */
-static bss_score score_source(bss_density_cue* self, const workings* work, size_t source,
+static bss_score score_source(bss_density_cue* self, const cue_state* work, size_t source,
                               size_t frames)
 {
     const bss_sample_type type = self->scores.type;
@@ -129,11 +129,11 @@ static bss_score score_source(bss_density_cue* self, const workings* work, size_
 }
 
 static void find_shared_lines(const bss_density_cue* self, const bss_signals* outputs,
-                              const bss_evidence* evidence, workings* work)
+                              const bss_evidence* evidence, cue_state* work)
 {
     static const double most_turning = 40; /* radians across the window, of one against the other */
     const bss_product_kernels* products = self->scorer.settings.products;
-    float* turned = self->scorer.room.at[0];
+    float* turned = self->scorer.scratch.at[0];
     bss_matrix_zero(&work->shared_line, evidence->sources, evidence->sources);
     for (size_t i = 0; i < evidence->sources; i++) {
         for (size_t j = 0; j < evidence->sources && work->scores[i].twist != 0; j++) {
@@ -154,7 +154,7 @@ static void find_shared_lines(const bss_density_cue* self, const bss_signals* ou
 /* Samples that are alike from one to the next are worth fewer: the variance of a correlation grows
  * with the overlap of the two signals' spectra. */
 static void find_spectral_terms(const bss_density_cue* self, const bss_spectral_cue* spectra,
-                                const bss_evidence* evidence, workings* work)
+                                const bss_evidence* evidence, cue_state* work)
 {
     const size_t bins = spectra->chosen->bins;
     const size_t hop = (evidence->frames - bins) / (SCORE_ROWS - 1);
@@ -217,8 +217,9 @@ static void differentiate(const bss_density_cue* self, const bss_signals* output
     }
 }
 
-static void add_block(const bss_density_cue* self, const bss_signals* outputs, const workings* work,
-                      const block_estimates* block, bool for_slopes, bss_evidence* evidence)
+static void add_block(const bss_density_cue* self, const bss_signals* outputs,
+                      const cue_state* work, const block_estimates* block, bool for_slopes,
+                      bss_evidence* evidence)
 {
     const bss_signals against = bss_signals_part(outputs, block->from, block->frames);
     bss_signals scores = bss_signals_part(&self->scores, block->from, block->frames);
@@ -269,7 +270,7 @@ static void add_block(const bss_density_cue* self, const bss_signals* outputs, c
 void bss_density_cue_add(bss_density_cue* cue, const bss_signals* outputs,
                          const bss_spectral_cue* spectra, bool for_slopes, bss_evidence* evidence)
 {
-    workings work;
+    cue_state work;
     bss_signals sources = *outputs;
     sources.count = evidence->sources;
     plan_blocks(evidence, &work);
@@ -280,7 +281,8 @@ void bss_density_cue_add(bss_density_cue* cue, const bss_signals* outputs,
     }
     for (size_t i = 0; i < sources.count; i++) {
         const bss_score score = work.scores[i] = score_source(cue, &work, i, sources.frames);
-        evidence->shapeliness[i] = score.power > 0 ? score.slope * score.slope / score.power : 0;
+        evidence->fisher_information[i] =
+            score.power > 0 ? score.slope * score.slope / score.power : 0;
         for (size_t j = 0; j < sources.count; j++) {
             work.terms[j].overlap[i] = 1;
         }

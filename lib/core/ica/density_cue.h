@@ -11,7 +11,7 @@
 
 typedef struct {
     const bss_sample_kernels* samples;
-    bss_score_room scorer;
+    bss_scorer scorer;
     bss_signals scores, derivatives, spectra;
 } bss_density_cue;
 

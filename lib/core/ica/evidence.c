@@ -9,23 +9,23 @@ static const double channel_prior = 1;
 
 void bss_equations_add(bss_equations* equations, size_t i, size_t j, bss_measurement m)
 {
-    BSS_AT(&equations->pull, i, j) += m.weight * m.a * m.value;
-    BSS_AT(&equations->pull, j, i) += m.weight * m.b * conj(m.value);
-    equations->own[i][j] += m.weight * m.a * m.a;
-    equations->own[j][i] += m.weight * m.b * m.b;
-    equations->cross[j][i] = equations->cross[i][j] += m.weight * m.a * m.b;
+    BSS_AT(&equations->gradient, i, j) += m.weight * m.a * m.value;
+    BSS_AT(&equations->gradient, j, i) += m.weight * m.b * conj(m.value);
+    equations->hessian_diagonal[i][j] += m.weight * m.a * m.a;
+    equations->hessian_diagonal[j][i] += m.weight * m.b * m.b;
+    equations->hessian_cross[j][i] = equations->hessian_cross[i][j] += m.weight * m.a * m.b;
 }
 
 void bss_evidence_place(bss_evidence* evidence, size_t i, size_t j, size_t frame,
-                        double complex pull)
+                        double complex gradient)
 {
     size_t quarter = 0;
     while (quarter < 3 &&
            frame >= bss_block_start(evidence, (quarter + 1) * evidence->blocks / 4)) {
         quarter++;
     }
-    BSS_AT(&evidence->late_pull, i, j) += quarter >= 2 ? pull : -pull;
-    BSS_AT(&evidence->bent_pull, i, j) += quarter % 3 == 0 ? pull : -pull;
+    BSS_AT(&evidence->gradient_trend, i, j) += quarter >= 2 ? gradient : -gradient;
+    BSS_AT(&evidence->gradient_bend, i, j) += quarter % 3 == 0 ? gradient : -gradient;
 }
 
 void bss_evidence_add(bss_evidence* evidence, size_t i, size_t j, size_t frame, bss_measurement m)
@@ -53,38 +53,41 @@ static double complex apply(widely_linear map, double complex e)
 }
 
 /* Eliminates conj(e_ji), which leaves a map for e_ij alone. */
-static double complex solve_one(const bss_evidence* evidence, const bss_matrix* pull, size_t i,
+static double complex solve_one(const bss_evidence* evidence, const bss_matrix* gradient, size_t i,
                                 size_t j)
 {
     const bss_equations* leak = &evidence->leak;
-    const double cross = leak->cross[i][j];
-    const widely_linear other = inverse(
-        (widely_linear){leak->own[j][i] + leak_prior, conj(BSS_AT(&evidence->improper, j, i))});
-    const widely_linear reduced = {leak->own[i][j] + leak_prior - cross * cross * other.gain,
+    const double cross = leak->hessian_cross[i][j];
+    const widely_linear other = inverse((widely_linear){leak->hessian_diagonal[j][i] + leak_prior,
+                                                        conj(BSS_AT(&evidence->improper, j, i))});
+    const widely_linear reduced = {leak->hessian_diagonal[i][j] + leak_prior -
+                                       cross * cross * other.gain,
                                    BSS_AT(&evidence->improper, i, j) - cross * cross * other.twist};
     return apply(inverse(reduced),
-                 BSS_AT(pull, i, j) - cross * apply(other, conj(BSS_AT(pull, j, i))));
+                 BSS_AT(gradient, i, j) - cross * apply(other, conj(BSS_AT(gradient, j, i))));
 }
 
 static double variance_of(const bss_evidence* evidence, size_t i, size_t j)
 {
     const bss_equations* leak = &evidence->leak;
-    const double other = fmax(leak->own[j][i] - evidence->chance[j][i], 0) + leak_prior;
-    const double known =
-        leak->own[i][j] - evidence->chance[i][j] - pow(leak->cross[i][j], 2) / other;
+    const double other =
+        fmax(leak->hessian_diagonal[j][i] - evidence->chance[j][i], 0) + leak_prior;
+    const double known = leak->hessian_diagonal[i][j] - evidence->chance[i][j] -
+                         pow(leak->hessian_cross[i][j], 2) / other;
     /* An improper error is small one way and large the other. */
-    const double evenness =
-        1 - pow(cabs(BSS_AT(&evidence->improper, i, j)) / (leak->own[i][j] + leak_prior), 2);
+    const double evenness = 1 - pow(cabs(BSS_AT(&evidence->improper, i, j)) /
+                                        (leak->hessian_diagonal[i][j] + leak_prior),
+                                    2);
     return 1 / (fmax(known, 0) * evenness + leak_prior);
 }
 
-void bss_solve_leaks(const bss_evidence* evidence, const bss_matrix* pull, bss_matrix* leak,
+void bss_solve_leaks(const bss_evidence* evidence, const bss_matrix* gradient, bss_matrix* leak,
                      bss_table variance)
 {
     bss_matrix_zero(leak, evidence->outputs, evidence->outputs);
     for (size_t i = 0; i < evidence->outputs; i++) {
         for (size_t j = 0; j < evidence->sources; j++) {
-            const double complex value = i == j ? 0 : solve_one(evidence, pull, i, j);
+            const double complex value = i == j ? 0 : solve_one(evidence, gradient, i, j);
             BSS_AT(leak, i, j) = isfinite(bss_power(value)) ? value : 0;
             if (variance) {
                 variance[i][j] = i == j ? 0 : variance_of(evidence, i, j);
@@ -112,11 +115,11 @@ void bss_leak_of_turns(bss_channel_frame frame, size_t sources, const double* ra
     }
 }
 
-void bss_solve_channels(const bss_equations* equations, const bss_matrix* pull, size_t sources,
+void bss_solve_channels(const bss_equations* equations, const bss_matrix* gradient, size_t sources,
                         bss_channel_frame frame, bss_channel_errors* errors)
 {
     const size_t size = frame.basis->rows;
-    double pulls[BSS_MAX_CHANNELS] = {0};
+    double gradients[BSS_MAX_CHANNELS] = {0};
     bss_matrix normal;
     bss_matrix_identity(&normal, size);
     bss_matrix_scale(&normal, channel_prior);
@@ -127,11 +130,11 @@ void bss_solve_channels(const bss_equations* equations, const bss_matrix* pull, 
             for (size_t c = 0; c < size; c++) {
                 const bool counts = frame.unknown[c] && i != j;
                 marks[c] = counts ? mark(frame, c, i, j) : 0;
-                effects[c] =
-                    equations->own[i][j] * marks[c] +
-                    (counts && i < sources ? equations->cross[i][j] * conj(mark(frame, c, j, i))
-                                           : 0);
-                pulls[c] += creal(conj(marks[c]) * BSS_AT(pull, i, j));
+                effects[c] = equations->hessian_diagonal[i][j] * marks[c] +
+                             (counts && i < sources
+                                  ? equations->hessian_cross[i][j] * conj(mark(frame, c, j, i))
+                                  : 0);
+                gradients[c] += creal(conj(marks[c]) * BSS_AT(gradient, i, j));
             }
             for (size_t c = 0; c < size; c++) {
                 for (size_t d = 0; d < size; d++) {
@@ -144,9 +147,9 @@ void bss_solve_channels(const bss_equations* equations, const bss_matrix* pull, 
     *errors = (bss_channel_errors){.explained = 0};
     for (size_t c = 0; c < size; c++) {
         for (size_t d = 0; solved && d < size; d++) {
-            errors->value[c] += creal(BSS_AT(&normal, c, d)) * pulls[d];
+            errors->value[c] += creal(BSS_AT(&normal, c, d)) * gradients[d];
         }
         errors->variance[c] = solved ? fabs(creal(BSS_AT(&normal, c, c))) : 1 / channel_prior;
-        errors->explained += errors->value[c] * pulls[c];
+        errors->explained += errors->value[c] * gradients[c];
     }
 }

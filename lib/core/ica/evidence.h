@@ -12,29 +12,31 @@ enum { BSS_MOST_BLOCKS = 16 };
 
 typedef double bss_table[BSS_MAX_CHANNELS][BSS_MAX_CHANNELS];
 
-/* pull_ij = own_ij e_ij + cross_ij conj(e_ji), with `own` in units of 1 / variance. */
+/* gradient_ij = hessian_diagonal_ij e_ij + hessian_cross_ij conj(e_ji), with `hessian_diagonal` in
+ * units of 1 / variance. */
 typedef struct {
-    bss_matrix pull;
-    bss_table own, cross;
+    bss_matrix gradient;
+    bss_table hessian_diagonal, hessian_cross;
 } bss_equations;
 
 typedef struct {
     size_t outputs, sources, frames;
 
     bss_equations leak;
-    bss_matrix late_pull; /* the second half's pull less the first's */
+    bss_matrix gradient_trend; /* the second half's gradient less the first's */
     bss_matrix
-        bent_pull; /* the outer quarters' less the inner: chance alone, even in steady motion */
-    bss_matrix improper; /* adds improper_ij conj(e_ij) to the pull, for BPSKs on one carrier */
-    bss_table chance;    /* the part of leak.own that is fitted to sampling noise */
+        gradient_bend; /* the outer quarters' less the inner: chance alone, even in steady motion */
+    bss_matrix improper; /* adds improper_ij conj(e_ij) to the gradient, for BPSKs on one carrier */
+    bss_table chance;    /* the part of leak.hessian_diagonal that is fitted to sampling noise */
     /* For the leak's slope with frequency, about each source's centre: the mark of a delay. */
     bss_equations slope;
 
     bss_matrix covariance, noise_covariance; /* of the outputs */
+    double noise_crest;                      /* as in the model */
     double signal[BSS_MAX_CHANNELS];         /* each output's power above its noise */
     double centre[BSS_MAX_CHANNELS];         /* of each source's spectrum, radians a sample */
-    double narrowness[BSS_MAX_CHANNELS]; /* the band over the part that it fills; 0 if unmeasured */
-    double shapeliness[BSS_MAX_CHANNELS]; /* Fisher information beyond a Gaussian's */
+    double crest[BSS_MAX_CHANNELS]; /* the band over the part that it fills; 0 if unmeasured */
+    double fisher_information[BSS_MAX_CHANNELS]; /* Fisher information beyond a Gaussian's */
 
     /* The window in blocks. A source that is steady has the same signal power in each. */
     size_t blocks;
@@ -69,12 +71,12 @@ void bss_equations_add(bss_equations* equations, size_t i, size_t j, bss_measure
 void bss_evidence_add(bss_evidence* evidence, size_t i, size_t j, size_t frame,
                       bss_measurement measurement);
 
-/* Adds to the late and the bent pull. */
+/* Adds to the late and the bent gradient. */
 void bss_evidence_place(bss_evidence* evidence, size_t i, size_t j, size_t frame,
-                        double complex pull);
+                        double complex gradient);
 
-/* The leaks that best explain a pull, and the variance of each. `variance` may be NULL. */
-void bss_solve_leaks(const bss_evidence* evidence, const bss_matrix* pull, bss_matrix* leak,
+/* The leaks that best explain a gradient, and the variance of each. `variance` may be NULL. */
+void bss_solve_leaks(const bss_evidence* evidence, const bss_matrix* gradient, bss_matrix* leak,
                      bss_table variance);
 
 /* Errors that belong to a channel: a turn of its phase shows in the leak, and a delay in its slope,
@@ -89,7 +91,7 @@ typedef struct {
     const bool* unknown; /* for each channel; the others are taken to be right */
 } bss_channel_frame;
 
-void bss_solve_channels(const bss_equations* equations, const bss_matrix* pull, size_t sources,
+void bss_solve_channels(const bss_equations* equations, const bss_matrix* gradient, size_t sources,
                         bss_channel_frame frame, bss_channel_errors* errors);
 
 /* The leak that these turns of the channels' phases cause. */

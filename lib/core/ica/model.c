@@ -107,16 +107,18 @@ void bss_model_unmixing(const bss_model* model, double frames, bss_matrix* unmix
 }
 
 bss_signals bss_model_resolve(const bss_model* model, const bss_sample_kernels* samples,
-                              const bss_signals* channels, double frames, const bss_signals* room)
+                              const bss_signals* channels, size_t decimation,
+                              const bss_signals* scratch)
 {
     const size_t stride = model->moving ? BSS_STILL_FRAMES : channels->frames;
-    bss_signals outputs = bss_signals_part(room, 0, channels->frames);
+    bss_signals outputs = bss_signals_part(scratch, 0, channels->frames);
     outputs.count = channels->count;
     for (size_t from = 0; from < channels->frames; from += stride) {
         bss_matrix unmixing;
         const bss_signals in = bss_signals_part(channels, from, stride);
         const bss_signals out = bss_signals_part(&outputs, from, stride);
-        bss_model_unmixing(model, frames + (double)from + (double)in.frames / 2, &unmixing);
+        const double place = (double)from + ((double)in.frames - (double)channels->frames) / 2;
+        bss_model_unmixing(model, place * (double)decimation, &unmixing);
         bss_signals_mix(samples, &unmixing, &in, NULL, &out);
     }
     return outputs;

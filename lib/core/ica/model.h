@@ -13,6 +13,7 @@ typedef struct {
     bss_matrix motion;
     bool moving;
     double noise;        /* power on each channel; 0 if unknown */
+    double noise_crest;  /* its level under the signals, over that: above 1 if it is filtered */
     size_t noisy_spares; /* spare columns that hold noise; duplicated channels give empty ones */
 } bss_model;
 
@@ -25,9 +26,11 @@ void bss_model_mixing(const bss_model* model, double frames, bss_matrix* mixing)
 /* The inverse of the basis then: it gives each source free of the others, and then the spares. */
 void bss_model_unmixing(const bss_model* model, double frames, bss_matrix* unmixing);
 
-/* Applies that inverse to channels whose first frame is `frames` from now. */
+/* Applies that inverse to channels whose samples are `decimation` frames apart, and whose middle
+ * is now. */
 bss_signals bss_model_resolve(const bss_model* model, const bss_sample_kernels* samples,
-                              const bss_signals* channels, double frames, const bss_signals* room);
+                              const bss_signals* channels, size_t decimation,
+                              const bss_signals* scratch);
 
 /* Absorbs `leak`, whose entry (i, j) is how much of source j shows in output i. */
 void bss_model_correct(bss_model* model, const bss_matrix* leak);

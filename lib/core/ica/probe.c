@@ -21,7 +21,7 @@ bss_probe* bss_probe_take(bss_arena* arena, bss_sample_type type, size_t channel
             self->spectral = bss_spectral_cue_take(arena, channels, most_frames);
         }
         self->density = bss_density_cue_take(arena, type, channels, most_frames, cues.density);
-        self->room = bss_signals_take(arena, type, channels, most_frames);
+        self->scratch = bss_signals_take(arena, type, channels, most_frames);
         self->block_covariances = bss_arena_take_raw(arena, BSS_MOST_BLOCKS, sizeof(bss_matrix));
     }
     return self;
@@ -33,19 +33,20 @@ static void clear(bss_evidence* evidence, size_t outputs, size_t sources, size_t
     evidence->sources = sources;
     evidence->frames = frames;
     evidence->blocks = 4 * bss_min(bss_max(frames / BLOCK_FRAMES / 4, 1), BSS_MOST_BLOCKS / 4);
-    bss_matrix* const matrices[] = {&evidence->leak.pull, &evidence->slope.pull,
-                                    &evidence->late_pull, &evidence->improper,
+    bss_matrix* const matrices[] = {&evidence->leak.gradient, &evidence->slope.gradient,
+                                    &evidence->gradient_trend, &evidence->improper,
                                     &evidence->covariance};
-    bss_table* const tables[] = {&evidence->leak.own, &evidence->leak.cross, &evidence->slope.own,
-                                 &evidence->slope.cross, &evidence->chance};
+    bss_table* const tables[] = {&evidence->leak.hessian_diagonal, &evidence->leak.hessian_cross,
+                                 &evidence->slope.hessian_diagonal, &evidence->slope.hessian_cross,
+                                 &evidence->chance};
     for (size_t i = 0; i < BSS_COUNT(matrices); i++) {
         bss_matrix_zero(matrices[i], outputs, outputs);
         memset(tables[i], 0, outputs * sizeof(*tables[i])[0]);
     }
-    bss_matrix_zero(&evidence->bent_pull, outputs, outputs);
-    memset(evidence->narrowness, 0, sizeof evidence->narrowness);
+    bss_matrix_zero(&evidence->gradient_bend, outputs, outputs);
+    memset(evidence->crest, 0, sizeof evidence->crest);
     memset(evidence->centre, 0, sizeof evidence->centre);
-    memset(evidence->shapeliness, 0, sizeof evidence->shapeliness);
+    memset(evidence->fisher_information, 0, sizeof evidence->fisher_information);
 }
 
 static void measure_loudness(bss_probe* self)
@@ -108,19 +109,21 @@ static void add_decorrelation(bss_probe* self)
     }
 }
 
-void bss_probe_run(bss_probe* probe, const bss_model* model, const bss_signals* channels)
+void bss_probe_run(bss_probe* probe, const bss_model* model, const bss_signals* channels,
+                   size_t decimation)
 {
     bss_evidence* evidence = &probe->evidence;
     double noise_gains[BSS_MAX_CHANNELS];
     clear(evidence, channels->count, model->sources, channels->frames);
-    probe->outputs = bss_model_resolve(model, probe->samples, channels,
-                                       -(double)channels->frames / 2, &probe->room);
+    probe->outputs =
+        bss_model_resolve(model, probe->samples, channels, decimation, &probe->scratch);
     bss_model_unmixing(model, 0, &probe->unmixing);
     bss_matrix_multiply_adjoint(&evidence->noise_covariance, &probe->unmixing, &probe->unmixing);
     for (size_t i = 0; i < evidence->outputs; i++) {
         noise_gains[i] = bss_output_noise(evidence, i);
     }
     bss_matrix_scale(&evidence->noise_covariance, model->noise);
+    evidence->noise_crest = model->noise_crest;
     measure_loudness(probe);
     if (channels->frames < FEWEST_FRAMES || model->sources == 0 || channels->count < 2) {
         return;

@@ -16,7 +16,7 @@ typedef struct {
     const bss_sample_kernels* samples;
     bss_spectral_cue spectral;
     bss_density_cue density;
-    bss_signals room;
+    bss_signals scratch;
     bss_matrix* block_covariances;
 
     /* Of the last window: */
@@ -29,5 +29,6 @@ typedef struct {
 bss_probe* bss_probe_take(bss_arena* arena, bss_sample_type type, size_t channels,
                           size_t most_frames, bss_cues cues);
 
-/* The model stands for the middle of the window. */
-void bss_probe_run(bss_probe* probe, const bss_model* model, const bss_signals* channels);
+/* The model stands for the middle of the window, whose samples are `decimation` frames apart. */
+void bss_probe_run(bss_probe* probe, const bss_model* model, const bss_signals* channels,
+                   size_t decimation);

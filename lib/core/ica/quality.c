@@ -2,11 +2,10 @@
 #include "ica/quality.h"
 
 #include "base/numbers.h"
-#include "whiten/noise.h"
+#include "whiten/chance.h"
 
 enum { BINS = BSS_CROSS_BINS, JUDGED_FRAMES = 4096, FEWEST_ROWS = 4, PIECES = 16, ROUND_LAG = 240 };
 
-static const double beyond_chance = 4; /* standard deviations */
 static const double least_power = 1e-6;
 static const double least_spare_power = 1;
 
@@ -22,10 +21,12 @@ static void measure_crosstalk(const bss_cross_spectra* spectra, const bss_eviden
     const double rows = (double)spectra->rows;
     for (size_t i = 0; i < evidence->outputs; i++) {
         for (size_t j = 0; j < evidence->sources; j++) {
-            const double complex noise = BSS_AT(&evidence->noise_covariance, i, j);
+            const double complex noise =
+                evidence->noise_crest * BSS_AT(&evidence->noise_covariance, i, j);
             /* Bins where the source is faint hold noise, whose correlation is not well known. */
             const double faint = 0.05 * bss_output_power(evidence, j) +
-                                 2 * bss_output_noise(evidence, j) + least_power;
+                                 2 * evidence->noise_crest * bss_output_noise(evidence, j) +
+                                 least_power;
             double shared = 0;
             double variance = 0;
             double total = BINS * (i < evidence->sources ? least_power : least_spare_power / 2);
@@ -40,10 +41,9 @@ static void measure_crosstalk(const bss_cross_spectra* spectra, const bss_eviden
                     variance += 4 * pow(host / rows, 2); /* bins overlap, and may be mirrored */
                 }
             }
-            if (variance > 0 && shared > 1e-4 * total && shared > beyond_chance * sqrt(variance)) {
+            if (variance > 0 && shared > 1e-4 * total &&
+                shared > BSS_BEYOND_CHANCE * sqrt(variance)) {
                 quality->crosstalk[i] += shared / total;
-                quality->crosstalk_deviations =
-                    fmax(quality->crosstalk_deviations, shared / sqrt(variance));
             }
         }
         quality->crosstalk[i] = bss_clamp(quality->crosstalk[i], 0, 1);
@@ -61,7 +61,7 @@ static void measure_cumulants(const bss_assessor* self, const bss_probe* probe,
     const size_t frames = (outputs->frames - ROUND_LAG) / PIECES;
     const double pairings = outputs->type == BSS_REAL ? 2 : 1;
     bss_signals powers = bss_signals_part(&self->powers, 0, outputs->frames);
-    bss_ties* ties = &quality->ties;
+    bss_cross_cumulants* cross_cumulants = &quality->cross_cumulants;
     powers.count = count;
     for (size_t i = 0; i < count; i++) {
         self->spectra.spectrogram.kernels->power(outputs->type, outputs->at[i], powers.at[i],
@@ -88,30 +88,33 @@ static void measure_cumulants(const bss_assessor* self, const bss_probe* probe,
                 const double tie =
                     (excess - pairings * bss_power(BSS_AT(&evidence->covariance, i, j))) /
                     (power * (bss_output_power(evidence, j) + least_power));
-                ties->size[i][j] += tie / PIECES;
-                ties->variance[i][j] += tie * tie / PIECES;
+                cross_cumulants->size[i][j] += tie / PIECES;
+                cross_cumulants->variance[i][j] += tie * tie / PIECES;
             }
         }
     }
     for (size_t i = 0; i < count * count; i++) {
         /* Neighbouring pieces share samples, which doubles the variance of their mean. */
-        double* variance = &ties->variance[i / count][i % count];
-        *variance = 2 * (*variance - pow(ties->size[i / count][i % count], 2)) / (PIECES - 1);
+        double* variance = &cross_cumulants->variance[i / count][i % count];
+        *variance =
+            2 * (*variance - pow(cross_cumulants->size[i / count][i % count], 2)) / (PIECES - 1);
     }
 }
 
-bss_tie bss_clearest_tie(const bss_ties* ties, size_t sources)
+bss_dependent_pair bss_most_dependent_pair(const bss_cross_cumulants* cross_cumulants,
+                                           size_t sources)
 {
-    static const double least_size = 0.01;
-    double clearest = 4 + log((double)sources); /* standard deviations */
-    bss_tie tie = {.found = false};
+
+    double clearest = BSS_BEYOND_CHANCE + log((double)sources / 2); /* standard deviations */
+    bss_dependent_pair tie = {.found = false};
     for (size_t i = 0; i < sources; i++) {
         for (size_t j = i + 1; j < sources; j++) {
-            const double size = fabs(ties->size[i][j]);
-            const double deviations = size / sqrt(ties->variance[i][j] + least_power * least_power);
-            if (size > least_size && deviations > clearest) {
+            const double size = fabs(cross_cumulants->size[i][j]);
+            const double deviations =
+                size / sqrt(cross_cumulants->variance[i][j] + least_power * least_power);
+            if (size > BSS_HARMFUL_LEAK && deviations > clearest) {
                 clearest = deviations;
-                tie = (bss_tie){true, {i, j}, size};
+                tie = (bss_dependent_pair){true, {i, j}, size};
             }
         }
     }
@@ -138,13 +141,33 @@ static bool is_blended(const bss_probe* probe)
     return blended;
 }
 
+/* With no spare axis the noise shows where an output is at its floor. Bins are chosen by their
+ * neighbours, lest chance lows be picked and then measured. */
+static double noise_at_floor(const bss_cross_spectra* spectra, const bss_evidence* evidence,
+                             double noise)
+{
+    const double tolerance = sqrt(bss_chance_power((double)spectra->rows));
+    double sum = 0;
+    double bins = 0;
+    for (size_t i = 0; i < evidence->sources * BINS && noise > 0 && spectra->rows > 0; i++) {
+        const size_t j = i / BINS;
+        const double floor = evidence->noise_crest * bss_output_noise(evidence, j);
+        const double around = (bss_power_spectrum(spectra, j, (i + 2) % BINS) +
+                               bss_power_spectrum(spectra, j, (i + BINS - 2) % BINS)) /
+                              2;
+        if (around < floor * sqrt(tolerance) && around * tolerance > floor) {
+            sum += fmin(bss_power_spectrum(spectra, j, i % BINS) / floor, tolerance * tolerance);
+            bins++;
+        }
+    }
+    return bins > 0 ? noise * sum / bins : noise;
+}
+
 static double estimate_noise(const bss_assessor* self, const bss_probe* probe,
                              const bss_model* model)
 {
     if (model->noisy_spares == 0) {
-        bss_matrix mixing;
-        bss_model_mixing(model, 0, &mixing);
-        return bss_noise_floor(&self->spectra, probe->outputs.type, &mixing);
+        return noise_at_floor(&self->spectra, &probe->evidence, model->noise);
     }
     double sum = 0;
     for (size_t i = model->sources; i < probe->evidence.outputs; i++) {

@@ -8,23 +8,24 @@
  * variance. Independent sources have none, so it shows a source that the two outputs share. */
 typedef struct {
     bss_table size, variance;
-} bss_ties;
+} bss_cross_cumulants;
 
 /* The pair that is most clearly tied, if any is. */
 typedef struct {
     bool found;
     size_t pair[2];
     double size;
-} bss_tie;
+} bss_dependent_pair;
 
-bss_tie bss_clearest_tie(const bss_ties* ties, size_t sources);
+bss_dependent_pair bss_most_dependent_pair(const bss_cross_cumulants* cross_cumulants,
+                                           size_t sources);
 
 typedef struct {
     /* The part of each output's power that is the other sources, through any filter. */
     double crosstalk[BSS_MAX_CHANNELS];
-    double crosstalk_deviations; /* of the worst pair, from chance */
+
     bool blended; /* two outputs are all but the same signal for a part of the window */
-    bss_ties ties;
+    bss_cross_cumulants cross_cumulants;
     double kurtosis[BSS_MAX_CHANNELS];
     double noise; /* this window's estimate; 0 if it has none */
 } bss_quality;

@@ -13,19 +13,19 @@ static const double least_alignment = 0.6;
 /* What is left of that when the carrier falls between two bins. */
 static const double scalloping = 0.6;
 
-bss_score_room bss_score_room_take(bss_arena* arena, bss_sample_type type, size_t most_frames,
-                                   bss_density_settings settings)
+bss_scorer bss_scorer_take(bss_arena* arena, bss_sample_type type, size_t most_frames,
+                           bss_density_settings settings)
 {
-    bss_score_room self = {.settings = settings};
+    bss_scorer self = {.settings = settings};
     if (type == BSS_COMPLEX) {
         self.fft = bss_fft_plan(arena, LINE_BINS, BSS_FFT_FORWARD);
-        self.room = bss_signals_take(arena, BSS_COMPLEX, 2, bss_max(most_frames, LINE_BINS));
+        self.scratch = bss_signals_take(arena, BSS_COMPLEX, 2, bss_max(most_frames, LINE_BINS));
         self.parts = bss_signals_take(arena, BSS_REAL, 2, most_frames);
     }
     return self;
 }
 
-static bss_score score_by_density(bss_score_room* self, bss_sample_type type, float* signal,
+static bss_score score_by_density(bss_scorer* self, bss_sample_type type, float* signal,
                                   size_t frames, double power)
 {
     bss_density* density = &self->density;
@@ -57,7 +57,7 @@ static bss_score score_by_density(bss_score_room* self, bss_sample_type type, fl
                        .power = sums.power / (double)frames};
 }
 
-static void turn(const bss_score_room* self, const float* in, double phase, double rate, float* out,
+static void turn(const bss_scorer* self, const float* in, double phase, double rate, float* out,
                  size_t frames)
 {
     self->settings.products->rotate(in, (const float[2]){0, 0}, bss_phasor(phase), rate, out,
@@ -65,12 +65,12 @@ static void turn(const bss_score_room* self, const float* in, double phase, doub
 }
 
 /* The square of a signal that lies along a line is a tone at twice its carrier. */
-static bool find_line(const bss_score_room* self, const float* signal, size_t frames, double power,
+static bool find_line(const bss_scorer* self, const float* signal, size_t frames, double power,
                       bss_score* line)
 {
     const size_t used = bss_min(frames, LINE_BINS);
-    float complex* squares = (float complex*)self->room.at[0];
-    float complex* spectrum = (float complex*)self->room.at[1];
+    float complex* squares = (float complex*)self->scratch.at[0];
+    float complex* spectrum = (float complex*)self->scratch.at[1];
     uint32_t peak = 0;
     volk_32fc_x2_multiply_32fc(squares, (const float complex*)signal, (const float complex*)signal,
                                used);
@@ -85,9 +85,9 @@ static bool find_line(const bss_score_room* self, const float* signal, size_t fr
     double complex pieces[LINE_PIECES];
     const size_t piece = frames / LINE_PIECES;
     const double rate = M_PI * peak / LINE_BINS;
-    turn(self, signal, 0, -rate, self->room.at[0], frames);
+    turn(self, signal, 0, -rate, self->scratch.at[0], frames);
     for (size_t p = 0; p < LINE_PIECES; p++) {
-        const float* start = self->room.at[0] + 2 * p * piece;
+        const float* start = self->scratch.at[0] + 2 * p * piece;
         pieces[p] = self->settings.products->dot(start, start, piece);
     }
     /* Radians a piece, from neighbours and then from pieces ever further apart. */
@@ -116,8 +116,7 @@ static double mean_square(const float* values, size_t count)
 }
 
 /* Along the line the signal has a density; across it there is only noise and leakage. */
-static bss_score score_along_line(bss_score_room* self, float* signal, size_t frames,
-                                  bss_score line)
+static bss_score score_along_line(bss_scorer* self, float* signal, size_t frames, bss_score line)
 {
     static const double thinnest = 1e-3; /* or rounding swamps what the density says */
     float* along = self->parts.at[0];
@@ -137,8 +136,7 @@ static bss_score score_along_line(bss_score_room* self, float* signal, size_t fr
     return line;
 }
 
-bss_score bss_score_signal(bss_score_room* scorer, bss_sample_type type, float* signal,
-                           size_t frames)
+bss_score bss_score_signal(bss_scorer* scorer, bss_sample_type type, float* signal, size_t frames)
 {
     const double power = mean_square(signal, frames * type) * type;
     bss_score line = {0};

@@ -10,8 +10,8 @@ typedef struct {
     bss_density_settings settings;
     bss_density density;
     bss_fft* fft;
-    bss_signals room, parts;
-} bss_score_room;
+    bss_signals scratch, parts;
+} bss_scorer;
 
 /* phi(y + d) is about phi(y) + slope d + twist c^2 conj(d), where c = exp(j (phase + rate n)) is
  * the carrier of a signal that, like BPSK, lies along one turning line. Otherwise `twist` is 0. */
@@ -20,9 +20,8 @@ typedef struct {
     double twist, phase, rate;
 } bss_score;
 
-bss_score_room bss_score_room_take(bss_arena* arena, bss_sample_type type, size_t most_frames,
-                                   bss_density_settings settings);
+bss_scorer bss_scorer_take(bss_arena* arena, bss_sample_type type, size_t most_frames,
+                           bss_density_settings settings);
 
 /* Replaces a signal of about unit power by its score. */
-bss_score bss_score_signal(bss_score_room* scorer, bss_sample_type type, float* signal,
-                           size_t frames);
+bss_score bss_score_signal(bss_scorer* scorer, bss_sample_type type, float* signal, size_t frames);

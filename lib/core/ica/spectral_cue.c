@@ -90,7 +90,8 @@ static void find_signal(bss_spectral_cue* self, const double* noise_gains, bss_e
     }
     for (size_t i = 0; i < evidence->outputs; i++) {
         const float* power = self->power.at[i];
-        const float noise = (float)bss_output_noise(evidence, i) + least_power;
+        const float noise =
+            (float)(bss_output_noise(evidence, i) * evidence->noise_crest) + least_power;
         const float alike = alike_ratio * (float)(noise_gains[i] / noise_gains[0]);
         float loud = 0; /* the level at which its power mostly lies */
         float total = 0;
@@ -114,7 +115,7 @@ static void find_signal(bss_spectral_cue* self, const double* noise_gains, bss_e
                            ? 0
                            : trust * self->signal.at[i][bin] * bss_bin_frequency(bin, bins);
         }
-        evidence->narrowness[i] = loud / (total * total) * (float)bins;
+        evidence->crest[i] = loud / (total * total) * (float)bins;
         evidence->centre[i] = signal > 0 ? turning / signal : 0;
     }
 }
@@ -147,11 +148,11 @@ static void model_cells(bss_spectral_cue* self, const bss_evidence* evidence, si
 static void add_sums(bss_equations* equations, size_t i, size_t j, const bss_bin_sums* sums,
                      double worth)
 {
-    BSS_AT(&equations->pull, i, j) += row_worth * sums->pull[0];
-    BSS_AT(&equations->pull, j, i) += row_worth * conj(sums->pull[1]);
-    equations->own[i][j] += worth * sums->own[0];
-    equations->own[j][i] += worth * sums->own[1];
-    equations->cross[j][i] = equations->cross[i][j] += worth * sums->cross;
+    BSS_AT(&equations->gradient, i, j) += row_worth * sums->gradient[0];
+    BSS_AT(&equations->gradient, j, i) += row_worth * conj(sums->gradient[1]);
+    equations->hessian_diagonal[i][j] += worth * sums->hessian_diagonal[0];
+    equations->hessian_diagonal[j][i] += worth * sums->hessian_diagonal[1];
+    equations->hessian_cross[j][i] = equations->hessian_cross[i][j] += worth * sums->hessian_cross;
 }
 
 static void add_pair(const bss_spectral_cue* self, bss_sample_type type, size_t i, size_t j,
@@ -160,7 +161,8 @@ static void add_pair(const bss_spectral_cue* self, bss_sample_type type, size_t 
     const bss_bin_pair pair = {
         .bins = self->chosen->bins,
         .cross = (const float*)cross_spectrum(self, i, j, rows),
-        .noise = (double)rows.count * BSS_AT(&evidence->noise_covariance, i, j),
+        .noise =
+            (double)rows.count * evidence->noise_crest * BSS_AT(&evidence->noise_covariance, i, j),
         .inverse_power = {self->cells[INVERSE_POWER].at[i], self->cells[INVERSE_POWER].at[j]},
         .signal = {self->cells[SIGNAL_POWER].at[j], self->cells[SIGNAL_POWER].at[i]},
         .trust = {self->trust.at[i], self->trust.at[j]},
@@ -175,15 +177,15 @@ static void add_pair(const bss_spectral_cue* self, bss_sample_type type, size_t 
         return;
     }
     for (size_t k = 0; type == BSS_REAL && k < 2; k++) {
-        leak.pull[k] = creal(leak.pull[k]);
+        leak.gradient[k] = creal(leak.gradient[k]);
     }
     add_sums(&evidence->leak, i, j, &leak, worth);
-    bss_evidence_place(evidence, i, j, frame, row_worth * leak.pull[0]);
-    bss_evidence_place(evidence, j, i, frame, row_worth * conj(leak.pull[1]));
+    bss_evidence_place(evidence, i, j, frame, row_worth * leak.gradient[0]);
+    bss_evidence_place(evidence, j, i, frame, row_worth * conj(leak.gradient[1]));
     /* Two estimates of one spectrum differ by chance, which would pass for a contrast. */
     const double roughness = 1.5 * (double)pair.bins / (double)evidence->frames;
-    evidence->chance[i][j] += roughness * worth * leak.cross;
-    evidence->chance[j][i] += roughness * worth * leak.cross;
+    evidence->chance[i][j] += roughness * worth * leak.hessian_cross;
+    evidence->chance[j][i] += roughness * worth * leak.hessian_cross;
 }
 
 bool bss_spectral_cue_add(bss_spectral_cue* cue, const bss_signals* outputs,

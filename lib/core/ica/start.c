@@ -114,7 +114,7 @@ static void sweep_entropy(const bss_starter* self, const bss_signals* white, bss
 {
     const bss_signals first = bss_signals_part(white, 0, SWEEP_FRAMES);
     const bss_signals outputs =
-        bss_signals_mix(self->cumulants.samples, rotation, &first, NULL, &self->room);
+        bss_signals_mix(self->cumulants.samples, rotation, &first, NULL, &self->scratch);
     bool doubtful[BSS_MAX_CHANNELS];
     for (size_t i = 0; i < outputs.count; i++) {
         doubtful[i] = has_low_kurtosis(self, &outputs, i);
@@ -133,25 +133,25 @@ static void sweep_entropy(const bss_starter* self, const bss_signals* white, bss
                 BSS_AT(&turn, p, p) = BSS_AT(&turn, q, q) = cos(angle);
                 BSS_AT(&turn, q, p) = -(BSS_AT(&turn, p, q) = sin(angle));
                 bss_matrix_multiply(rotation, &turn, rotation);
-                bss_signals_mix(self->cumulants.samples, rotation, &first, NULL, &self->room);
+                bss_signals_mix(self->cumulants.samples, rotation, &first, NULL, &self->scratch);
                 turned = true;
             }
         }
     }
 }
 
-void bss_start_model(bss_starter* starter, const bss_surveyor* surveyor, const bss_survey* survey,
-                     bool use_spectra, bss_model* model)
+void bss_start_model(bss_starter* starter, const bss_subspace_estimator* estimator,
+                     const bss_subspace* subspace, bool use_spectra, bss_model* model)
 {
-    bss_signals white = surveyor->components;
+    bss_signals white = estimator->components;
     bss_matrix rotation;
-    white.count = survey->sources;
+    white.count = subspace->sources;
     bss_matrix_identity(&rotation, white.count);
     if (white.count > 1) {
         bss_matrix_set_clear(&starter->set, white.count);
         bss_add_cumulant_matrices(&starter->cumulants, &white, &starter->set);
         if (use_spectra) {
-            add_bands(&starter->set, &surveyor->spectra, white.type);
+            add_bands(&starter->set, &estimator->spectra, white.type);
             add_blocks(starter, &white);
         }
         bss_joint_diagonalise(&starter->set, angle_tolerance, &rotation);
@@ -160,14 +160,15 @@ void bss_start_model(bss_starter* starter, const bss_surveyor* surveyor, const b
         }
     }
     bss_matrix mixing;
-    bss_matrix_zero(&mixing, survey->axes.rows, white.count);
+    bss_matrix_zero(&mixing, subspace->axes.rows, white.count);
     for (size_t k = 0; k < white.count; k++) {
         const double length =
-            sqrt(fmax(survey->powers[k] - survey->noise, faintest_source * survey->noise));
+            sqrt(fmax(subspace->powers[k] - subspace->noise, faintest_source * subspace->noise));
         for (size_t c = 0; c < mixing.rows; c++) {
-            BSS_AT(&mixing, c, k) = BSS_AT(&survey->axes, c, k) * length;
+            BSS_AT(&mixing, c, k) = BSS_AT(&subspace->axes, c, k) * length;
         }
     }
     bss_matrix_multiply_adjoint(&mixing, &mixing, &rotation);
-    bss_model_start(model, &mixing, survey->noise, survey->rank);
+    bss_model_start(model, &mixing, subspace->noise, subspace->rank);
+    model->noise_crest = subspace->noise > 0 ? subspace->noise_density / subspace->noise : 1;
 }

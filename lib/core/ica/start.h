@@ -5,18 +5,18 @@
 #include "ica/density.h"
 #include "ica/jade.h"
 #include "ica/model.h"
-#include "whiten/survey.h"
+#include "whiten/subspace.h"
 
 typedef struct {
     bss_cumulants cumulants;
     bss_matrix_set set;
     bss_density_settings settings;
-    bss_signals room, pair;
+    bss_signals scratch, pair;
 } bss_starter;
 
 bss_starter bss_starter_take(bss_arena* arena, bss_sample_type type, size_t channels,
                              bss_density_settings settings);
 
-/* Goes on from the surveyor's last survey, for survey->sources sources. */
-void bss_start_model(bss_starter* starter, const bss_surveyor* surveyor, const bss_survey* survey,
-                     bool use_spectra, bss_model* model);
+/* Goes on from the estimator's last subspace, for subspace->sources sources. */
+void bss_start_model(bss_starter* starter, const bss_subspace_estimator* estimator,
+                     const bss_subspace* subspace, bool use_spectra, bss_model* model);

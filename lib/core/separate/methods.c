@@ -19,6 +19,7 @@ static bss_engine_config configure(const bss_separator_config* config, const bss
                                 .type = config->type,
                                 .sources = config->sources,
                                 .length = config->length,
+                                .rate = config->rate,
                                 .most_delay = config->align ? (size_t)values[MAX_DELAY].number : 0,
                                 .density = bss_density_defaults(),
                                 .listener = config->listener};
@@ -34,7 +35,7 @@ static bss_status create_auto(const bss_separator_config* config, const bss_valu
         BSS_TRY(bss_check_determined(config, error));
     }
     bss_engine_config engine = configure(config, values);
-    engine.first_frames = (size_t)values[WINDOW].number;
+    engine.first_span = (size_t)values[WINDOW].number;
     engine.taps = (size_t)values[TAPS].number;
     engine.spectra = true;
     bss_engine* steady = bss_engine_create(&engine, arena, stage);
@@ -49,15 +50,15 @@ static bss_status create_kde(const bss_separator_config* config, const bss_value
 {
     BSS_TRY(bss_check_determined(config, error));
     bss_engine_config engine = configure(config, values);
-    engine.first_frames = bss_batch_frames(config, values[WINDOW].number);
+    engine.first_span = bss_batch_frames(config, values[WINDOW].number);
     engine.exactly = true;
     return bss_engine_create(&engine, arena, stage) ? BSS_OK : bss_out_of_memory(error);
 }
 
 static const bss_option auto_options[] = {
     SHARED_OPTIONS,
-    {"window", BSS_OPTION_INTEGER, BSS_USUAL_FIRST_FRAMES, BSS_SHORT_SPAN, 1 << 20, NULL,
-     "samples to learn from before the first output"},
+    {"window", BSS_OPTION_INTEGER, 0, 0, 1 << 20, NULL,
+     "samples to learn from before the first output; 0 follows the bandwidth and the rate"},
     {"taps", BSS_OPTION_INTEGER, BSS_MULTITAP_TAPS, 1, BSS_MULTITAP_MOST_TAPS, NULL,
      "length of the filters that undo echoes; 1 never uses them"},
     {0},

@@ -38,7 +38,7 @@ static bool may_suit(const void* state, const bss_situation* situation)
 {
     const sparse* self = state;
     const bool is_full = situation->sources == situation->antennas;
-    return !self->used && situation->antennas > 1 &&
+    return !self->used && situation->antennas > 1 && !situation->moving &&
            (is_full ? situation->dependent : self->wanted > self->channels);
 }
 

@@ -1,90 +1,327 @@
 /* SPDX-License-Identifier: GPL-3.0-or-later */
-#include "track/acquiring.h"
+#include "track/acquire.h"
 
+#include "array/fine.h"
 #include "base/numbers.h"
+#include "track/carriers.h"
 #include "track/tracker.h"
+#include "track/tune.h"
+#include "whiten/chance.h"
 
-static const double clear_crosstalk = 6; /* standard deviations */
+typedef struct {
+    bss_workspace* work;
+    const bss_acquisition* asked;
+    bss_channel_health* health;
+    bss_lock *lock, *trial;
+    bss_tuned tuned;
+    bool is_fitted;
+    bool has_moved; /* a search has changed some delay */
+    size_t wanted;  /* frames to wait for */
+} acquirer;
 
-size_t bss_acquisition_reach(const bss_tools* tools)
+static bss_stretch stretch_of(const acquirer* self, const bss_lock* lock)
 {
-    return tools->most_delay + BSS_LONG_SPAN + BSS_SHORT_SPAN;
+    const bss_window* window = self->asked->window;
+    return bss_stretch_of(self->work, lock, window, (ptrdiff_t)self->asked->offset, window->frames);
 }
 
-static bool has_edge(const bss_acquiring* self)
+static void fit(acquirer* self, bss_lock* lock)
 {
-    static const double one_click = 100; /* kurtosis */
-    bool abrupt = false;
-    for (size_t i = 0; i < self->lock->live.count; i++) {
-        abrupt |= self->lock->notes[i].kurtosis > one_click ||
-                  fabs(self->lock->alignment.channel[self->lock->live.at[i]].delay) >= 2;
+    const bss_fit_request request = {self->asked->sources, self->asked->exactly, self->has_moved,
+                                     0};
+    bss_fit(self->work, request, stretch_of(self, lock), lock);
+    self->is_fitted = true;
+}
+
+/* False, to wait, if the window could be longer and lacks these frames after the offset. */
+static bool has_frames(acquirer* self, size_t frames, size_t patience)
+{
+    const size_t wanted = bss_min(self->asked->offset + frames, patience);
+    self->wanted = self->asked->window->frames < wanted ? wanted : 0;
+    return self->wanted == 0;
+}
+
+static size_t lead_of(const bss_lock* lock)
+{
+    double lead = 0;
+    for (size_t row = 0; row < lock->live.count; row++) {
+        lead = fmax(lead, fabs(lock->alignment.channel[lock->live.at[row]].delay));
     }
-    return abrupt && !self->lock->steady;
+    return (size_t)lead;
 }
 
-/* At a low SNR, a source that lies close to the others can hide in the only spare dimension. */
-static bool may_hide_a_source(const bss_acquiring* self)
+static bool tune(acquirer* self)
 {
-    static const double low_snr = 300; /* above it, a long window would show the channel's drift */
-    const bss_model* model = &self->lock->model;
-    bool faint = true;
-    for (size_t j = 0; j < model->sources; j++) {
-        faint &= self->lock->notes[j].crosstalk == 0 &&
-                 bss_matrix_column_power(&model->basis, j) < low_snr * model->noise;
+    const bss_acquisition* asked = self->asked;
+    self->tuned = bss_tune(self->work, self->health, asked->keep_band ? asked->before : NULL,
+                           asked->window, asked->offset, asked->patience, self->lock);
+    self->is_fitted = false;
+    self->wanted = self->tuned.wanted;
+    const size_t frames = asked->first_span * self->lock->band.decimation;
+    return self->wanted == 0 &&
+           has_frames(self, bss_min(frames, BSS_LONGEST_WINDOW), asked->patience);
+}
+
+static bss_array_search search_of(const acquirer* self)
+{
+    return (bss_array_search){&self->work->searcher, self->health,
+                              &self->lock->live,     self->lock->band,
+                              self->asked->window,   (ptrdiff_t)self->asked->offset,
+                              self->work->most_delay};
+}
+
+/* Channels whose correlation cancels are related all the same if a clear source is in both. */
+static void join_by_sources(acquirer* self)
+{
+    static const double clear_share =
+        0.05; /* of a channel's power: 10 times the leak allowed below */
+    const bss_lock* lock = self->lock;
+    bss_matrix mixing;
+    fit(self, self->lock);
+    bss_lock_mixing(lock, lock->alignment.epoch, &mixing);
+    bss_matrix powers;
+    bss_matrix_multiply_adjoint(&powers, &mixing, &mixing);
+    for (size_t j = 0; j < mixing.columns; j++) {
+        const bool is_clear =
+            bss_lock_leak_variance(lock, j) < clear_share / 10 * (double)mixing.columns;
+        for (size_t row = 0, first = SIZE_MAX; row < mixing.rows && is_clear; row++) {
+            if (bss_power(BSS_AT(&mixing, row, j)) >
+                clear_share * (creal(BSS_AT(&powers, row, row)) + lock->model.noise)) {
+                first = bss_min(first, row);
+                bss_join_groups(&self->tuned.groups, first, row);
+            }
+        }
     }
-    return faint && model->sources > 0 && model->noisy_spares == 1 && !model->moving &&
-           !self->asked.exactly;
 }
 
-bool bss_acquire(bss_tools* tools, const bss_acquisition* acquisition, bss_channel_health* health,
-                 bss_lock* lock, bss_lock* spare)
+static bool holds_only_noise(const acquirer* self, size_t channel)
 {
-    bss_acquiring self = {tools, *acquisition, health, lock, false};
-    bss_find_live_channels(&self);
-    const bss_alignment before = lock->alignment;
-    lock->span = BSS_SHORT_SPAN;
-    if ((tools->probe->cues.spectra || tools->most_delay > 0) && !bss_align_coarsely(&self)) {
+    const bss_lock* lock = self->lock;
+    const bss_signals view =
+        bss_view(&self->work->viewer, &lock->alignment, &(bss_channel_list){1, {channel}},
+                 lock->band, stretch_of(self, lock));
+    return bss_estimate_subspace(&self->work->estimator, &view, view.frames, (bss_count_prior){0})
+               .sources == 0;
+}
+
+/* Names the channels that stayed alone, and leaves out the dead. Returns whether there were any. */
+static bool drop_dead_channels(acquirer* self)
+{
+    static const double faint_share = 0.1; /* of the loudest channel's power */
+    bss_lock* lock = self->lock;
+    const bss_channel_groups* groups = &self->tuned.groups;
+    const bss_stretch stretch = stretch_of(self, lock);
+    size_t members[BSS_MAX_CHANNELS] = {0};
+    size_t largest = 0;
+    double loudest = 0;
+    for (size_t row = 0; row < lock->live.count; row++) {
+        largest = ++members[groups->of[row]] > members[largest] ? groups->of[row] : largest;
+        loudest = fmax(loudest, self->health[lock->live.at[row]].power);
+    }
+    for (size_t row = 0; row < lock->live.count; row++) {
+        const size_t c = lock->live.at[row];
+        bss_channel_health* health = &self->health[c];
+        if (bss_channel_has_changed(&self->work->viewer.aligner, &lock->alignment, stretch, c,
+                                    health)) {
+            health->state = BSS_CHANNEL_FLAT;
+        } else if (members[groups->of[row]] == 1 && health->power < faint_share * loudest &&
+                   holds_only_noise(self, c)) {
+            health->state = BSS_CHANNEL_FAINT;
+        } else if (self->work->most_delay > 0) {
+            health->state = groups->of[row] == largest ? BSS_CHANNEL_LIVE : BSS_CHANNEL_UNRELATED;
+        }
+    }
+    const size_t count = lock->live.count;
+    lock->live = bss_list_live_channels(self->health, self->work->channels);
+    return lock->live.count < count;
+}
+
+/* Finds the channels that work, lines them up to the nearest tuned sample, and tunes. */
+static bool calibrate(acquirer* self)
+{
+    const bss_acquisition* asked = self->asked;
+    bss_workspace* work = self->work;
+    bss_lock* lock = self->lock;
+    lock->alignment = asked->before->alignment;
+    lock->live = bss_list_live_channels(self->health, work->channels);
+    if (!tune(self)) {
         return false;
     }
-    if (acquisition->can_wait && bss_acquiring_stretch(&self, lock).frames < lock->span) {
-        return false;
+    if (!bss_is_one_group(&self->tuned.groups)) {
+        join_by_sources(self);
     }
-    bss_acquiring_fit(&self, lock, self.moved);
-    if (self.moved) {
-        bss_try_former_delays(&self, &before, spare);
-    }
-    if (tools->most_delay > 0 && lock->live.count > 1 &&
-        tools->quality.crosstalk_deviations > clear_crosstalk) {
-        bss_try_other_delays(&self, spare);
-    }
-    if (has_edge(&self)) {
-        bss_try_next_window(&self, spare);
-    }
-    if (!acquisition->exactly && (!lock->steady || bss_lock_is_blurred(lock))) {
-        bss_try_fewer_moving(&self, spare);
-    }
-    bss_drop_traces(&self);
-    if (lock->model.sources > 0 && lock->model.noisy_spares >= 2 && bss_even_out_spares(&self)) {
-        bss_acquiring_fit(&self, lock, self.moved);
-    }
-    bss_track_choose_span(lock);
-    if ((bss_lock_is_blurred(lock) || (!lock->steady && bss_lock_is_in_doubt(lock))) &&
-        bss_acquiring_stretch(&self, lock).frames >= lock->span) {
-        bss_try_short_window(&self, &before, spare);
-    }
-    if (may_hide_a_source(&self)) {
-        bss_try_longer_count(&self, spare);
-    }
-    if (bss_lock_is_in_doubt(lock) || (!lock->steady && !lock->model.moving && !has_edge(&self))) {
+    /* Channels of noise may hold one Gaussian signal at different delays, unless others have just
+     * ended. */
+    const bool is_silence = self->is_fitted && lock->model.sources == 0 &&
+                            lock->model.noise < 2 * asked->before->model.noise;
+    if (!bss_is_one_group(&self->tuned.groups) && work->most_delay > 0 && asked->search_wide &&
+        !is_silence) {
         const size_t frames =
-            bss_stretch_of(lock, acquisition->window, (ptrdiff_t)self.asked.offset, BSS_LONG_SPAN)
-                .frames;
-        if (acquisition->can_wait && frames < BSS_LONG_SPAN) {
+            bss_min((BSS_LONG_SPAN + BSS_SHORT_SPAN) * lock->band.decimation, BSS_LONGEST_WINDOW);
+        if (!has_frames(self, work->most_delay + frames,
+                        lock->model.sources > 0 ? asked->search_patience : asked->patience)) {
             return false;
         }
-        if (frames > lock->span) {
-            bss_try_long_window(&self, spare);
+        const bss_array_search search = search_of(self);
+        self->has_moved = bss_attach_groups(&search, &self->tuned.groups, &lock->alignment);
+    }
+    return drop_dead_channels(self) || self->has_moved ? tune(self) : true;
+}
+
+/* How much the outputs have in common, in octaves, counting a turn of the channel as a leak. */
+static double dependence(const bss_lock* lock)
+{
+    const double turn = bss_track_speed(lock) * (double)(BSS_SHORT_SPAN * lock->band.decimation);
+    double sum = BSS_HARMFUL_LEAK + (lock->span == BSS_SHORT_SPAN ? turn : 0);
+    for (size_t j = 0; j < lock->live.count; j++) {
+        sum += lock->stats[j].crosstalk / (j < lock->model.sources ? 1 : (double)lock->live.count);
+    }
+    return log2(sum);
+}
+
+/* How far the outputs are from Gaussian, in nats a source. It rises with the likelihood. */
+static double information(const bss_lock* lock)
+{
+    double sum = 0;
+    for (size_t j = 0; j < lock->model.sources; j++) {
+        sum += log1p(lock->stats[j].fisher_information) / (double)lock->model.sources;
+    }
+    return sum;
+}
+
+/* The one comparison of two fits. Fewer sources win unless they leave twice the dependence. As many
+ * must halve it, or gain the information that is worth as much. */
+static void keep_if_better(const acquirer* self)
+{
+    static const double nats_an_octave = 0.1;
+    const bss_lock* lock = self->lock;
+    const bss_lock* trial = self->trial;
+    const double gain = dependence(lock) - dependence(trial);
+    const bool better = trial->model.sources == lock->model.sources
+                            ? gain + (information(trial) - information(lock)) / nats_an_octave > 1
+                            : trial->model.sources < lock->model.sources && gain > -1;
+    if (better && trial->model.sources > 0) {
+        *self->lock = *trial;
+    }
+}
+
+/* The likelihood finds a delay only from within a sample or so, and no frequency offset beyond a
+ * turn in the window. This starts it from what the correlations suggest. */
+static void try_other_alignment(acquirer* self)
+{
+    const bss_lock* lock = self->lock;
+    bss_lock* trial = self->trial;
+    const bss_array_search search = search_of(self);
+    const bss_band band = lock->band.intermediate > 0 ? BSS_WHOLE_BAND : lock->band;
+    double amplitudes[BSS_MAX_CHANNELS];
+    double delays[BSS_MAX_CHANNELS];
+    *trial = *lock;
+    bss_search_nearby(&search, &trial->alignment);
+    bss_stretch stretch = stretch_of(self, trial);
+    if (stretch.frames < stretch_of(self, lock).frames / 2) {
+        return;
+    }
+    stretch.frames = bss_min(stretch.frames, BSS_LONG_SPAN * band.decimation);
+    bss_fine_delays(bss_channel_spectra(self->work, self->health, trial, band, stretch, amplitudes),
+                    self->work->type, delays);
+    for (size_t row = 0; row < lock->live.count; row++) {
+        trial->alignment.channel[lock->live.at[row]].delay += delays[row] * (double)band.decimation;
+    }
+    const bool had_moved = self->has_moved;
+    self->has_moved = true;
+    fit(self, trial);
+    self->has_moved = had_moved;
+    if (!bss_lock_is_wrong(trial) || trial->model.sources < lock->model.sources) {
+        keep_if_better(self);
+    }
+}
+
+/* A channel that turns fast blurs the usual window. */
+static void try_short_window(acquirer* self)
+{
+    *self->trial = *self->lock;
+    self->trial->span = BSS_SHORTEST_SPAN;
+    fit(self, self->trial);
+    if (self->lock->span < BSS_SHORT_SPAN &&
+        self->trial->model.sources == self->lock->model.sources) {
+        *self->lock = *self->trial;
+    } else if (self->trial->model.moving && self->lock->steady) {
+        keep_if_better(self);
+    }
+}
+
+static bool is_imprecise(const bss_lock* lock)
+{
+    bool imprecise = false;
+    for (size_t j = 0; j < lock->model.sources; j++) {
+        imprecise |=
+            !lock->stats[j].vacant && bss_lock_leak_variance(lock, j) > BSS_HARMFUL_LEAK / 2;
+    }
+    return imprecise;
+}
+
+/* A longer window tells alike signals apart, and hears more of the keyed ones. It may also hold a
+ * change of the channel, which would show as dependence. */
+static void try_long_window(acquirer* self)
+{
+    const bss_lock* lock = self->lock;
+    bss_lock* trial = self->trial;
+    *trial = *lock;
+    trial->span = BSS_LONG_SPAN;
+    if (stretch_of(self, trial).frames <
+        2 * stretch_of(self, lock).frames - BSS_SHORTEST_SPAN * lock->band.decimation) {
+        return;
+    }
+    fit(self, trial);
+    const bool imprecise = is_imprecise(lock);
+    trial->span = imprecise ? BSS_LONG_SPAN : BSS_SHORT_SPAN;
+    const bool smeared = bss_lock_is_wrong(trial) && !bss_lock_is_wrong(lock) && !imprecise;
+    if (!smeared && trial->model.sources + imprecise > lock->model.sources) {
+        *self->lock = *trial;
+    }
+}
+
+static bool separate(acquirer* self)
+{
+    bss_lock* lock = self->lock;
+    if (!self->is_fitted) {
+        fit(self, lock);
+    }
+    if (self->work->most_delay > 0 && lock->live.count > 1 &&
+        (bss_lock_dependence(lock) > BSS_HARMFUL_LEAK || lock->model.moving || !lock->steady ||
+         lock->scatter > BSS_BEYOND_CHANCE)) {
+        try_other_alignment(self);
+    }
+    bss_track_choose_span(lock);
+    if (lock->model.moving || bss_lock_is_outnumbered(lock)) {
+        try_short_window(self);
+    }
+    const double noise_before = self->asked->before->model.noise;
+    lock->may_hide_source |=
+        lock->model.noisy_spares == 1 && noise_before > 0 && lock->model.noise > 2 * noise_before;
+    if (lock->span == BSS_SHORT_SPAN &&
+        (is_imprecise(lock) || !lock->steady || lock->may_hide_source) &&
+        !(lock->model.moving && lock->steady)) {
+        const size_t frames = bss_min(BSS_LONG_SPAN * lock->band.decimation, BSS_LONGEST_WINDOW);
+        if (!has_frames(self, frames + lead_of(lock), self->asked->patience)) {
+            return false;
         }
+        try_long_window(self);
     }
     return true;
+}
+
+size_t bss_acquire(bss_workspace* work, const bss_acquisition* acquisition,
+                   bss_channel_health* health, bss_lock* lock, bss_lock* trial)
+{
+    acquirer self = {work, acquisition, health, lock, trial, .is_fitted = false};
+    if (!calibrate(&self) ||
+        !has_frames(&self, bss_lock_span(lock) + lead_of(lock), acquisition->search_patience) ||
+        !separate(&self)) {
+        return self.wanted;
+    }
+    const bss_stretch stretch = stretch_of(&self, lock);
+    bss_find_carriers(work, stretch, lock);
+    bss_measure_wideband_noise(work, &self.tuned.whole, stretch, lock);
+    return 0;
 }

@@ -1,23 +1,24 @@
 /* SPDX-License-Identifier: GPL-3.0-or-later */
-/* Locks on from scratch: which channels work, how they line up, and what they hold. */
+/* Locks on from scratch: calibrates the channels, tunes to the signals, and separates them. */
 #pragma once
 
 #include "track/fit.h"
-#include "track/health.h"
 
 typedef struct {
     const bss_window* window;
-    size_t offset;  /* where the frames to fit begin */
-    size_t sources; /* as in bss_fit_request */
+    size_t offset;          /* where the frames to fit begin */
+    const bss_lock* before; /* gives the alignment to start from */
+    bool keep_band;         /* and its band is kept, as signals that hop or sweep come back to it */
+    size_t sources;         /* as in bss_fit_request */
     bool exactly;
-    bool can_wait;    /* for a longer window */
-    bool search_wide; /* for channels that have nothing in common with the rest */
+    size_t patience; /* the longest window that it may wait for */
+    size_t
+        search_patience; /* the same, to find a channel that has nothing in common with the rest */
+    bool search_wide;    /* whether to look for such channels at all */
+    size_t first_span;   /* tuned samples that the window should hold; 0 for what the fit needs */
 } bss_acquisition;
 
-/* Starts from the lock's alignment and replaces all the rest. Returns false, with the lock spoilt,
- * if it would rather have a longer window. `spare` is working memory. */
-bool bss_acquire(bss_tools* tools, const bss_acquisition* acquisition, bss_channel_health* health,
-                 bss_lock* lock, bss_lock* spare);
-
-/* The window that is enough for anything. */
-size_t bss_acquisition_reach(const bss_tools* tools);
+/* `health` says which channels are live. Returns 0 with a new `lock`, or the frames of a longer
+ * window that it would rather have. `trial` is working memory. */
+size_t bss_acquire(bss_workspace* work, const bss_acquisition* acquisition,
+                   bss_channel_health* health, bss_lock* lock, bss_lock* trial);

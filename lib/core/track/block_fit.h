@@ -14,7 +14,7 @@ typedef struct {
 } bss_block_request;
 
 typedef struct {
-    size_t sources;      /* strongest first */
+    size_t sources;
     bss_matrix mixing;   /* channels x sources, for sources of unit power; free of noise bias */
     bss_matrix unmixing; /* sources x channels: the MMSE combiner, for outputs of unit power */
     double noise;        /* mean power on a channel; 0 if it cannot be seen */

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-3.0-or-later */
 #include "track/echoes.h"
 
-#include "align/fine.h"
+#include "array/fine.h"
 #include "base/numbers.h"
 
 #include <string.h>
@@ -14,34 +14,36 @@ size_t bss_echoes_need(const bss_echoes* echoes, uint64_t position)
 }
 
 /* Leaves `fractions` of a frame of each channel's delay in. */
-static bss_signals view_with_margins(const double* fractions, const bss_tools* tools,
+static bss_signals view_with_margins(const double* fractions, const bss_workspace* work,
                                      const bss_lock* lock, bss_stretch stretch)
 {
     bss_alignment alignment = lock->alignment;
-    for (size_t c = 0; c < tools->channels; c++) {
+    for (size_t c = 0; c < work->channels; c++) {
         alignment.channel[c].delay -= fractions[c];
     }
     const bss_signals wide =
-        bss_aligner_view(&tools->aligner, &alignment, stretch.window, &lock->live,
+        bss_aligner_view(&work->viewer.aligner, &alignment, stretch.window, &lock->live,
                          stretch.offset - MARGIN, stretch.frames + 2 * (size_t)MARGIN);
     return bss_signals_part(&wide, MARGIN, stretch.frames);
 }
 
 /* Echoes tie two outputs together in the same way all along. Hoppers that happen to collide also
  * tie them, but differently in each half of the window. */
-static bool crosstalk_is_steady(bss_tools* tools, const bss_lock* lock, const bss_signals* channels)
+static bool crosstalk_is_steady(bss_workspace* work, const bss_lock* lock,
+                                const bss_signals* channels)
 {
     static const double least_agreement = 3.5; /* standard deviations */
     const size_t count = lock->model.sources;
     const size_t half = bss_min(channels->frames / 2, BSS_JUDGED_FRAMES);
-    bss_cross_spectra* const halves[] = {&tools->surveyor.spectra, &tools->assessor.spectra};
+    bss_cross_spectra* const halves[] = {&work->estimator.spectra, &work->assessor.spectra};
     bss_matrix unmixing;
     bss_model_unmixing(&lock->model, 0, &unmixing);
+    bss_matrix_multiply(&unmixing, &unmixing, &lock->noise.whitening);
     unmixing.rows = count;
     for (size_t h = 0; h < 2; h++) {
         const bss_signals part = bss_signals_part(channels, h * half, half);
-        const bss_signals outputs =
-            bss_signals_mix(tools->aligner.samples, &unmixing, &part, NULL, &tools->surveyor.room);
+        const bss_signals outputs = bss_signals_mix(work->viewer.aligner.samples, &unmixing, &part,
+                                                    NULL, &work->estimator.scratch);
         bss_cross_spectra_measure(halves[h], &outputs);
     }
     double along = 0;
@@ -60,25 +62,25 @@ static bool crosstalk_is_steady(bss_tools* tools, const bss_lock* lock, const bs
 }
 
 /* A single tap may have split one source between two outputs, of which the poorer is then spare. */
-static void find_distinct_outputs(const bss_echoes* echoes, bss_tools* tools, bss_lock* lock,
+static void find_distinct_outputs(const bss_echoes* echoes, bss_workspace* work, bss_lock* lock,
                                   const bss_signals* channels)
 {
     static const double same_source = 0.3; /* coherence */
     static const double poor_db = 10;
     bss_signals outputs =
-        bss_signals_part(&tools->surveyor.room, 0, bss_min(channels->frames, BSS_SHORT_SPAN));
+        bss_signals_part(&work->estimator.scratch, 0, bss_min(channels->frames, BSS_SHORT_SPAN));
     outputs.count = lock->model.sources;
     bss_multitap_apply(echoes->filters, bss_read(channels), outputs.at, outputs.frames);
-    bss_cross_spectra_measure(&tools->surveyor.spectra, &outputs);
+    bss_cross_spectra_measure(&work->estimator.spectra, &outputs);
     for (size_t j = 0; j < outputs.count; j++) {
         const double sinr_db = bss_multitap_sinr_db(echoes->filters, j);
         bool distinct = bss_multitap_is_source(echoes->filters, j) &&
-                        (lock->notes[j].distinct || sinr_db > poor_db);
+                        (lock->stats[j].distinct || sinr_db > poor_db);
         for (size_t other = 0; other < outputs.count; other++) {
             distinct &= bss_multitap_sinr_db(echoes->filters, other) <= sinr_db ||
-                        bss_coherence_of(&tools->surveyor.spectra, j, other).share < same_source;
+                        bss_coherence_of(&work->estimator.spectra, j, other).share < same_source;
         }
-        lock->notes[j].distinct = distinct;
+        lock->stats[j].distinct = distinct;
     }
 }
 
@@ -88,7 +90,7 @@ static void drop_duplicates(bss_echoes* echoes, const bss_lock* lock, const bss_
 {
     size_t kept = 0;
     for (size_t j = 0; j < lock->model.sources; j++) {
-        const bool duplicate = !lock->notes[j].distinct;
+        const bool duplicate = !lock->stats[j].distinct;
         echoes->filter_of[j] = duplicate ? BSS_NO_OUTPUT : (int)kept;
         if (!duplicate) {
             memmove(&BSS_AT(combiner, kept++, 0), &BSS_AT(combiner, j, 0),
@@ -108,7 +110,7 @@ static size_t gaussian_sources(const bss_lock* lock)
     static const double shapeless = 0.03;
     size_t count = 0;
     for (size_t j = 0; j < lock->model.sources; j++) {
-        count += lock->notes[j].distinct && lock->notes[j].shapeliness < shapeless;
+        count += lock->stats[j].distinct && lock->stats[j].fisher_information < shapeless;
     }
     return count;
 }
@@ -121,17 +123,36 @@ static bool has_frames_enough(const bss_echoes* echoes, const bss_lock* lock, bs
            FRAMES_A_WEIGHT * lock->live.count * bss_multitap_taps(echoes->filters);
 }
 
-void bss_echoes_consider(bss_echoes* echoes, bss_tools* tools, bss_lock* lock,
+/* A faint output is an echo or a receiver's flaw if it is mostly a filtered copy of the others, or
+ * barely above the noise. */
+static void find_distinct_sources(bss_lock* lock)
+{
+    static const double faint_share = 0.1;
+    double strongest = 0;
+    for (size_t j = 0; j < lock->model.sources; j++) {
+        strongest = fmax(strongest, bss_matrix_column_power(&lock->model.basis, j));
+    }
+    for (size_t j = 0; j < lock->model.sources; j++) {
+        bss_source_stats* stats = &lock->stats[j];
+        const bool faint = bss_matrix_column_power(&lock->model.basis, j) < faint_share * strongest;
+        stats->distinct = !faint || (stats->crosstalk < 0.5 && !stats->vacant);
+        stats->vacant &= faint;
+    }
+}
+
+void bss_echoes_consider(bss_echoes* echoes, bss_workspace* work, bss_lock* lock,
                          const bss_window* window, size_t offset)
 {
     echoes->in_use = false;
+    find_distinct_sources(lock);
     /* Over the filters' long window, motion itself looks like an echo. */
     if (!echoes->filters || lock->model.sources < 2 || gaussian_sources(lock) > 1 ||
-        (lock->model.moving && bss_lock_crosstalk(lock) == 0)) {
+        (lock->band.decimation > 1 && bss_lock_dependence(lock) == 0) ||
+        (lock->model.moving && bss_lock_dependence(lock) == 0)) {
         return;
     }
-    const bss_stretch stretch =
-        bss_stretch_of(lock, window, (ptrdiff_t)offset, BSS_MULTITAP_WINDOW);
+    const bss_stretch stretch = bss_common_stretch(&lock->alignment, &lock->live, window,
+                                                   (ptrdiff_t)offset, BSS_MULTITAP_WINDOW);
     if (!has_frames_enough(echoes, lock, stretch)) {
         return;
     }
@@ -140,23 +161,23 @@ void bss_echoes_consider(bss_echoes* echoes, bss_tools* tools, bss_lock* lock,
     bss_lock_combiner(lock, lock->alignment.epoch, NULL, &combiner, shares);
     /* With the fractional delays left in, as the filters get them, they would pass for echoes. */
     static const double no_fractions[BSS_MAX_CHANNELS] = {0};
-    const bss_signals aligned = view_with_margins(no_fractions, tools, lock, stretch);
-    if (!crosstalk_is_steady(tools, lock, &aligned) ||
+    const bss_signals aligned = view_with_margins(no_fractions, work, lock, stretch);
+    if (!crosstalk_is_steady(work, lock, &aligned) ||
         !bss_multitap_would_pay(echoes->filters, bss_read(&aligned), aligned.frames, &combiner)) {
         return;
     }
-    for (size_t c = 0; c < tools->channels; c++) {
+    for (size_t c = 0; c < work->channels; c++) {
         echoes->fractions[c] = remainder(lock->alignment.channel[c].delay, 1);
     }
 
     bss_model_mixing(&lock->model, 0, &echoes->fitted_to);
-    const bss_signals in = view_with_margins(echoes->fractions, tools, lock, stretch);
+    const bss_signals in = view_with_margins(echoes->fractions, work, lock, stretch);
     echoes->in_use = bss_multitap_fit(echoes->filters, bss_read(&in), in.frames, &combiner);
     for (size_t j = 0; j < BSS_MAX_CHANNELS; j++) {
         echoes->filter_of[j] = echoes->in_use && j < lock->model.sources ? (int)j : BSS_NO_OUTPUT;
     }
     if (echoes->in_use) {
-        find_distinct_outputs(echoes, tools, lock, &in);
+        find_distinct_outputs(echoes, work, lock, &in);
         drop_duplicates(echoes, lock, &in, &combiner);
     }
     echoes->next_update = echoes->next_refit = window->position + in.frames;
@@ -175,35 +196,36 @@ void bss_echoes_adopt(bss_echoes* echoes, bss_lock* lock)
     }
 }
 
-void bss_echoes_apply(const bss_echoes* echoes, const bss_tools* tools, const bss_lock* lock,
+void bss_echoes_apply(const bss_echoes* echoes, const bss_workspace* work, const bss_lock* lock,
                       bss_stretch stretch, float* const* out)
 {
-    const bss_signals in = view_with_margins(echoes->fractions, tools, lock, stretch);
-    const bss_signals* room = &tools->surveyor.room;
+    const bss_signals in = view_with_margins(echoes->fractions, work, lock, stretch);
+    const bss_signals* scratch = &work->estimator.scratch;
     float* filtered[BSS_MAX_CHANNELS] = {NULL};
     for (size_t j = 0; j < lock->model.sources; j++) {
         if (out[j] && echoes->filter_of[j] != BSS_NO_OUTPUT) {
-            filtered[echoes->filter_of[j]] = room->at[j];
+            filtered[echoes->filter_of[j]] = scratch->at[j];
         }
     }
     bss_multitap_apply(echoes->filters, bss_read(&in), filtered, in.frames);
     for (size_t j = 0; j < lock->model.sources; j++) {
         if (out[j] && echoes->filter_of[j] != BSS_NO_OUTPUT) {
-            tools->aligner.samples->mix(in.type, &echoes->gains[j], NULL, 1, 1, bss_read(room) + j,
-                                        out + j, in.frames);
+            work->viewer.aligner.samples->mix(in.type, &echoes->gains[j], NULL, 1, 1,
+                                              bss_read(scratch) + j, out + j, in.frames);
         }
     }
 }
 
-void bss_echoes_follow(bss_echoes* echoes, bss_tools* tools, const bss_lock* lock,
+void bss_echoes_follow(bss_echoes* echoes, bss_workspace* work, const bss_lock* lock,
                        const bss_window* window)
 {
     if (!echoes->in_use || window->position < echoes->next_update) {
         return;
     }
     echoes->next_update = window->position + STRIDE;
-    const bss_signals in = view_with_margins(echoes->fractions, tools, lock,
-                                             bss_stretch_of(lock, window, 0, 2 * (size_t)STRIDE));
+    const bss_signals in = view_with_margins(
+        echoes->fractions, work, lock,
+        bss_common_stretch(&lock->alignment, &lock->live, window, 0, 2 * (size_t)STRIDE));
     if (!bss_multitap_track(echoes->filters, bss_read(&in), bss_min(in.frames, STRIDE)) &&
         window->position >= echoes->next_refit) {
         bss_multitap_refit(echoes->filters, bss_read(&in), in.frames);

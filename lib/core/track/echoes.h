@@ -3,7 +3,7 @@
 #pragma once
 
 #include "echo/multitap.h"
-#include "track/tools.h"
+#include "track/workspace.h"
 
 typedef struct {
     bss_multitap* filters; /* NULL never uses them */
@@ -20,7 +20,7 @@ size_t bss_echoes_need(const bss_echoes* echoes, uint64_t position);
 
 /* Tries the filters on a fresh lock. If they pay, says which of its sources are more than echoes.
  */
-void bss_echoes_consider(bss_echoes* echoes, bss_tools* tools, bss_lock* lock,
+void bss_echoes_consider(bss_echoes* echoes, bss_workspace* work, bss_lock* lock,
                          const bss_window* window, size_t offset);
 
 /* Takes on the gain and phase that the lock's sources have been given since. */
@@ -28,8 +28,8 @@ void bss_echoes_adopt(bss_echoes* echoes, bss_lock* lock);
 
 /* Separates a stretch into one signal for each of the lock's sources that has an `out` and a
  * filter. */
-void bss_echoes_apply(const bss_echoes* echoes, const bss_tools* tools, const bss_lock* lock,
+void bss_echoes_apply(const bss_echoes* echoes, const bss_workspace* work, const bss_lock* lock,
                       bss_stretch stretch, float* const* out);
 
-void bss_echoes_follow(bss_echoes* echoes, bss_tools* tools, const bss_lock* lock,
+void bss_echoes_follow(bss_echoes* echoes, bss_workspace* work, const bss_lock* lock,
                        const bss_window* window);

@@ -2,13 +2,20 @@
 #include "track/engine.h"
 
 #include "base/numbers.h"
+#include "track/carriers.h"
+#include "whiten/chance.h"
 
 #include <string.h>
 
-enum { HOP_FRAMES = 1024, SLACK_FRAMES = 1024 };
+enum { HOP_FRAMES = 1024, SLACK_FRAMES = 1024, USUAL_FIRST_SPAN = 65536 };
+
+/* Seconds that the output may wait, where the rate is known: at the start, and later. */
+static const double longest_waits[2] = {0.2, 0.09};
+/* The most by which two sample clocks differ. A recording keeps room for all its drift. */
+static const double most_drift = 2e-4;
 
 typedef struct bss_engine {
-    uint64_t reviewed;
+    uint64_t reviewed, next_review, review_backoff; /* for `auto` */
     bss_supervisor supervisor;
     bss_listener listener;
     bool aligned_channels;
@@ -33,7 +40,12 @@ static size_t find_present(const bss_supervisor* supervisor, const bss_window* w
         const bss_extent extent = bss_aligned_extent(&lock->alignment, window, lock->live.at[row]);
         /* A sample or two off the end costs less than doing without the channel. */
         const bool inside = extent.first <= 2 && extent.end > 0;
-        present[row] = inside && state != BSS_CHANNEL_FLAT && state != BSS_CHANNEL_FAINT;
+        const bss_extent gap =
+            bss_next_gap(&supervisor->work.viewer.aligner, &lock->alignment, lock->live.at[row],
+                         (bss_stretch){window, 0, frames}, false);
+        present[row] =
+            inside && gap.first > 0 && state != BSS_CHANNEL_FLAT && state != BSS_CHANNEL_FAINT;
+        frames = bss_min(frames, (size_t)(gap.first > 0 ? gap.first : gap.end));
         const ptrdiff_t change = extent.first > 2 ? extent.first : extent.end;
         frames = change > 0 ? bss_min(frames, (size_t)change) : frames;
     }
@@ -46,10 +58,10 @@ static void renew_combiner(engine* self, double frame)
     bss_matrix by_source;
     double shares[BSS_MAX_CHANNELS];
     bss_lock_combiner(lock, frame, self->present, &by_source, shares);
-    bss_matrix_zero(&self->combiner, self->supervisor.outputs.count, lock->live.count);
+    bss_matrix_zero(&self->combiner, self->supervisor.ports.count, lock->live.count);
     for (size_t j = 0; j < lock->model.sources && bss_matrix_is_finite(&by_source); j++) {
-        if (lock->notes[j].output != BSS_NO_OUTPUT) {
-            memcpy(&BSS_AT(&self->combiner, lock->notes[j].output, 0), &BSS_AT(&by_source, j, 0),
+        if (lock->stats[j].output != BSS_NO_OUTPUT) {
+            memcpy(&BSS_AT(&self->combiner, lock->stats[j].output, 0), &BSS_AT(&by_source, j, 0),
                    lock->live.count * sizeof by_source.at[0]);
         }
     }
@@ -60,16 +72,16 @@ static void put_filtered_sources(const bss_supervisor* supervisor, bss_stretch s
 {
     const bss_lock* lock = &supervisor->lock;
     float* out[BSS_MAX_CHANNELS];
-    for (size_t output = 0; output < supervisor->outputs.count; output++) {
+    for (size_t output = 0; output < supervisor->ports.count; output++) {
         memset(stretch.window->out[output], 0,
-               stretch.frames * supervisor->tools.type * sizeof(float));
+               stretch.frames * supervisor->work.type * sizeof(float));
     }
     for (size_t j = 0; j < lock->model.sources; j++) {
-        out[j] = lock->notes[j].output == BSS_NO_OUTPUT
+        out[j] = lock->stats[j].output == BSS_NO_OUTPUT
                      ? NULL
-                     : stretch.window->out[lock->notes[j].output];
+                     : stretch.window->out[lock->stats[j].output];
     }
-    bss_echoes_apply(&supervisor->echoes, &supervisor->tools, lock, stretch, out);
+    bss_echoes_apply(&supervisor->echoes, &supervisor->work, lock, stretch, out);
 }
 
 static size_t put_sources(engine* self, const bss_window* window, size_t frames)
@@ -89,33 +101,19 @@ static size_t put_sources(engine* self, const bss_window* window, size_t frames)
         memcpy(self->present, present, sizeof present);
         renew_combiner(self, bss_middle_of(stretch));
     }
-    const bss_signals channels = bss_view_of(&supervisor->tools, lock, stretch);
-    supervisor->tools.aligner.samples->mix(channels.type, self->combiner.at, NULL,
-                                           self->combiner.rows, channels.count, bss_read(&channels),
-                                           window->out, frames);
-    return frames;
-}
-
-static size_t put_channels(const bss_supervisor* supervisor, const bss_window* window,
-                           size_t frames)
-{
-    const bss_tools* tools = &supervisor->tools;
-    bss_alignment alignment = supervisor->lock.alignment;
-    for (size_t c = 0; c < tools->channels; c++) {
-        const bss_channel_list one = {1, {c}};
-        alignment.channel[c].log_gain = 0;
-        const bss_signals view =
-            bss_aligner_view(&tools->aligner, &alignment, window, &one, 0, frames);
-        memcpy(window->out[c], view.at[0], frames * tools->type * sizeof(float));
-    }
+    const bss_signals channels = bss_aligner_view(&supervisor->work.viewer.aligner,
+                                                  &lock->alignment, window, &lock->live, 0, frames);
+    supervisor->work.viewer.aligner.samples->mix(channels.type, self->combiner.at, NULL,
+                                                 self->combiner.rows, channels.count,
+                                                 bss_read(&channels), window->out, frames);
     return frames;
 }
 
 static void announce_changes(engine* self)
 {
     const bss_supervisor* supervisor = &self->supervisor;
-    if (supervisor->phase != BSS_SUSPECT && (supervisor->phase != self->announced_phase ||
-                                             supervisor->relocks != self->announced_relocks)) {
+    if (supervisor->phase != BSS_CHECKING && (supervisor->phase != self->announced_phase ||
+                                              supervisor->relocks != self->announced_relocks)) {
         bss_fields fields;
         fields.count = 0;
         bss_report_channels(supervisor, self->position, &self->values, &fields);
@@ -134,8 +132,11 @@ static size_t step(void* state, const bss_window* window)
         announce_changes(self);
         return 0;
     }
-    frames = self->aligned_channels ? put_channels(&self->supervisor, window, frames)
-                                    : put_sources(self, window, frames);
+    if (self->aligned_channels) {
+        bss_engine_align(self, window, 0, frames, window->out);
+    } else {
+        frames = put_sources(self, window, frames);
+    }
     self->position += frames;
     return frames;
 }
@@ -148,7 +149,7 @@ static size_t need(const void* state)
 
 static size_t outputs(const void* state)
 {
-    return ((const engine*)state)->supervisor.outputs.count;
+    return ((const engine*)state)->supervisor.ports.count;
 }
 
 static void report(void* state, bss_fields* fields)
@@ -156,6 +157,38 @@ static void report(void* state, bss_fields* fields)
     engine* self = state;
     (self->aligned_channels ? bss_report_channels : bss_report_separation)(
         &self->supervisor, self->position, &self->values, fields);
+}
+
+static bool control(void* state, const bss_command* command)
+{
+    bss_supervisor* supervisor = &((engine*)state)->supervisor;
+    if (command->kind > BSS_RESET) {
+        return false;
+    }
+    supervisor->frozen = command->kind == BSS_FREEZE;
+    if (command->kind == BSS_RESET) {
+        bss_supervisor_restart(supervisor);
+        memset(supervisor->ports.signatures, 0, sizeof supervisor->ports.signatures);
+        memset(supervisor->ports.heard, 0, sizeof supervisor->ports.heard);
+    } else if (supervisor->frozen && supervisor->phase != BSS_ACQUIRING) {
+        bss_lock_move_to(&supervisor->lock, (double)((engine*)state)->position);
+        bss_stop_motion(&supervisor->lock);
+        supervisor->wanted = 0;
+        supervisor->revision++;
+    }
+    return true;
+}
+
+static void set_patience(bss_supervisor* supervisor, const bss_engine_config* config)
+{
+    supervisor->first_span =
+        config->first_span ? bss_max(config->first_span, BSS_SHORTEST_SPAN) : USUAL_FIRST_SPAN;
+    for (size_t i = 0; i < BSS_COUNT(longest_waits); i++) {
+        const double frames = config->rate > 0 ? config->rate * longest_waits[i] : INFINITY;
+        supervisor->patience[i] =
+            (size_t)bss_clamp(frames, BSS_SHORT_SPAN, BSS_LONGEST_WINDOW + SLACK_FRAMES);
+        supervisor->patience[i] = bss_max(supervisor->patience[i], config->first_span);
+    }
 }
 
 bss_engine* bss_engine_create(const bss_engine_config* config, bss_arena* arena, bss_stage* stage)
@@ -168,38 +201,52 @@ bss_engine* bss_engine_create(const bss_engine_config* config, bss_arena* arena,
     const size_t length = config->length ? (size_t)config->length : SIZE_MAX;
     const size_t most_delay = config->channels > 1 ? bss_min(config->most_delay, length) : 0;
     const bss_cues cues = {config->spectra, most_delay > 0, config->density};
-    bss_tools_take(&supervisor->tools, arena, config->type, config->channels, BSS_LONG_SPAN,
-                   most_delay, cues);
+    const size_t history =
+        most_delay + SLACK_FRAMES +
+        (most_delay > 0 ? (size_t)fmin(most_drift * (double)config->length, BSS_LONGEST_DELAY) : 0);
+    bss_workspace_take(&supervisor->work, arena, config->type, config->channels, most_delay,
+                       history, cues);
     if (config->taps > 1 && config->channels > 1) {
         supervisor->echoes.filters =
             bss_multitap_create(arena, config->channels, config->type, config->taps);
     }
     const size_t capacity = config->sources ? config->sources : config->channels;
-    supervisor->outputs = (bss_outputs){config->sources, capacity, config->sources > 0};
+    supervisor->ports = (bss_port_table){
+        .count = config->sources, .capacity = capacity, .fixed = config->sources > 0};
     supervisor->exactly = config->exactly;
-    supervisor->first_frames = config->first_frames;
+    supervisor->lock.band = BSS_WHOLE_BAND;
+    set_patience(supervisor, config);
+    supervisor->reach = bss_min(bss_max(supervisor->first_span, BSS_LONGEST_WINDOW), length) +
+                        history + SLACK_FRAMES;
     self->listener = config->listener;
     self->aligned_channels = config->aligned_channels;
     self->revision = UINT64_MAX;
-    *stage = (bss_stage){
-        .state = self,
-        .history = supervisor->tools.aligner.history,
-        .reach =
-            bss_max(config->first_frames, bss_acquisition_reach(&supervisor->tools)) + SLACK_FRAMES,
-        .hop = HOP_FRAMES,
-        .capacity = capacity,
-        .need = need,
-        .step = step,
-        .outputs = config->aligned_channels ? NULL : outputs,
-        .report = report};
+    *stage = (bss_stage){.state = self,
+                         .history = history,
+                         .reach = supervisor->reach,
+                         .hop = HOP_FRAMES,
+                         .capacity = capacity,
+                         .need = need,
+                         .step = step,
+                         .outputs = config->aligned_channels ? NULL : outputs,
+                         .report = report,
+                         .control = control};
     return arena->failed ? NULL : self;
 }
 
 bool bss_engine_has_news(bss_engine* engine)
 {
-    const bool news = engine->reviewed != engine->supervisor.acquisitions;
-    engine->reviewed = engine->supervisor.acquisitions;
-    return news;
+    enum { FIRST_REVIEW = 1 << 15, RAREST_REVIEW = 1 << 22 };
+    const bss_supervisor* supervisor = &engine->supervisor;
+    const bool is_fresh = engine->reviewed != supervisor->acquisitions;
+    if (!is_fresh && (engine->position < engine->next_review || supervisor->phase != BSS_LOCKED)) {
+        return false;
+    }
+    engine->reviewed = supervisor->acquisitions;
+    engine->review_backoff =
+        is_fresh ? FIRST_REVIEW : bss_min(2 * engine->review_backoff, RAREST_REVIEW);
+    engine->next_review = engine->position + engine->review_backoff;
+    return true;
 }
 
 bss_situation bss_engine_situation(const bss_engine* engine)
@@ -210,22 +257,23 @@ bss_situation bss_engine_situation(const bss_engine* engine)
     bss_fields fields = {.count = 0};
     bss_report_separation(supervisor, engine->position, &values, &fields);
     bss_situation situation = {.position = engine->position,
-                               .ports = {supervisor->outputs.count, values.mixing},
+                               .ports = {supervisor->ports.count, values.mixing},
                                .antennas = lock->live.count,
-                               .noise = lock->model.noise,
-                               .width = 1,
+                               .noise = bss_lock_channel_noise(lock),
+                               .centre = lock->centre,
+                               .width = lock->width,
                                .sinr_db = NAN,
-                               .dependent = bss_lock_crosstalk(lock) > 0.03 ||
-                                            bss_lock_is_tied(lock) || lock->blending > 0,
+                               .dependent = bss_lock_is_wrong(lock) ||
+                                            bss_lock_is_outnumbered(lock) || lock->blending > 0,
                                .moving = lock->model.moving,
                                .keyed = !lock->steady,
                                .relocks = supervisor->relocks};
     for (size_t j = 0; j < lock->model.sources; j++) {
-        situation.sources += lock->notes[j].heard;
-        situation.dependent |= lock->notes[j].shapeliness < 0.3;
-        if (lock->notes[j].output != BSS_NO_OUTPUT) {
-            situation.ports.heard[lock->notes[j].output] = lock->notes[j].heard;
-            situation.sinr_db = fmin(situation.sinr_db, values.sinr_db[lock->notes[j].output]);
+        situation.sources += lock->stats[j].heard;
+
+        if (lock->stats[j].output != BSS_NO_OUTPUT) {
+            situation.ports.heard[lock->stats[j].output] = lock->stats[j].heard;
+            situation.sinr_db = fmin(situation.sinr_db, values.sinr_db[lock->stats[j].output]);
         }
     }
     return situation;
@@ -238,52 +286,64 @@ uint64_t bss_engine_position(const bss_engine* engine)
 
 size_t bss_engine_patience(const bss_engine* engine)
 {
-    return engine->position == 0 ? SIZE_MAX : BSS_LONG_SPAN;
+    return engine->supervisor.patience[engine->position > 0];
 }
 
 size_t bss_engine_lead(const bss_engine* engine)
 {
-    double lead = 0;
-    for (size_t c = 0; c < engine->supervisor.tools.channels; c++) {
-        lead = fmax(lead, bss_alignment_delay(&engine->supervisor.lock.alignment, c,
-                                              (double)engine->position));
-    }
-    return bss_min((size_t)lead + 64, bss_engine_most_lead(engine));
+    return bss_min(bss_supervisor_lead(&engine->supervisor, engine->position),
+                   bss_engine_most_lead(engine));
 }
 
 size_t bss_engine_most_lead(const bss_engine* engine)
 {
-    return engine->supervisor.tools.most_delay + SLACK_FRAMES;
+    return engine->supervisor.work.viewer.aligner.history;
 }
 
 void bss_engine_align(bss_engine* engine, const bss_window* window, ptrdiff_t offset, size_t frames,
                       float* const* out)
 {
-    const bss_tools* tools = &engine->supervisor.tools;
-    bss_alignment alignment = engine->supervisor.lock.alignment;
-    for (size_t c = 0; c < tools->channels; c++) {
+    const bss_workspace* work = &engine->supervisor.work;
+    const bss_alignment* alignment = &engine->supervisor.lock.alignment;
+    for (size_t c = 0; c < work->channels; c++) {
         const bss_channel_list one = {1, {c}};
-        alignment.channel[c].log_gain = 0;
+
         for (size_t done = 0; done < frames; done += BSS_SHORT_SPAN) {
             const bss_signals view =
-                bss_aligner_view(&tools->aligner, &alignment, window, &one,
+                bss_aligner_view(&work->viewer.aligner, alignment, window, &one,
                                  offset + (ptrdiff_t)done, bss_min(BSS_SHORT_SPAN, frames - done));
-            memcpy(out[c] + done * tools->type, view.at[0],
-                   view.frames * tools->type * sizeof(float));
+            memcpy(out[c] + done * work->type, view.at[0],
+                   view.frames * work->type * sizeof(float));
         }
     }
 }
 
 void bss_engine_stand_by(bss_engine* engine, const bss_window* window, size_t frames)
 {
+    bss_supervisor* supervisor = &engine->supervisor;
+    if (window->position >= supervisor->next_measurement && !supervisor->frozen) {
+        bss_observe_channels(supervisor, (bss_stretch){window, 0, BSS_LONG_SPAN},
+                             &supervisor->lock);
+        bss_keep_carriers(&supervisor->lock);
+        supervisor->next_measurement = window->position + 2 * (uint64_t)BSS_LONG_SPAN;
+    }
     engine->position = window->position + frames;
 }
 
 void bss_engine_take_back(bss_engine* engine, const bss_ports* ports)
 {
-    bss_supervisor* supervisor = &engine->supervisor;
-    supervisor->outputs.count = bss_min(ports->count, supervisor->outputs.capacity);
-    supervisor->phase = BSS_STARTING;
+    bss_port_table* table = &engine->supervisor.ports;
+    bss_supervisor_restart(&engine->supervisor);
+    table->count = table->fixed ? table->count : ports->count;
+    table->capacity = bss_max(table->capacity, table->count);
+    table->steady = false;
+    for (size_t port = 0; port < bss_min(table->count, ports->count); port++) {
+        table->heard[port] = ports->heard[port];
+        table->stats[port] = (bss_source_stats){.windows = 0};
+        for (size_t c = 0; c < ports->signatures.rows; c++) {
+            table->signatures[port][c] = BSS_AT(&ports->signatures, c, port);
+        }
+    }
 }
 
 void bss_engine_report_calibration(bss_engine* engine, bss_fields* fields)

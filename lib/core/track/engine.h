@@ -8,19 +8,20 @@
 typedef struct {
     size_t channels;
     bss_sample_type type;
-    size_t sources;      /* 0 counts them */
-    bool exactly;        /* model no more sources than that, even if more are there */
-    uint64_t length;     /* 0 if unknown */
-    size_t first_frames; /* to learn from before the first output */
-    size_t most_delay;   /* 0 leaves the channels as they come */
-    size_t taps;         /* for echoes; 1 for none */
+    size_t sources;    /* 0 counts them */
+    bool exactly;      /* model no more sources than that, even if more are there */
+    uint64_t length;   /* 0 if unknown */
+    double rate;       /* frames a second; 0 if unknown */
+    size_t first_span; /* tuned samples to learn from before the first output; 0 is automatic */
+    size_t most_delay; /* 0 leaves the channels as they come */
+    size_t taps;       /* for echoes; 1 for none */
     bool spectra;
     bss_density_settings density;
     bool aligned_channels; /* put those out, in place of the sources */
     bss_listener listener;
 } bss_engine_config;
 
-enum { BSS_USUAL_DELAY = 65536, BSS_LONGEST_DELAY = 1 << 22, BSS_USUAL_FIRST_FRAMES = 65536 };
+enum { BSS_USUAL_DELAY = 65536, BSS_LONGEST_DELAY = 1 << 22 };
 
 typedef struct bss_engine bss_engine;
 

@@ -7,10 +7,9 @@
 
 static const double usual_scatter = 1.3;
 
-bss_channel_frame bss_frame_of(const bss_lock* lock, const bss_probe* probe,
-                               const bss_errors* errors)
+bss_channel_frame bss_frame_of(const bss_errors* errors)
 {
-    return (bss_channel_frame){&lock->model.basis, &probe->unmixing, errors->all_but_first};
+    return (bss_channel_frame){&errors->basis, &errors->unmixing, errors->all_but_first};
 }
 
 void bss_measure_errors(const bss_lock* lock, const bss_probe* probe, bss_errors* errors)
@@ -18,17 +17,19 @@ void bss_measure_errors(const bss_lock* lock, const bss_probe* probe, bss_errors
     const bss_evidence* evidence = &probe->evidence;
     errors->outputs = evidence->outputs;
     errors->sources = evidence->sources;
-    errors->frames = (double)evidence->frames;
-    bss_solve_leaks(evidence, &evidence->leak.pull, &errors->leak, errors->variance);
-    bss_solve_leaks(evidence, &evidence->bent_pull, &errors->motion, NULL);
+    errors->frames = (double)(evidence->frames * lock->band.decimation);
+    bss_matrix_multiply(&errors->basis, &lock->noise.colouring, &lock->model.basis);
+    bss_matrix_multiply(&errors->unmixing, &probe->unmixing, &lock->noise.whitening);
+    bss_solve_leaks(evidence, &evidence->leak.gradient, &errors->leak, errors->variance);
+    bss_solve_leaks(evidence, &evidence->gradient_bend, &errors->motion, NULL);
     errors->scatter = bss_mean_chi_squared(errors, &errors->motion, 1);
     /* Square pulses, tones and slow symbols hold less news than their samples suggest. */
     const double inflation = fmax(1, lock->scatter / usual_scatter);
     for (size_t i = 0; i < errors->outputs * errors->sources; i++) {
         errors->variance[i / errors->sources][i % errors->sources] *= inflation;
     }
-    /* The halves' middles are half a window apart, and each holds half of the pull. */
-    bss_solve_leaks(evidence, &evidence->late_pull, &errors->motion, NULL);
+    /* The halves' middles are half a window apart, and each holds half of the gradient. */
+    bss_solve_leaks(evidence, &evidence->gradient_trend, &errors->motion, NULL);
     bss_matrix_scale(&errors->motion, 4 / errors->frames);
     /* That says little if a source is heard mostly in one half. */
     static const double uneven = 16;
@@ -40,12 +41,13 @@ void bss_measure_errors(const bss_lock* lock, const bss_probe* probe, bss_errors
         errors->delays.variance[c] = 1;
     }
     if (probe->cues.delays) {
-        bss_solve_channels(&evidence->slope, &evidence->slope.pull, evidence->sources,
-                           bss_frame_of(lock, probe, errors), &errors->delays);
+        bss_solve_channels(&evidence->slope, &evidence->slope.gradient, evidence->sources,
+                           bss_frame_of(errors), &errors->delays);
         for (size_t c = 0; c < errors->outputs; c++) {
-            errors->delays.value[c] *= -1;
+            const double scale = bss_band_delay_scale(lock->band);
+            errors->delays.value[c] *= -scale;
             /* A real delay has one degree of freedom where a complex leak has two. */
-            errors->delays.variance[c] *= inflation / probe->outputs.type;
+            errors->delays.variance[c] *= scale * scale * inflation / probe->outputs.type;
         }
     }
 }
@@ -55,12 +57,13 @@ void bss_step_delays(bss_lock* lock, const bss_probe* probe, const double* steps
 {
     bss_matrix turned;
     for (size_t c = 0; c < errors->outputs; c++) {
-        lock->alignment.channel[lock->live.at[c]].delay += steps[c];
+        bss_lock_shift_delay(lock, c, steps[c]);
     }
-    bss_leak_of_turns(bss_frame_of(lock, probe, errors), errors->sources, steps, &turned);
+    bss_leak_of_turns(bss_frame_of(errors), errors->sources, steps, &turned);
     for (size_t i = 0; probe->outputs.type == BSS_COMPLEX && i < errors->outputs; i++) {
         for (size_t j = 0; j < errors->sources; j++) {
-            BSS_AT(&errors->leak, i, j) += probe->evidence.centre[j] * BSS_AT(&turned, i, j);
+            BSS_AT(&errors->leak, i, j) +=
+                probe->evidence.centre[j] / (double)lock->band.decimation * BSS_AT(&turned, i, j);
         }
     }
 }
@@ -90,11 +93,6 @@ double bss_chance_limit(const bss_errors* errors, bss_sample_type type)
     return margin * pow(1 + 2.6 / sqrt(freedom), 2);
 }
 
-bool bss_is_beyond_chance(double deviations)
-{
-    return fabs(deviations) > 4.5;
-}
-
 void bss_move_spin_to_channels(bss_lock* lock, const bss_probe* probe, const bss_errors* errors)
 {
     static const double most_unexplained = 0.15;
@@ -108,7 +106,7 @@ void bss_move_spin_to_channels(bss_lock* lock, const bss_probe* probe, const bss
     bss_channel_errors rates;
     double total = 0;
     memset(&equations, 0, sizeof equations);
-    bss_matrix_zero(&equations.pull, errors->outputs, errors->outputs);
+    bss_matrix_zero(&equations.gradient, errors->outputs, errors->outputs);
     for (size_t i = 0; i < errors->outputs; i++) {
         for (size_t j = 0; j < errors->sources; j++) {
             const double variance = lock->leaks[i][j].rate;
@@ -120,8 +118,8 @@ void bss_move_spin_to_channels(bss_lock* lock, const bss_probe* probe, const bss
             }
         }
     }
-    bss_solve_channels(&equations, &equations.pull, errors->sources,
-                       bss_frame_of(lock, probe, errors), &rates);
+    bss_solve_channels(&equations, &equations.gradient, errors->sources, bss_frame_of(errors),
+                       &rates);
     const double unexplained = total - rates.explained;
     if (rates.explained < least_explained || unexplained > most_unexplained * total ||
         unexplained > 0.01 * total + 3 * leak_count(errors)) {
@@ -132,6 +130,6 @@ void bss_move_spin_to_channels(bss_lock* lock, const bss_probe* probe, const bss
         lock->phases[c].rate += rates.variance[c];
         lock->phases[c].value += rates.variance[c] * errors->frames * errors->frames;
     }
-    lock->spinning = true;
+    lock->has_frequency_offset = true;
     bss_stop_motion(lock);
 }

@@ -7,18 +7,18 @@
 typedef struct {
     size_t outputs, sources;
     double frames;
-    bss_matrix leak, motion;   /* the leak at the middle of the window, and its change a frame */
-    bss_table variance;        /* of the leak */
-    double scatter;            /* in this window, as in the lock */
-    double rate_variance;      /* of anything's change a frame, over that of the thing itself */
-    bss_channel_errors delays; /* to add to the alignment's */
+    bss_matrix leak, motion;    /* the leak at the middle of the window, and its change a frame */
+    bss_table variance;         /* of the leak */
+    double scatter;             /* in this window, as in the lock */
+    double rate_variance;       /* of anything's change a frame, over that of the thing itself */
+    bss_channel_errors delays;  /* to add to the alignment's */
+    bss_matrix basis, unmixing; /* the model's, for the channels before whitening */
     bool all_but_first[BSS_MAX_CHANNELS];
 } bss_errors;
 
 void bss_measure_errors(const bss_lock* lock, const bss_probe* probe, bss_errors* errors);
 
-bss_channel_frame bss_frame_of(const bss_lock* lock, const bss_probe* probe,
-                               const bss_errors* errors);
+bss_channel_frame bss_frame_of(const bss_errors* errors);
 
 /* Adds `steps` to the delays, and to the leak what that does to the phase of off-centre sources. */
 void bss_step_delays(bss_lock* lock, const bss_probe* probe, const double* steps,
@@ -30,9 +30,6 @@ double bss_mean_chi_squared(const bss_errors* errors, const bss_matrix* matrix,
 
 /* The mean of that which chance will not reach. */
 double bss_chance_limit(const bss_errors* errors, bss_sample_type type);
-
-/* Whether an error in one channel is beyond chance, given in standard deviations. */
-bool bss_is_beyond_chance(double deviations);
 
 /* If the model's motion is nothing but channels spinning, hands it to their oscillators. */
 void bss_move_spin_to_channels(bss_lock* lock, const bss_probe* probe, const bss_errors* errors);

@@ -3,13 +3,14 @@
 
 #include "base/numbers.h"
 #include "track/tracker.h"
+#include "whiten/chance.h"
 
 #include <string.h>
 
 enum { MOST_PASSES = 12 };
 
 static const double largest_step = 0.4;
-static const double largest_delay_step = 0.5; /* samples */
+static const double largest_delay_step = 0.5; /* tuned samples */
 /* Steps this small against the sampling error, in mean power, end the fit. */
 static const double settled_step = 0.15;
 static const double clean_allowance = 20;
@@ -17,40 +18,89 @@ static const double clean_allowance = 20;
 static const double vacant_share = 0.25;
 
 typedef struct {
-    bss_tools* tools;
+    bss_workspace* work;
+    bss_fit_request request;
     bss_lock* lock;
     bss_stretch stretch;
-    bool loose_delays;
-    int passes;
+    bss_outliers blanked;
+    bss_signals view;
+    bool is_assessed;
     bss_matrix last_step;
+    bss_errors errors;
+    bss_quality quality;
 } fitting;
 
-void bss_survey_stretch(bss_tools* tools, bss_fit_request request, bss_stretch stretch,
-                        const bss_lock* lock, bss_survey* survey)
+static void renew_view(fitting* self)
 {
-    bss_surveyor* surveyor = &tools->surveyor;
-    const bss_signals channels = bss_view_of(tools, lock, stretch);
-    double complex means[BSS_MAX_CHANNELS];
-    surveyor->spectra.soft_edges = false;
-    for (size_t row = 0; row < lock->live.count; row++) {
-        const double delay = lock->alignment.channel[lock->live.at[row]].delay;
-        surveyor->spectra.soft_edges |= delay != round(delay);
-    }
-    bss_channel_means(surveyor->samples, &channels, means);
-    bss_survey_channels(surveyor, &channels, means, channels.frames,
-                        request.exactly ? request.sources : 0, survey);
-    bss_survey_expect(surveyor, request.sources, survey);
-    if (request.exactly) {
-        survey->sources = bss_min(request.sources, survey->rank);
+    const bss_workspace* work = self->work;
+    const bss_signals view = self->view = bss_view_of(work, self->lock, self->stretch);
+    const size_t bytes = view.type * sizeof(float);
+    for (size_t c = 0; c < view.count && self->blanked.count > 0; c++) {
+        self->view.at[c] = memmove(work->whitened.at[c], view.at[c], view.frames * bytes);
+        for (size_t i = 0; i < self->blanked.count; i++) {
+            /* A fractional delay spreads it. */
+            const size_t at = self->blanked.at[i];
+            const size_t first = at - bss_min(at, BSS_INTERPOLATOR_REACH);
+            const size_t end = bss_min(at + BSS_INTERPOLATOR_REACH + 1, view.frames);
+            memset(self->view.at[c] + first * view.type, 0, (bss_max(end, first) - first) * bytes);
+        }
     }
 }
 
-static void start(const fitting* self, const bss_survey* survey)
+static bss_subspace count_sources(const fitting* self)
 {
+    const bss_fit_request* request = &self->request;
+    const bss_band band = self->lock->band;
+    const bss_count_prior prior = {request->exactly ? request->sources : 0, request->sources,
+                                   request->noise,
+                                   -2 * BSS_TWO_PI * band.centre * (double)band.decimation};
+    bss_subspace subspace =
+        bss_estimate_subspace(&self->work->estimator, &self->view, self->view.frames, prior);
+    subspace.sources =
+        request->exactly ? bss_min(request->sources, subspace.rank) : subspace.sources;
+    return subspace;
+}
+
+/* A few wild samples that make up much of an axis are a glitch, and are left out of the fit. */
+static bss_subspace count_without_glitches(fitting* self)
+{
+    static const double dominant = 0.25;
+    const bss_subspace subspace = count_sources(self);
+    const bss_outliers outliers = bss_find_outliers(&self->work->estimator);
+    if (outliers.energy < dominant) {
+        return subspace;
+    }
+    self->blanked = outliers;
+    /* The glitch was in every bin, and so has spoilt what was seen of the noise. */
+    self->lock->noise =
+        self->request.noise > 0 ? self->lock->noise : bss_white_noise(self->view.count);
+    renew_view(self);
+    return count_sources(self);
+}
+
+static void start(const fitting* self, const bss_subspace* subspace)
+{
+    bss_workspace* work = self->work;
     self->lock->scatter = 1;
-    bss_tools* tools = self->tools;
-    bss_start_model(&tools->starter, &tools->surveyor, survey, tools->probe->cues.spectra,
+    self->lock->may_hide_source = subspace->is_doubtful && !self->request.exactly;
+    bss_start_model(&work->starter, &work->estimator, subspace, work->probe->cues.spectra,
                     &self->lock->model);
+}
+
+static void measure(fitting* self)
+{
+    bss_measure(self->work, self->lock, &self->view, &self->errors);
+    self->is_assessed = false;
+}
+
+/* Of the last measurement. */
+static const bss_quality* assess(fitting* self)
+{
+    if (!self->is_assessed) {
+        bss_assess(&self->work->assessor, self->work->probe, &self->lock->model, &self->quality);
+        self->is_assessed = true;
+    }
+    return &self->quality;
 }
 
 /* Halves a step that undoes the last, and shortens one that is too long to trust. */
@@ -74,7 +124,8 @@ static bool is_clean(const bss_evidence* evidence)
     static const double little_noise = 0.03;
     bool clean = true;
     for (size_t j = 0; j < evidence->sources; j++) {
-        clean &= bss_output_noise(evidence, j) < little_noise && evidence->shapeliness[j] > 1;
+        clean &=
+            bss_output_noise(evidence, j) < little_noise && evidence->fisher_information[j] > 1;
     }
     return clean;
 }
@@ -82,21 +133,22 @@ static bool is_clean(const bss_evidence* evidence)
 /* Returns whether the step was small enough to stop. */
 static bool newton_step(fitting* self)
 {
-    bss_tools* tools = self->tools;
+    bss_workspace* work = self->work;
     bss_model* model = &self->lock->model;
-    bss_errors* errors = &tools->errors;
-    const bss_evidence* evidence = &tools->probe->evidence;
-    bss_look(tools, self->lock, self->stretch);
-    self->passes++;
+    bss_errors* errors = &self->errors;
+    const bss_evidence* evidence = &work->probe->evidence;
+    measure(self);
     self->lock->scatter = errors->scatter;
     double size = bss_mean_chi_squared(errors, &errors->leak, 1);
-    if (self->loose_delays) {
+    if (self->request.free_delays) {
+        const double most = largest_delay_step * bss_band_delay_scale(self->lock->band);
         double steps[BSS_MAX_CHANNELS];
         for (size_t c = 0; c < errors->outputs; c++) {
-            steps[c] = bss_clamp(errors->delays.value[c], -largest_delay_step, largest_delay_step);
+            steps[c] = bss_clamp(errors->delays.value[c], -most, most);
             size = fmax(size, steps[c] * steps[c] / errors->delays.variance[c] / 2);
         }
-        bss_step_delays(self->lock, tools->probe, steps, errors);
+        bss_step_delays(self->lock, work->probe, steps, errors);
+        renew_view(self);
     }
     const double length = step_length(self, errors);
     bss_matrix_copy(&self->last_step, &errors->leak);
@@ -128,58 +180,50 @@ static bool converge(fitting* self)
     return false;
 }
 
-/* A fit as it stood before a venture that may fail. */
+/* A fit as it stood before a change that may fail. */
 typedef struct {
     bss_model model;
     bss_alignment alignment;
-    bool loose_delays;
-    double shapeliness;
-} fallback;
+    bool free_delays;
+    double information;
+} checkpoint;
 
 /* Rises with the likelihood. */
-static double total_shapeliness(const fitting* self)
+static double information(const fitting* self)
 {
-    const bss_evidence* evidence = &self->tools->probe->evidence;
+    const bss_evidence* evidence = &self->work->probe->evidence;
     double sum = 0;
     for (size_t j = 0; j < evidence->sources; j++) {
-        sum += log1p(evidence->shapeliness[j]);
+        sum += log1p(evidence->fisher_information[j]);
     }
     return sum;
 }
 
-static void remember(const fitting* self, fallback* before)
+static checkpoint save(const fitting* self)
 {
-    before->model = self->lock->model;
-    before->alignment = self->lock->alignment;
-    before->loose_delays = self->loose_delays;
-    before->shapeliness = total_shapeliness(self);
+    return (checkpoint){self->lock->model, self->lock->alignment, self->request.free_delays,
+                        information(self)};
 }
 
-static void fall_back(fitting* self, const fallback* before)
+static void restore(fitting* self, const checkpoint* before)
 {
     self->lock->model = before->model;
     self->lock->alignment = before->alignment;
-    self->loose_delays = before->loose_delays;
-    bss_look(self->tools, self->lock, self->stretch);
-}
-
-/* Goes on with more freedom, and takes that back if it neither settles nor gains. */
-static void venture(fitting* self, const fallback* before)
-{
-    if (!converge(self) && total_shapeliness(self) <= before->shapeliness) {
-        fall_back(self, before);
+    if (self->request.free_delays) {
+        renew_view(self);
     }
+    self->request.free_delays = before->free_delays;
+    measure(self);
 }
 
 /* Two outputs that stay dependent may be even blends of two sources, where the steps stall. */
-static void escape_blend(fitting* self, bss_tie tie)
+static void escape_saddle(fitting* self, bss_dependent_pair worst)
 {
     static const double clear_gain = 0.2;
-    const size_t p = tie.pair[0];
-    const size_t q = tie.pair[1];
-    fallback before;
-    remember(self, &before);
-    for (int part = 0; part < (int)self->tools->type; part++) {
+    const size_t p = worst.pair[0];
+    const size_t q = worst.pair[1];
+    const checkpoint before = save(self);
+    for (int part = 0; part < (int)self->work->type; part++) {
         bss_matrix turn;
         bss_matrix_identity(&turn, self->lock->live.count);
         BSS_AT(&turn, p, p) = BSS_AT(&turn, q, q) = M_SQRT1_2;
@@ -187,133 +231,154 @@ static void escape_blend(fitting* self, bss_tie tie)
         BSS_AT(&turn, q, p) = -conj(BSS_AT(&turn, p, q));
         bss_matrix_multiply(&self->lock->model.basis, &self->lock->model.basis, &turn);
         converge(self);
-        bss_judge(self->tools, self->lock);
-        if (total_shapeliness(self) > before.shapeliness + clear_gain &&
-            fabs(self->tools->quality.ties.size[p][q]) < tie.size / 2) {
+        if (information(self) > before.information + clear_gain &&
+            fabs(assess(self)->cross_cumulants.size[p][q]) < worst.size / 2) {
             return;
         }
-        fall_back(self, &before);
+        restore(self, &before);
     }
 }
 
-static bool delays_are_wrong(const bss_errors* errors)
+static bool delays_are_wrong(const fitting* self)
 {
+    const bss_channel_errors* delays = &self->errors.delays;
+    const double negligible = BSS_NEGLIGIBLE_DELAY * bss_band_delay_scale(self->lock->band);
     bool wrong = false;
-    for (size_t c = 1; c < errors->outputs; c++) {
-        wrong |= fabs(errors->delays.value[c]) > BSS_NEGLIGIBLE_DELAY &&
-                 bss_is_beyond_chance(errors->delays.value[c] / sqrt(errors->delays.variance[c]));
+    for (size_t c = 1; c < self->errors.outputs; c++) {
+        wrong |= fabs(delays->value[c]) >
+                 fmax(negligible, BSS_BEYOND_CHANCE * sqrt(delays->variance[c]));
     }
     return wrong;
+}
+
+static double total_crosstalk(fitting* self)
+{
+    double sum = 0;
+    for (size_t i = 0; i < self->errors.outputs; i++) {
+        sum += assess(self)->crosstalk[i];
+    }
+    return sum;
+}
+
+/* Where the model is wrong, as with more sources than antennas, the delays would take up its
+ * faults. True delays leave the outputs far less in common than before. */
+static void try_delays(fitting* self)
+{
+    const checkpoint before = save(self);
+    const double crosstalk = total_crosstalk(self);
+    self->request.free_delays = true;
+    const bool settled = converge(self) || information(self) > before.information;
+    if (!settled || total_crosstalk(self) > crosstalk / 2 + BSS_HARMFUL_LEAK) {
+        restore(self, &before);
+    }
+}
+
+static void try_motion(fitting* self)
+{
+    const checkpoint before = save(self);
+    self->lock->model.moving = true;
+    if (!converge(self) && information(self) <= before.information) {
+        restore(self, &before);
+    }
 }
 
 /* A delay that may as well be whole is pinned there, which needs no filter. */
 static void settle_delays(const fitting* self)
 {
-    static const double near_enough = 3; /* standard deviations */
-    const bss_errors* errors = &self->tools->errors;
-    for (size_t c = 1; c < errors->outputs; c++) {
-        bss_channel_offsets* offsets = &self->lock->alignment.channel[self->lock->live.at[c]];
-        const double variance = errors->delays.variance[c];
+    static const double near_enough = 3;  /* standard deviations */
+    static const double most_moved = 0.1; /* tuned samples */
+    bss_lock* lock = self->lock;
+    const double scale = bss_band_delay_scale(lock->band);
+    for (size_t c = 1; c < self->errors.outputs; c++) {
+        const bss_channel_offsets* offsets = &lock->alignment.channel[lock->live.at[c]];
+        const double variance = self->errors.delays.variance[c];
+        const double fraction = remainder(offsets->delay, 1);
         if (offsets->drift == 0 &&
-            fabs(offsets->delay - round(offsets->delay)) <=
-                bss_clamp(near_enough * sqrt(variance), BSS_NEGLIGIBLE_DELAY, 0.1)) {
-            offsets->delay = round(offsets->delay);
+            fabs(fraction) <= bss_clamp(near_enough * sqrt(variance), BSS_NEGLIGIBLE_DELAY * scale,
+                                        most_moved * scale)) {
+            bss_lock_shift_delay(lock, c, -fraction);
         } else {
-            self->lock->delays[c] = (bss_uncertainty){.value = variance, .rate = BSS_DRIFT_PRIOR};
+            lock->delays[c] = (bss_kalman){.value = variance, .rate = BSS_DRIFT_PRIOR};
         }
     }
 }
 
-static void start_tracking(const fitting* self)
+static void start_tracking(fitting* self)
 {
     bss_lock* lock = self->lock;
-    const bss_errors* errors = &self->tools->errors;
-    const bss_evidence* evidence = &self->tools->probe->evidence;
+    const bss_errors* errors = &self->errors;
+    const bss_evidence* evidence = &self->work->probe->evidence;
     memset(lock->delays, 0, sizeof lock->delays);
     memset(lock->phases, 0, sizeof lock->phases);
-    lock->spinning = lock->delays_held = false;
+    lock->has_frequency_offset = lock->delays_held = false;
     for (size_t i = 0; i < errors->outputs; i++) {
         for (size_t j = 0; j < errors->outputs; j++) {
             const double variance = j < errors->sources ? errors->variance[i][j] : 0;
-            lock->leaks[i][j] = (bss_uncertainty){
-                .value = variance,
-                .rate = lock->model.moving ? variance * errors->rate_variance : 0};
+            lock->leaks[i][j] =
+                (bss_kalman){.value = variance,
+                             .rate = lock->model.moving ? variance * errors->rate_variance : 0};
         }
-        lock->spinning |= lock->alignment.channel[lock->live.at[i]].rate != 0;
-        lock->notes[i] = (bss_source_notes){.output = BSS_NO_OUTPUT, .level = 1};
+        lock->has_frequency_offset |= lock->alignment.channel[lock->live.at[i]].rate != 0;
+        lock->stats[i] = (bss_source_stats){.output = BSS_NO_OUTPUT, .level = 1};
     }
-    if (lock->spinning) {
+    if (lock->has_frequency_offset) {
         bss_channel_errors turns;
-        bss_solve_channels(&evidence->leak, &evidence->leak.pull, errors->sources,
-                           bss_frame_of(lock, self->tools->probe, errors), &turns);
+        bss_solve_channels(&evidence->leak, &evidence->leak.gradient, errors->sources,
+                           bss_frame_of(errors), &turns);
         for (size_t c = 1; c < errors->outputs; c++) {
-            lock->phases[c] = (bss_uncertainty){.value = turns.variance[c],
-                                                .rate = turns.variance[c] * errors->rate_variance};
+            lock->phases[c] = (bss_kalman){.value = turns.variance[c],
+                                           .rate = turns.variance[c] * errors->rate_variance};
         }
     }
-    bss_move_spin_to_channels(lock, self->tools->probe, errors);
+    bss_move_spin_to_channels(lock, self->work->probe, errors);
     settle_delays(self);
 
     lock->calm_windows = 0;
-    lock->windows = lock->noise_seen = lock->noise_sum = 0;
-    memset(&lock->ties, 0, sizeof lock->ties);
-    if (!lock->model.moving || lock->model.noisy_spares == 0) {
-        self->tools->quality.noise = lock->model.noise;
-    }
-    bss_lock_note(lock, evidence, &self->tools->quality, self->tools->errors.variance);
+    lock->windows = 0;
+    lock->wideband_noise = 1;
+    lock->unseen_noise = 0;
+    memset(&lock->cross_cumulants, 0, sizeof lock->cross_cumulants);
+    bss_lock_average(lock, evidence, assess(self), errors->variance);
+
     double shares[BSS_MAX_CHANNELS];
     bss_matrix combiner;
 
     bss_lock_combiner(lock, lock->alignment.epoch, NULL, &combiner, shares);
     for (size_t j = 0; j < errors->sources; j++) {
-        lock->notes[j].vacant = shares[j] < vacant_share;
+        lock->stats[j].vacant = shares[j] < vacant_share;
     }
 }
 
-void bss_fit(bss_tools* tools, bss_fit_request request, bss_stretch stretch, bss_lock* lock)
+void bss_fit(bss_workspace* work, bss_fit_request request, bss_stretch stretch, bss_lock* lock)
 {
-    fitting self = {
-        .tools = tools, .lock = lock, .stretch = stretch, .loose_delays = request.loose_delays};
-    const bss_errors* errors = &tools->errors;
-    fallback before;
+    fitting self = {.work = work, .request = request, .lock = lock, .stretch = stretch};
+    const bss_errors* errors = &self.errors;
     bss_alignment_move_to(&lock->alignment, bss_middle_of(stretch));
-    bss_survey survey;
-    bss_survey_stretch(tools, request, stretch, lock, &survey);
-    start(&self, &survey);
+    renew_view(&self);
+    bss_subspace subspace = count_without_glitches(&self);
+    start(&self, &subspace);
     converge(&self);
-    bss_judge(tools, lock);
-    const int passes_when_judged = self.passes;
-    if (lock->model.noise == 0 && tools->quality.noise > 0) {
-        /* Noise that the survey could not see may show once the sources are apart. */
-        lock->model.noise = tools->quality.noise;
-        converge(&self);
+
+    const bss_dependent_pair worst =
+        bss_most_dependent_pair(&assess(&self)->cross_cumulants, lock->model.sources);
+    if (worst.found) {
+        escape_saddle(&self, worst);
     }
-    const bss_tie tie = bss_clearest_tie(&tools->quality.ties, lock->model.sources);
-    if (tie.found) {
-        escape_blend(&self, tie);
+    if (!request.free_delays && delays_are_wrong(&self)) {
+        try_delays(&self);
     }
-    if (!self.loose_delays && delays_are_wrong(errors)) {
-        remember(&self, &before);
-        self.loose_delays = true;
-        venture(&self, &before);
+    if (self.request.free_delays) {
+        /* A delay that was still wrong may have passed for one more source, or for noise. */
+        subspace = count_sources(&self);
+        if (subspace.sources != lock->model.sources || lock->model.noise == 0) {
+            start(&self, &subspace);
+            converge(&self);
+        }
     }
-    if (self.loose_delays) {
-        /* A delay that was still wrong may have passed for one more source. */
-        bss_survey_stretch(tools, request, stretch, lock, &survey);
-    }
-    if (survey.sources < lock->model.sources) {
-        start(&self, &survey);
-        converge(&self);
-    }
-    if (request.moving || lock->span < BSS_SHORT_SPAN ||
+    if (lock->span < BSS_SHORT_SPAN ||
         bss_mean_chi_squared(errors, &errors->motion, errors->rate_variance) >
-            2 * bss_chance_limit(errors, tools->type)) {
-        remember(&self, &before);
-        lock->model.moving = true;
-        venture(&self, &before);
-    }
-    if (self.passes > passes_when_judged) {
-        bss_judge(tools, lock);
+            2 * bss_chance_limit(errors, work->type)) {
+        try_motion(&self);
     }
     start_tracking(&self);
     lock->seen_to = bss_middle_of(stretch) + (double)stretch.frames / 2;

@@ -2,6 +2,7 @@
 #include "track/lock.h"
 
 #include "base/numbers.h"
+#include "whiten/chance.h"
 
 #include <float.h>
 
@@ -14,6 +15,15 @@ void bss_lock_move_to(bss_lock* lock, double frame)
 {
     bss_model_advance(&lock->model, frame - lock->alignment.epoch);
     bss_alignment_move_to(&lock->alignment, frame);
+}
+
+double bss_lock_channel_noise(const bss_lock* lock)
+{
+    double gain = 0;
+    for (size_t row = 0; row < lock->live.count; row++) {
+        gain += bss_matrix_column_power(&lock->noise.colouring, row) / (double)lock->live.count;
+    }
+    return gain * bss_lock_noise(lock);
 }
 
 static void average(double* mean, double value, double weight)
@@ -32,62 +42,95 @@ static double power_while_on(const bss_evidence* evidence, size_t source)
     return fmax(squares / sum, evidence->signal[source]);
 }
 
-void bss_lock_note(bss_lock* lock, const bss_evidence* evidence, const bss_quality* quality,
-                   bss_table variance)
+void bss_lock_average(bss_lock* lock, const bss_evidence* evidence, const bss_quality* quality,
+                      const bss_table variance)
 {
     lock->windows = fmin(lock->windows + 1, MEMORY_WINDOWS);
     const double weight = 1 / lock->windows;
     lock->steady = evidence->steady;
     average(&lock->blending, quality->blended, weight);
-    average(&lock->unsteadiness, !evidence->steady, weight);
+    average(&lock->keying, !evidence->steady, weight);
     const double quick = fmax(weight, 0.25);
     for (size_t i = 0; i < evidence->outputs; i++) {
-        bss_source_notes* notes = &lock->notes[i];
-        notes->power = bss_output_power(evidence, i);
-        notes->heard = i < evidence->sources && evidence->signal[i] > silent_share * notes->level;
-        if (notes->heard || i >= evidence->sources) {
-            average(&notes->crosstalk, quality->crosstalk[i], quick);
+        bss_source_stats* stats = &lock->stats[i];
+        stats->power = bss_output_power(evidence, i);
+        stats->heard = i < evidence->sources && evidence->signal[i] > silent_share * stats->level;
+        if (stats->heard || i >= evidence->sources) {
+            average(&stats->crosstalk, quality->crosstalk[i], quick);
         }
-        if (notes->heard) {
-            average(&notes->level, power_while_on(evidence, i),
-                    1 / (notes->windows = fmin(notes->windows + 1, MEMORY_WINDOWS)));
-            double doubt = DBL_EPSILON;
+        if (stats->heard) {
+            average(&stats->level, power_while_on(evidence, i),
+                    1 / (stats->windows = fmin(stats->windows + 1, MEMORY_WINDOWS)));
+            double leak = DBL_EPSILON;
             for (size_t j = 0; j < evidence->sources; j++) {
-                doubt += variance[i][j] * evidence->signal[j] / evidence->signal[i];
+                leak += variance[i][j] * evidence->signal[j] / evidence->signal[i];
             }
-            average(&notes->clarity, 1 / doubt, 1 / notes->windows);
-            notes->narrowness = evidence->narrowness[i];
-            average(&notes->shapeliness, evidence->shapeliness[i], quick);
-            average(&notes->kurtosis, quality->kurtosis[i], quick);
+            average(&stats->precision, 1 / leak, 1 / stats->windows);
+            stats->crest = evidence->crest[i];
+            average(&stats->fisher_information, evidence->fisher_information[i], quick);
+            average(&stats->kurtosis, quality->kurtosis[i], quick);
         }
     }
     for (size_t i = 0; i < evidence->sources && evidence->steady; i++) {
         for (size_t j = i + 1; j < evidence->sources; j++) {
-            average(&lock->ties.size[i][j], quality->ties.size[i][j], weight);
-            lock->ties.variance[i][j] = pow(1 - weight, 2) * lock->ties.variance[i][j] +
-                                        weight * weight * quality->ties.variance[i][j];
+            average(&lock->cross_cumulants.size[i][j], quality->cross_cumulants.size[i][j], weight);
+            lock->cross_cumulants.variance[i][j] =
+                pow(1 - weight, 2) * lock->cross_cumulants.variance[i][j] +
+                weight * weight * quality->cross_cumulants.variance[i][j];
         }
     }
-    average(&lock->noise_seen, quality->noise > 0, weight);
-    average(&lock->noise_sum, quality->noise, weight);
-    lock->model.noise = lock->noise_seen >= 0.5 ? lock->noise_sum / lock->noise_seen : 0;
+    average(&lock->model.noise, quality->noise, weight);
 }
 
 void bss_lock_scale_source(bss_lock* lock, size_t source, double complex factor)
 {
     const double gain = bss_power(factor);
     bss_model_scale_source(&lock->model, source, factor);
-    lock->notes[source].level /= gain;
-    lock->notes[source].power /= gain;
+    lock->stats[source].level /= gain;
+    lock->stats[source].power /= gain;
     for (size_t k = 0; k < lock->live.count; k++) {
-        bss_uncertainty* const changed[] = {&lock->leaks[k][source], &lock->leaks[source][k]};
+        bss_kalman* const changed[] = {&lock->leaks[k][source], &lock->leaks[source][k]};
         for (size_t side = 0; side < 2; side++) {
             const double scale = side ? 1 / gain : gain;
             *changed[side] =
-                (bss_uncertainty){changed[side]->value * scale, changed[side]->shared * scale,
-                                  changed[side]->rate * scale, changed[side]->trend};
+                (bss_kalman){changed[side]->value * scale, changed[side]->shared * scale,
+                             changed[side]->rate * scale, changed[side]->trend};
         }
     }
+}
+
+void bss_lock_shift_delay(bss_lock* lock, size_t row, double frames)
+{
+    lock->alignment.channel[lock->live.at[row]].delay += frames;
+    if (lock->band.centre != 0 && lock->band.intermediate == 0) {
+        bss_matrix turn;
+        bss_matrix_identity(&turn, lock->live.count);
+        BSS_AT(&turn, row, row) = bss_phasor(BSS_TWO_PI * lock->band.centre * frames);
+        bss_matrix_multiply(&turn, &turn, &lock->noise.colouring);
+        bss_matrix_multiply(&turn, &lock->noise.whitening, &turn);
+        bss_matrix_multiply(&lock->model.basis, &turn, &lock->model.basis);
+    }
+}
+
+void bss_lock_mixing(const bss_lock* lock, double frame, bss_matrix* mixing)
+{
+    bss_model_mixing(&lock->model, frame - lock->alignment.epoch, mixing);
+    bss_matrix_multiply(mixing, &lock->noise.colouring, mixing);
+}
+
+void bss_lock_noise_projection(const bss_lock* lock, double frame, bss_matrix* projection)
+{
+    const bss_model* model = &lock->model;
+    bss_matrix unmixing;
+    bss_model_unmixing(model, frame - lock->alignment.epoch, &unmixing);
+    bss_matrix_zero(projection, unmixing.rows - model->sources, unmixing.columns);
+    for (size_t i = 0; i < projection->rows; i++) {
+        const double length = sqrt(bss_matrix_column_power(&model->basis, model->sources + i));
+        for (size_t c = 0; c < projection->columns; c++) {
+            BSS_AT(projection, i, c) = BSS_AT(&unmixing, model->sources + i, c) * length;
+        }
+    }
+    bss_matrix_multiply(projection, projection, &lock->noise.whitening);
 }
 
 void bss_lock_combiner(const bss_lock* lock, double frame, const bool* present,
@@ -96,47 +139,97 @@ void bss_lock_combiner(const bss_lock* lock, double frame, const bool* present,
     /* Keeps the combiner sane when fewer rows than sources are left and the noise is unknown. */
     static const double least_noise = 1e-4;
     bss_matrix mixing;
+    bss_matrix whitening;
     double levels[BSS_MAX_CHANNELS];
-    double noise = lock->model.noise;
-    bss_model_mixing(&lock->model, frame - lock->alignment.epoch, &mixing);
+    double noise = bss_lock_noise(lock);
+    bss_lock_mixing(lock, frame, &mixing);
+    bss_matrix_copy(&whitening, &lock->noise.whitening);
     for (size_t j = 0; j < mixing.columns; j++) {
-        levels[j] = lock->notes[j].level;
+        levels[j] = lock->stats[j].level;
         for (size_t r = 0; present && r < mixing.rows; r++) {
-            if (!present[r]) {
+            for (size_t c = 0; !present[r] && c < mixing.rows; c++) {
                 noise = fmax(noise, least_noise * bss_power(BSS_AT(&mixing, r, j)) * levels[j]);
-                BSS_AT(&mixing, r, j) = 0;
+                BSS_AT(&whitening, r, c) = BSS_AT(&whitening, c, r) = 0;
             }
         }
     }
+    bss_matrix_multiply(&mixing, &whitening, &mixing);
     bss_mmse_combiner(&mixing, levels, noise, combiner, shares);
+    bss_matrix_multiply(combiner, combiner, &whitening);
     /* An output with next to no source stays quiet, instead of being raised to unit power. */
     for (size_t i = 0; i < combiner->rows * combiner->columns; i++) {
         const size_t j = i / combiner->columns;
-        combiner->at[i] *= lock->notes[j].vacant ? shares[j] : 1;
+        combiner->at[i] *= lock->stats[j].vacant ? shares[j] : 1;
     }
 }
 
-double bss_lock_doubt(const bss_lock* lock, size_t source)
+double bss_lock_leak_variance(const bss_lock* lock, size_t source)
 {
     double leaked = 0;
     for (size_t j = 0; j < lock->model.sources; j++) {
-        leaked += lock->notes[j].heard ? lock->leaks[source][j].value * lock->notes[j].level : 0;
+        leaked += lock->stats[j].heard ? lock->leaks[source][j].value * lock->stats[j].level : 0;
     }
-    return leaked / lock->notes[source].level;
+    return leaked / lock->stats[source].level;
 }
 
-bool bss_lock_is_tied(const bss_lock* lock)
+double bss_lock_dependence(const bss_lock* lock)
 {
-    return bss_clearest_tie(&lock->ties, lock->model.sources).found;
-}
-
-double bss_lock_crosstalk(const bss_lock* lock)
-{
-    double worst = 0;
-    for (size_t j = 0; j < lock->model.sources; j++) {
-        worst = fmax(worst, lock->notes[j].crosstalk);
+    double worst = bss_most_dependent_pair(&lock->cross_cumulants, lock->model.sources).size;
+    for (size_t i = 0; i < lock->live.count; i++) {
+        worst = fmax(worst, lock->stats[i].crosstalk);
     }
     return worst;
+}
+
+bool bss_lock_is_wrong(const bss_lock* lock)
+{
+    double crosstalk = 0;
+    for (size_t j = 0; j < lock->model.sources; j++) {
+        crosstalk += lock->stats[j].crosstalk / (double)lock->model.sources;
+    }
+    return crosstalk > sqrt(BSS_HARMFUL_LEAK);
+}
+
+bool bss_lock_is_outnumbered(const bss_lock* lock)
+{
+    /* Periodic signals depend on each other too, but blends are never as sharp as they are. */
+    static const double sharp = 3;
+    const bss_dependent_pair worst =
+        bss_most_dependent_pair(&lock->cross_cumulants, lock->model.sources);
+    return worst.found && lock->model.sources == lock->live.count &&
+           fmin(lock->stats[worst.pair[0]].fisher_information,
+                lock->stats[worst.pair[1]].fisher_information) < sharp;
+}
+
+/* A signal of constant modulus shows its noise in its kurtosis. A shaped one would claim too much.
+ */
+static double noise_by_kurtosis(const bss_source_stats* stats, bss_sample_type type)
+{
+    static const double constant_modulus = 0.9;
+    const double share = sqrt(fmax(-stats->kurtosis, 0) / (type == BSS_REAL ? 2 : 1));
+    const bool is_shaped = stats->crest > 1.5 && share * share < constant_modulus;
+    return is_shaped || share < 0.5 ? NAN : fmax(1 / share - 1, 0);
+}
+
+double bss_lock_impurity(const bss_lock* lock, bss_sample_type type, size_t source, double share)
+{
+    const bss_source_stats* stats = &lock->stats[source];
+    double impurity =
+        bss_lock_noise(lock) > 0 ? (1 - share) / share : noise_by_kurtosis(stats, type);
+    impurity += share * bss_lock_leak_variance(lock, source);
+    impurity += stats->crosstalk > BSS_HARMFUL_LEAK ? stats->crosstalk / 2 : 0;
+    if (!bss_lock_is_outnumbered(lock)) {
+        return impurity;
+    }
+    /* A source that is shares a and b of two outputs gives them a cross-cumulant of a b times its
+     * kurtosis, and takes as much from the kurtosis of each. */
+    double shared = 0;
+    for (size_t j = 0; j < lock->model.sources; j++) {
+        shared =
+            fmax(shared, fabs(lock->cross_cumulants.size[bss_min(j, source)][bss_max(j, source)]));
+    }
+    shared = fmin(sqrt(shared), 0.5);
+    return fmax(impurity, shared / (1 - shared));
 }
 
 void bss_stop_motion(bss_lock* lock)
@@ -145,7 +238,7 @@ void bss_stop_motion(bss_lock* lock)
     lock->model.moving = false;
     bss_matrix_zero(&lock->model.motion, size, size);
     for (size_t i = 0; i < size * size; i++) {
-        bss_uncertainty* leak = &lock->leaks[i / size][i % size];
-        *leak = (bss_uncertainty){.value = leak->value};
+        bss_kalman* leak = &lock->leaks[i / size][i % size];
+        *leak = (bss_kalman){.value = leak->value};
     }
 }

@@ -2,19 +2,17 @@
 #include "track/status.h"
 
 #include "base/numbers.h"
+#include "whiten/chance.h"
 
+#include <float.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
-/* Below this a window shows no more than chance would, however many windows are averaged. */
-static const double least_clarity = 70;
-static const double poor_crosstalk = 0.03;
-
 __attribute__((format(printf, 2, 3))) static void warn(bss_status_values* values,
                                                        const char* format, ...)
 {
-    char line[160];
+    char line[256];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(line, sizeof line, format, arguments);
@@ -27,7 +25,7 @@ static void describe_channels(const bss_supervisor* self, uint64_t position,
                               bss_status_values* values, bss_fields* fields)
 {
     static const char* const phases[] = {"acquiring", "locked", "checking", "holding"};
-    const size_t channels = self->tools.channels;
+    const size_t channels = self->work.channels;
     const bss_alignment* alignment = &self->lock.alignment;
     const bool has_sources = self->lock.model.sources > 0;
     values->warning[0] = '\0';
@@ -43,7 +41,7 @@ static void describe_channels(const bss_supervisor* self, uint64_t position,
         } else if (health->state == BSS_CHANNEL_UNRELATED && has_sources) {
             warn(values,
                  "channel %zu has nothing in common with the others within max_delay (%zu samples)",
-                 c, self->tools.most_delay);
+                 c, self->work.most_delay);
         }
         if (health->clipping) {
             warn(values, "channel %zu is clipping", c);
@@ -71,27 +69,44 @@ void bss_report_channels(const bss_supervisor* supervisor, uint64_t position,
     add_warning(values, fields);
 }
 
-/* Periodic signals are tied too, but blends are never as sharp as they are. */
-static bool seems_outnumbered(const bss_lock* lock)
+/* Lists some outputs in a warning, as "output 1 " or "outputs 0, 2 ". False if there are none. */
+static bool name_outputs(const bool* marked, char* names, size_t size)
 {
-    static const double sharp = 3;
-    const bss_tie tie = bss_clearest_tie(&lock->ties, lock->model.sources);
-    return tie.found && lock->model.sources == lock->live.count &&
-           fmin(lock->notes[tie.pair[0]].shapeliness, lock->notes[tie.pair[1]].shapeliness) < sharp;
+    size_t count = 0;
+    for (size_t port = 0; port < BSS_MAX_SOURCES; port++) {
+        count += marked[port];
+    }
+    size_t used = (size_t)snprintf(names, size, "output%s", count > 1 ? "s" : "");
+    for (size_t port = 0, named = 0; port < BSS_MAX_SOURCES; port++) {
+        if (marked[port]) {
+            used += (size_t)snprintf(names + used, size - used, "%s %zu", named++ ? "," : "", port);
+        }
+    }
+    return count > 0;
 }
 
-/* With no noise in sight, or more than noise in the outputs, a flat-topped signal is taken to be
- * PSK, whose fourth moment gives it. */
-static double noise_over_signal(const bss_supervisor* self, const bss_source_notes* notes,
-                                double share)
+/* One warning for the outputs, naming the likeliest cause. */
+static void warn_of_outputs(const bss_supervisor* self, const bool* uncertain, const bool* echoing,
+                            bss_status_values* values)
 {
-    static const double flat_topped = 0.25;
-    if (self->lock.model.noise > 0 && !seems_outnumbered(&self->lock)) {
-        return (1 - share) / share;
+    char names[5 * BSS_MAX_SOURCES];
+    const char* doubt = self->echoes.in_use ? bss_multitap_doubt(self->echoes.filters) : NULL;
+    const bool is_full = self->lock.model.sources == self->lock.live.count;
+    if (doubt) {
+        warn(values, "%s", doubt);
+    } else if (!self->echoes.in_use && bss_lock_is_outnumbered(&self->lock)) {
+        warn(values, "the outputs are not independent: there seem to be more sources than "
+                     "antennas; add an antenna, or select a narrower band");
+    } else if (name_outputs(uncertain, names, sizeof names)) {
+        warn(values,
+             "%s cannot be told apart from the rest: they are too alike and too Gaussian, or too "
+             "short; give more samples",
+             names);
+    } else if (name_outputs(echoing, names, sizeof names)) {
+        warn(values, "%s: partly the same as another, from %s", names,
+             is_full ? "echoes or more sources than antennas; add an antenna"
+                     : "echoes or channels whose filters differ; try more taps");
     }
-    const double signal_share =
-        sqrt(fmax(-notes->kurtosis, 0) / (self->tools.type == BSS_REAL ? 2 : 1));
-    return signal_share > sqrt(flat_topped) ? fmax(1 / signal_share - 1, 0) : NAN;
 }
 
 static void describe_sources(const bss_supervisor* self, uint64_t position,
@@ -101,54 +116,52 @@ static void describe_sources(const bss_supervisor* self, uint64_t position,
     bss_matrix mixing;
     bss_matrix combiner;
     double shares[BSS_MAX_CHANNELS];
-    bss_model_mixing(&lock->model, (double)position - lock->alignment.epoch, &mixing);
-    bss_lock_combiner(lock, (double)position, NULL, &combiner, shares);
-    bss_matrix_zero(&values->mixing, self->tools.channels, self->outputs.count);
-    bss_matrix_zero(&values->unmixing, self->outputs.count, self->tools.channels);
-    for (size_t output = 0; output < self->outputs.count; output++) {
-        values->sinr_db[output] = NAN;
+    bool uncertain[BSS_MAX_SOURCES] = {false};
+    bool echoing[BSS_MAX_SOURCES] = {false};
+    bss_matrix_zero(&values->mixing, self->work.channels, self->ports.count);
+    bss_matrix_zero(&values->unmixing, self->ports.count, self->work.channels);
+    for (size_t port = 0; port < self->ports.count; port++) {
+        values->sinr_db[port] = NAN;
     }
+    if (lock->model.sources == 0) {
+        return;
+    }
+    bss_lock_mixing(lock, (double)position, &mixing);
+    bss_lock_combiner(lock, (double)position, NULL, &combiner, shares);
     for (size_t j = 0; j < lock->model.sources; j++) {
-        const bss_source_notes* notes = &lock->notes[j];
-        const bool filtered = self->echoes.in_use && self->echoes.filter_of[j] != BSS_NO_OUTPUT;
-        if (notes->output == BSS_NO_OUTPUT) {
+        const bss_source_stats* stats = &lock->stats[j];
+        const int port = stats->output;
+        for (size_t row = 0; row < lock->live.count && port != BSS_NO_OUTPUT; row++) {
+            BSS_AT(&values->mixing, lock->live.at[row], port) = BSS_AT(&mixing, row, j);
+            BSS_AT(&values->unmixing, port, lock->live.at[row]) = BSS_AT(&combiner, j, row);
+        }
+        if (port == BSS_NO_OUTPUT || !stats->heard) {
             continue;
         }
-        for (size_t row = 0; row < lock->live.count; row++) {
-            const double gain = exp(lock->alignment.channel[lock->live.at[row]].log_gain);
-            BSS_AT(&values->mixing, lock->live.at[row], notes->output) =
-                BSS_AT(&mixing, row, j) / gain;
-            BSS_AT(&values->unmixing, notes->output, lock->live.at[row]) =
-                BSS_AT(&combiner, j, row) * gain;
+        if (self->echoes.in_use && self->echoes.filter_of[j] != BSS_NO_OUTPUT) {
+            values->sinr_db[port] =
+                bss_multitap_sinr_db(self->echoes.filters, self->echoes.filter_of[j]);
+            continue;
         }
-        const double crosstalk = notes->crosstalk > poor_crosstalk / 3 ? notes->crosstalk / 2 : 0;
-        const double impurity = noise_over_signal(self, notes, shares[j]) +
-                                shares[j] * bss_lock_doubt(lock, j) + crosstalk;
-        if (notes->heard) {
-            values->sinr_db[notes->output] =
-                filtered ? bss_multitap_sinr_db(self->echoes.filters, self->echoes.filter_of[j])
-                         : -10 * log10(impurity + 1e-10);
-        }
-        if (!filtered && !notes->vacant && notes->heard && notes->clarity < least_clarity) {
-            warn(values,
-                 "output %d cannot be told apart from another: they are too alike and too "
-                 "Gaussian, or too short",
-                 notes->output);
-        } else if (!filtered && notes->heard && !notes->vacant &&
-                   notes->crosstalk > poor_crosstalk) {
-            warn(values, "output %d holds echoes of another", notes->output);
-        }
+        values->sinr_db[port] = -10 * log10(bss_lock_impurity(lock, self->work.type, j, shares[j]) +
+                                            FLT_EPSILON * FLT_EPSILON);
+        /* A leak is worth a warning once it is harmful and rivals the noise. */
+        const double harm =
+            stats->vacant ? INFINITY : fmax(BSS_HARMFUL_LEAK, (1 - shares[j]) / shares[j]);
+        uncertain[port] = fmax(bss_lock_leak_variance(lock, j), 1 / stats->precision / 4) > harm;
+        echoing[port] = stats->crosstalk / 2 > harm;
     }
+    warn_of_outputs(self, uncertain, echoing, values);
 }
 
 void bss_report_separation(const bss_supervisor* supervisor, uint64_t position,
                            bss_status_values* values, bss_fields* fields)
 {
     const bss_lock* lock = &supervisor->lock;
-    const size_t outputs = supervisor->outputs.count;
+    const size_t outputs = supervisor->ports.count;
     size_t active = 0;
     for (size_t j = 0; j < lock->model.sources; j++) {
-        active += lock->notes[j].heard && !lock->notes[j].vacant && lock->notes[j].distinct;
+        active += lock->stats[j].heard && !lock->stats[j].vacant && lock->stats[j].distinct;
     }
     bss_add_integer(fields, "sources", (int64_t)outputs);
     bss_add_integer(fields, "active", (int64_t)active);
@@ -158,21 +171,13 @@ void bss_report_separation(const bss_supervisor* supervisor, uint64_t position,
                                            : "single tap");
     describe_channels(supervisor, position, values, fields);
     describe_sources(supervisor, position, values);
-    const char* doubt =
-        supervisor->echoes.in_use ? bss_multitap_doubt(supervisor->echoes.filters) : NULL;
-    if (doubt) {
-        warn(values, "%s", doubt);
-    } else if (!supervisor->echoes.in_use && seems_outnumbered(lock)) {
-        warn(values,
-             "the outputs are not independent: there seem to be more sources than antennas");
-    }
-    if (supervisor->phase != BSS_STARTING && lock->model.sources == 0) {
+    if (supervisor->phase != BSS_ACQUIRING && lock->model.sources == 0) {
         warn(values, "no source stands out from the noise");
     } else if (active > outputs) {
         warn(values, "%zu sources are heard, more than the outputs (%zu)", active, outputs);
     }
     bss_add_numbers(fields, "sinr_db", values->sinr_db, outputs);
-    bss_add_number(fields, "noise", lock->model.noise);
+    bss_add_number(fields, "noise", bss_lock_channel_noise(lock));
     bss_add_matrix(fields, "mixing", values->mixing.at, values->mixing.rows,
                    values->mixing.columns);
     bss_add_matrix(fields, "unmixing", values->unmixing.at, values->unmixing.rows,

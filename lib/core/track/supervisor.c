@@ -2,45 +2,69 @@
 #include "track/supervisor.h"
 
 #include "base/numbers.h"
+#include "track/carriers.h"
+#include "track/change.h"
 #include "track/tracker.h"
-#include "track/watch.h"
 
 enum {
-    GLANCE_EVERY = 4096,
-    LONGEST_REST = 32768, /* frames between looks, so a fault that no glance shows is soon found */
-    LONGEST_BACKOFF = 32768,
+    CHECK_FRAMES = 4096,
+    LONGEST_REST =
+        32768, /* tuned samples between measurements, or between acquisitions that fail */
     LONGEST_WIDE_BACKOFF = 1 << 21,
-    RELOCK_FRAMES = BSS_SEARCH_FRAMES + BSS_SHORT_SPAN,
-    FEWEST_FRAMES = 512,
-    CALM_WINDOWS = 6, /* before it rests at all */
-    MARGIN = 64,
-    BATCH_SPAN = BSS_LONG_SPAN
+    FEWEST_SAMPLES = 512,
+    MARGIN = 64
 };
 
-/* Radians that a moving channel may turn between looks. */
+/* Radians that a moving channel may turn between measurements. */
 static const double most_turn = 0.04;
-/* A whole recording fitted at once is meant to have one matrix. */
-static const double batch_patience = 4;
+
+size_t bss_supervisor_lead(const bss_supervisor* supervisor, uint64_t position)
+{
+    double lead = 0;
+    for (size_t c = 0; c < supervisor->work.channels; c++) {
+        lead = fmax(lead, bss_alignment_delay(&supervisor->lock.alignment, c, (double)position));
+    }
+    return (size_t)lead + MARGIN;
+}
+
+static size_t check_frames(const bss_lock* lock)
+{
+    return BSS_CHECK_SAMPLES * lock->band.decimation;
+}
 
 size_t bss_supervisor_need(const bss_supervisor* supervisor, uint64_t position)
 {
     const bss_supervisor* self = supervisor;
-    double ahead = 0;
-    for (size_t i = 0; i < self->lock.live.count; i++) {
-        ahead = fmax(ahead, bss_alignment_delay(&self->lock.alignment, self->lock.live.at[i],
-                                                (double)position));
+    const bss_lock* lock = &self->lock;
+    const bool is_due = position >= self->next_check && !self->frozen;
+    size_t frames = CHECK_FRAMES;
+    if (self->phase == BSS_ACQUIRING) {
+        frames = self->first_span;
+    } else if (is_due && self->phase == BSS_CHECKING) {
+        frames = 2 * bss_lock_span(lock) + check_frames(lock);
+    } else if (is_due && position >= self->next_measurement) {
+        frames = bss_lock_span(lock);
+    } else if (is_due) {
+        frames = bss_max(frames, check_frames(lock));
     }
-    size_t frames = GLANCE_EVERY;
-    if (self->phase == BSS_STARTING) {
-        frames = self->first_frames;
-    } else if (position >= self->next_glance && self->phase == BSS_SUSPECT) {
-        frames = bss_max(RELOCK_FRAMES, self->lock.span + BSS_GLANCE_FRAMES);
-    } else if (position >= self->next_glance && position >= self->next_look) {
-        frames = self->lock.span;
+    frames = bss_min(bss_max(frames, bss_echoes_need(&self->echoes, position)),
+                     self->patience[position > 0]);
+    return bss_max(frames + bss_supervisor_lead(self, position), self->wanted);
+}
+
+void bss_observe_channels(bss_supervisor* supervisor, bss_stretch stretch, bss_lock* lock)
+{
+    const bss_workspace* work = &supervisor->work;
+    const bss_signals window =
+        bss_signals_view(work->type, stretch.window->in, work->channels, stretch.window->frames);
+    const bss_signals raw =
+        bss_signals_part(&window, bss_min((size_t)stretch.offset, window.frames), stretch.frames);
+    bss_observe_offsets(&supervisor->dc, work->estimator.samples, &raw);
+    for (size_t c = 0; c < work->channels; c++) {
+        lock->alignment.channel[c].dc = supervisor->dc.found ? supervisor->dc.mean[c] : 0;
+        supervisor->health[c].clipping =
+            bss_is_clipping(&work->viewer.aligner, raw.at[c], raw.frames);
     }
-    frames = bss_max(frames, bss_echoes_need(&self->echoes, position));
-    return bss_max(frames + (size_t)ahead + MARGIN,
-                   self->starved ? bss_acquisition_reach(&self->tools) : 0);
 }
 
 static uint64_t end_of(bss_stretch stretch)
@@ -51,23 +75,29 @@ static uint64_t end_of(bss_stretch stretch)
 typedef enum { CALM, SURPRISED, LOST } verdict;
 
 /* Tracks the lock through one stretch, unless it is lost there and may start again. */
-static verdict track(bss_supervisor* self, bss_lock* lock, bss_stretch stretch, bool may_lose,
-                     double patience)
+static verdict track(bss_supervisor* self, bss_lock* lock, bss_stretch stretch, bool may_lose)
 {
-    bss_tools* tools = &self->tools;
+    /* A whole recording fitted at once is meant to have one matrix. */
+    static const double batch_patience = 4;
+    bss_workspace* work = &self->work;
     const double waited = bss_middle_of(stretch) - lock->alignment.epoch;
+    const bool is_batch = self->exactly && self->phase == BSS_ACQUIRING;
+    bss_errors errors;
+    bss_quality quality;
     bss_track_predict(lock, bss_middle_of(stretch));
-    bss_look(tools, lock, stretch);
-    bss_judge(tools, lock);
-    if (may_lose && bss_lock_is_lost(tools, lock)) {
+    const bss_signals view = bss_view_of(work, lock, stretch);
+    bss_measure(work, lock, &view, &errors);
+    bss_assess(&work->assessor, work->probe, &lock->model, &quality);
+    if (may_lose && bss_lock_is_lost(lock, &work->probe->evidence, &errors, &quality)) {
         return LOST;
     }
-    const bool surprised = bss_track_update(lock, tools->probe, &tools->errors, waited, patience);
-    bss_lock_note(lock, &tools->probe->evidence, &tools->quality, tools->errors.variance);
+    const bool surprised =
+        bss_track_update(lock, work->probe, &errors, waited, is_batch ? batch_patience : 1);
+    bss_lock_average(lock, &work->probe->evidence, &quality, errors.variance);
+    const double most_delay = (double)work->viewer.aligner.history - MARGIN;
     for (size_t i = 0; i < lock->live.count; i++) {
         double* delay = &lock->alignment.channel[lock->live.at[i]].delay;
-        *delay = bss_clamp(*delay, -(double)tools->most_delay - MARGIN,
-                           (double)tools->most_delay + MARGIN);
+        *delay = bss_clamp(*delay, -most_delay, most_delay);
     }
     return surprised ? SURPRISED : CALM;
 }
@@ -75,64 +105,52 @@ static verdict track(bss_supervisor* self, bss_lock* lock, bss_stretch stretch, 
 static bool any_channel_has_changed(const bss_supervisor* self, const bss_lock* lock,
                                     const bss_window* window, size_t from)
 {
-    const bss_stretch glanced = {window, (ptrdiff_t)from, BSS_GLANCE_FRAMES};
+    const bss_stretch checked = {window, (ptrdiff_t)from, BSS_CHECK_SAMPLES};
     bool changed = false;
-    for (size_t c = 0; c < self->tools.channels; c++) {
-        changed |= bss_channel_has_changed(&self->tools, lock, glanced, c, &self->health[c]);
+    for (size_t c = 0; c < self->work.channels; c++) {
+        changed |= bss_channel_has_changed(&self->work.viewer.aligner, &lock->alignment, checked, c,
+                                           &self->health[c]);
     }
     return changed;
 }
 
+static bool is_too_short(const bss_lock* lock, bss_stretch stretch)
+{
+    return stretch.frames < FEWEST_SAMPLES * lock->band.decimation;
+}
+
 /* Averages over the rest of the window for as long as the channel holds still. Returns where that
  * ended. */
-static uint64_t look_ahead(bss_supervisor* self, bss_lock* lock, const bss_window* window)
+static uint64_t average_ahead(bss_supervisor* self, bss_lock* lock, const bss_window* window)
 {
-    const bool batch = !self->tools.probe->cues.spectra;
     uint64_t end = (uint64_t)lock->seen_to;
-    while (!lock->model.moving) {
-        const size_t span = batch ? bss_max(lock->span, BATCH_SPAN) : lock->span;
+    const size_t span = lock->span;
+    lock->span = self->exactly ? BSS_LONG_SPAN : span;
+    while (!lock->model.moving && lock->model.sources > 0) {
         const bss_stretch stretch =
-            bss_stretch_of(lock, window, (ptrdiff_t)(end - window->position), span);
-        if (stretch.frames < FEWEST_FRAMES ||
+            bss_stretch_of(&self->work, lock, window, (ptrdiff_t)(end - window->position), 0);
+        if (is_too_short(lock, stretch) ||
             any_channel_has_changed(self, lock, window,
-                                    (size_t)stretch.offset + stretch.frames - BSS_GLANCE_FRAMES)) {
+                                    (size_t)stretch.offset + stretch.frames - BSS_CHECK_SAMPLES)) {
             break;
         }
-        self->spare = *lock;
-        if (track(self, lock, stretch, true, batch ? batch_patience : 1) == LOST ||
-            lock->model.moving) {
-            *lock = self->spare;
+        self->trial = *lock;
+        if (track(self, lock, stretch, true) == LOST || lock->model.moving) {
+            *lock = self->trial;
             break;
         }
         end = end_of(stretch);
     }
+    lock->span = span;
     return end;
-}
-
-/* A faint output is an echo or a receiver's flaw if it is mostly a filtered copy of the others, or
- * barely above the noise. */
-static void find_distinct_sources(bss_lock* lock)
-{
-    static const double faint_share = 0.1;
-    static const double mostly = 0.5;
-    double strongest = 0;
-    for (size_t j = 0; j < lock->model.sources; j++) {
-        strongest = fmax(strongest, bss_matrix_column_power(&lock->model.basis, j));
-    }
-    for (size_t j = 0; j < lock->model.sources; j++) {
-        bss_source_notes* notes = &lock->notes[j];
-        const bool faint = bss_matrix_column_power(&lock->model.basis, j) < faint_share * strongest;
-        notes->distinct = !faint || (notes->crosstalk < mostly && !notes->vacant);
-        notes->vacant &= faint;
-    }
 }
 
 static size_t heard_sources(const bss_lock* lock)
 {
     size_t count = 0;
     for (size_t j = 0; j < lock->model.sources; j++) {
-        count += lock->notes[j].heard && !lock->notes[j].vacant &&
-                 lock->notes[j].output != BSS_NO_OUTPUT;
+        count += lock->stats[j].heard && !lock->stats[j].vacant &&
+                 lock->stats[j].output != BSS_NO_OUTPUT;
     }
     return count;
 }
@@ -142,143 +160,185 @@ static uint64_t back_off(uint64_t before, bool again, uint64_t least, uint64_t m
     return again ? bss_min(bss_max(2 * before, least), most) : 0;
 }
 
-static void schedule_retries(bss_supervisor* self, const bss_lock* fresh, uint64_t position,
-                             bool searched_wide)
+static void schedule_retries(bss_supervisor* self, uint64_t position, bool searched_wide)
 {
     bool unrelated = false;
-    for (size_t c = 0; c < self->tools.channels; c++) {
-        unrelated |= self->health[c].state == BSS_CHANNEL_UNRELATED && fresh->model.sources > 0;
+    for (size_t c = 0; c < self->work.channels; c++) {
+        unrelated |= self->health[c].state == BSS_CHANNEL_UNRELATED;
     }
-    const bool soon_again = self->phase != BSS_STARTING &&
-                            position < self->next_acquisition + 2 * (uint64_t)GLANCE_EVERY;
-    self->backoff = back_off(self->backoff, soon_again, BSS_GLANCE_FRAMES, LONGEST_BACKOFF);
+    const size_t decimation = self->fresh.band.decimation;
+    const bool soon_again =
+        self->phase != BSS_ACQUIRING &&
+        position < self->next_acquisition + 2 * (uint64_t)BSS_SHORT_SPAN * decimation;
+    self->backoff =
+        back_off(self->backoff, soon_again, check_frames(&self->fresh), LONGEST_REST * decimation);
     self->next_acquisition = position + self->backoff;
     if (searched_wide) {
         self->wide_backoff =
-            back_off(self->wide_backoff, unrelated, BSS_SEARCH_FRAMES, LONGEST_WIDE_BACKOFF);
+            back_off(self->wide_backoff, unrelated && self->fresh.model.sources > 0,
+                     BSS_SEARCH_FRAMES, LONGEST_WIDE_BACKOFF);
         self->next_wide_search = position + self->wide_backoff;
     }
 }
 
-/* Returns false to wait for a longer window. */
-static bool acquire(bss_supervisor* self, const bss_window* window, size_t offset)
+/* Puts a fresh lock in the place of the old, with each source on the port that it had. */
+static void adopt(bss_supervisor* self, const bss_window* window, size_t offset)
 {
-    bss_tools* tools = &self->tools;
-    bss_lock* fresh = &self->trial;
-    const bool starting = self->lock.model.sources == 0;
+    bss_lock* fresh = &self->fresh;
+    const double fitted_at = fresh->alignment.epoch;
+    self->next_check = self->next_measurement =
+        bss_max(average_ahead(self, fresh, window), window->position + 1);
+    for (size_t j = 0; j < fresh->model.sources; j++) {
+        bss_lock_scale_source(fresh, j, sqrt(fresh->stats[j].level));
+    }
+    bss_lock_move_to(&self->lock,
+                     fmin(fitted_at, self->lock.alignment.epoch +
+                                         (double)(LONGEST_REST * self->lock.band.decimation)));
+    bss_echoes_consider(&self->echoes, &self->work, fresh, window, offset);
+    bss_remember_ports(&self->ports, &self->lock);
+    bss_assign_ports(&self->ports, fresh);
+    self->relocks += self->lock.model.sources > 0;
+    self->acquisitions++;
+    self->lock = *fresh;
+    bss_echoes_adopt(&self->echoes, &self->lock);
+    self->phase = BSS_LOCKED;
+}
+
+static void acquire(bss_supervisor* self, const bss_window* window, size_t offset)
+{
+    const size_t patience = self->patience[window->position > 0];
     const bss_acquisition acquisition = {
         .window = window,
         .offset = offset,
-        .sources = self->outputs.fixed ? self->outputs.count : 0,
-        .exactly = self->outputs.fixed && self->exactly,
-
-        .can_wait = !window->last && window->frames < bss_acquisition_reach(tools),
+        .before = &self->lock,
+        .keep_band =
+            self->lock.model.sources > 0 &&
+            window->position < self->next_acquisition + LONGEST_REST * self->lock.band.decimation,
+        .sources = self->ports.fixed ? self->ports.count : 0,
+        .exactly = self->ports.fixed && self->exactly,
+        .patience = window->last ? 0 : bss_min(patience, self->reach),
+        .search_patience = window->last ? 0 : self->reach,
         .search_wide = window->position >= self->next_wide_search,
+        .first_span = self->phase == BSS_ACQUIRING ? self->first_span : 0,
     };
-    fresh->alignment = self->lock.alignment;
-    self->starved = !bss_acquire(tools, &acquisition, self->health, fresh, &self->spare);
-    if (self->starved) {
-        return false;
+    const bss_dc_offsets dc = self->dc;
+    const bss_stretch ahead = {window, (ptrdiff_t)offset, window->frames - offset};
+    const bss_channel_list live = bss_find_live_channels(&self->work.viewer.aligner, window, offset,
+                                                         self->work.most_delay, self->health);
+    bss_observe_channels(self,
+                         bss_gapless_stretch(&self->work.viewer.aligner, &(bss_alignment){0}, &live,
+                                             ahead, ahead.frames),
+                         &self->lock);
+    self->wanted = bss_acquire(&self->work, &acquisition, self->health, &self->fresh, &self->trial);
+    bss_keep_carriers(&self->lock);
+    if (self->wanted > 0) {
+        self->dc = dc;
+        return;
     }
-    schedule_retries(self, fresh, window->position, acquisition.search_wide);
+    schedule_retries(self, window->position, acquisition.search_wide);
     self->revision++;
     self->rest = 0;
-    if (fresh->live.count <
+    self->must_acquire = false;
+    if (self->fresh.live.count <
         bss_min(self->lock.live.count, bss_max(heard_sources(&self->lock), 1))) {
         self->phase = BSS_HOLDING;
-        self->next_glance = window->position + bss_min(GLANCE_EVERY, window->frames);
-        return true;
+        self->next_check = window->position + bss_min(CHECK_FRAMES, window->frames);
+    } else {
+        adopt(self, window, offset);
     }
-
-    const double fitted_at = fresh->alignment.epoch;
-    self->next_glance = self->next_look =
-        bss_max(look_ahead(self, fresh, window), window->position + 1);
-    for (size_t j = 0; j < fresh->model.sources; j++) {
-        bss_lock_scale_source(fresh, j, sqrt(fresh->notes[j].level));
-    }
-    find_distinct_sources(fresh);
-    bss_lock_move_to(&self->lock, fmin(fitted_at, self->lock.alignment.epoch + LONGEST_REST));
-    bss_echoes_consider(&self->echoes, tools, fresh, window, offset);
-    bss_match_sources(&self->lock, fresh, &self->outputs);
-    self->lock = *fresh;
-    bss_echoes_adopt(&self->echoes, &self->lock);
-    self->relocks += !starting;
-    self->acquisitions++;
-    self->phase = BSS_LOCKED;
-    return true;
 }
 
-static bool is_odd(bss_supervisor* self, const bss_window* window, size_t from)
-{
-    return any_channel_has_changed(self, &self->lock, window, from) ||
-           (self->phase != BSS_HOLDING &&
-            bss_glance_is_odd(&self->tools, &self->lock, window, (ptrdiff_t)from));
-}
-
-/* Lets the old lock serve up to the first odd frames, and has them looked at afresh. */
+/* Lets the old lock serve up to the first frames that differ, and has those measured afresh. */
 static void suspect(bss_supervisor* self, const bss_window* window, size_t frames)
 {
+    const bool locked = self->phase != BSS_HOLDING;
+    const size_t step = check_frames(&self->lock);
+    const size_t arrival =
+        locked ? bss_find_arrival(&self->work, &self->lock, (bss_stretch){window, 0, frames})
+               : frames;
     size_t from = 0;
-    while (from < frames && !is_odd(self, window, from)) {
-        from += BSS_GLANCE_FRAMES;
+    while (from < arrival && !any_channel_has_changed(self, &self->lock, window, from) &&
+           !(locked && bss_sources_have_changed(&self->work, &self->lock,
+                                                (bss_stretch){window, (ptrdiff_t)from, step}))) {
+        from += step;
     }
-    self->phase = BSS_SUSPECT;
-    self->next_glance = window->position + (from < frames ? from : frames / 2);
+    from = bss_min(from, arrival);
+    self->phase = BSS_CHECKING;
+    self->next_check = window->position + (from < frames ? from : frames / 2);
 }
 
 /* Returns false if the lock was lost. */
-static bool look(bss_supervisor* self, const bss_window* window, size_t offset)
+static bool measure(bss_supervisor* self, const bss_window* window, size_t offset)
 {
     const bss_stretch stretch =
-        bss_stretch_of(&self->lock, window, (ptrdiff_t)offset, self->lock.span);
-    self->next_glance = self->next_look =
-        bss_max(end_of(stretch), window->position + BSS_GLANCE_FRAMES);
-    if (stretch.frames < FEWEST_FRAMES) {
+        bss_stretch_of(&self->work, &self->lock, window, (ptrdiff_t)offset, 0);
+    self->next_check = self->next_measurement =
+        bss_max(end_of(stretch), window->position + BSS_CHECK_SAMPLES);
+    if (is_too_short(&self->lock, stretch)) {
         return true;
     }
     bss_lock* tracked = &self->trial;
+    const bss_dc_offsets dc = self->dc;
     *tracked = self->lock;
-    bss_observe_channels(&self->tools, window, offset, stretch.frames, self->health,
-                         &tracked->alignment);
-    const verdict found =
-        track(self, tracked, stretch, window->position >= self->next_acquisition, 1);
+    bss_observe_channels(self, stretch, tracked);
+    bss_keep_carriers(tracked);
+    const verdict found = track(self, tracked, stretch, window->position >= self->next_acquisition);
     if (found == LOST) {
+        self->dc = dc;
         return false;
     }
-    self->lock = *tracked;
+    bss_lock* lock = &self->lock;
+    *lock = *tracked;
     self->revision++;
-    self->rest = back_off(self->rest, found == CALM && self->lock.calm_windows > CALM_WINDOWS,
-                          GLANCE_EVERY, LONGEST_REST);
-    if (self->lock.model.moving) {
-        self->rest = (uint64_t)bss_clamp(most_turn / bss_track_leak_speed(&self->lock) -
-                                             (double)stretch.frames,
-                                         0, (double)self->rest);
+    self->rest = back_off(self->rest, found == CALM && lock->calm_windows >= BSS_SETTLING_WINDOWS,
+                          bss_lock_span(lock), LONGEST_REST * lock->band.decimation);
+    if (lock->model.moving) {
+        self->rest = (uint64_t)bss_clamp(
+            most_turn / bss_track_leak_speed(lock) - (double)stretch.frames, 0, (double)self->rest);
     }
-    self->next_look += self->rest;
+    self->next_measurement += self->rest;
     return true;
 }
 
-static void glance(bss_supervisor* self, const bss_window* window)
+/* Between measurements: returns whether one is due early. */
+static bool check_sources(bss_supervisor* self, const bss_window* window, size_t frames)
 {
-    const size_t frames = bss_min(GLANCE_EVERY, window->frames);
-    const size_t last = frames - bss_min(frames, BSS_GLANCE_FRAMES);
-    const bool retry = self->wide_backoff > 0 && window->position >= self->next_wide_search &&
-                       self->lock.model.sources > 0;
+    const bss_lock* lock = &self->lock;
+    if (window->position < self->next_source_check) {
+        return false;
+    }
+    self->next_source_check = window->position + (lock->band.decimation - 1) * CHECK_FRAMES;
+    const size_t length = check_frames(lock);
+    return bss_sources_have_changed(
+        &self->work, lock,
+        (bss_stretch){window, (ptrdiff_t)(frames - bss_min(frames, length)), length});
+}
+
+static void check(bss_supervisor* self, const bss_window* window)
+{
+    const bss_lock* lock = &self->lock;
+    const size_t frames = bss_min(bss_min(CHECK_FRAMES, window->frames), self->patience[1]);
+    const bool may_acquire = window->position >= self->next_acquisition;
     const bool locked = self->phase == BSS_LOCKED;
-    if (any_channel_has_changed(self, &self->lock, window, last) &&
-        window->position >= self->next_acquisition) {
+    if (may_acquire &&
+        any_channel_has_changed(self, lock, window, frames - bss_min(frames, BSS_CHECK_SAMPLES))) {
         suspect(self, window, frames);
-    } else if (locked && retry) {
-        self->phase = BSS_SUSPECT;
-        self->retrying = true;
-    } else if (locked && window->position >= self->next_look) {
-        if (!look(self, window, 0)) {
-            suspect(self, window, bss_min(self->lock.span, window->frames));
+    } else if (locked && self->wide_backoff > 0 && window->position >= self->next_wide_search) {
+        self->phase = BSS_CHECKING;
+        self->must_acquire = true;
+    } else if (locked && window->position >= self->next_measurement) {
+        if (!measure(self, window, 0)) {
+            suspect(self, window, bss_min(bss_lock_span(lock), window->frames));
         }
-    } else if (locked && bss_glance_is_odd(&self->tools, &self->lock, window, (ptrdiff_t)last)) {
-        self->next_look = window->position;
+    } else if (locked && may_acquire &&
+               bss_find_arrival(&self->work, lock, (bss_stretch){window, 0, frames}) < frames) {
+        /* What has come may lie outside the band that a measurement sees. */
+        self->must_acquire = lock->band.decimation > 1;
+        suspect(self, window, frames);
+    } else if (locked && check_sources(self, window, frames)) {
+        self->next_measurement = window->position;
     } else {
-        self->next_glance = window->position + frames;
+        self->next_check = window->position + frames;
     }
 }
 
@@ -294,12 +354,15 @@ static size_t spread_of_delays(const bss_lock* lock, size_t most)
     return bss_min((size_t)(greatest - least), bss_min(most, 2 * (size_t)BSS_SHORT_SPAN));
 }
 
-/* The change may lie anywhere in the first odd frames, so the new look begins after them. */
-static void settle_suspicion(bss_supervisor* self, const bss_window* window)
+/* The change may lie anywhere in the first frames that differ, so the new window begins after them.
+ */
+static void settle(bss_supervisor* self, const bss_window* window)
 {
-    const size_t offset = BSS_GLANCE_FRAMES;
-    if (window->frames < offset + FEWEST_FRAMES) {
-        self->next_glance = UINT64_MAX;
+    const size_t offset = self->must_acquire
+                              ? BSS_CHECK_SAMPLES
+                              : bss_min(check_frames(&self->lock), window->frames / 2);
+    if (window->frames < offset + FEWEST_SAMPLES) {
+        self->next_check = UINT64_MAX;
         return;
     }
     bool dead_in_lock = self->lock.live.count == 0;
@@ -307,43 +370,41 @@ static void settle_suspicion(bss_supervisor* self, const bss_window* window)
         const bss_channel_state state = self->health[self->lock.live.at[i]].state;
         dead_in_lock |= state == BSS_CHANNEL_FLAT || state == BSS_CHANNEL_FAINT;
     }
-    const bool must = self->starved || self->retrying || dead_in_lock ||
+    const bool must = self->wanted > 0 || self->must_acquire || dead_in_lock ||
                       any_channel_has_changed(self, &self->lock, window, offset);
-    if (!must && look(self, window, offset)) {
+    if (!must && measure(self, window, offset)) {
         self->phase = BSS_LOCKED;
         return;
     }
-    if (!self->starved) {
-        bss_observe_channels(&self->tools, window, offset, BSS_SHORT_SPAN, self->health,
-                             &self->lock.alignment);
-    }
-    self->retrying = false;
-    if (!acquire(self, window, offset + spread_of_delays(&self->lock, window->frames / 2))) {
-        self->next_glance = window->position;
-    }
+    self->next_check = window->position;
+    acquire(self, window, offset + spread_of_delays(&self->lock, (window->frames - offset) / 2));
 }
 
 size_t bss_supervise(bss_supervisor* supervisor, const bss_window* window)
 {
     bss_supervisor* self = supervisor;
-    if (window->break_at != UINT64_MAX && window->break_at > self->last_break &&
-        self->phase == BSS_LOCKED && window->break_at < window->position + GLANCE_EVERY) {
-        self->last_break = self->next_glance = window->break_at;
-        self->next_acquisition = self->next_wide_search = 0;
-        self->phase = BSS_SUSPECT;
-        return 0;
-    }
-    if (self->phase == BSS_STARTING) {
-        if (!self->starved) {
-            bss_observe_channels(&self->tools, window, 0, window->frames, self->health,
-                                 &self->lock.alignment);
-        }
+    if (self->phase == BSS_ACQUIRING) {
         acquire(self, window, 0);
-    } else if (window->position >= self->next_glance) {
-        (self->phase == BSS_SUSPECT ? settle_suspicion : glance)(self, window);
+    } else if (self->frozen) {
+        return window->frames;
+    } else if (window->break_at != UINT64_MAX && window->break_at > self->last_break &&
+               self->phase == BSS_LOCKED && window->break_at < window->position + CHECK_FRAMES) {
+        self->last_break = self->next_check = window->break_at;
+        self->next_acquisition = self->next_wide_search = 0;
+        self->phase = BSS_CHECKING;
+    } else if (window->position >= self->next_check) {
+        (self->phase == BSS_CHECKING ? settle : check)(self, window);
     } else {
-        bss_echoes_follow(&self->echoes, &self->tools, &self->lock, window);
-        return (size_t)bss_min(self->next_glance - window->position, window->frames);
+        bss_echoes_follow(&self->echoes, &self->work, &self->lock, window);
+        return (size_t)bss_min(self->next_check - window->position, window->frames);
     }
     return 0;
+}
+
+void bss_supervisor_restart(bss_supervisor* supervisor)
+{
+    supervisor->phase = BSS_ACQUIRING;
+    supervisor->lock.model.sources = 0;
+    supervisor->echoes.in_use = false;
+    supervisor->wanted = supervisor->next_wide_search = 0;
 }

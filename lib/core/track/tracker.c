@@ -2,15 +2,14 @@
 #include "track/tracker.h"
 
 #include "base/numbers.h"
-
-enum { SETTLING_WINDOWS = 8 };
+#include "whiten/chance.h"
 
 /* The least gain of each filter, squared. */
 static const double leak_floor = 1.0 / 1024;
 static const double phase_floor = 1.0 / 32;
 static const double delay_floor = 1.0 / 256;
 
-static void predict(bss_uncertainty* u, double frames)
+static void predict(bss_kalman* u, double frames)
 {
     u->value += frames * (2 * u->shared + frames * u->rate);
     u->shared += frames * u->rate;
@@ -20,7 +19,7 @@ typedef struct {
     double value, rate;
 } gains;
 
-static gains observe_value(bss_uncertainty* u, double variance)
+static gains observe_value(bss_kalman* u, double variance)
 {
     const gains gain = {u->value / (u->value + variance), u->shared / (u->value + variance)};
     u->rate = fmax(u->rate - gain.rate * u->shared, 0);
@@ -29,7 +28,7 @@ static gains observe_value(bss_uncertainty* u, double variance)
     return gain;
 }
 
-static gains observe_rate(bss_uncertainty* u, double variance)
+static gains observe_rate(bss_kalman* u, double variance)
 {
     const gains gain = {u->shared / (u->rate + variance), u->rate / (u->rate + variance)};
     u->value = fmax(u->value - gain.value * u->shared, 0);
@@ -39,13 +38,13 @@ static gains observe_rate(bss_uncertainty* u, double variance)
 }
 
 /* Returns the trend, which has unit variance while the filter is right. */
-static double complex follow_trend(bss_uncertainty* u, double complex innovation, double variance)
+static double complex follow_trend(bss_kalman* u, double complex innovation, double variance)
 {
     return u->trend = 0.6 * u->trend + 0.8 * innovation / sqrt(u->value + variance);
 }
 
 /* Admits that the innovation may be real, and may have built up over the wait. */
-static void open_up(bss_uncertainty* u, double complex innovation, double variance, double waited)
+static void open_up(bss_kalman* u, double complex innovation, double variance, double waited)
 {
     const double size = bss_power(innovation) + variance;
     u->value += size;
@@ -81,11 +80,11 @@ void bss_track_choose_span(bss_lock* lock)
 {
     static const double most_turn = 0.1; /* radians in a window */
     const double speed = lock->model.moving ? bss_track_speed(lock) : 0;
-    if (lock->span < BSS_SHORT_SPAN && lock->calm_windows >= SETTLING_WINDOWS) {
+    if (lock->span < BSS_SHORT_SPAN && lock->calm_windows >= BSS_SETTLING_WINDOWS) {
         lock->span *= 2;
     }
     while (lock->span > BSS_SHORTEST_SPAN && lock->span <= BSS_SHORT_SPAN &&
-           speed * (double)lock->span > most_turn) {
+           speed * (double)bss_lock_span(lock) > most_turn) {
         lock->span /= 2;
     }
 }
@@ -118,10 +117,10 @@ typedef struct {
 } correction;
 
 /* A quantity with no uncertainty stays pinned until it surprises. */
-static correction track_channel(bss_uncertainty* u, double innovation, double variance,
-                                double floor, double waited)
+static correction track_channel(bss_kalman* u, double innovation, double variance, double floor,
+                                double waited)
 {
-    const bool surprised = bss_is_beyond_chance(creal(follow_trend(u, innovation, variance)));
+    const bool surprised = fabs(creal(follow_trend(u, innovation, variance))) > BSS_BEYOND_CHANCE;
     if (surprised) {
         open_up(u, innovation, variance, waited);
     }
@@ -135,13 +134,14 @@ static correction track_channel(bss_uncertainty* u, double innovation, double va
 
 static bool track_delays(bss_lock* lock, const bss_probe* probe, bss_errors* errors, double waited)
 {
-    static const double largest_step = 1; /* samples; beyond it the slope says little */
+    const double largest_step =
+        bss_band_delay_scale(lock->band); /* beyond it the slope says little */
     double steps[BSS_MAX_CHANNELS] = {0};
     bool surprised = false;
     for (size_t c = 1; c < errors->outputs; c++) {
         bss_channel_offsets* offsets = &lock->alignment.channel[lock->live.at[c]];
-        const bool pinned =
-            lock->delays[c].value == 0 && fabs(errors->delays.value[c]) < BSS_NEGLIGIBLE_DELAY;
+        const bool pinned = lock->delays[c].value == 0 &&
+                            fabs(errors->delays.value[c]) < BSS_NEGLIGIBLE_DELAY * largest_step;
         if (pinned || (lock->delays_held && offsets->drift == 0)) {
             continue;
         }
@@ -170,12 +170,13 @@ static void remove_turns(bss_channel_frame frame, size_t sources, const double* 
 static bool track_phases(bss_lock* lock, const bss_probe* probe, bss_errors* errors, double waited)
 {
     const bss_evidence* evidence = &probe->evidence;
-    const bss_channel_frame frame = bss_frame_of(lock, probe, errors);
+    const bss_channel_frame frame = bss_frame_of(errors);
     bss_channel_errors turns;
     bss_channel_errors late_turns;
     bool surprised = false;
-    bss_solve_channels(&evidence->leak, &evidence->leak.pull, errors->sources, frame, &turns);
-    bss_solve_channels(&evidence->leak, &evidence->late_pull, errors->sources, frame, &late_turns);
+    bss_solve_channels(&evidence->leak, &evidence->leak.gradient, errors->sources, frame, &turns);
+    bss_solve_channels(&evidence->leak, &evidence->gradient_trend, errors->sources, frame,
+                       &late_turns);
     for (size_t c = 1; c < errors->outputs; c++) {
         bss_channel_offsets* offsets = &lock->alignment.channel[lock->live.at[c]];
         const correction fix =
@@ -211,7 +212,7 @@ static bool notice_surprise(bss_lock* lock, const bss_errors* errors, double lim
     }
     for (size_t i = 0; i < errors->outputs; i++) {
         for (size_t j = 0; j < errors->sources; j++) {
-            bss_uncertainty* leak = &lock->leaks[i][j];
+            bss_kalman* leak = &lock->leaks[i][j];
             if (i != j) {
                 /* An entry that this window barely sees has no part in the surprise. */
                 const double variance = fmin(errors->variance[i][j], 16 * leak->value);
@@ -235,7 +236,7 @@ static void track_leaks(bss_lock* lock, const bss_errors* errors)
     bss_matrix_zero(&speeding, errors->outputs, errors->outputs);
     for (size_t i = 0; i < errors->outputs; i++) {
         for (size_t j = 0; j < errors->sources; j++) {
-            bss_uncertainty* leak = &lock->leaks[i][j];
+            bss_kalman* leak = &lock->leaks[i][j];
             if (i == j) {
                 continue;
             }
@@ -279,8 +280,8 @@ static void hold_levels(bss_lock* lock, const bss_evidence* evidence, double wai
 {
     const double most = bss_track_speed(lock) * waited;
     for (size_t j = 0; j < evidence->sources && evidence->steady; j++) {
-        const double level = lock->notes[j].level;
-        if (lock->notes[j].heard && fabs(log(evidence->signal[j] / level)) < M_LN2) {
+        const double level = lock->stats[j].level;
+        if (lock->stats[j].heard && fabs(log(evidence->signal[j] / level)) < M_LN2) {
             bss_lock_scale_source(lock, j,
                                   exp(bss_clamp(log(evidence->signal[j]) / 6, -most, most)));
         }
@@ -291,15 +292,16 @@ bool bss_track_update(bss_lock* lock, const bss_probe* probe, bss_errors* errors
                       double patience)
 {
     waited = fmax(waited, errors->frames);
-    bool surprised = probe->cues.delays && track_delays(lock, probe, errors, waited);
-    surprised |= lock->spinning && track_phases(lock, probe, errors, waited);
+    bool surprised =
+        probe->cues.delays && !bss_lock_is_wrong(lock) && track_delays(lock, probe, errors, waited);
+    surprised |= lock->has_frequency_offset && track_phases(lock, probe, errors, waited);
     surprised |= notice_surprise(lock, errors,
                                  patience * bss_chance_limit(errors, probe->outputs.type), waited);
     lock->scatter += (errors->scatter - lock->scatter) / 4;
     lock->calm_windows = surprised ? 0 : lock->calm_windows + 1;
     track_leaks(lock, errors);
     bss_move_spin_to_channels(lock, probe, errors);
-    if (lock->model.moving && lock->calm_windows >= SETTLING_WINDOWS &&
+    if (lock->model.moving && lock->calm_windows >= BSS_SETTLING_WINDOWS &&
         motion_is_chance(lock, errors)) {
         bss_stop_motion(lock);
     }

@@ -7,6 +7,9 @@
 
 #include "track/errors.h"
 
+/* Windows without a surprise, after which a channel counts as calm. */
+enum { BSS_SETTLING_WINDOWS = 7 };
+
 /* Moves the lock to the middle of the next window, and widens its uncertainties for the wait. */
 void bss_track_predict(bss_lock* lock, double frame);
 
@@ -24,7 +27,7 @@ double bss_track_speed(const bss_lock* lock);
 /* The same for the leaks, which between close sources grow faster than the columns turn. */
 double bss_track_leak_speed(const bss_lock* lock);
 
-/* Samples. A whole delay is left alone until it is wrong by more: a leak of -50 dB or so. */
+/* Tuned samples. A whole delay is left alone until it is wrong by more: a leak of -50 dB or so. */
 #define BSS_NEGLIGIBLE_DELAY 0.006
 
 /* Of a sample clock before anything is known of it: (20 ppm)^2. */

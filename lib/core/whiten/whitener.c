@@ -5,13 +5,13 @@
 #include "base/status.h"
 #include "dsp/dc.h"
 #include "stream/stage.h"
-#include "whiten/survey.h"
+#include "whiten/subspace.h"
 
 enum {
     HOP_FRAMES = 2048,
     FIRST_FRAMES = BSS_JUDGED_FRAMES,
-    SURVEY_FRAMES = 4096,
-    SURVEY_EVERY = 65536
+    COUNT_FRAMES = 4096,
+    COUNT_EVERY = 65536
 };
 
 /* Of the strongest dimension: below this, single precision has only rounding to show. */
@@ -21,11 +21,11 @@ static const double level_leap = 1000; /* in power */
 
 typedef struct {
     bss_whitener_config config;
-    bss_surveyor surveyor;
-    bss_survey survey;
+    bss_subspace_estimator estimator;
+    bss_subspace subspace;
     bss_dc dc[BSS_MAX_CHANNELS];
     double complex means[BSS_MAX_CHANNELS];
-    uint64_t position, learnt_to, next_survey;
+    uint64_t position, learnt_to, next_count;
     double frames; /* in the covariance */
     double powers[BSS_MAX_CHANNELS];
     bss_matrix covariance, whitening;
@@ -38,7 +38,7 @@ bss_whitener_config bss_whitener_defaults(size_t channels, bss_sample_type type)
 
 static void learn(whitener* self, const bss_signals* channels)
 {
-    const bss_sample_kernels* samples = self->surveyor.samples;
+    const bss_sample_kernels* samples = self->estimator.samples;
     bss_matrix covariance;
     for (size_t c = 0; c < channels->count; c++) {
         bss_dc_observe(&self->dc[c], samples, channels->type, channels->at[c], channels->frames);
@@ -46,7 +46,7 @@ static void learn(whitener* self, const bss_signals* channels)
     }
     bss_matrix_identity(&covariance, channels->count);
     const bss_signals centred =
-        bss_signals_mix(samples, &covariance, channels, self->means, &self->surveyor.room);
+        bss_signals_mix(samples, &covariance, channels, self->means, &self->estimator.scratch);
     bss_signals_correlate(samples, &centred, &centred, &covariance);
     const double added = (double)channels->frames;
     double power = 0;
@@ -76,7 +76,7 @@ static void learn(whitener* self, const bss_signals* channels)
 /* Of all the matrices that whiten, takes the nearest to the last, so the outputs never jump. */
 static void renew_whitening(whitener* self)
 {
-    bss_survey principal = {.rank = 0};
+    bss_subspace principal = {.rank = 0};
     bss_matrix fresh;
     bss_matrix turn;
     bss_matrix_eigen(&self->covariance, principal.powers, &principal.axes);
@@ -84,7 +84,7 @@ static void renew_whitening(whitener* self)
         self->powers[i] = fmax(principal.powers[i], 0);
         principal.rank += principal.powers[i] > empty_ratio * principal.powers[0];
     }
-    bss_survey_whitening(&principal, self->config.outputs, &fresh);
+    bss_subspace_whitening(&principal, self->config.outputs, &fresh);
     bss_matrix_multiply(&turn, &self->whitening, &self->covariance);
     bss_matrix_multiply_adjoint(&turn, &turn, &fresh);
     /* Completes the turn along dimensions that either matrix lacks. */
@@ -101,9 +101,9 @@ static void renew_whitening(whitener* self)
 static size_t need(const void* state)
 {
     const whitener* self = state;
-    return self->position == 0                   ? FIRST_FRAMES
-           : self->position >= self->next_survey ? SURVEY_FRAMES
-                                                 : HOP_FRAMES;
+    return self->position == 0                  ? FIRST_FRAMES
+           : self->position >= self->next_count ? COUNT_FRAMES
+                                                : HOP_FRAMES;
 }
 
 static size_t step(void* state, const bss_window* window)
@@ -120,20 +120,21 @@ static size_t step(void* state, const bss_window* window)
         renew_whitening(self);
         self->learnt_to = self->position + fresh->frames;
     }
-    if (self->position >= self->next_survey && (self->position == 0 || !window->last)) {
-        bss_survey_channels(&self->surveyor, &ahead, self->means, ahead.frames, 0, &self->survey);
-        self->next_survey += SURVEY_EVERY;
+    if (self->position >= self->next_count && (self->position == 0 || !window->last)) {
+        self->subspace =
+            bss_estimate_subspace(&self->estimator, &ahead, ahead.frames, (bss_count_prior){0});
+        self->next_count += COUNT_EVERY;
     }
     self->position += now.frames;
-    return bss_signals_mix(self->surveyor.samples, &self->whitening, &now, self->means, &out)
+    return bss_signals_mix(self->estimator.samples, &self->whitening, &now, self->means, &out)
         .frames;
 }
 
 static void report(void* state, bss_fields* fields)
 {
     const whitener* self = state;
-    bss_add_integer(fields, "sources", (int64_t)self->survey.sources);
-    bss_add_number(fields, "noise", self->survey.noise);
+    bss_add_integer(fields, "sources", (int64_t)self->subspace.sources);
+    bss_add_number(fields, "noise", self->subspace.noise);
     bss_add_numbers(fields, "powers", self->powers, self->config.channels);
     bss_add_matrix(fields, "whitening", self->whitening.at, self->config.outputs,
                    self->config.channels);
@@ -151,7 +152,7 @@ bss_status bss_whitener_create(const bss_whitener_config* config, bss_stream** s
     whitener* self = BSS_TAKE(&arena, whitener, 1);
     if (self) {
         self->config = *config;
-        self->surveyor = bss_surveyor_take(&arena, config->type, config->channels);
+        self->estimator = bss_subspace_estimator_take(&arena, config->type, config->channels);
         bss_matrix_zero(&self->covariance, config->channels, config->channels);
         bss_matrix_zero(&self->whitening, config->outputs, config->channels);
     }

@@ -14,7 +14,7 @@ LAYERS = [
     {"math", "frames"},
     {"dsp"},
     {"stream", "packets"},
-    {"separator", "detect", "array", "whiten", "align"},
+    {"separator", "detect", "array", "whiten"},
     {"ica", "echo", "sparse", "chaos", "neural", "ais"},
     {"track", "fading"},
     {"psk"},

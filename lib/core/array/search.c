@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-3.0-or-later */
-#include "align/search.h"
+#include "array/search.h"
 
 #include "base/numbers.h"
 #include "math/quantile.h"
@@ -42,7 +42,7 @@ static const double nearest_favour = 1.5;
 
 bss_searcher bss_searcher_take(bss_arena* arena, bss_sample_type type, size_t history)
 {
-    return (bss_searcher){bss_aligner_take(arena, type, 2, BSS_SEARCH_FRAMES, history),
+    return (bss_searcher){bss_viewer_take(arena, type, 2, BSS_SEARCH_FRAMES, history),
                           bss_fft_plan(arena, TRANSFORM, BSS_FFT_FORWARD),
                           bss_signals_take(arena, BSS_COMPLEX, SEGMENTS, TRANSFORM),
                           bss_signals_take(arena, BSS_COMPLEX, SEGMENTS, TRANSFORM),
@@ -54,14 +54,24 @@ static float complex* complex_row(const bss_signals* signals, size_t row)
     return (float complex*)signals->at[row];
 }
 
-/* Transforms a feature of `frames` aligned frames, less its mean and padded with zeros. */
+/* Transforms a feature of `frames` tuned samples, `offset` of them into the search, less its mean
+ * and padded with zeros. */
 static void transform(const bss_searcher* self, const bss_search* search,
                       const bss_alignment* alignment, size_t side, feature kind, ptrdiff_t offset,
                       size_t frames, float complex* spectrum)
 {
     const bss_channel_list one = {1, {side ? search->channel : search->reference}};
-    const bss_signals view = bss_aligner_view(&self->aligner, alignment, search->window, &one,
-                                              offset, frames + TURN_LAG);
+    const size_t step = search->band.decimation;
+    const ptrdiff_t from = search->offset + offset * (ptrdiff_t)step;
+    const ptrdiff_t left = bss_aligned_extent(alignment, search->window, one.at[0]).end - from;
+    if (left < (ptrdiff_t)step) {
+        memset(spectrum, 0, TRANSFORM * sizeof *spectrum);
+        return;
+    }
+    frames = bss_min(frames, (size_t)left / step);
+    const bss_signals view =
+        bss_view(&self->viewer, alignment, &one, search->band,
+                 (bss_stretch){search->window, from, (frames + TURN_LAG) * step});
     const float scale = (float)search->scale[side];
     float complex* x = complex_row(&self->work, 0);
     if (view.type == BSS_COMPLEX) {
@@ -86,7 +96,7 @@ static void transform(const bss_searcher* self, const bss_search* search,
         end--;
     }
     const float complex mean = (float complex)(
-        self->aligner.samples->sum(BSS_COMPLEX, (float*)(values + first), end - first) /
+        self->viewer.aligner.samples->sum(BSS_COMPLEX, (float*)(values + first), end - first) /
         (double)bss_max(end - first, 1));
     for (size_t n = first; n < end; n++) {
         values[n] -= mean;
@@ -152,22 +162,22 @@ static peak correlate_block(const bss_searcher* self, double needed, size_t segm
 static peak correlate(const bss_searcher* self, const bss_search* search,
                       const bss_alignment* alignment, attempt how, ptrdiff_t first, ptrdiff_t last)
 {
-    const double needed = least_prominence *
-                          (how.kind == POWER || self->aligner.room.type == BSS_REAL ? 2 : 1) *
-                          (how.kind == SAMPLES ? 1 : symbol_lines);
+    const double needed =
+        least_prominence *
+        (how.kind == POWER || self->viewer.aligner.scratch.type == BSS_REAL ? 2 : 1) *
+        (how.kind == SAMPLES ? 1 : symbol_lines);
     peak best = {0};
     for (size_t s = 0; s < how.segments; s++) {
-        transform(self, search, alignment, 0, how.kind, search->offset + (ptrdiff_t)(s * SEGMENT),
-                  SEGMENT, complex_row(&self->reference, s));
+        transform(self, search, alignment, 0, how.kind, (ptrdiff_t)(s * SEGMENT), SEGMENT,
+                  complex_row(&self->reference, s));
     }
     for (size_t taken = 0;; taken++) {
         const ptrdiff_t lag = first + ((ptrdiff_t)taken + 1 - (ptrdiff_t)how.segments) * SEGMENT;
         if (lag > last) {
             return best;
         }
-        transform(self, search, alignment, 1, how.kind,
-                  search->offset + first + (ptrdiff_t)(taken * SEGMENT), TRANSFORM,
-                  complex_row(&self->candidate, taken % how.segments));
+        transform(self, search, alignment, 1, how.kind, first + (ptrdiff_t)(taken * SEGMENT),
+                  TRANSFORM, complex_row(&self->candidate, taken % how.segments));
         if (lag >= first) {
             const peak found = correlate_block(self, needed, how.segments, taken + 1, lag, last);
             const double favour =
@@ -188,12 +198,13 @@ static bool try_lags(const bss_searcher* self, const bss_search* search, attempt
     bss_alignment_move_to(&trial, (double)search->window->position + (double)search->offset);
     offsets->delay = round(offsets->delay);
     const bss_extent has = bss_aligned_extent(&trial, search->window, search->channel);
-    first =
-        first > has.first - search->offset - SEGMENT ? first : has.first - search->offset - SEGMENT;
+    const ptrdiff_t step = (ptrdiff_t)search->band.decimation;
+    const ptrdiff_t earliest = has.first - search->offset - SEGMENT * step;
+    first = first > earliest ? first : earliest;
     last = last < has.end - search->offset ? last : has.end - search->offset;
     const peak found =
-        first <= last ? correlate(self, search, &trial, how, first, last) : (peak){0};
-    offsets->delay += (double)found.lag;
+        first <= last ? correlate(self, search, &trial, how, first / step, last / step) : (peak){0};
+    offsets->delay += (double)(found.lag * step);
     /* A faint peak of a product is proved if the samples match there once their spin is undone. */
     const bool proved = found.clear || (how.kind != SAMPLES && found.prominence > worth_a_check &&
                                         bss_search_frequency(self, search, &trial));
@@ -215,13 +226,15 @@ bool bss_search_wide(const bss_searcher* searcher, const bss_search* search, siz
 {
     static const attempt attempts[] = {
         {SAMPLES, 1}, {SAMPLES, SEGMENTS}, {POWER, SEGMENTS}, {TURN, SEGMENTS}, {SQUARE, SEGMENTS}};
-    const size_t count = searcher->aligner.room.type == BSS_REAL ? 3 : BSS_COUNT(attempts);
+    const size_t count =
+        searcher->viewer.aligner.scratch.type == BSS_REAL ? 3 : BSS_COUNT(attempts);
     const double start = (double)search->window->position + (double)search->offset;
     const double now = round(bss_alignment_delay(alignment, search->channel, start));
+    const ptrdiff_t step = (ptrdiff_t)search->band.decimation;
     /* A channel that started late or lost samples has nothing to match the reference's first ones.
      */
     const ptrdiff_t room = bss_aligned_extent(alignment, search->window, search->reference).end -
-                           search->offset - BSS_SEARCH_FRAMES;
+                           search->offset - BSS_SEARCH_FRAMES * step;
     bss_search later = *search;
     later.offset += (ptrdiff_t)bss_clamp((double)room, 0, (double)most + now);
 
@@ -232,9 +245,10 @@ bool bss_search_wide(const bss_searcher* searcher, const bss_search* search, siz
         if (!repeats && try_lags(searcher, from, attempts[i / 2], -(ptrdiff_t)most - (ptrdiff_t)now,
                                  last, alignment)) {
             /* Again, in case the peak lay across two blocks of lags. */
-            try_lags(searcher, from, attempts[i / 2], -SEGMENT / 2, SEGMENT / 2 - 1, alignment);
+            try_lags(searcher, from, attempts[i / 2], -SEGMENT / 2 * step, (SEGMENT / 2 - 1) * step,
+                     alignment);
             alignment->channel[search->channel].since =
-                fmax((double)search->window->position + now, 0);
+                search->window->position > 0 ? fmax(start + now, 0) : 0;
             return true;
         }
     }
@@ -250,11 +264,13 @@ static bool spins_evenly(const bss_searcher* self, const float* beat, size_t fra
     static const double fast = 3 * BSS_TWO_PI; /* radians in a part, beyond any such mistake */
     const size_t part = frames / PARTS;
     float* still = self->work.at[1];
-    self->aligner.products->rotate(beat, (const float[2]){0, 0}, 1, -rate, still, frames);
-    const double complex whole = self->aligner.samples->sum(BSS_COMPLEX, still, frames) / PARTS;
+    self->viewer.aligner.products->rotate(beat, (const float[2]){0, 0}, 1, -rate, still, frames);
+    const double complex whole =
+        self->viewer.aligner.samples->sum(BSS_COMPLEX, still, frames) / PARTS;
     bool even = true;
     for (size_t p = 0; p < PARTS; p++) {
-        even &= cabs(self->aligner.samples->sum(BSS_COMPLEX, still + 2 * p * part, part) / whole -
+        even &= cabs(self->viewer.aligner.samples->sum(BSS_COMPLEX, still + 2 * p * part, part) /
+                         whole -
                      1) < most_unlike;
     }
     return even || fabs(rate) * (double)part > fast;
@@ -271,13 +287,15 @@ bool bss_search_frequency(const bss_searcher* searcher, const bss_search* search
     bss_search shared = *search;
     shared.offset = extent.first > search->offset ? extent.first : search->offset;
     search = &shared;
+    const size_t step = search->band.decimation;
     const ptrdiff_t available = extent.end - search->offset;
-    if (searcher->aligner.room.type == BSS_REAL || available < FEWEST_FRAMES) {
+    if (searcher->viewer.aligner.scratch.type == BSS_REAL ||
+        available < (ptrdiff_t)(FEWEST_FRAMES * step)) {
         return false;
     }
-    const bss_signals view =
-        bss_aligner_view(&searcher->aligner, alignment, search->window, &both, search->offset,
-                         bss_min(available, BSS_SEARCH_FRAMES));
+    const bss_signals view = bss_view(&searcher->viewer, alignment, &both, search->band,
+                                      (bss_stretch){search->window, search->offset,
+                                                    bss_min(available, BSS_SEARCH_FRAMES * step)});
     const float scale = (float)(search->scale[0] * search->scale[1]);
     float complex* beat = complex_row(&searcher->work, 0);
     float complex* spectrum = complex_row(&searcher->work, 1);
@@ -306,7 +324,7 @@ bool bss_search_frequency(const bss_searcher* searcher, const bss_search* search
     /* Any two carriers beat. Only one signal on two oscillators also correlates at one lag. */
     bss_alignment trial = *alignment;
     bss_alignment_move_to(&trial, (double)search->window->position + (double)search->offset);
-    trial.channel[search->channel].rate += rate / DECIMATION;
+    trial.channel[search->channel].rate += rate / (double)(DECIMATION * step);
     enum { NEARBY = 4 };
     if (!correlate(searcher, search, &trial, (attempt){SAMPLES, SEGMENTS}, -NEARBY, NEARBY).clear) {
         return false;

@@ -2,14 +2,14 @@
 /* Finds the whole-sample delay and the frequency offset of one channel against another. */
 #pragma once
 
-#include "align/aligner.h"
+#include "array/view.h"
 #include "math/fft.h"
 
-/* Frames that one search takes from the reference, at most. */
+/* Tuned samples that one search takes from the reference, at most. */
 enum { BSS_SEARCH_FRAMES = 16384 };
 
 typedef struct {
-    bss_aligner aligner;
+    bss_viewer viewer;
     bss_fft* fft;
     bss_signals reference, candidate, work;
 } bss_searcher;
@@ -19,6 +19,7 @@ typedef struct {
     size_t reference, channel;
     ptrdiff_t offset; /* into the window, where the samples to compare begin */
     double scale[2];  /* brings the reference, and the channel, to about unit power */
+    bss_band band;    /* the search is made on its tuned samples */
 } bss_search;
 
 bss_searcher bss_searcher_take(bss_arena* arena, bss_sample_type type, size_t history);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-3.0-or-later */
-#include "align/fine.h"
+#include "array/fine.h"
 
 #include "base/numbers.h"
 

@@ -8,14 +8,14 @@
 
 enum { BSS_INTERPOLATOR_REACH = 12 };
 
-/* Aligned frame n is (raw frame n + delay, less dc) * exp(log_gain - j phase), with the delay and
+/* Aligned frame n is (raw frame n + delay, less dc) * exp(-j phase), with the delay and
  * the phase moving as n does. */
 typedef struct {
     double delay, drift; /* samples, and samples a sample */
     double phase, rate;  /* radians, and radians a sample */
     double complex dc;
-    double log_gain; /* evens out the noise of the channels */
-    double since;    /* the raw frame from which this delay holds */
+
+    double since; /* the raw frame from which this delay holds */
 } bss_channel_offsets;
 
 typedef struct {
@@ -33,7 +33,7 @@ typedef struct {
     const bss_sample_kernels* samples;
     const bss_product_kernels* products;
     size_t history; /* frames that can be read before a window */
-    bss_signals room, edge;
+    bss_signals scratch, edge;
 } bss_aligner;
 
 bss_aligner bss_aligner_take(bss_arena* arena, bss_sample_type type, size_t channels,

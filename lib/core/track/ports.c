@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: GPL-3.0-or-later */
-#include "track/match.h"
+#include "track/ports.h"
 
 #include "base/numbers.h"
 #include "math/assignment.h"
+
+#include <string.h>
 
 enum { MOST = BSS_MAX_CHANNELS, NONE = -1 };
 
@@ -12,18 +14,16 @@ static const double same_source = 0.9;
 static const double same_turned = 0.99;
 /* What a pairing must gain to make up for channels having changed phase. */
 static const double turning_cost = 0.03;
-/* A source whose amplitude has changed by more than this starts again at unit power. */
-static const double most_decades = 1.5;
 /* An old output with more of the others in it was no source to keep. */
 static const double most_crosstalk = 0.4;
-static const double most_unsteadiness = 0.2;
+static const double most_keying = 0.2;
 static const double kurtosis_weight = 0.05;
 
-/* The two models' columns, on the channels that both have. */
+/* The ports' signatures and the new sources', on the live channels. */
 typedef struct {
-    const bss_lock *old, *lock;
+    const bss_port_table* table;
+    const bss_lock* lock;
     bss_matrix before, now;
-    size_t rows[MOST]; /* of those channels in the new model */
 } comparison;
 
 typedef struct {
@@ -33,29 +33,34 @@ typedef struct {
     double score;
 } pairing;
 
+void bss_remember_ports(bss_port_table* table, const bss_lock* lock)
+{
+    bss_matrix mixing;
+    if (lock->model.sources == 0) {
+        return;
+    }
+    bss_lock_mixing(lock, lock->alignment.epoch, &mixing);
+    table->steady = lock->keying < most_keying;
+    memset(table->heard, 0, sizeof table->heard);
+    for (size_t j = 0; j < mixing.columns; j++) {
+        const int port = lock->stats[j].output;
+        for (size_t row = 0; row < mixing.rows && port != BSS_NO_OUTPUT; row++) {
+            table->signatures[port][lock->live.at[row]] =
+                lock->stats[j].vacant ? 0 : BSS_AT(&mixing, row, j);
+            table->stats[port] = lock->stats[j];
+            table->heard[port] = lock->stats[j].heard && !lock->stats[j].vacant;
+        }
+    }
+}
+
 static void compare(comparison* self)
 {
-    const bss_lock* old = self->old;
     const bss_lock* lock = self->lock;
-    bss_matrix_zero(&self->before, 0, old->model.sources);
-    bss_matrix_zero(&self->now, 0, lock->model.sources);
+    bss_lock_mixing(lock, lock->alignment.epoch, &self->now);
+    bss_matrix_zero(&self->before, lock->live.count, self->table->count);
     for (size_t row = 0; row < lock->live.count; row++) {
-        for (size_t was = 0; was < old->live.count; was++) {
-            if (old->live.at[was] != lock->live.at[row]) {
-                continue;
-            }
-            const size_t channel = lock->live.at[row];
-            const double regain = exp(lock->alignment.channel[channel].log_gain -
-                                      old->alignment.channel[channel].log_gain);
-            const size_t r = self->now.rows++;
-            self->before.rows++;
-            self->rows[r] = row;
-            for (size_t j = 0; j < old->model.sources; j++) {
-                BSS_AT(&self->before, r, j) = BSS_AT(&old->model.basis, was, j) * regain;
-            }
-            for (size_t j = 0; j < lock->model.sources; j++) {
-                BSS_AT(&self->now, r, j) = BSS_AT(&lock->model.basis, row, j);
-            }
+        for (size_t port = 0; port < self->before.columns; port++) {
+            BSS_AT(&self->before, row, port) = self->table->signatures[port][lock->live.at[row]];
         }
     }
 }
@@ -80,10 +85,9 @@ static void pair_up(const comparison* self, pairing* pairs)
         for (size_t was = 0; was < self->before.columns; was++) {
             const double lengths = bss_matrix_column_power(&self->before, was) *
                                    bss_matrix_column_power(&self->now, is);
-            const bool real =
-                !self->old->notes[was].vacant && !self->lock->notes[is].vacant && lengths > 0;
+            const bool real = !self->lock->stats[is].vacant && lengths > 0;
             const double unlike =
-                fmin(fabs(self->old->notes[was].kurtosis - self->lock->notes[is].kurtosis), 1);
+                fmin(fabs(self->table->stats[was].kurtosis - self->lock->stats[is].kurtosis), 1);
             likeness[is * size + was] =
                 real ? cabs(overlap(self, pairs->turns, was, is)) / sqrt(lengths) : 0;
             merits[is * size + was] =
@@ -143,7 +147,7 @@ static pairing best_pairing(const comparison* self)
     }
     pair_up(self, &best);
     for (size_t was = 0; was < self->before.columns; was++) {
-        for (size_t is = 0; is < self->now.columns && self->old->notes[was].heard; is++) {
+        for (size_t is = 0; is < self->now.columns && self->table->heard[was]; is++) {
             pairing guess = {.score = -turning_cost};
             for (size_t r = 0; r < self->now.rows; r++) {
                 guess.turns[r] =
@@ -177,8 +181,9 @@ static void carry_over(const comparison* self, const pairing* pairs, size_t was,
     }
     bss_matrix_zero(&column, lock->live.count, 1);
     for (size_t r = 0; r < self->now.rows; r++) {
-        column.at[self->rows[r]] = pairs->turns[r] * BSS_AT(&self->before, r, was);
+        column.at[r] = pairs->turns[r] * BSS_AT(&self->before, r, was);
     }
+    bss_matrix_multiply(&column, &lock->noise.whitening, &column);
     bss_model_unmixing(model, 0, &parts);
     bss_matrix_multiply(&parts, &parts, &column);
     double independent = 0;
@@ -197,9 +202,10 @@ static void carry_over(const comparison* self, const pairing* pairs, size_t was,
     const double spare_power = bss_matrix_column_power(&model->basis, added);
     bss_model_start(model, &mixing, model->noise, added + model->noisy_spares);
     bss_stop_motion(lock);
-    lock->notes[added] = self->old->notes[was];
-    lock->notes[added].heard = false;
-    lock->notes[added].power = 0;
+    lock->stats[added] = self->table->stats[was];
+    lock->stats[added].has_carrier = false;
+    lock->stats[added].heard = false;
+    lock->stats[added].power = 0;
     static const double unknown_leak = 0.01;
     for (size_t k = 0; k < column.rows; k++) {
         lock->leaks[k][added].value = k == added ? 0 : k < added ? unknown_leak : 1;
@@ -211,14 +217,14 @@ typedef enum { FREE, VACANT, LOST, SILENT, TAKEN } output_state;
 
 /* The output for a new source: in order, one whose source has just gone, one that never had any,
  * a new one, and one whose source is silent. */
-static int choose_output(const output_state* states, bss_outputs* outputs)
+static int choose_output(const output_state* states, bss_port_table* table)
 {
     static const output_state order[] = {LOST, VACANT, FREE, SILENT};
     for (size_t k = 0; k < BSS_COUNT(order); k++) {
-        for (size_t output = 0; output < (order[k] == FREE ? outputs->capacity : outputs->count);
+        for (size_t output = 0; output < (order[k] == FREE ? table->capacity : table->count);
              output++) {
             if (states[output] == order[k]) {
-                outputs->count = bss_max(outputs->count, output + 1);
+                table->count = bss_max(table->count, output + 1);
                 return (int)output;
             }
         }
@@ -226,7 +232,7 @@ static int choose_output(const output_state* states, bss_outputs* outputs)
     return BSS_NO_OUTPUT;
 }
 
-static void place_newcomers(bss_lock* lock, output_state* states, bss_outputs* outputs)
+static void place_newcomers(bss_lock* lock, output_state* states, bss_port_table* table)
 {
     bool done[MOST] = {false};
     for (;;) {
@@ -234,9 +240,9 @@ static void place_newcomers(bss_lock* lock, output_state* states, bss_outputs* o
         double strongest = 0;
         for (size_t j = 0; j < lock->model.sources; j++) {
             const double strength = bss_matrix_column_power(&lock->model.basis, j) *
-                                    (lock->notes[j].distinct ? 1 : 1e-6);
-            if (!done[j] && lock->notes[j].output == BSS_NO_OUTPUT &&
-                (lock->notes[j].distinct || outputs->fixed) && strength > strongest) {
+                                    (lock->stats[j].distinct ? 1 : 1e-6);
+            if (!done[j] && lock->stats[j].output == BSS_NO_OUTPUT &&
+                (lock->stats[j].distinct || table->fixed) && strength > strongest) {
                 strongest = strength;
                 next = (int)j;
             }
@@ -245,58 +251,55 @@ static void place_newcomers(bss_lock* lock, output_state* states, bss_outputs* o
             return;
         }
         done[next] = true;
-        const int output = choose_output(states, outputs);
-        if (output != BSS_NO_OUTPUT && (lock->notes[next].distinct || states[output] != SILENT)) {
-            lock->notes[next].output = output;
+        const int output = choose_output(states, table);
+        if (output != BSS_NO_OUTPUT && (lock->stats[next].distinct || states[output] != SILENT)) {
+            lock->stats[next].output = output;
             states[output] = TAKEN;
         }
     }
 }
 
-void bss_match_sources(const bss_lock* old, bss_lock* lock, bss_outputs* outputs)
+void bss_assign_ports(bss_port_table* table, bss_lock* lock)
 {
-    comparison self = {.old = old, .lock = lock};
+    comparison self = {.table = table, .lock = lock};
     output_state states[BSS_MAX_SOURCES] = {FREE};
     compare(&self);
     const pairing pairs = best_pairing(&self);
+    const size_t ports = table->count;
+
     /* As many sources as a moment ago are the same ones, however their columns have changed. */
     size_t heard = 0;
-    for (size_t was = 0; was < old->model.sources; was++) {
-        heard += old->notes[was].heard && !old->notes[was].vacant;
+    for (size_t was = 0; was < ports; was++) {
+        heard += table->heard[was];
     }
-    const bool succession =
-        heard == self.now.columns && heard > 1 && old->unsteadiness < most_unsteadiness;
-    for (size_t was = 0; was < old->model.sources; was++) {
-        const bss_source_notes* notes = &old->notes[was];
-        if (notes->output != BSS_NO_OUTPUT) {
-            states[notes->output] = notes->vacant                ? VACANT
-                                    : notes->heard && succession ? LOST
-                                                                 : SILENT;
-        }
+    const bool succession = heard == self.now.columns && heard > 1 && table->steady;
+    for (size_t was = 0; was < ports; was++) {
+        states[was] = bss_matrix_column_power(&self.before, was) == 0 ? VACANT
+                      : table->heard[was] && succession               ? LOST
+                                                                      : SILENT;
     }
     for (size_t is = 0; is < self.now.columns; is++) {
         const int was = pairs.partner[is];
         const bool same = was != NONE && pairs.likeness[is] > same_source;
         if (same) {
-            const double gain = sqrt(bss_matrix_column_power(&self.before, was) /
-                                     bss_matrix_column_power(&self.now, is));
+            const double gain =
+                bss_matrix_column_power(&self.before, was) / bss_matrix_column_power(&self.now, is);
             bss_lock_scale_source(lock, is,
-                                  (fabs(log10(gain)) < most_decades ? gain : 1) *
+                                  (fmax(gain, 1 / gain) < BSS_LOUDEST ? sqrt(gain) : 1) *
                                       conj(unit(overlap(&self, pairs.turns, was, is))));
         } else {
-            bss_lock_scale_source(lock, is, conj(unit(BSS_AT(&lock->model.basis, 0, is))));
+            bss_lock_scale_source(lock, is, conj(unit(BSS_AT(&self.now, 0, is))));
         }
-        if ((same || (was != NONE && old->notes[was].heard && succession)) &&
-            old->notes[was].output != BSS_NO_OUTPUT) {
-            lock->notes[is].output = old->notes[was].output;
-            states[old->notes[was].output] = TAKEN;
+        if (same || (was != NONE && states[was] == LOST)) {
+            lock->stats[is].output = was;
+            states[was] = TAKEN;
         }
     }
-    place_newcomers(lock, states, outputs);
-    for (size_t was = 0; was < old->model.sources; was++) {
-        const int output = old->notes[was].output;
-        if (output != BSS_NO_OUTPUT && states[output] != TAKEN &&
-            old->notes[was].crosstalk < most_crosstalk) {
+    place_newcomers(lock, states, table);
+    for (size_t was = 0; was < ports; was++) {
+        const bss_source_stats* stats = &table->stats[was];
+        if (states[was] != TAKEN && states[was] != VACANT && stats->windows > 0 &&
+            stats->crosstalk < most_crosstalk) {
             carry_over(&self, &pairs, was, lock);
         }
     }

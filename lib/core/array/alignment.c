@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-3.0-or-later */
-#include "align/aligner.h"
+#include "array/alignment.h"
 
 #include "base/numbers.h"
 
@@ -85,16 +85,22 @@ static bool is_within(const bss_aligner* self, const bss_window* window, ptrdiff
 static const float* raw_frames(const bss_aligner* self, const bss_window* window, size_t channel,
                                double complex dc, ptrdiff_t from, size_t frames)
 {
-    const ptrdiff_t type = self->room.type;
+    const ptrdiff_t type = self->scratch.type;
     if (is_within(self, window, from, frames)) {
         return window->in[channel] + from * type;
     }
-    const float level[2] = {(float)creal(dc), (float)cimag(dc)};
-    for (ptrdiff_t n = 0; n < (ptrdiff_t)frames; n++) {
-        memcpy(self->edge.at[0] + n * type,
-               is_within(self, window, from + n, 1) ? window->in[channel] + (from + n) * type
-                                                    : level,
-               type * sizeof(float));
+    const ptrdiff_t count = (ptrdiff_t)frames;
+    const double least = -(double)bss_min(self->history, window->position);
+    const ptrdiff_t first = (ptrdiff_t)bss_clamp(least - (double)from, 0, (double)count);
+    const ptrdiff_t end =
+        (ptrdiff_t)bss_clamp((double)window->frames - (double)from, (double)first, (double)count);
+    const float level[2] = {(float)creal(dc), (float)(type == BSS_REAL ? creal(dc) : cimag(dc))};
+    for (ptrdiff_t i = 0; i < count * type; i++) {
+        self->edge.at[0][i] = level[i & 1];
+    }
+    if (end > first) {
+        memcpy(self->edge.at[0] + first * type, window->in[channel] + (from + first) * type,
+               (size_t)((end - first) * type) * sizeof(float));
     }
     return self->edge.at[0];
 }
@@ -104,7 +110,7 @@ static void align_piece(const bss_aligner* self, const bss_alignment* alignment,
                         float* out)
 {
     static const double negligible = 1e-6; /* samples */
-    const bss_sample_type type = self->room.type;
+    const bss_sample_type type = self->scratch.type;
     const bss_channel_offsets* offsets = &alignment->channel[channel];
     const double frame = (double)window->position + (double)offset;
     const double delay = bss_alignment_delay(alignment, channel, frame + (double)frames / 2);
@@ -115,8 +121,7 @@ static void align_piece(const bss_aligner* self, const bss_alignment* alignment,
                              frames);
     } else {
         float taps[TAPS];
-        float* filtered =
-            turns || offsets->dc != 0 || offsets->log_gain != 0 ? self->edge.at[1] : out;
+        float* filtered = turns || offsets->dc != 0 ? self->edge.at[1] : out;
         const ptrdiff_t first = offset + (ptrdiff_t)floor(delay) - (REACH - 1);
         design_taps(delay - floor(delay), taps);
         self->products->filter(
@@ -124,14 +129,14 @@ static void align_piece(const bss_aligner* self, const bss_alignment* alignment,
             type, filtered, frames * type);
         delayed = filtered;
     }
-    const double complex gain = exp(offsets->log_gain);
+
     if (turns) {
         const float dc[2] = {(float)creal(offsets->dc), (float)cimag(offsets->dc)};
         const double phase = offsets->phase + offsets->rate * (frame - alignment->epoch);
-        self->products->rotate(delayed, dc, gain * bss_phasor(-phase), -offsets->rate, out, frames);
+        self->products->rotate(delayed, dc, bss_phasor(-phase), -offsets->rate, out, frames);
     } else if (delayed != out) {
-        self->samples->mix(type, &gain, &(double complex){-gain * offsets->dc}, 1, 1, &delayed,
-                           &out, frames);
+        self->samples->mix(type, &(double complex){1}, &(double complex){-offsets->dc}, 1, 1,
+                           &delayed, &out, frames);
     }
 }
 
@@ -139,15 +144,14 @@ bss_signals bss_aligner_view(const bss_aligner* aligner, const bss_alignment* al
                              const bss_window* window, const bss_channel_list* channels,
                              ptrdiff_t offset, size_t frames)
 {
-    bss_signals view = bss_signals_part(&aligner->room, 0, frames);
+    bss_signals view = bss_signals_part(&aligner->scratch, 0, frames);
     view.count = channels->count;
     for (size_t i = 0; i < channels->count; i++) {
         const size_t channel = channels->at[i];
         const bss_channel_offsets* offsets = &alignment->channel[channel];
         const ptrdiff_t from = offset + (ptrdiff_t)offsets->delay;
         const bool plain = offsets->delay == trunc(offsets->delay) && offsets->drift == 0 &&
-                           offsets->phase == 0 && offsets->rate == 0 && offsets->dc == 0 &&
-                           offsets->log_gain == 0;
+                           offsets->phase == 0 && offsets->rate == 0 && offsets->dc == 0;
         if (plain && is_within(aligner, window, from, frames)) {
             view.at[i] = (float*)window->in[channel] + from * (ptrdiff_t)view.type;
             continue;

@@ -1,0 +1,157 @@
+/* SPDX-License-Identifier: GPL-3.0-or-later */
+#include "array/health.h"
+
+#include "base/numbers.h"
+
+#include <string.h>
+
+enum { CLIPPING_FRAMES = 2048, POWER_FRAMES = 4096, SHORTEST_GAP = 32, SHORTEST_STUCK = 256 };
+
+static const double recovery_rise = 4;
+
+/* Clipping piles samples up at the top; clean symbols are as common at the value below it. */
+bool bss_is_clipping(const bss_aligner* aligner, const float* in, size_t frames)
+{
+    static const double least_share = 0.002;
+    enum { FEWEST = 6, PILE_UP = 3 };
+    const size_t count = bss_min(frames, CLIPPING_FRAMES) * aligner->scratch.type / 16 * 16;
+    const bss_peak top = aligner->products->peak(in, count, INFINITY);
+    if (top.count < fmax(FEWEST, least_share * (double)count)) {
+        return false;
+    }
+    const bss_peak next = aligner->products->peak(in, count, top.value);
+    return next.value > 0.9F * top.value && top.count > PILE_UP * next.count;
+}
+
+static bool is_flat(const float* in, size_t frames, bss_sample_type type)
+{
+    return frames < 2 || memcmp(in, in + type, (frames - 1) * type * sizeof *in) == 0;
+}
+
+/* About their mean; 0 if they are flat. */
+static double raw_power(const bss_aligner* aligner, const bss_window* window, size_t channel,
+                        ptrdiff_t from, size_t frames)
+{
+    const bss_sample_type type = aligner->scratch.type;
+    const float* const start = window->in[channel] + from * (ptrdiff_t)type;
+    frames = bss_min(bss_min(frames, POWER_FRAMES), (size_t)((ptrdiff_t)window->frames - from));
+    if (is_flat(start, frames, type)) {
+        return 0;
+    }
+    const bss_signals raw = bss_signals_view(type, &start, 1, frames);
+    const double complex mean = aligner->samples->sum(type, start, frames) / (double)frames;
+    bss_matrix power;
+    bss_matrix_identity(&power, 1);
+    const bss_signals centred =
+        bss_signals_mix(aligner->samples, &power, &raw, &mean, &aligner->scratch);
+    bss_signals_correlate(aligner->samples, &centred, &centred, &power);
+    return creal(power.at[0]);
+}
+
+bss_channel_list bss_list_live_channels(const bss_channel_health* health, size_t channels)
+{
+    bss_channel_list live = {.count = 0};
+    for (size_t c = 0; c < channels; c++) {
+        if (health[c].state == BSS_CHANNEL_LIVE || health[c].state == BSS_CHANNEL_UNRELATED) {
+            live.at[live.count++] = c;
+        }
+    }
+    return live;
+}
+
+bss_channel_list bss_find_live_channels(const bss_aligner* aligner, const bss_window* window,
+                                        size_t offset, size_t most_delay,
+                                        bss_channel_health* health)
+{
+    const size_t latest = bss_min(offset + most_delay, window->frames - 1);
+    for (size_t c = 0; c < aligner->scratch.count; c++) {
+        health[c].power = 0;
+        for (size_t from = offset; from <= latest && health[c].power == 0; from += POWER_FRAMES) {
+            health[c].power = raw_power(aligner, window, c, (ptrdiff_t)from, POWER_FRAMES);
+        }
+        health[c].state = health[c].power > 0 ? BSS_CHANNEL_LIVE : BSS_CHANNEL_FLAT;
+    }
+    return bss_list_live_channels(health, aligner->scratch.count);
+}
+
+bool bss_channel_has_changed(const bss_aligner* aligner, const bss_alignment* alignment,
+                             bss_stretch stretch, size_t channel, const bss_channel_health* health)
+{
+    const bss_sample_type type = aligner->scratch.type;
+    const bss_window* window = stretch.window;
+    const bss_extent extent = bss_aligned_extent(alignment, window, channel);
+    const ptrdiff_t from = stretch.offset + (ptrdiff_t)window->frames - extent.end;
+    if (stretch.offset < extent.first || stretch.offset + (ptrdiff_t)stretch.frames > extent.end ||
+        from < -(ptrdiff_t)aligner->history) {
+        return false;
+    }
+    if (health->state == BSS_CHANNEL_FAINT) {
+        return raw_power(aligner, window, channel, from, stretch.frames) >
+               recovery_rise * health->power;
+    }
+    return is_flat(window->in[channel] + from * (ptrdiff_t)type, stretch.frames, type) !=
+           (health->state == BSS_CHANNEL_FLAT);
+}
+
+static bool holds(const float* in, ptrdiff_t frame, ptrdiff_t type, const float* value)
+{
+    return in[frame * type] == value[0] && in[frame * type + type - 1] == value[type - 1];
+}
+
+bss_extent bss_next_gap(const bss_aligner* aligner, const bss_alignment* alignment, size_t channel,
+                        bss_stretch stretch, bool stuck)
+{
+    /* A slow signal under coarse quantisation also holds its value for a while. */
+    const ptrdiff_t shortest = stuck ? SHORTEST_STUCK : SHORTEST_GAP;
+    static const float zero[2] = {0, 0};
+    const ptrdiff_t type = aligner->scratch.type;
+    const bss_window* window = stretch.window;
+    const ptrdiff_t delay =
+        (ptrdiff_t)round(bss_alignment_delay(alignment, channel, bss_middle_of(stretch)));
+    const ptrdiff_t least = -(ptrdiff_t)bss_min(aligner->history, window->position);
+    const ptrdiff_t most = (ptrdiff_t)window->frames;
+    const ptrdiff_t end = stretch.offset + (ptrdiff_t)stretch.frames;
+    const float* in = window->in[channel];
+    for (ptrdiff_t n = stretch.offset + delay; n < end + delay && n < most; n += SHORTEST_GAP) {
+        const float* value = stuck ? in + n * type : zero;
+        if (n < least || !holds(in, n, type, value)) {
+            continue;
+        }
+        bss_extent gap = {n, n};
+        while (gap.first > least && n - gap.first < shortest &&
+               holds(in, gap.first - 1, type, value)) {
+            gap.first--;
+        }
+        while (gap.end < most && gap.end < end + delay + shortest &&
+               holds(in, gap.end, type, value)) {
+            gap.end++;
+        }
+        if (gap.end - gap.first >= (holds(value, 0, type, zero) ? SHORTEST_GAP : shortest)) {
+            return (bss_extent){gap.first - delay, gap.end - delay};
+        }
+    }
+    return (bss_extent){end, end};
+}
+
+bss_stretch bss_gapless_stretch(const bss_aligner* aligner, const bss_alignment* alignment,
+                                const bss_channel_list* channels, bss_stretch within, size_t frames)
+{
+    const ptrdiff_t end = within.offset + (ptrdiff_t)within.frames;
+    const bss_stretch beginning = {within.window, within.offset, bss_min(frames, within.frames)};
+    bss_stretch longest = {within.window, within.offset, 0};
+    for (ptrdiff_t from = within.offset;
+         from + (ptrdiff_t)longest.frames < end && longest.frames < frames;) {
+        bss_stretch part = {within.window, from, bss_min(frames, (size_t)(end - from))};
+        bss_extent first = {from + (ptrdiff_t)part.frames, end};
+        for (size_t i = 0; i < channels->count; i++) {
+            const bss_extent gap = bss_next_gap(aligner, alignment, channels->at[i], part, true);
+            first = gap.first < first.first ? gap : first;
+        }
+        /* The filter of a fractional delay spreads a gap's edges. */
+        const ptrdiff_t margin = first.end < end ? BSS_INTERPOLATOR_REACH : 0;
+        part.frames = first.first - margin > from ? (size_t)(first.first - margin - from) : 0;
+        longest = part.frames > longest.frames ? part : longest;
+        from = first.end + margin;
+    }
+    return 4 * longest.frames < beginning.frames ? beginning : longest;
+}

@@ -1,0 +1,221 @@
+/* SPDX-License-Identifier: GPL-3.0-or-later */
+#include "track/change.h"
+
+#include "base/numbers.h"
+#include "whiten/chance.h"
+
+/* The noise subspace matters only above this share of the sources' power, which images and the
+ * interpolator's errors reach. */
+static const double negligible_share = 1e-4;
+/* A change of power that no drift of gain makes between two windows. */
+static const double clear_rise = 2;
+
+static double source_power(const bss_lock* lock)
+{
+    double power = 0;
+    for (size_t j = 0; j < lock->model.sources; j++) {
+        power += lock->stats[j].level * bss_matrix_column_power(&lock->model.basis, j);
+    }
+    return power;
+}
+
+static bool is_inside(const bss_lock* lock, bss_stretch stretch)
+{
+    const bss_extent extent = bss_common_extent(&lock->alignment, stretch.window, &lock->live);
+    return stretch.offset >= extent.first &&
+           stretch.offset + (ptrdiff_t)stretch.frames <= extent.end;
+}
+
+static bss_signals aligned(const bss_workspace* work, const bss_lock* lock, bss_stretch stretch)
+{
+    return bss_aligner_view(&work->viewer.aligner, &lock->alignment, stretch.window, &lock->live,
+                            stretch.offset, stretch.frames);
+}
+
+size_t bss_find_arrival(const bss_workspace* work, const bss_lock* lock, bss_stretch stretch)
+{
+    enum { FRAMES = 32 }; /* of every BSS_CHECK_SAMPLES */
+    const bss_model* model = &lock->model;
+    if (model->sources == lock->live.count) {
+        return stretch.frames;
+    }
+    /* Noise that has been filtered holds fewer independent samples. */
+    const double bandwidth =
+        lock->wideband_noise / model->noise_crest / (double)lock->band.decimation;
+    const double samples = fmax(FRAMES * fmin(bandwidth, 1) * work->type / 2, 1) *
+                           (double)bss_max(model->noisy_spares, 1);
+    const double limit = clear_rise * bss_chance_power(samples) * bss_lock_noise(lock) *
+                             (double)model->noisy_spares +
+                         negligible_share * source_power(lock);
+    bss_matrix projection;
+    for (size_t from = 0; from + BSS_CHECK_SAMPLES <= stretch.frames; from += BSS_CHECK_SAMPLES) {
+        const bss_stretch part = {stretch.window,
+                                  stretch.offset + (ptrdiff_t)(from + BSS_CHECK_SAMPLES - FRAMES),
+                                  FRAMES};
+        if (from == 0 || model->moving) {
+            bss_lock_noise_projection(lock, bss_middle_of(part), &projection);
+        }
+        const bss_signals channels = aligned(work, lock, part);
+        if (bss_projected_power(work, &projection, &channels) > limit && is_inside(lock, part)) {
+            return from;
+        }
+    }
+    return stretch.frames;
+}
+
+bool bss_sources_have_changed(const bss_workspace* work, const bss_lock* lock, bss_stretch stretch)
+{
+    static const double odd_coherence = 0.3; /* 64 independent samples reach it once in 10^8 */
+    const bss_model* model = &lock->model;
+    if (!is_inside(lock, stretch)) {
+        return false;
+    }
+    const bss_signals channels = aligned(work, lock, stretch);
+    bss_matrix unmixing;
+    bss_matrix covariance;
+    bss_matrix noise;
+    bss_model_unmixing(model, bss_middle_of(stretch) - lock->alignment.epoch, &unmixing);
+    unmixing.rows = model->sources;
+    bss_matrix_multiply_adjoint(&noise, &unmixing, &unmixing);
+    bss_matrix_scale(&noise, bss_lock_noise(lock));
+    bss_matrix_multiply(&unmixing, &unmixing, &lock->noise.whitening);
+    const bss_signals outputs = bss_signals_mix(work->estimator.samples, &unmixing, &channels, NULL,
+                                                &work->estimator.scratch);
+    bss_signals_correlate(work->estimator.samples, &outputs, &outputs, &covariance);
+
+    bool changed = false;
+    for (size_t i = 0; i < model->sources; i++) {
+        const double power = creal(BSS_AT(&covariance, i, i));
+        changed |= power > clear_rise * (1.5 * lock->stats[i].power + creal(BSS_AT(&noise, i, i))) +
+                               negligible_share;
+        for (size_t j = 0; j < i; j++) {
+            changed |= bss_power(BSS_AT(&covariance, i, j) - BSS_AT(&noise, i, j)) >
+                       odd_coherence * (power + BSS_HARMFUL_LEAK) *
+                           (creal(BSS_AT(&covariance, j, j)) + BSS_HARMFUL_LEAK);
+        }
+    }
+    return changed;
+}
+
+typedef struct {
+    const bss_lock* lock;
+    const bss_evidence* evidence;
+    const bss_errors* errors;
+    const bss_quality* quality;
+} measurement;
+
+/* Sources may come and go, but the noise stays. */
+static bool noise_has_changed(const measurement* seen)
+{
+    const bss_lock* lock = seen->lock;
+    const bss_evidence* evidence = seen->evidence;
+    double all = 0;
+    double noise = 0;
+    for (size_t i = 0; i < evidence->outputs; i++) {
+        const double length = bss_matrix_column_power(&lock->model.basis, i);
+        all += bss_output_power(evidence, i) * length;
+        noise += i < evidence->sources ? 0 : bss_output_power(evidence, i) * length;
+        /* What a small turn of the channel explains is the tracker's to follow. */
+        for (size_t j = 0; j < evidence->sources && i >= evidence->sources; j++) {
+            noise -= bss_power(BSS_AT(&seen->errors->leak, i, j)) * evidence->signal[j] * length;
+        }
+    }
+    const double usual = lock->model.noise * (double)lock->model.noisy_spares;
+    const double least = lock->model.noise > 0
+                             ? usual + lock->model.noise * (double)evidence->sources
+                             : negligible_share * source_power(lock);
+    return noise > clear_rise * usual + negligible_share * all || (all > 0 && all < least / 10);
+}
+
+/* A small turn of a column is the tracker's to follow, though between close sources it leaks much.
+ */
+static bool column_has_jumped(const measurement* seen, size_t j)
+{
+    const bss_lock* lock = seen->lock;
+    const double clear_jump = 2 * BSS_BEYOND_CHANCE * BSS_BEYOND_CHANCE;
+    static const double large_leak = 0.3; /* in power, as is the turn */
+    static const double large_turn = 0.06;
+    const bss_evidence* evidence = seen->evidence;
+    bool clear = false;
+    bool large = false;
+    for (size_t i = 0; i < evidence->outputs; i++) {
+        const double leak = bss_power(BSS_AT(&seen->errors->leak, i, j));
+        const bool shows =
+            i != j && leak > clear_jump * (seen->errors->variance[i][j] + lock->leaks[i][j].value);
+        clear |= shows;
+        large |= shows && i < evidence->sources &&
+                 leak * evidence->signal[j] >
+                     large_leak * fmax(bss_output_power(evidence, i), lock->stats[i].level);
+    }
+    bss_matrix moved;
+    bss_matrix_multiply(&moved, &lock->model.basis, &seen->errors->leak);
+    const double length = bss_matrix_column_power(&lock->model.basis, j);
+    double complex along = 0;
+    for (size_t r = 0; r < moved.rows; r++) {
+        along += conj(BSS_AT(&lock->model.basis, r, j)) * BSS_AT(&moved, r, j);
+    }
+    return large || (clear && bss_matrix_column_power(&moved, j) - bss_power(along) / length >
+                                  large_turn * length);
+}
+
+/* The part of an output that is the others at no delay, as far as a Newton step can undo that. */
+static double mendable_crosstalk(const bss_evidence* evidence, size_t i)
+{
+    static const double most = 0.3;
+    double sum = 0;
+    for (size_t j = 0; j < evidence->sources; j++) {
+        const double complex shared =
+            BSS_AT(&evidence->covariance, i, j) - BSS_AT(&evidence->noise_covariance, i, j);
+        sum += j == i ? 0
+                      : bss_power(shared) /
+                            (bss_output_power(evidence, i) * fmax(evidence->signal[j], 1e-3));
+    }
+    return fmin(sum, most);
+}
+
+static bool source_has_changed(const measurement* seen, size_t j)
+{
+    const bss_lock* lock = seen->lock;
+    static const double more_crosstalk = 0.06;
+
+    static const double telling_shape = 0.5;
+    static const double blend_shape = 1.5;
+    static const double arrival = 4; /* in power, on a vacant output */
+
+    const bss_evidence* evidence = seen->evidence;
+    const bss_source_stats* stats = &lock->stats[j];
+    const double power = bss_output_power(evidence, j);
+    const bool as_loud = evidence->steady && stats->heard && power > stats->power / 2;
+    const double added_crosstalk =
+        (seen->quality->crosstalk[j] - stats->crosstalk - fmin(2 * stats->crosstalk, 0.3) -
+         mendable_crosstalk(evidence, j)) *
+        fmin(power / stats->level, 1);
+    /* An even blend of two sources is a saddle, where the leak's estimate is 0, but it is less
+     * shapely. */
+    return added_crosstalk > more_crosstalk ||
+           (as_loud && stats->fisher_information > telling_shape &&
+            evidence->fisher_information[j] < fmin(stats->fisher_information / 4, blend_shape)) ||
+           (stats->vacant &&
+            evidence->signal[j] > arrival * (stats->level + bss_output_noise(evidence, j))) ||
+           evidence->signal[j] > BSS_LOUDEST ||
+           (power > 0 && power < negligible_share * negligible_share);
+}
+
+static bool outputs_have_blended(const measurement* seen)
+{
+    const bss_dependent_pair worst =
+        bss_most_dependent_pair(&seen->quality->cross_cumulants, seen->evidence->sources);
+    const double usual = fabs(seen->lock->cross_cumulants.size[worst.pair[0]][worst.pair[1]]);
+    return worst.found && seen->evidence->steady && worst.size > sqrt(BSS_HARMFUL_LEAK) + 3 * usual;
+}
+
+bool bss_lock_is_lost(const bss_lock* lock, const bss_evidence* evidence, const bss_errors* errors,
+                      const bss_quality* quality)
+{
+    const measurement seen = {lock, evidence, errors, quality};
+    bool lost = noise_has_changed(&seen) || outputs_have_blended(&seen);
+    for (size_t j = 0; j < lock->model.sources; j++) {
+        lost |= column_has_jumped(&seen, j) || source_has_changed(&seen, j);
+    }
+    return lost;
+}

@@ -1,0 +1,103 @@
+/* SPDX-License-Identifier: GPL-3.0-or-later */
+#include "track/tune.h"
+
+#include "base/numbers.h"
+#include "whiten/floor.h"
+
+enum { MOST_DECIMATION = BSS_LONGEST_WINDOW / BSS_SHORT_SPAN };
+
+const bss_cross_spectra* bss_channel_spectra(bss_workspace* work, const bss_channel_health* health,
+                                             const bss_lock* lock, bss_band band,
+                                             bss_stretch stretch, double* amplitudes)
+{
+    bss_subspace_estimator* estimator = &work->estimator;
+    const bss_signals channels = bss_view(&work->viewer, &lock->alignment, &lock->live, band,
+                                          bss_inner_stretch(band, stretch));
+    bss_signals scaled = bss_signals_part(&estimator->scratch, 0, channels.frames);
+    scaled.count = channels.count;
+    for (size_t i = 0; i < channels.count; i++) {
+        amplitudes[i] = sqrt(health[lock->live.at[i]].power);
+        estimator->samples->mix(channels.type, &(double complex){1 / amplitudes[i]}, NULL, 1, 1,
+                                bss_read(&channels) + i, scaled.at + i, channels.frames);
+    }
+    bss_cross_spectra_measure(&estimator->spectra, &scaled);
+    return &estimator->spectra;
+}
+
+/* Widens a band to take in another. */
+static void unite(double* centre, double* width, double other_centre, double other_width)
+{
+    const double apart = remainder(other_centre - *centre, 1);
+    const double low = fmin(-*width / 2, apart - other_width / 2);
+    const double high = fmax(*width / 2, apart + other_width / 2);
+    *centre = remainder(*centre + (low + high) / 2, 1);
+    *width = fmin(high - low, 1);
+}
+
+/* Each round sees 64 bins of the band before it, and so can narrow that about eightfold. */
+bss_tuned bss_tune(bss_workspace* work, const bss_channel_health* health, const bss_lock* before,
+                   const bss_window* window, size_t offset, size_t patience, bss_lock* lock)
+{
+    bss_tuned tuned = {.wanted = 0};
+    const size_t frames = bss_max(patience, window->frames) - offset;
+    const size_t most = bss_min(MOST_DECIMATION, bss_max(frames / BSS_SHORTEST_SPAN, 1));
+    lock->band = BSS_WHOLE_BAND;
+    lock->width = 1;
+    lock->span = BSS_SHORT_SPAN;
+    lock->noise = bss_white_noise(lock->live.count);
+    for (;;) {
+        const bss_stretch stretch =
+            bss_stretch_of(work, lock, window, (ptrdiff_t)offset, window->frames);
+        const size_t wanted = bss_min(offset + bss_lock_span(lock), patience);
+        if (window->frames < wanted) {
+            tuned.wanted = wanted;
+            return tuned;
+        }
+        double amplitudes[BSS_MAX_CHANNELS];
+        const bss_cross_spectra* spectra =
+            bss_channel_spectra(work, health, lock, lock->band, stretch, amplitudes);
+        const bss_occupancy found =
+            bss_find_occupancy(spectra, work->type, amplitudes, &lock->noise);
+        const double decimation = (double)lock->band.decimation;
+        double centre = lock->band.centre + (found.centre - lock->band.intermediate) / decimation;
+        tuned.whole = decimation == 1 ? found : tuned.whole;
+        lock->noise = found.noise;
+        lock->width = found.width / decimation;
+        if (before) {
+            unite(&centre, &lock->width, before->centre, before->width);
+        }
+        lock->centre = centre;
+        const bss_band band = bss_band_for(work->type, centre, lock->width, most);
+        if (band.decimation <= lock->band.decimation) {
+            tuned.groups = bss_group_channels(spectra);
+            return tuned;
+        }
+        lock->band = band;
+    }
+}
+
+void bss_measure_wideband_noise(const bss_workspace* work, const bss_occupancy* whole,
+                                bss_stretch stretch, bss_lock* lock)
+{
+    const bss_model* model = &lock->model;
+    lock->wideband_noise = 1;
+    lock->unseen_noise =
+        whole->noise_density > 0 ? bss_noise_under(whole->levels, whole->noise_density) : 0;
+    if (lock->band.decimation == 1 || model->noise == 0) {
+        return;
+    }
+
+    double noise = bss_noise_under(whole->levels, model->noise * model->noise_crest *
+                                                      (double)lock->band.decimation);
+    if (model->noisy_spares > 0) {
+        const bss_signals channels = bss_aligner_view(
+            &work->viewer.aligner, &lock->alignment, stretch.window, &lock->live,
+            stretch.offset +
+                (ptrdiff_t)(stretch.frames - bss_min(stretch.frames, BSS_SHORT_SPAN)) / 2,
+            bss_min(stretch.frames, BSS_SHORT_SPAN));
+        bss_matrix projection;
+        bss_lock_noise_projection(lock, lock->alignment.epoch, &projection);
+        noise = bss_projected_power(work, &projection, &channels) / (double)model->noisy_spares;
+    }
+    lock->wideband_noise = fmax(noise / model->noise, 1);
+}

@@ -1,0 +1,63 @@
+/* SPDX-License-Identifier: GPL-3.0-or-later */
+#include "track/workspace.h"
+
+#include "base/numbers.h"
+
+void bss_workspace_take(bss_workspace* work, bss_arena* arena, bss_sample_type type,
+                        size_t channels, size_t most_delay, size_t history, bss_cues cues)
+{
+    work->type = type;
+    work->channels = channels;
+    work->most_delay = most_delay;
+    work->viewer = bss_viewer_take(arena, type, channels, BSS_LONG_SPAN, history);
+    work->estimator = bss_subspace_estimator_take(arena, type, channels);
+    work->starter = bss_starter_take(arena, type, channels, cues.density);
+    work->assessor = bss_assessor_take(arena, channels);
+    work->probe = bss_probe_take(arena, type, channels, BSS_LONG_SPAN, cues);
+    work->whitened = bss_signals_take(arena, type, channels, BSS_LONG_SPAN);
+    if (most_delay > 0) {
+        work->searcher = bss_searcher_take(arena, type, history);
+    }
+}
+
+bss_stretch bss_stretch_of(const bss_workspace* work, const bss_lock* lock,
+                           const bss_window* window, ptrdiff_t offset, size_t leeway)
+{
+    const size_t frames = bss_lock_span(lock);
+    const bss_stretch within =
+        bss_common_stretch(&lock->alignment, &lock->live, window, offset, frames + leeway);
+    return bss_gapless_stretch(&work->viewer.aligner, &lock->alignment, &lock->live, within,
+                               frames);
+}
+
+bss_signals bss_view_of(const bss_workspace* work, const bss_lock* lock, bss_stretch stretch)
+{
+    const bss_signals view = bss_view(&work->viewer, &lock->alignment, &lock->live, lock->band,
+                                      bss_inner_stretch(lock->band, stretch));
+    return lock->noise.is_white ? view
+                                : bss_signals_mix(work->estimator.samples, &lock->noise.whitening,
+                                                  &view, NULL, &work->whitened);
+}
+
+void bss_measure(const bss_workspace* work, const bss_lock* lock, const bss_signals* view,
+                 bss_errors* errors)
+{
+    bss_probe_run(work->probe, &lock->model, view, lock->band.decimation);
+    bss_measure_errors(lock, work->probe, errors);
+}
+
+double bss_projected_power(const bss_workspace* work, const bss_matrix* projection,
+                           const bss_signals* channels)
+{
+    const bss_sample_kernels* samples = work->estimator.samples;
+    const bss_signals rows =
+        bss_signals_mix(samples, projection, channels, NULL, &work->estimator.scratch);
+    double power = 0;
+    for (size_t i = 0; i < rows.count; i++) {
+        double complex sum = 0;
+        samples->correlate(rows.type, bss_read(&rows) + i, 1, bss_read(&rows) + i, 1, rows.frames,
+                           &sum);
+        power += creal(sum) / (double)bss_max(rows.frames, 1);
+    }
+    return power;
+}

@@ -1,0 +1,208 @@
+/* SPDX-License-Identifier: GPL-3.0-or-later */
+#include "whiten/count.h"
+
+#include "base/numbers.h"
+#include "whiten/chance.h"
+#include "whiten/floor.h"
+
+#include <string.h>
+
+enum { BINS = BSS_CROSS_BINS, FEWEST_ROWS = 8, FEWEST_FRAMES = 1024, SHORTEST_RUN = 3 };
+
+/* What a real array's noise may show, beyond chance, and still be noise: */
+static const double uneven_noise = 5;       /* one axis over the next: gains and mutual coupling */
+static const double coloured_noise = 1.35;  /* its crest over its floor: passband ripple */
+static const double correlated_noise = 0.3; /* coherence with the other axes */
+static const double impulsive_noise = 0.18; /* cumulant: a PSK signal as strong as the noise */
+
+/* Receivers add distortion 20 dB or more under a signal. It swells and fades with that, which gives
+ * it a kurtosis of up to 1, where a modulated signal's is negative and a burst's is more. */
+static const double distortion_share = 0.01;
+static const double distortion_kurtosis = 1;
+
+typedef struct {
+    bss_subspace_estimator* estimator;
+    const bss_subspace* subspace;
+    bss_count_prior prior;
+    double powers[BSS_MAX_CHANNELS]; /* less the shadows */
+    size_t run;                      /* weakest axes that lie together, well under the rest */
+    bool is_doubtful;                /* the last axis tested passed for noise, but not by much */
+    bool has_floor;
+    bss_noise_floor floor;
+} counter;
+
+/* The bins that show an axis's noise: those of the floor, or failing that those in which the axis
+ * is quiet while another is at its crest, which no filter can do. */
+static uint64_t noise_bins(counter* self, size_t axis)
+{
+    const bss_cross_spectra* spectra = &self->estimator->spectra;
+    if (!self->has_floor) {
+        const double ceiling =
+            spectra->count > 1 ? INFINITY : self->powers[0] * bss_spectral_crest(spectra, 0) / 2;
+        self->floor = bss_find_noise_floor(spectra, self->subspace->powers, ceiling);
+        self->has_floor = true;
+    }
+    uint64_t bins = self->floor.bins;
+    const double quiet = bss_spectral_crest(spectra, axis) / uneven_noise;
+    for (size_t other = 0; other < axis && self->floor.bins == 0; other++) {
+        const double loud = bss_spectral_crest(spectra, other) / 2;
+        for (size_t bin = 0; bin < BINS; bin++) {
+            bins |= (uint64_t)(bss_power_spectrum(spectra, other, bin) > loud &&
+                               bss_power_spectrum(spectra, axis, bin) < quiet)
+                    << bin;
+        }
+    }
+    return bins;
+}
+
+static bool rises_above_floor(counter* self, size_t axis, double allowance)
+{
+    const bss_cross_spectra* spectra = &self->estimator->spectra;
+    const double crest = bss_spectral_crest(spectra, axis);
+    const uint64_t bins = crest > sqrt(sqrt(allowance)) ? noise_bins(self, axis) : 0;
+    const double count = __builtin_popcountll(bins);
+    double level = 0;
+    for (size_t bin = 0; bin < BINS; bin++) {
+        level += bins >> bin & 1 ? bss_power_spectrum(spectra, axis, bin) / count : 0;
+    }
+    const double samples = BSS_CROSS_BIN_WORTH * count * (double)spectra->rows;
+    return count >= SHORTEST_RUN && crest > level * fmax(allowance, bss_chance_power(samples));
+}
+
+/* The share of an axis that the others predict, frequency by frequency. */
+static double coherent_share(const bss_cross_spectra* spectra, size_t axis)
+{
+    const double rows = (double)spectra->rows;
+    double most = 0;
+    for (size_t other = 0; other < spectra->count; other++) {
+        double sum = 0;
+        for (size_t bin = 0; bin < BINS && other != axis; bin++) {
+            sum += bss_power(bss_cross_spectrum(spectra, axis, other, bin)) /
+                       (bss_power_spectrum(spectra, other, bin) + BSS_HARMFUL_LEAK) -
+                   bss_power_spectrum(spectra, axis, bin) / rows;
+        }
+        most = fmax(most, sum / BINS);
+    }
+    return most;
+}
+
+static bool looks_like_noise(counter* self, size_t axis, double most_coherence)
+{
+    const bss_cross_spectra* spectra = &self->estimator->spectra;
+    const size_t rank = self->subspace->rank;
+    const double samples = (double)self->estimator->components.frames;
+    const bool expected = axis < self->prior.expected;
+    const double step = expected ? bss_chance_spread(rank, samples / 2) : uneven_noise;
+    if (self->prior.noise > 0) {
+        return self->powers[axis] < self->prior.noise * 2 * bss_chance_spread(rank, samples / 2);
+    }
+    if (axis + 1 < rank && self->powers[axis] > step * self->powers[axis + 1]) {
+        return false;
+    }
+    /* A few samples cannot show an axis to be Gaussian, and only a partner can show it to be noise.
+     */
+    if (samples < FEWEST_FRAMES && axis > 0 && axis + 1 == rank &&
+        self->powers[axis - 1] > step * self->powers[axis] &&
+        self->powers[axis] > distortion_share * self->powers[axis - 1]) {
+        return false;
+    }
+    const bool in_run = axis + self->run >= rank;
+    if (spectra->rows >= FEWEST_ROWS && !in_run &&
+        (coherent_share(spectra, axis) > most_coherence ||
+         rises_above_floor(self, axis, expected ? 1 : coloured_noise))) {
+        return false;
+    }
+    const bool has_company = in_run || axis + SHORTEST_RUN <= rank;
+    const bool may_be_distortion = self->estimator->components.type == BSS_COMPLEX && !expected &&
+                                   self->powers[axis] < distortion_share * self->powers[0];
+    const bss_cumulant cumulant = bss_test_gaussianity(
+        self->estimator, axis, !has_company, may_be_distortion || in_run ? distortion_kurtosis : 0);
+    const bool gaussian = cumulant.deviations < BSS_BEYOND_CHANCE ||
+                          ((in_run || may_be_distortion) && cumulant.size < impulsive_noise);
+    self->is_doubtful |= gaussian && axis + 1 == rank &&
+                         (cumulant.deviations > BSS_BEYOND_CHANCE * 2 / 3 ||
+                          bss_spectral_crest(spectra, axis) > coloured_noise);
+    return gaussian;
+}
+
+static bool is_noise(counter* self, size_t axis)
+{
+    if (looks_like_noise(self, axis, correlated_noise)) {
+        return true;
+    }
+    bss_subspace_estimator* estimator = self->estimator;
+    const bss_signals* components = &estimator->components;
+    const size_t bytes = components->frames * components->type * sizeof(float);
+    float* original = estimator->shadows.at[BSS_SHADOW_SIGNALS];
+    memcpy(original, components->at[axis], bytes);
+    const double left = bss_remove_shadows(estimator, self->subspace, axis, self->prior.mirror);
+    if (left == 1) {
+        return false;
+    }
+    self->powers[axis] *= left;
+    bss_cross_spectra_measure(&estimator->spectra, components);
+    /* Two close sources with unlike spectra also predict each other, but never so well. */
+    if (looks_like_noise(self, axis, correlated_noise * correlated_noise)) {
+        return true;
+    }
+    memcpy(components->at[axis], original, bytes);
+    bss_cross_spectra_measure(&estimator->spectra, components);
+    return false;
+}
+
+/* Sources do not come out so alike by chance, so such a run is noise unless it is plainly not. */
+static size_t run_of_weak_axes(const bss_subspace* subspace)
+{
+    for (size_t run = 1; run < subspace->rank; run++) {
+        const double* top = &subspace->powers[subspace->rank - run];
+        if (top[-1] > uneven_noise * top[0]) {
+            return run >= SHORTEST_RUN ? run : 0;
+        }
+    }
+    return 0;
+}
+
+static void estimate_noise(const counter* self, bss_subspace* subspace)
+{
+    const bss_cross_spectra* spectra = &self->estimator->spectra;
+    const size_t last = subspace->rank - 1;
+    const double crest = spectra->rows >= FEWEST_ROWS ? bss_spectral_crest(spectra, last) : 1;
+    subspace->noise = subspace->sources == subspace->rank ? self->prior.noise : 0;
+    for (size_t i = subspace->sources; i < subspace->rank; i++) {
+        subspace->noise += subspace->powers[i] / (double)(subspace->rank - subspace->sources);
+    }
+    subspace->noise_density = subspace->noise * (subspace->sources < subspace->rank ? crest : 1);
+    /* Where every axis is white, no part of the band is free. */
+    const double first_crest = bss_spectral_crest(spectra, 0);
+    if (subspace->noise > 0 || spectra->rows < FEWEST_ROWS ||
+        fmax(crest, first_crest) < coloured_noise) {
+        return;
+    }
+    const double ceiling =
+        fmin(subspace->powers[last] * crest, subspace->powers[0] * first_crest / uneven_noise);
+    subspace->noise_density = bss_find_noise_floor(spectra, subspace->powers, ceiling).density;
+    double levels[BINS];
+    for (size_t bin = 0; bin < BINS; bin++) {
+        levels[bin] = subspace->powers[last] * bss_power_spectrum(spectra, last, bin);
+    }
+    subspace->noise = bss_noise_under(levels, subspace->noise_density);
+}
+
+void bss_count_sources(bss_subspace_estimator* estimator, bss_count_prior prior,
+                       bss_subspace* subspace)
+{
+
+    counter self = {estimator, subspace, prior, .run = run_of_weak_axes(subspace)};
+    const size_t fewest = estimator->components.frames < FEWEST_FRAMES
+                              ? bss_max(prior.fewest, prior.expected)
+                              : prior.fewest;
+    memcpy(self.powers, subspace->powers, sizeof self.powers);
+    subspace->sources = subspace->rank;
+    while (subspace->sources > fewest && is_noise(&self, subspace->sources - 1)) {
+        subspace->sources--;
+    }
+    subspace->is_doubtful = self.is_doubtful && subspace->sources + 1 == subspace->rank;
+    if (subspace->rank > 0) {
+        estimate_noise(&self, subspace);
+    }
+}

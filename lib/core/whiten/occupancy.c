@@ -1,0 +1,250 @@
+/* SPDX-License-Identifier: GPL-3.0-or-later */
+#include "whiten/occupancy.h"
+
+#include "base/numbers.h"
+#include "math/cholesky.h"
+#include "whiten/chance.h"
+
+enum { BINS = BSS_CROSS_BINS, FEWEST_ROWS = 16, FEWEST_NOISE_BINS = 8 };
+
+static const double loading = 1e-6;        /* of a bin's power: the rounding of single precision */
+static const double quiet_share = 0.7;     /* of the mean power, under which a bin may be free */
+static const double clear_of_noise = 4;    /* 6 dB over the weakest dimension is signal */
+static const double most_spill = 0.03;     /* of one source's power, left outside the band */
+static const double most_coupling = 10;    /* eigenvalue spread of the noise's correlations */
+static const double worth_whitening = 1.5; /* under this spread, taking it as white costs 0.1 dB */
+
+bss_noise_shape bss_white_noise(size_t channels)
+{
+    bss_noise_shape shape = {.is_white = true};
+    bss_matrix_identity(&shape.colouring, channels);
+    bss_matrix_identity(&shape.whitening, channels);
+    return shape;
+}
+
+bss_noise_shape bss_noise_shape_of(const bss_matrix* covariance)
+{
+    const size_t size = covariance->rows;
+    bss_noise_shape shape = {.is_known = true};
+    double values[BSS_MAX_CHANNELS];
+    bss_matrix axes;
+    bss_matrix roots;
+    bss_matrix_eigen(covariance, values, &axes);
+    const double mean = exp(bss_matrix_log_determinant(covariance) / (double)size);
+    bss_matrix_zero(&roots, size, size);
+    for (size_t i = 0; i < size; i++) {
+        BSS_AT(&roots, i, i) = sqrt(values[i] / mean);
+    }
+    bss_matrix_congruence(&shape.colouring, &axes, &roots);
+    return bss_matrix_invert(&shape.whitening, &shape.colouring) ? shape : bss_white_noise(size);
+}
+
+typedef struct {
+    const bss_cross_spectra* spectra;
+    bss_sample_type type;
+    const double* amplitudes;
+    double power[BINS];
+    double coherence[BINS];                /* minus the log determinant of the correlations */
+    double pivots[BINS][BSS_MAX_CHANNELS]; /* what the channels before each leave of it */
+} analysis;
+
+static void add_bin(const analysis* self, size_t bin, double weight, bss_matrix* sum)
+{
+    for (size_t a = 0; a < sum->rows; a++) {
+        for (size_t b = 0; b < sum->rows; b++) {
+            const double complex value = bss_cross_spectrum(self->spectra, a, b, bin);
+            BSS_AT(sum, a, b) += weight * self->amplitudes[a] * self->amplitudes[b] *
+                                 (self->type == BSS_REAL ? creal(value) : value);
+        }
+    }
+}
+
+/* Returns the coherence. */
+static double find_pivots(const bss_matrix* covariance, double* pivots)
+{
+    bss_matrix factor;
+    double coherence = 0;
+    bss_matrix_copy(&factor, covariance);
+    for (size_t c = 0; c < factor.rows; c++) {
+        BSS_AT(&factor, c, c) *= 1 + loading;
+    }
+    const bool solved = bss_cholesky_factorise(factor.rows, factor.at);
+    for (size_t c = 0; c < factor.rows; c++) {
+        pivots[c] = solved ? 1 / bss_power(BSS_AT(&factor, c, c)) : 0;
+        coherence += solved ? log(creal(BSS_AT(covariance, c, c)) / pivots[c]) : INFINITY;
+    }
+    return coherence;
+}
+
+static double spread_of(const bss_matrix* covariance)
+{
+    double values[BSS_MAX_CHANNELS];
+    bss_matrix axes;
+    bss_matrix_eigen(covariance, values, &axes);
+    return values[0] / fmax(values[covariance->rows - 1], 0);
+}
+
+/* Noise alone is in the quiet bins where the channels have least in common, if several agree on how
+ * little: a signal's skirts would differ from bin to bin. */
+static void find_noise(const analysis* self, bss_occupancy* found)
+{
+    const size_t size = self->spectra->count;
+    const double rows = (double)self->spectra->rows;
+    const double pairs = (double)(size * (size - 1)) / 2;
+    double least = INFINITY;
+    for (size_t bin = 0; bin < BINS; bin++) {
+        least = self->power[bin] < quiet_share ? fmin(least, self->coherence[bin]) : least;
+    }
+    const double limit =
+        least + BSS_BEYOND_CHANCE * sqrt((2 * least + pairs / rows) / rows) + loading;
+    bss_matrix covariance;
+    double bins = 0;
+    double power = 0;
+    bss_matrix_zero(&covariance, size, size);
+    for (size_t bin = 0; bin < BINS; bin++) {
+        if (self->power[bin] < quiet_share && self->coherence[bin] < limit) {
+            add_bin(self, bin, 1 / self->power[bin], &covariance);
+            power += self->power[bin];
+            bins++;
+        }
+    }
+    bss_matrix correlations;
+    bss_matrix_copy(&correlations, &covariance);
+    for (size_t i = 0; i < size * size; i++) {
+        correlations.at[i] /= sqrt(creal(BSS_AT(&covariance, i / size, i / size)) *
+                                   creal(BSS_AT(&covariance, i % size, i % size)));
+    }
+    const double coupling = bins >= FEWEST_NOISE_BINS ? spread_of(&correlations) : INFINITY;
+    if (!(coupling < most_coupling)) {
+        return;
+    }
+    const double chance =
+        bss_chance_spread(size, BSS_CROSS_BIN_WORTH * bins * rows * self->type / 2);
+    const bool coupled = coupling > chance * worth_whitening;
+    for (size_t i = 0; i < size * size; i++) {
+        covariance.at[i] *= coupled || i / size == i % size ? power / bins / bins : 0;
+    }
+    if (spread_of(&covariance) > worth_whitening) {
+        found->noise = bss_noise_shape_of(&covariance);
+    }
+    found->noise.is_known = true;
+    found->noise_density = exp(bss_matrix_log_determinant(&covariance) / (double)size);
+}
+
+/* Each bin's power over the noise, with every principal axis weighed alike, so that a weak source
+ * counts as much as a strong one. Returns the total, which is about the number of sources. */
+static double find_excess(const analysis* self, bss_occupancy* found, double* excess)
+{
+    const size_t size = self->spectra->count;
+    double noise_pivots[BSS_MAX_CHANNELS];
+    double powers[BSS_MAX_CHANNELS];
+    bss_matrix covariance;
+    bss_matrix projection;
+    bss_matrix_multiply_adjoint(&covariance, &found->noise.colouring, &found->noise.colouring);
+    find_pivots(&covariance, noise_pivots);
+    bss_matrix_zero(&covariance, size, size);
+    for (size_t bin = 0; bin < BINS; bin++) {
+        add_bin(self, bin, 1, &covariance);
+    }
+    bss_matrix_congruence(&covariance, &found->noise.whitening, &covariance);
+    bss_matrix_eigen(&covariance, powers, &projection);
+    bss_matrix_adjoint(&projection, &projection);
+    bss_matrix_multiply(&projection, &projection, &found->noise.whitening);
+
+    double total = 0;
+    for (size_t bin = 0; bin < BINS; bin++) {
+        double level = INFINITY;
+        for (size_t c = 0; c < size; c++) {
+            level = fmin(level, self->pivots[bin][c] / noise_pivots[c]);
+        }
+        found->levels[bin] = level;
+        bss_matrix_zero(&covariance, size, size);
+        add_bin(self, bin, 1, &covariance);
+        bss_matrix_multiply(&covariance, &projection, &covariance);
+        excess[bin] = 0;
+        for (size_t k = 0; k < size && powers[k] > loading * powers[0]; k++) {
+            double along = 0;
+            for (size_t c = 0; c < size; c++) {
+                along += creal(BSS_AT(&covariance, k, c) * conj(BSS_AT(&projection, k, c)));
+            }
+            excess[bin] += fmax(along - clear_of_noise * level, 0) / powers[k];
+        }
+        total += excess[bin];
+    }
+    return total;
+}
+
+/* Channels that share nothing still have a band: what stands over their median. */
+static double find_excess_power(const analysis* self, double* excess)
+{
+    float sorted[BINS];
+    double total = 0;
+    for (size_t bin = 0; bin < BINS; bin++) {
+        sorted[bin] = (float)self->power[bin];
+    }
+    const double level = clear_of_noise * bss_quantile(sorted, BINS, 0.5);
+    for (size_t bin = 0; bin < BINS; bin++) {
+        total += excess[bin] = fmax(self->power[bin] - level, 0) / BINS;
+    }
+    return total;
+}
+
+/* The shortest run of bins that holds all but `spill`. It may wrap round, if they are complex. */
+static void find_band(const double* excess, bss_sample_type type, double spill,
+                      bss_occupancy* found)
+{
+    const size_t bins = type == BSS_REAL ? BINS / 2 + 1 : BINS;
+    double total = 0;
+    for (size_t bin = 0; bin < bins; bin++) {
+        total += excess[bin];
+    }
+    double best = 0;
+    for (size_t length = 1; length < bins && best == 0; length++) {
+        for (size_t first = 0; first + (type == BSS_REAL ? length : 1) <= bins; first++) {
+            double held = 0;
+            for (size_t i = 0; i < length; i++) {
+                held += excess[(first + i) % BINS];
+            }
+            if (held > fmax(best, total - spill * type / 2)) {
+                best = held;
+                found->centre = remainder(((double)first + ((double)length - 1) / 2) / BINS, 1);
+                found->width = (double)length / BINS;
+            }
+        }
+    }
+}
+
+bss_occupancy bss_find_occupancy(const bss_cross_spectra* spectra, bss_sample_type type,
+                                 const double* amplitudes, const bss_noise_shape* noise)
+{
+    const size_t size = spectra->count;
+    bss_occupancy found = {.width = 1, .noise = *noise};
+    analysis self = {spectra, type, amplitudes, .power = {0}};
+    size_t quiet = 0;
+    for (size_t bin = 0; bin < BINS; bin++) {
+        for (size_t c = 0; c < size; c++) {
+            self.power[bin] += bss_power_spectrum(spectra, c, bin) / (double)size;
+        }
+        quiet += self.power[bin] < quiet_share;
+    }
+    if (spectra->rows < FEWEST_ROWS || quiet < FEWEST_NOISE_BINS) {
+        return found;
+    }
+    for (size_t bin = 0; bin < BINS; bin++) {
+        bss_matrix covariance;
+        bss_matrix_zero(&covariance, size, size);
+        add_bin(&self, bin, 1, &covariance);
+        self.coherence[bin] = find_pivots(&covariance, self.pivots[bin]);
+    }
+    if (!noise->is_known) {
+        find_noise(&self, &found);
+    }
+    double excess[BINS];
+    static const double faintest = 0.1; /* of an axis's power */
+    double total = find_excess(&self, &found, excess);
+    total = total > faintest ? total : find_excess_power(&self, excess);
+    if (total > faintest) {
+        find_band(excess, type, most_spill * fmin(total, 1), &found);
+    }
+    return found;
+}

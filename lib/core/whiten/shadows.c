@@ -1,0 +1,126 @@
+/* SPDX-License-Identifier: GPL-3.0-or-later */
+#include "whiten/count.h"
+
+#include "base/numbers.h"
+#include "math/cholesky.h"
+#include "whiten/chance.h"
+
+#include <string.h>
+
+enum { LAGS = 2, RAMP = 2 * LAGS + 1, CUBE, IMAGE, TERMS, ROUNDS = 2 };
+
+/* A true source of the axis is in a stronger one too, by at most the ratio of their powers. A ridge
+ * this many times that ratio keeps the regression from digging it out. */
+static const double ridge_factor = 4;
+
+/* No receiver's image is stronger than this. */
+static const double strongest_image = 0.005;
+
+/* z delayed by -LAGS to LAGS, t z, z |z|^2 and the image, each of about unit power. */
+static bss_signals cast_shadows(const bss_subspace_estimator* self, const float* z, size_t frames,
+                                double mirror)
+{
+    const bss_sample_type type = self->components.type;
+    float* const* made = self->shadows.at;
+    bss_signals terms = {type, type == BSS_COMPLEX ? TERMS : IMAGE, frames, {NULL}};
+    for (size_t lag = 0; lag < RAMP; lag++) {
+        terms.at[lag] = (float*)z + lag * type;
+    }
+    z += (size_t)LAGS * type;
+    const float slope = sqrtf(12) / (float)(frames * type);
+    const float middle = (float)(frames * type) / 2;
+    for (int i = 0; i < (int)(frames * type); i++) {
+        made[0][i] = z[i] * slope * ((float)i - middle);
+        made[2][i] = i % 2 ? -z[i] : z[i];
+    }
+    self->products->times_power(type, z, z, made[1], frames);
+    if (type == BSS_COMPLEX) {
+        self->products->rotate(made[2], (const float[2]){0, 0}, 1, mirror, made[2], frames);
+    }
+    memcpy(terms.at + RAMP, made, (TERMS - RAMP) * sizeof *made);
+    return terms;
+}
+
+/* Subtracts the ridge regression of `target` on the terms, if that explains anything. */
+static bool regress_out(const bss_subspace_estimator* self, bss_signals terms, float* target,
+                        double ridge)
+{
+    const bss_signals one = {terms.type, 1, terms.frames, {target}};
+    bss_matrix weights;
+    bss_matrix gram;
+    bss_signals_correlate(self->samples, &terms, &one, &weights);
+    if (bss_matrix_column_power(&weights, 0) * (double)terms.frames <
+        TERMS * bss_chance_power(TERMS)) {
+        return false;
+    }
+    bss_signals_correlate(self->samples, &terms, &terms, &gram);
+    for (size_t i = 0; i < terms.count; i++) {
+        BSS_AT(&gram, i, i) += ridge;
+    }
+    if (!bss_cholesky_factorise(terms.count, gram.at)) {
+        return false;
+    }
+    bss_cholesky_solve(terms.count, gram.at, weights.at);
+    for (size_t i = 0; i < terms.count; i++) {
+        weights.at[i] = -conj(weights.at[i]);
+    }
+    weights.at[terms.count] = 1;
+    terms.at[terms.count] = target;
+    float* rest = self->shadows.at[BSS_SHADOW_SIGNALS - 1];
+    self->samples->mix(terms.type, weights.at, NULL, 1, terms.count + 1, bss_read(&terms), &rest,
+                       terms.frames);
+    memcpy(target, rest, terms.frames * terms.type * sizeof *target);
+    return true;
+}
+
+/* BPSK signals at 0 Hz are their own images, and a mixture's conjugate is just another mixture. */
+static bool is_in_span(const bss_subspace_estimator* self, float* image, size_t axes, size_t frames)
+{
+    bss_signals stronger = bss_signals_part(&self->components, LAGS, frames);
+    bss_matrix along;
+    stronger.count = axes;
+    bss_signals_correlate(self->samples, &stronger, &(bss_signals){BSS_COMPLEX, 1, frames, {image}},
+                          &along);
+    return bss_matrix_column_power(&along, 0) > 0.5;
+}
+
+double bss_remove_shadows(bss_subspace_estimator* estimator, const bss_subspace* subspace,
+                          size_t axis, double mirror)
+{
+    enum { FRAMES_A_TERM = 32 };
+    const bss_signals* components = &estimator->components;
+    const bss_sample_type type = components->type;
+    if (components->frames < (size_t)FRAMES_A_TERM * TERMS) {
+        return 1;
+    }
+    const size_t frames = components->frames - 2 * (size_t)LAGS;
+    float* whole = components->at[axis];
+    float* inner = whole + (size_t)LAGS * type;
+    bool changed = false;
+    for (int round = 0; round < ROUNDS && (round == 0 || changed); round++) {
+        for (size_t j = 0; j < axis; j++) {
+            const double ridge = ridge_factor * subspace->powers[axis] / subspace->powers[j];
+            if (ridge < 1) {
+                bss_signals terms = cast_shadows(estimator, components->at[j], frames, mirror);
+                const bool has_image = terms.count == TERMS &&
+                                       ridge < ridge_factor * strongest_image &&
+                                       !is_in_span(estimator, terms.at[IMAGE], axis, frames);
+                terms.count = has_image ? TERMS : IMAGE;
+                changed |= regress_out(estimator, terms, inner, ridge);
+            }
+        }
+    }
+    if (!changed) {
+        return 1;
+    }
+    memset(whole, 0, (size_t)LAGS * type * sizeof *whole);
+    memset(inner + frames * type, 0, (size_t)LAGS * type * sizeof *whole);
+    const bss_signals rest = {type, 1, components->frames, {whole}};
+    bss_matrix power;
+    bss_signals_correlate(estimator->samples, &rest, &rest, &power);
+    const float gain = 1 / sqrtf((float)creal(power.at[0]));
+    for (size_t i = 0; i < components->frames * type; i++) {
+        whole[i] *= gain;
+    }
+    return creal(power.at[0]);
+}

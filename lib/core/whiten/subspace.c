@@ -1,0 +1,138 @@
+/* SPDX-License-Identifier: GPL-3.0-or-later */
+#include "whiten/subspace.h"
+
+#include "base/numbers.h"
+#include "whiten/chance.h"
+#include "whiten/count.h"
+
+#include <string.h>
+
+enum { PIECE_FRAMES = 2048, MOMENT_FRAMES = BSS_JUDGED_FRAMES };
+
+/* Power ratios to the strongest axis: below the first, one pass in single precision is too coarse;
+ * below the second there is only the rounding of the samples themselves. */
+static const double coarse_ratio = 1e-4;
+static const double empty_ratio = 1e-12;
+
+bss_subspace_estimator bss_subspace_estimator_take(bss_arena* arena, bss_sample_type type,
+                                                   size_t channels)
+{
+    return (bss_subspace_estimator){
+        .samples = bss_sample_kernels_select(),
+        .products = bss_product_kernels_select(),
+        .spectra = bss_cross_spectra_take(arena, channels),
+        .scratch = bss_signals_take(arena, type, channels, BSS_MOST_JUDGED_FRAMES),
+        .moments = bss_signals_take(arena, type, bss_max(channels, 2), MOMENT_FRAMES),
+        .shadows = bss_signals_take(arena, type, BSS_SHADOW_SIGNALS + 1, BSS_MOST_JUDGED_FRAMES),
+    };
+}
+
+void bss_channel_means(const bss_sample_kernels* samples, const bss_signals* channels,
+                       double complex* means)
+{
+    for (size_t c = 0; c < channels->count; c++) {
+        means[c] = samples->sum(channels->type, channels->at[c], channels->frames) /
+                   (double)bss_max(channels->frames, 1);
+    }
+}
+
+/* Turns the subspace's axes so that the components along them are uncorrelated. */
+static void refine_axes(const bss_subspace_estimator* self, const bss_signals* channels,
+                        const double complex* means, double scale, bss_subspace* subspace)
+{
+    bss_matrix projection;
+    bss_matrix covariance;
+    bss_matrix part;
+    bss_matrix_adjoint(&projection, &subspace->axes);
+    bss_matrix_scale(&projection, 1 / scale);
+    bss_matrix_zero(&covariance, channels->count, channels->count);
+    for (size_t from = 0; from < channels->frames; from += PIECE_FRAMES) {
+        const bss_signals piece = bss_signals_part(channels, from, PIECE_FRAMES);
+        const bss_signals along =
+            bss_signals_mix(self->samples, &projection, &piece, means, &self->scratch);
+        bss_signals_correlate(self->samples, &along, &along, &part);
+        for (size_t i = 0; i < part.rows * part.columns; i++) {
+            covariance.at[i] +=
+                part.at[i] * (scale * scale * (double)piece.frames / (double)channels->frames);
+        }
+    }
+    bss_matrix_eigen(&covariance, subspace->powers, &part);
+    bss_matrix_multiply(&subspace->axes, &subspace->axes, &part);
+}
+
+static void find_axes(const bss_subspace_estimator* self, const bss_signals* channels,
+                      const double complex* means, bss_subspace* subspace)
+{
+    const size_t count = channels->count;
+    bss_matrix_identity(&subspace->axes, count);
+    subspace->powers[0] = 0; /* in case every channel has been left out */
+    refine_axes(self, channels, means, 1, subspace);
+    if (subspace->powers[0] > 0 &&
+        subspace->powers[count - 1] < coarse_ratio * subspace->powers[0]) {
+        refine_axes(self, channels, means, sqrt(subspace->powers[0]), subspace);
+    }
+    double largest = subspace->powers[0];
+    for (size_t c = 0; means && c < count; c++) {
+        largest += bss_power(means[c]);
+    }
+    subspace->rank = 0;
+    while (subspace->rank < count && subspace->powers[subspace->rank] > empty_ratio * largest) {
+        subspace->rank++;
+    }
+}
+
+void bss_subspace_whitening(const bss_subspace* subspace, size_t outputs, bss_matrix* whitening)
+{
+    bss_matrix_zero(whitening, outputs, subspace->axes.rows);
+    for (size_t r = 0; r < bss_min(outputs, subspace->rank); r++) {
+        for (size_t c = 0; c < whitening->columns; c++) {
+            BSS_AT(whitening, r, c) =
+                conj(BSS_AT(&subspace->axes, c, r)) / sqrt(subspace->powers[r]);
+        }
+    }
+}
+
+bss_subspace bss_estimate_subspace(bss_subspace_estimator* estimator, const bss_signals* channels,
+                                   size_t judged, bss_count_prior prior)
+{
+    bss_subspace subspace = {.rank = 0};
+    double complex means[BSS_MAX_CHANNELS];
+    bss_matrix whitening;
+    bss_channel_means(estimator->samples, channels, means);
+    find_axes(estimator, channels, means, &subspace);
+    bss_subspace_whitening(&subspace, subspace.rank, &whitening);
+    const bss_signals first =
+        bss_signals_part(channels, 0, bss_min(judged, BSS_MOST_JUDGED_FRAMES));
+    estimator->components =
+        bss_signals_mix(estimator->samples, &whitening, &first, means, &estimator->scratch);
+    bss_cross_spectra_measure(&estimator->spectra, &estimator->components);
+    bss_count_sources(estimator, prior, &subspace);
+    return subspace;
+}
+
+bss_outliers bss_find_outliers(const bss_subspace_estimator* estimator)
+{
+    const bss_signals* components = &estimator->components;
+    float* norms = estimator->shadows.at[0];
+    float* power = estimator->shadows.at[1];
+    memset(norms, 0, components->frames * sizeof *norms);
+    for (size_t i = 0; i < components->count; i++) {
+        estimator->products->power(components->type, components->at[i], power, components->frames);
+        for (size_t n = 0; n < components->frames; n++) {
+            norms[n] += power[n];
+        }
+    }
+    const double size = (double)components->count;
+    const double limit = size * bss_chance_power(size * components->type / 2);
+    bss_outliers outliers = {.count = 0};
+    for (size_t n = 0; n < components->frames; n++) {
+        if (norms[n] > limit && outliers.count == BSS_MOST_OUTLIERS) {
+            return (bss_outliers){.count = 0};
+        }
+        if (norms[n] > limit) {
+            outliers.at[outliers.count++] = n;
+            outliers.energy += (norms[n] - limit) / (double)components->frames;
+        }
+    }
+    return outliers;
+}
