@@ -46,6 +46,8 @@ class Message(_Heard, total=False):
 
     # from the command
     utc: str
+    receiver: int
+    recording: str
 
     # from simulated traffic
     ebn0: float

@@ -25,6 +25,12 @@ def jsonable(value: Any) -> Any:
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
+def spreadsheet_cell(value: Any) -> Any:
+    """Text stays text, where a spreadsheet would run it as a formula."""
+    looks_like_a_formula = isinstance(value, str) and value.startswith(tuple("=+-@\t\r"))
+    return "'" + value if looks_like_a_formula else value
+
+
 @contextmanager
 def whole_files(
     paths: Iterable[StrPath], force: bool = False, inputs: Iterable[StrPath] = ()

@@ -25,6 +25,9 @@ class PythonBlock(gr.sync_block):
         _connected.add(self)
         return self.gateway.to_basic_block()
 
+    def release(self) -> None:
+        """Frees what another block may need, now that no flowgraph has this one."""
+
     def tag_tuning(
         self,
         ports: int,
@@ -45,6 +48,7 @@ class PythonBlock(gr.sync_block):
 
 def release_unused_blocks() -> None:
     """Lets go of the blocks whose flowgraphs are gone. A new block calls this first."""
-    _connected.difference_update(
-        [b for b in _connected if not _blocks._has_other_owners(b.gateway)]
-    )
+    for block in list(_connected):
+        if not _blocks._has_other_owners(block.gateway):
+            _connected.discard(block)
+            block.release()

@@ -6,7 +6,13 @@ it is a warning, and the outlet tries again.
 """
 
 import argparse
+import fcntl
+import math
+import os
+import select
 import socket
+import sys
+import termios
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -18,6 +24,8 @@ from .console import warn
 LIVE_PATIENCE_SECONDS = 0.2  # with a peer that does not answer: a radio's buffers hide this much
 CONNECT_SECONDS = 10
 RETRY_SECONDS = 5
+GOODBYE_SECONDS = 1  # for a peer that has been sent everything to hang up
+POLL_SECONDS = 0.05
 DATAGRAM_GAP_SECONDS = 1e-3  # from a file, lest the listener's buffer overflow
 
 
@@ -36,6 +44,30 @@ def address(text: str) -> Address:
         if parts.hostname and parts.port:
             return Address(parts.hostname, parts.port)
     raise argparse.ArgumentTypeError(f"must be HOST:PORT, such as 127.0.0.1:10110, not '{text}'")
+
+
+def _discard_input(connection: socket.socket) -> bool:
+    """Such as a server's greeting, or gpsd's probes. Returns whether the peer may send more."""
+    ready = select.select([connection], [], [], 0)[0]
+    return not ready or bool(connection.recv(1 << 20))
+
+
+def _hang_up(connection: socket.socket, seconds: float) -> None:
+    """Waits until the peer has everything, or else for so long.
+
+    To close while it is still talking would reset the connection, and lose what is under way.
+    """
+    connection.shutdown(socket.SHUT_WR)
+    began = sent_at = time.monotonic()
+    while time.monotonic() < min(began + seconds, sent_at + GOODBYE_SECONDS):
+        talking = _discard_input(connection)
+        if code := connection.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR):
+            raise OSError(code, os.strerror(code))
+        if int.from_bytes(fcntl.ioctl(connection, termios.TIOCOUTQ, bytes(4)), sys.byteorder):
+            sent_at = time.monotonic()
+        elif not talking:
+            return
+        time.sleep(POLL_SECONDS)
 
 
 class Outlet:
@@ -63,6 +95,19 @@ class Outlet:
             self._failing = True
         else:
             self._failing = False
+
+    def finish(self) -> None:
+        """Sees that what has been sent arrives."""
+        for connection in self._connections():
+            try:
+                with self._named_errors():
+                    _hang_up(connection, GOODBYE_SECONDS if self._live else math.inf)
+            except ValueError:
+                if not self._live and len(self._connections()) == 1:
+                    raise
+
+    def _connections(self) -> list[socket.socket]:
+        return []
 
     def close(self) -> None:
         while self._sockets:
@@ -106,10 +151,14 @@ class TcpClient(Outlet):
                 raise ConnectionError("not connected")
             self._open(LIVE_PATIENCE_SECONDS)
         try:
+            _discard_input(self._sockets[0])
             self._sockets[0].sendall(sentences)
         except OSError:
             self.close()
             raise
+
+    def _connections(self) -> list[socket.socket]:
+        return self._sockets
 
 
 class TcpServer(Outlet):
@@ -133,6 +182,7 @@ class TcpServer(Outlet):
                 self._admit()
         for client in self._sockets[1:]:
             try:
+                _discard_input(client)
                 client.sendall(sentences)
             except OSError:
                 client.close()
@@ -140,11 +190,5 @@ class TcpServer(Outlet):
                 if not self._live and len(self._sockets) == 1:
                     raise
 
-    def close(self) -> None:
-        # Closing with unread input, such as gpsd's probes, would reset the connection, and the
-        # client would lose the last sentences.
-        for client in self._sockets[1:]:
-            with suppress(OSError):
-                client.setblocking(False)
-                client.recv(1 << 20)
-        super().close()
+    def _connections(self) -> list[socket.socket]:
+        return self._sockets[1:]

@@ -6,6 +6,9 @@ import json
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from contextvars import ContextVar
+
+_collector: ContextVar[list[str] | None] = ContextVar("collector", default=None)
 
 
 def add_json_argument(parser: argparse.ArgumentParser) -> None:
@@ -28,13 +31,30 @@ def printable(text: str) -> str:
 
 
 def warn(text: str) -> None:
-    print(f"gr_bss: {printable(text)}", file=sys.stderr)
+    if (collected := _collector.get()) is not None:
+        collected.append(text)
+    else:
+        print(f"gr_bss: {printable(text)}", file=sys.stderr)
 
 
 @contextmanager
-def progress(total: int, unit: str = "S", shown: bool = True) -> Iterator[Callable[[int], object]]:
+def collected_warnings() -> Iterator[list[str]]:
+    """Keeps this thread's warnings in a list, in place of printing them."""
+    warnings: list[str] = []
+    token = _collector.set(warnings)
+    try:
+        yield warnings
+    finally:
+        _collector.reset(token)
+
+
+@contextmanager
+def progress(
+    total: int, unit: str = "S", beside_output: bool = False
+) -> Iterator[Callable[[int], object]]:
     """Gives a function that moves a bar on by so many units. Only a terminal shows the bar."""
-    if not (shown and sys.stderr.isatty()):
+    would_break_up_output = beside_output and sys.stdout.isatty()
+    if not sys.stderr.isatty() or would_break_up_output or _collector.get() is not None:
         yield lambda count: None
         return
     from tqdm import tqdm

@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 
 from ..outputs import check_writable, whole_files
 from ..recordings import Capture, SigmfWriter
-from .console import add_force_argument, add_json_argument, warn
+from .batch import add_folder_arguments
+from .console import add_force_argument, add_json_argument, printable, warn
 from .streams import Source
 
 PICTURE_SUFFIXES = (".png", ".svg", ".pdf", ".jpg")
@@ -26,6 +27,7 @@ def add_output_arguments(parser: argparse.ArgumentParser, files: str, picture: s
     add("--plot", nargs="?", const="", metavar="FILE", help=f"draw {picture}, in FILE or FOLDER")
     add_json_argument(parser)
     add_force_argument(parser)
+    add_folder_arguments(parser)
 
 
 def picture_path(name: str) -> Path:
@@ -120,10 +122,20 @@ class Column(NamedTuple):
     text: Callable[[Row], str]
 
 
-def frequency_column(source: Source) -> Column:
-    if source.frequency is None:
-        return Column("offset kHz", lambda row: f"{row['offset'] / 1e3:+.3f}")
-    return Column("frequency MHz", lambda row: f"{row['frequency'] / 1e6:.6f}")
+def _megahertz(row: Row) -> str:
+    return "?" if row["frequency"] is None else f"{row['frequency'] / 1e6:.6f}"
+
+
+def frequency_columns(source: Source | None) -> list[Column]:
+    """With no source, for a folder: some of its files may know their frequency, and others not."""
+    offset = Column("offset kHz", lambda row: f"{row['offset'] / 1e3:+.3f}")
+    frequency = Column("frequency MHz", _megahertz)
+    if source is None:
+        return [offset, frequency]
+    return [offset if source.frequency is None else frequency]
+
+
+FILE_COLUMN = Column("file", lambda row: printable(row["file"]))
 
 
 class Table:

@@ -9,15 +9,17 @@ from typing import TYPE_CHECKING, get_args
 
 from ..psk import Modulation, Receiver, ReceiverStatus, Signal
 from ..recordings import SigmfWriter
+from .batch import Job, is_for_a_folder, run_folder
 from .console import print_json, warn
 from .findings import (
+    FILE_COLUMN,
     Column,
     Folder,
     Row,
     Table,
     add_output_arguments,
     capture_at,
-    frequency_column,
+    frequency_columns,
     open_results,
     warn_of_faults,
 )
@@ -31,6 +33,20 @@ if TYPE_CHECKING:
 
 SETTINGS = ("modulation", "symbol_rate", "offset", "signals", "differential", "sync_word")
 NOT_DESCRIPTIVE = ("output", "last", "waveform_start")
+CSV_COLUMNS = (
+    "id",
+    "seconds",
+    "duration",
+    "time",
+    "modulation",
+    "symbol_rate",
+    "offset",
+    "frequency",
+    "roll_off",
+    "count",
+    "esn0_db",
+    "ber",
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -60,7 +76,7 @@ def describe(piece: Signal, source: Source) -> Row:
     }
 
 
-def table_for(source: Source) -> Table:
+def table_for(source: Source | None) -> Table:
     return Table(
         [
             Column("id", lambda row: str(row["id"])),
@@ -68,12 +84,13 @@ def table_for(source: Source) -> Table:
             Column("  symbols", lambda row: "on" if row["duration"] is None else str(row["count"])),
             Column("modulation", lambda row: row["modulation"]),
             Column("   rate Bd", lambda row: f"{row['symbol_rate']:.1f}"),
-            frequency_column(source),
+            *frequency_columns(source),
             Column("roll-off", lambda row: f"{row['roll_off']:.2f}"),
             Column("Es/N0 dB", lambda row: f"{row['esn0_db']:.1f}"),
             Column(
                 "estimated BER", lambda row: f"{row['ber']:.1e}" if row["ber"] > 1e-9 else "<1e-9"
             ),
+            *[FILE_COLUMN] * (source is None),
         ]
     )
 
@@ -191,10 +208,24 @@ def work(args: argparse.Namespace, printing: bool = False) -> tuple[list[Row], R
     return rows, receiver.status()
 
 
-def run(args: argparse.Namespace) -> None:
-    rows, status = work(args, printing=not args.json)
+def report(status: ReceiverStatus) -> None:
     warn_of_faults(status)
     if not status["found"]:
         warn(f"found no PSK signal: {status['reason']}")
+
+
+def work_in_folder(args: argparse.Namespace) -> list[Row]:
+    rows, status = work(args)
+    report(status)
+    return rows
+
+
+def run(args: argparse.Namespace) -> int:
+    if is_for_a_folder(args):
+        show = None if args.json else table_for(None).print
+        return run_folder(args, Job(work_in_folder, "signals", CSV_COLUMNS, show))
+    rows, status = work(args, printing=not args.json)
+    report(status)
     if args.json:
         print_json({"signals": rows, "status": status})
+    return 0

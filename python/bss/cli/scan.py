@@ -9,15 +9,17 @@ from ..bearings import AntennaArray
 from ..recordings import SigmfWriter
 from ..scanning import Scanner, ScannerStatus, Transmission
 from .array_flags import add_array_arguments, bearing_text, close_array, open_array
+from .batch import Job, is_for_a_folder, run_folder
 from .console import print_json, warn
 from .findings import (
+    FILE_COLUMN,
     Column,
     Folder,
     Row,
     Table,
     add_output_arguments,
     capture_at,
-    frequency_column,
+    frequency_columns,
     open_results,
     warn_of_faults,
 )
@@ -29,6 +31,20 @@ if TYPE_CHECKING:
     from ..plots.waterfall import Waterfall
 
 MEASURED = ("id", "transmitter", "start", "end", "offset", "bandwidth", "power_db", "sinr_db")
+CSV_COLUMNS = (
+    "id",
+    "seconds",
+    "duration",
+    "time",
+    "offset",
+    "frequency",
+    "bandwidth",
+    "power_db",
+    "sinr_db",
+    "transmitter",
+    "bearing",
+    "recording",
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -51,7 +67,7 @@ def describe(piece: Transmission, source: Source) -> Row:
     }
 
 
-def table_for(source: Source, array: AntennaArray | None) -> Table:
+def table_for(source: Source | None, bearings: bool) -> Table:
     def duration(row: Row) -> str:
         return "on" if row["duration"] is None else f"{row['duration']:.4f}"
 
@@ -60,12 +76,13 @@ def table_for(source: Source, array: AntennaArray | None) -> Table:
             Column("id", lambda row: str(row["id"])),
             Column("  start s", lambda row: f"{row['seconds']:.4f}"),
             Column("length s", duration),
-            frequency_column(source),
+            *frequency_columns(source),
             Column("width kHz", lambda row: f"{row['bandwidth'] / 1e3:.1f}"),
             Column("power dB", lambda row: f"{row['power_db']:.1f}"),
             Column("SINR dB", lambda row: f"{row['sinr_db']:.1f}"),
             Column("transmitter", lambda row: str(row["transmitter"])),
-            *[Column("bearing", lambda row: bearing_text(row["bearing"]))] * bool(array),
+            *[Column("bearing", lambda row: bearing_text(row["bearing"]))] * bearings,
+            *[FILE_COLUMN] * (source is None),
         ]
     )
 
@@ -117,7 +134,7 @@ def work(args: argparse.Namespace, printing: bool = False) -> tuple[list[Row], S
             real=not source.is_complex,
             live=source.live,
         )
-        table, rows, waterfall = table_for(source, array), [], None
+        table, rows, waterfall = table_for(source, bool(array)), [], None
         at_once = printing and source.samples is None
         with open_results(args, source, "transmission", "waterfall.png") as (folder, picture):
             if picture:
@@ -141,12 +158,26 @@ def work(args: argparse.Namespace, printing: bool = False) -> tuple[list[Row], S
     return rows, scanner.status()
 
 
-def run(args: argparse.Namespace) -> None:
-    rows, status = work(args, printing=not args.json)
+def report(status: ScannerStatus) -> None:
     warn_of_faults(status)
     if status["dropped"]:
         warn(f"{status['dropped']} transmissions were left out, as too many were on at once")
     if not status["transmissions"]:
         warn("found no transmission")
+
+
+def work_in_folder(args: argparse.Namespace) -> list[Row]:
+    rows, status = work(args)
+    report(status)
+    return rows
+
+
+def run(args: argparse.Namespace) -> int:
+    if is_for_a_folder(args):
+        show = None if args.json else table_for(None, bool(args.array)).print
+        return run_folder(args, Job(work_in_folder, "transmissions", CSV_COLUMNS, show))
+    rows, status = work(args, printing=not args.json)
+    report(status)
     if args.json:
         print_json({"transmissions": rows, "status": status})
+    return 0

@@ -21,7 +21,9 @@ LONGEST_DURATION_SECONDS = 1e9
 
 def add_source_arguments(parser: argparse.ArgumentParser, inputs: str | None = None) -> None:
     """`inputs` is the help for INPUT."""
-    usual = "a recording, with a channel or a file for each antenna; or - for standard input"
+    usual = (
+        "a recording, with a channel or a file for each antenna; a folder; or - for standard input"
+    )
     parser.add_argument("inputs", nargs="*", metavar="INPUT", help=inputs or usual)
     add_reading_arguments(parser)
     add = parser.add_argument_group("a radio in place of INPUT").add_argument
@@ -62,9 +64,16 @@ def open_source(
 
 @contextmanager
 def open_sources(
-    args: argparse.Namespace, rate: float, frequency: float | None, independent: bool = False
+    args: argparse.Namespace,
+    rate: float,
+    frequency: float | None,
+    independent: bool = False,
+    ask: bool = True,
 ) -> Iterator[list[Source]]:
-    """A source for each radio; or the inputs, as one array unless they are `independent`."""
+    """A source for each radio; or the inputs, as one array unless they are `independent`.
+
+    `ask` is that of `open_recording`.
+    """
     radios = devices(args)
     if not (args.inputs or radios) or (args.inputs and radios and not independent):
         raise ValueError("name an INPUT or a --device, but not both")
@@ -82,7 +91,7 @@ def open_sources(
             if group == ["-"]:
                 sources.append(PipeSource(args, stop, frequency))
             else:
-                recording = open_inputs(argparse.Namespace(**vars(args) | {"inputs": group}))
+                recording = open_inputs(argparse.Namespace(**vars(args) | {"inputs": group}), ask)
                 sources.append(FileSource(recording, group[0], args, stop, frequency))
         opened: list[dict[str, str]] = []
         for device in radios:

@@ -29,6 +29,7 @@ from .inputs import gain, hertz
 POLL_SECONDS = 0.1
 # A pipe is live if its first second of signal takes this many seconds to come.
 LIVE_PIPE_SECONDS = 0.4
+STALL_SECONDS = 3  # longer than any buffer takes to fill
 MOST_PIPE_READ_BYTES = 1 << 20
 PPM = 1e-6
 
@@ -56,7 +57,6 @@ class Source:
     """How many there are, if that is known."""
     lost = False
     """Whether the radio is missing at present."""
-    shows_progress = False
     _timeline: Timeline
 
     def __init__(self, name: str, args: argparse.Namespace, stop: Event) -> None:
@@ -79,8 +79,9 @@ class Source:
         for samples, after_break in self._reads():
             if not samples.size:
                 # Silence counts too, or a radio that is unplugged would never be done.
-                silence = (time.monotonic() - heard_at) * self.rate
-                if self.stop.is_set() or (self.live and start + silence >= limit):
+                silence = time.monotonic() - heard_at
+                stalled = self.lost or (self.live and silence > STALL_SECONDS)
+                if self.stop.is_set() or (stalled and start + silence * self.rate >= limit):
                     return
                 continue
             if after_break and self.live:
@@ -123,7 +124,6 @@ class FileSource(Source):
         self.recording, self.paths, self.live = recording, recording.paths, bool(args.live)
         self.rate, self.channels = recording.rate, recording.channels
         self.is_complex, self.samples = recording.is_complex, recording.samples
-        self.shows_progress = not sys.stdout.isatty()  # a bar would break up what is printed
         captures = [
             c._replace(frequency=corrected(c.frequency, args.ppm, frequency))
             if c.frequency or not c.sample
@@ -136,7 +136,7 @@ class FileSource(Source):
         recording = self.recording
         buffer: np.ndarray = np.empty((self.channels, PIECE_SAMPLES), recording.dtype)
         edges = [c.sample for c in recording.captures if 0 < c.sample < recording.samples]
-        with progress(recording.samples, shown=self.shows_progress) as advance:
+        with progress(recording.samples, beside_output=True) as advance:
             for first, end in pairwise([0, *edges, recording.samples]):
                 for start in range(first, end, PIECE_SAMPLES):
                     samples = buffer[:, : end - start]
@@ -180,8 +180,9 @@ class PipeSource(Source):
         start = sum(samples.shape[1] for samples in self._early)
         if self.live and start:
             self._timeline.arrived(0, start)
-        while self._early:
-            yield self._early.pop(0), False
+        if start:
+            yield np.hstack(self._early), False
+        self._early.clear()
         for samples in self._frames:
             if self.live and samples.size:
                 self._timeline.arrived(start, samples.shape[1])

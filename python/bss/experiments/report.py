@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from html import escape
 from typing import Any
 
+from ..outputs import spreadsheet_cell
 from . import plots
 from .catalogue import Study
 from .definition import Finding, Plot
@@ -56,14 +57,12 @@ def finding_row(finding: Finding) -> Row:
 
 
 def _csv(table: Table) -> bytes:
-    def cell(value: Any) -> Any:
-        looks_like_a_formula = isinstance(value, str) and value.startswith(tuple("=+-@\t\r"))
-        return "'" + value if looks_like_a_formula else value
-
     text = io.StringIO()
     writer, columns = csv.writer(text), table.columns
-    writer.writerow(map(cell, columns))
-    writer.writerows([cell(row.get(column)) for column in columns] for row in table.rows)
+    writer.writerow(map(spreadsheet_cell, columns))
+    writer.writerows(
+        [spreadsheet_cell(row.get(column)) for column in columns] for row in table.rows
+    )
     return text.getvalue().encode()
 
 

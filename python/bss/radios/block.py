@@ -94,3 +94,6 @@ class soapy_source(PythonBlock):
     def stop(self) -> bool:
         self._radio.stop()
         return True
+
+    def release(self) -> None:
+        self._radio.close()

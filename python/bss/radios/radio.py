@@ -80,7 +80,7 @@ class Radio:
         """
         count = 0
         try:
-            if self.lost and not self._devices:
+            if not self._devices:
                 self._look_again()
             elif not self._streaming:
                 self._start()
@@ -105,6 +105,7 @@ class Radio:
             device.stop()
 
     def close(self) -> None:
+        """The next `read` opens it again."""
         self.stop()
         while self._devices:
             self._devices.pop().close()

@@ -6,7 +6,7 @@ import os
 import sys
 import tempfile
 from array import array
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import IO, Any
 
@@ -175,9 +175,13 @@ def write_recording(
     rate: float | None = None,
     frequency: float | None = None,
     time: str | None = None,
+    fields: Mapping[str, Any] | None = None,
     force: bool = False,
 ) -> None:
-    """Saves `x`, channels x samples, as a SigMF recording, whole or not at all."""
+    """Saves `x`, channels x samples, as a SigMF recording, whole or not at all.
+
+    `fields` are more for the global object.
+    """
     channels = as_channels(x)
     check_tuning(rate, frequency)
     if time and not in_utc(time):
@@ -187,4 +191,5 @@ def write_recording(
         whole_files(sigmf_paths(path), force) as (data, meta),
         SigmfWriter(data, meta, channels.dtype.kind == "c", rate, captures) as writer,
     ):
+        writer.fields |= fields or {}
         writer.write(channels)

@@ -110,6 +110,15 @@ def test_more_gain_is_louder_where_the_stages_are_reductions():
     assert [level_db(gain) for gain in (0, 5, 40, 48)] == pytest.approx([-68, -63, -28, -20])
 
 
+def test_a_radio_whose_flowgraph_is_gone_is_opened_afresh():
+    x = noise(1, 100_003)
+    for _ in range(2):
+        graph, sink = gr.top_block(), blocks.vector_sink_c()
+        graph.connect(bss.soapy_source(replay(x), 1, 1e6, 1e8), blocks.head(8, 10), sink)
+        graph.run()
+        assert np.array_equal(sink.data(), x[0, :10])
+
+
 def test_a_grc_variable_may_be_named_channel():
     text = (EXAMPLES / "soapy_2_channels.grc").read_text()
     text = text.replace("name: freq\n", "name: channel\n").replace(": freq,", ": channel,")

@@ -23,7 +23,9 @@ class Bus:
         if not has_driver or not (self._libraries / f"lib{kind}.so.0").exists():
             pytest.skip(f"SoapySDR's {kind} driver or its library's headers are not installed")
         draft = self.folder / "draft"
-        draft.write_bytes(encode(np.atleast_2d(0.9 * x / abs(x).max()), NUMBERS[kind]))
+        draft.write_bytes(
+            encode(np.atleast_2d(0.9 * x / abs(x).max()).astype(complex), NUMBERS[kind])
+        )
         draft.rename(self.folder / f"{serial}.{kind}")
 
     def unplug(self, serial="1", kind="rtlsdr"):
