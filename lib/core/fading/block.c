@@ -119,6 +119,7 @@ static double denoise(const bss_block_workspace* workspace, const bss_score* sco
                                    frames);
     const double rest = fmax(f.yy - gain * cross, 0);
     result->powers[j] = f.yy;
+    result->ripples[j] = f.yy > 0 ? (f.yyyy / (f.yy * f.yy) - 1) * type / 2 : 1;
     result->signal_shares[j] = share;
     result->dispersions[j] = f.yy > 0 ? rest / f.yy : 1;
     const double noise = (1 - share) / share;

@@ -30,6 +30,7 @@ typedef struct {
     double leak_variances[BSS_MAX_SOURCES][BSS_MAX_SOURCES]; /* ... plus these along each leak */
     double gain_variances[BSS_MAX_SOURCES];
     double dispersions[BSS_MAX_SOURCES]; /* 1 / Fisher information of each output */
+    double ripples[BSS_MAX_SOURCES];     /* variance of its squared envelope, over a Gaussian's */
     double signal_shares[BSS_MAX_SOURCES];
     double powers[BSS_MAX_SOURCES]; /* of each output */
     double stray_power; /* in each dimension that no source reaches; 0 if there is none */

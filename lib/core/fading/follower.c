@@ -9,6 +9,7 @@ enum { USUAL_LONGEST = 65536, SHORTEST_SPAN = 4096, IDLE_PERIODS = 4 };
 /* Independent samples to acquire from: 100 blocks, of which pulling in takes about a third. */
 static const double span_samples = 2000;
 static const double fewest_evidence_samples = 500;
+static const double harmless_dependence = 0.02;       /* what shared errors of gain can make */
 static const double most_lag = 0.08, most_wait = 0.2; /* seconds: in tracking, and to acquire */
 
 static size_t span_for(const bss_follower* self, double correlation_time)
@@ -66,6 +67,23 @@ static bss_signals sources_in_ports(const bss_follower* self, const bss_window* 
     return sources;
 }
 
+/* The model's own errors make outputs dependent too, in fades most of all. */
+static void measure_excess(bss_follower* self, const bss_hop_quality* quality,
+                           const bss_signals* sources)
+{
+    const double time = self->tracker->model.correlation_time;
+    bss_dependence_add(&self->dependence, self->surveyor.samples, self->surveyor.stft.kernels,
+                       sources, time, &self->envelopes);
+    const double share = fmin((double)sources->frames / time / self->dependence.samples, 1);
+    for (size_t j = 0; j < sources->count; j++) {
+        self->usual_errors[j] += share * (1 / (1 + quality->least_sinr[j]) - self->usual_errors[j]);
+        const double seen = bss_dependence_share(&self->dependence, j, sources->count);
+        const double unexplained = fmax(seen - self->usual_errors[j] - harmless_dependence, 0);
+        /* On a full array it is a further source, whose shares of two outputs multiply. */
+        self->excess[j] = sources->count == self->config.channels ? sqrt(unexplained) : unexplained;
+    }
+}
+
 static void note_quality(bss_follower* self, const bss_hop_quality* quality, size_t frames)
 {
     bss_period* period = &self->period;
@@ -77,7 +95,9 @@ static void note_quality(bss_follower* self, const bss_hop_quality* quality, siz
         period->dispersions[j] += quality->dispersions[j] * quality->heard;
         period->best_sinr[j] = fmax(period->best_sinr[j], exp(quality->log_sinr[j]));
         if (self->port_of[j] != BSS_NO_PORT) {
-            self->status.log_sinr[self->port_of[j]] += quality->log_sinr[j] * (double)frames;
+            const double error =
+                exp(-quality->log_sinr[j]) + self->excess[j] * (1 + self->excess[j]);
+            self->status.log_sinr[self->port_of[j]] -= log(error) * (double)frames;
             self->status.frames[self->port_of[j]] += (double)frames;
         }
     }
@@ -96,8 +116,7 @@ static void check_identities(bss_follower* self, const bss_hop_quality* quality,
         }
     }
     size_t pair[2];
-    if (sources->count > 1 &&
-        bss_fingerprints_check(&self->fingerprints, self->surveyor.samples, sources->type, ports,
+    if (bss_fingerprints_check(&self->fingerprints, self->surveyor.samples, sources->type, ports,
                                self->ports.count, frames, pair)) {
         bss_fading_tracker_exchange(self->tracker, source_on[pair[0]], source_on[pair[1]]);
     }
@@ -115,6 +134,7 @@ static bss_signals past_frames(const bss_follower* self, const bss_window* windo
 
 static size_t track(bss_follower* self, const bss_window* window, const bss_signals* x)
 {
+    self->acquired_at = self->acquired_at == UINT64_MAX ? window->position : self->acquired_at;
     if (self->period.frames >= self->span) {
         const bss_signals past =
             past_frames(self, window, bss_min(self->period.frames, self->config.longest));
@@ -126,14 +146,19 @@ static size_t track(bss_follower* self, const bss_window* window, const bss_sign
             return 0;
         }
     }
-    const bss_signals sources = sources_in_ports(self, window);
+    bss_signals sources = sources_in_ports(self, window);
     bss_hop_quality quality;
-    const size_t frames = bss_fading_tracker_hop(self->tracker, x, &sources, &quality);
-    note_quality(self, &quality, frames);
-    if (quality.heard > 0) {
-        check_identities(self, &quality, &sources, frames);
+    /* Acquiring is dear, so sudden changes that keep coming are left to the reviews. */
+    self->tracker->wary = window->position >= self->acquired_at + self->span / 2;
+    sources.frames = bss_fading_tracker_hop(self->tracker, x, &sources, &quality);
+    if (quality.heard > 0 && sources.count > 1) {
+        measure_excess(self, &quality, &sources);
+        check_identities(self, &quality, &sources, sources.frames);
     }
-    return frames;
+    note_quality(self, &quality, sources.frames);
+    self->acquiring = quality.interrupted;
+    self->restarts += quality.interrupted;
+    return sources.frames;
 }
 
 static size_t step(void* state, const bss_window* window)
@@ -149,7 +174,7 @@ static size_t step(void* state, const bss_window* window)
                         &sources);
     } else if (self->acquiring) {
         frames = acquire(self, window, &x);
-    } else if (window->break_at == window->position && self->acquired_at != window->position) {
+    } else if (window->break_at == window->position && self->acquired_at < window->position) {
         self->acquiring = true;
         frames = 0;
     } else {
@@ -178,6 +203,7 @@ void bss_follower_restart(bss_follower* self, const bss_ports* ports, bool where
     }
     self->tracker->sources = self->tracker->combiner.weights.rows = 0;
     self->idle_periods = 0;
+    self->acquired_at = UINT64_MAX;
     self->frozen = false;
     self->acquiring = true;
     self->span = span_for(self, where_it_looked ? self->challenger->model.correlation_time : 1);
@@ -237,6 +263,7 @@ bss_follower* bss_follower_take(const bss_follower_config* config, bss_arena* ar
     self->tracker = bss_fading_tracker_take(arena, config->type, config->channels, block);
     self->challenger = bss_fading_tracker_take(arena, config->type, config->channels, block);
     self->spare = bss_signals_take(arena, config->type, config->channels, BSS_HOP_BLOCKS * block);
+    self->envelopes = bss_signals_take(arena, BSS_REAL, config->channels, self->spare.frames);
     if (arena->failed) {
         return NULL;
     }

@@ -11,7 +11,7 @@ enum { BSS_KNEES = 3, BSS_SCORE_TERMS = BSS_KNEES + 1 };
 
 /* Means over the frames, for u = f(y). */
 typedef struct {
-    double yy, yu, uu;
+    double yy, yu, uu, yyyy;
     double slope; /* du/dy */
 } bss_score_moments;
 

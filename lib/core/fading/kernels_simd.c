@@ -41,6 +41,7 @@ static bss_score_moments bend(bss_sample_type type, const float* y, const float*
     vf yy = {0};
     vf yu = {0};
     vf uu = {0};
+    vf yyyy = {0};
     vf slope = {0};
     for (size_t i = 0; i < floats; i += VF_LANES) {
         const vf v = vf_load_some(y + i, floats - i);
@@ -53,12 +54,13 @@ static bss_score_moments bend(bss_sample_type type, const float* y, const float*
         }
         vf_store_some(u + i, gain * v, floats - i);
         yy += power;
+        yyyy += power * power;
         yu += gain * power;
         uu += gain * gain * power;
     }
     const double count = (double)floats;
     return (bss_score_moments){vf_sum(yy) / count, vf_sum(yu) / count, vf_sum(uu) / count,
-                               vf_sum(slope) / count};
+                               vf_sum(yyyy) / count, vf_sum(slope) / count};
 }
 
 static bss_term_moments measure_terms(bss_sample_type type, const float* y, size_t frames)

@@ -6,26 +6,26 @@
 static const double memory = 600, least_blocks = 24;
 static const double deviations = 3;
 static const double floor_error = 1.2; /* skirts of the signals raise it a little */
-/* Errors of tracking add to the blur in a fade, by up to as much again. */
-static const double most_overstatement = 2;
+/* Errors of tracking add to the ripple in a fade, and may be several times the noise. */
+static const double most_overstatement = 4;
 
-void bss_blur_add(bss_blur_regression* sums, double signal_share, double assumed_noise,
-                  double dispersion)
+void bss_ripple_add(bss_ripple_regression* sums, double signal_share, double assumed_noise,
+                    double ripple)
 {
     const double keep = 1 - 1 / memory;
     const double x = (1 - signal_share * signal_share) / assumed_noise;
-    const double d = dispersion;
-    *sums = (bss_blur_regression){keep * sums->count + 1,  keep * sums->x + x,
-                                  keep * sums->d + d,      keep * sums->xx + x * x,
-                                  keep * sums->xd + x * d, keep * sums->dd + d * d};
+    const double d = ripple;
+    *sums = (bss_ripple_regression){keep * sums->count + 1,  keep * sums->x + x,
+                                    keep * sums->d + d,      keep * sums->xx + x * x,
+                                    keep * sums->xd + x * d, keep * sums->dd + d * d};
 }
 
-double bss_blur_noise(const bss_blur_regression* sums, size_t outputs, double floor)
+double bss_ripple_noise(const bss_ripple_regression* sums, size_t outputs, double floor)
 {
     double weighted = 0;
     double precision = 0;
     double most = INFINITY;
-    for (const bss_blur_regression* s = sums; s < sums + outputs; s++) {
+    for (const bss_ripple_regression* s = sums; s < sums + outputs; s++) {
         const double spread = s->xx - s->x * s->x / s->count;
         if (s->count < least_blocks || !(spread > 0)) {
             return 0;

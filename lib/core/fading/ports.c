@@ -56,6 +56,7 @@ void bss_follower_adopt(bss_follower* self)
     for (size_t j = 0; j < tracker->sources; j++) {
         const size_t port = (size_t)self->port_of[j];
         self->usual_dispersions[j] = 1 / tracker->scores[j].information;
+        self->usual_errors[j] = self->excess[j] = 0;
         if (self->port_of[j] == BSS_NO_PORT) {
             continue;
         }
@@ -79,6 +80,7 @@ void bss_follower_adopt(bss_follower* self)
     if (tracker->sources > 0) {
         bss_fingerprints_doubt(&self->fingerprints, count, tracker->model.correlation_time);
     }
+    self->dependence = (bss_dependence){0};
     self->usual_noise = tracker->model.noise;
     self->period = (bss_period){0};
     self->reviews_to_skip = self->patience = 0;

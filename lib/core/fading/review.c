@@ -20,6 +20,7 @@ static bool is_troubled(const bss_follower* self)
         /* An output that is all but Gaussian may be a blend, or mere noise. */
         troubled |= dispersion >
                     fmin(self->usual_dispersions[j], 1 - 2 * dispersion_rise) + dispersion_rise;
+        troubled |= self->excess[j] > dispersion_rise / 2;
         troubled |= period->best_sinr[j] < faintest_sinr;
     }
     return troubled;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "fading/acquisition.h"
+#include "fading/dependence.h"
 #include "fading/fingerprint.h"
 #include "fading/follower.h"
 
@@ -35,6 +36,11 @@ struct bss_follower {
     bss_ports ports; /* its signatures are those at the last acquisition */
     int port_of[BSS_MAX_SOURCES];
     bss_fingerprints fingerprints;
+
+    bss_dependence dependence;
+    bss_signals envelopes;
+    double usual_errors[BSS_MAX_SOURCES]; /* the share of each output that the model calls error */
+    double excess[BSS_MAX_SOURCES];       /* the share beyond that which is seen to be */
 
     bss_period period;
     double usual_noise, usual_dispersions[BSS_MAX_SOURCES];

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 static const double poor_sinr_db = 7;
+static const double telling_excess = 0.1;
 
 /* An instant's SINR says little in fading, so it is the mean in dB since the last report. */
 static void describe_port(bss_follower* self, size_t port, size_t source)
@@ -17,7 +18,10 @@ static void describe_port(bss_follower* self, size_t port, size_t source)
     for (size_t c = 0; c < self->config.channels; c++) {
         BSS_AT(&status->unmixing, port, c) = BSS_AT(&self->tracker->combiner.weights, source, c);
     }
-    if (status->sinr_db[port] < poor_sinr_db) {
+    if (self->excess[source] > telling_excess && self->tracker->sources == self->config.channels) {
+        snprintf(status->warning, sizeof status->warning,
+                 "the outputs are not independent: there seem to be more sources than antennas");
+    } else if (status->sinr_db[port] < poor_sinr_db && !status->warning[0]) {
         snprintf(
             status->warning, sizeof status->warning,
             "output %zu is hard to follow: it is weak, fades too fast for its bandwidth, or is "

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { BLOCK_GRAIN = 16 };
+enum { BLOCK_GRAIN = 16, LONGEST_GLITCH = 3 /* blocks */ };
 
 /* A straight line follows a Clarke process to -55 dB over this share of a Doppler period. */
 static const double block_periods = 0.015;
@@ -18,6 +18,10 @@ static const double pull_in_samples = 20; /* independent ones in a block, while 
 static const double first_doubt = 0.3, later_doubt = 0.03;
 static const double noise_memory = 4; /* hops */
 static const double loudest = 10;     /* power of a block of output */
+/* A block is an outlier if an output, or what no source explains, has this much too much power. */
+static const double outlier_ratio = 8;
+static const double prediction_error = 1e-3; /* of a signature, at worst, over its power */
+static const double stray_memory = 32;       /* blocks */
 /* Numbers that the smoother fits to a block, for each entry of H: its bandwidth is 6 Dopplers. */
 static const double path_freedom = 0.2;
 /* Of a third-order smoother's variance to its filter's. */
@@ -61,6 +65,8 @@ void bss_fading_tracker_start(bss_fading_tracker* self, const bss_block_model* g
     self->sources = mixing->columns;
     self->age = self->edge = 0;
     self->passes = 0;
+    self->wary = false;
+    self->usual_stray_power = guess->noise;
     bss_matrix_zero(&self->model.slope, mixing->rows, mixing->columns);
     bss_block_combiner(&self->model, &self->combiner);
     for (size_t j = 0; j < self->sources; j++) {
@@ -90,7 +96,7 @@ void bss_fading_tracker_set_off(bss_fading_tracker* self, bool backwards)
         bss_path_begin(&self->paths[j], signature, slopes,
                        self->passes ? later_doubt : first_doubt);
         if (self->passes <= 1) {
-            self->blurs[j] = (bss_blur_regression){0};
+            self->ripples[j] = (bss_ripple_regression){0};
             self->scores[j].weight /= 8; /* what was learnt while pulling in counts for little */
         }
     }
@@ -123,13 +129,34 @@ static bss_signals block_of(const bss_fading_tracker* self, const bss_signals* x
     return bss_signals_part(x, self->backwards ? x->frames - from - frames : from, frames);
 }
 
-static bool observe_block(bss_fading_tracker* self, const bss_signals* x, size_t b, bool known)
+typedef enum { SILENT, OUTLIER, MEASURED } block_kind;
+
+static block_kind measure(bss_fading_tracker* self, const bss_signals* x, size_t b, bool known)
 {
     const bss_signals block = block_of(self, x, b);
+    bss_measurement* measurement = &self->measurement;
     set_model(self, b, known);
-    const bool measured =
-        block.frames == self->block_frames &&
-        bss_block_measure(&self->workspace, &self->model, self->scores, &block, &self->measurement);
+    if (block.frames < self->block_frames ||
+        !bss_block_measure(&self->workspace, &self->model, self->scores, &block, measurement)) {
+        return SILENT;
+    }
+    double usual = fmax(self->usual_stray_power, self->model.noise);
+    for (size_t j = 0; j < self->sources; j++) {
+        usual += prediction_error * self->paths[j].power * self->type;
+    }
+    bool is_outlier = measurement->stray_power > outlier_ratio * usual;
+    for (size_t j = 0; j < self->sources; j++) {
+        is_outlier |= measurement->powers[j] > outlier_ratio;
+    }
+    if (is_outlier && self->wary) {
+        return OUTLIER;
+    }
+    self->usual_stray_power += (measurement->stray_power - self->usual_stray_power) / stray_memory;
+    return MEASURED;
+}
+
+static void observe(bss_fading_tracker* self, size_t b, bool measured)
+{
     for (size_t j = 0; j < self->sources; j++) {
         const bss_kalman_step* step = &self->paths[j].steps[b];
         if (measured) {
@@ -138,7 +165,6 @@ static bool observe_block(bss_fading_tracker* self, const bss_signals* x, size_t
         }
         bss_path_observe(&self->paths[j], b, measured);
     }
-    return measured;
 }
 
 static void note_measurement(bss_fading_tracker* self, bss_hop_quality* quality)
@@ -151,34 +177,41 @@ static void note_measurement(bss_fading_tracker* self, bss_hop_quality* quality)
     quality->stray_power += share * (measurement->stray_power - quality->stray_power);
     for (size_t j = 0; j < self->sources; j++) {
         quality->dispersions[j] += share * (measurement->dispersions[j] - quality->dispersions[j]);
-        bss_blur_add(&self->blurs[j], measurement->signal_shares[j], self->model.noise,
-                     measurement->dispersions[j]);
+        bss_ripple_add(&self->ripples[j], measurement->signal_shares[j], self->model.noise,
+                       measurement->ripples[j]);
     }
 }
 
 /* One iteration of the smoother: the first `known` blocks are measured about their smoothed states,
- * and the rest about the filter's predictions. */
-static void run_pass(bss_fading_tracker* self, const bss_signals* x, size_t known,
-                     bss_hop_quality* quality)
+ * and the rest about the filter's predictions. Returns the blocks before any sudden change. */
+static size_t run_pass(bss_fading_tracker* self, const bss_signals* x, size_t known,
+                       bss_hop_quality* quality)
 {
     for (size_t j = 0; j < self->sources; j++) {
         bss_path_rewind(&self->paths[j], self->block_frames);
     }
+    size_t outliers = 0;
+    size_t calm = BSS_WINDOW_BLOCKS;
     for (size_t b = 0; b < BSS_WINDOW_BLOCKS; b++) {
-        if (observe_block(self, x, b, b < known) && b < bss_min(known, BSS_HOP_BLOCKS)) {
+        const block_kind kind = b < calm ? measure(self, x, b, b < known) : SILENT;
+        outliers = kind == OUTLIER ? outliers + 1 : 0;
+        calm = outliers > LONGEST_GLITCH ? b - LONGEST_GLITCH : calm;
+        observe(self, b, kind == MEASURED);
+        if (kind == MEASURED && b < bss_min(known, BSS_HOP_BLOCKS)) {
             note_measurement(self, quality);
         }
     }
     for (size_t j = 0; j < self->sources; j++) {
         bss_path_smooth(&self->paths[j]);
     }
+    return calm;
 }
 
 static void learn_noise(bss_fading_tracker* self, const bss_hop_quality* quality)
 {
     const double noise = self->sources < self->channels
                              ? quality->stray_power
-                             : bss_blur_noise(self->blurs, self->sources, self->floor);
+                             : bss_ripple_noise(self->ripples, self->sources, self->floor);
     if (noise > 0) {
         self->model.noise *= pow(noise / self->model.noise, 1 / noise_memory);
     }
@@ -288,12 +321,15 @@ static void resize_blocks(bss_fading_tracker* self)
 size_t bss_fading_tracker_hop(bss_fading_tracker* self, const bss_signals* x,
                               const bss_signals* out, bss_hop_quality* quality)
 {
-    const size_t frames = bss_min(x->frames, BSS_HOP_BLOCKS * self->block_frames);
     *quality = (bss_hop_quality){0};
-    run_pass(self, x, self->smoothed ? BSS_HOP_BLOCKS : 0, quality);
+    size_t calm = run_pass(self, x, self->smoothed ? BSS_HOP_BLOCKS : 0, quality);
     if (!self->smoothed) {
-        run_pass(self, x, BSS_WINDOW_BLOCKS, quality);
+        calm = run_pass(self, x, BSS_WINDOW_BLOCKS, quality);
     }
+    /* The change lies somewhere within its first block, so that is put out with the old sources. */
+    const size_t frames =
+        bss_min(x->frames, bss_min(calm + 1, BSS_HOP_BLOCKS) * self->block_frames);
+    quality->interrupted = calm < BSS_HOP_BLOCKS;
     learn_noise(self, quality);
     for (size_t b = 0; b * self->block_frames < frames; b++) {
         put_out(self, x, out, b, quality);

@@ -14,14 +14,17 @@ typedef struct {
     double stray_power;
     double heard; /* blocks that were not silent */
     double cost;  /* their mean bss_block_cost(), plus Akaike's penalty for the path's freedom */
+    bool interrupted; /* the hop ended at a sudden change, which calls for acquiring afresh */
 } bss_hop_quality;
 
 typedef struct {
     bss_sample_type type;
     size_t channels, sources;
     size_t block_frames, longest_block;
-    bool backwards;        /* time runs from the end of each window to its start */
-    bool smoothed;         /* the first half of the window has states from the last hop */
+    bool backwards; /* time runs from the end of each window to its start */
+    bool smoothed;  /* the first half of the window has states from the last hop */
+    bool wary;      /* set by the caller: coast over glitches, and stop at a sudden change */
+    double usual_stray_power;
     bss_block_model model; /* of the last block put out */
     double edge;           /* frames from that block's middle to where the output has got */
     bss_combiner combiner;
@@ -31,7 +34,7 @@ typedef struct {
     double age;                           /* frames behind those means */
     int passes;                           /* times that it has set off */
     double floor; /* the noise that the spectrum suggests, or 0; the caller may update it */
-    bss_blur_regression blurs[BSS_MAX_SOURCES];
+    bss_ripple_regression ripples[BSS_MAX_SOURCES];
     bss_block_workspace workspace;
     bss_measurement measurement;
 } bss_fading_tracker;
