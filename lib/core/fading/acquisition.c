@@ -9,6 +9,8 @@ static const double settled_gain = 0.1; /* nats a sample, from one pass to the n
 /* Of the weakest direction's power: the most noise that is assumed at first. Too little only costs
  * SINR, but too much lets one source into the other, which then looks like noise. */
 static const double unseen_noise = 0.02;
+/* Fisher information that tells a signal from noise: 16QAM has 1.7, and tracked noise under 1.2. */
+static const double least_information = 1.3;
 static const double floor_tolerance = 3; /* between two estimates of one noise power */
 
 /* Adds each signature to its sum, in phase with it. */
@@ -101,6 +103,22 @@ static bool may_fill_the_array(const stretch* seen)
            is_over_the_floor(seen, most);
 }
 
+/* By how much the tracker's model must beat one with fewer sources. */
+static double margin_for(const bss_fading_tracker* tracker, const stretch* seen, size_t fewer)
+{
+    double information = 0;
+    for (size_t j = 0; j < tracker->sources; j++) {
+        information = fmax(information, tracker->scores[j].information);
+    }
+    if (fewer == 0) {
+        return information > least_information ? BSS_CLEAR_GAIN : INFINITY;
+    }
+    /* A Gaussian source in the last direction costs as much as noise there. */
+    const size_t last = seen->x->count - 1;
+    return tracker->sources > last && is_over_the_floor(seen, last) ? -BSS_CLEAR_GAIN
+                                                                    : BSS_CLEAR_GAIN;
+}
+
 double complex bss_column_likeness(const bss_matrix* a, size_t of_a, const bss_matrix* b,
                                    size_t of_b)
 {
@@ -127,10 +145,8 @@ bss_acquisition bss_fading_acquire(bss_fading_tracker* tracker, const bss_fading
     for (size_t sources = seen.rank.fewest + 1; sources <= last; sources++) {
         if (sources <= seen.rank.most || sources == last) {
             const bss_acquisition larger = try_count(tracker, &seen, sources);
-            /* A Gaussian source in the last direction costs as much as noise there. */
-            const bool is_loud = sources == x->count && is_over_the_floor(&seen, sources - 1);
-            best = larger.cost + (is_loud ? -BSS_CLEAR_GAIN : BSS_CLEAR_GAIN) < best.cost ? larger
-                                                                                          : best;
+            best =
+                larger.cost + margin_for(tracker, &seen, best.sources) < best.cost ? larger : best;
         }
     }
     return best.sources == last ? best : try_count(tracker, &seen, best.sources);

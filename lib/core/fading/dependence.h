@@ -6,7 +6,6 @@
  */
 #pragma once
 
-#include "kernels/products.h"
 #include "math/signals.h"
 
 /* Starts as {0}. */
@@ -20,8 +19,8 @@ typedef struct {
 
 /* `room` takes each output's envelope. */
 void bss_dependence_add(bss_dependence* self, const bss_sample_kernels* kernels,
-                        const bss_product_kernels* products, const bss_signals* outputs,
-                        double correlation_time, const bss_signals* room);
+                        const bss_signals* outputs, double correlation_time,
+                        const bss_signals* room);
 
 /* The share of an output's power that is surely another's. */
 double bss_dependence_share(const bss_dependence* self, size_t output, size_t outputs);

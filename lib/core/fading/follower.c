@@ -72,9 +72,8 @@ static void measure_excess(bss_follower* self, const bss_hop_quality* quality,
                            const bss_signals* sources)
 {
     const double time = self->tracker->model.correlation_time;
-    bss_dependence_add(&self->dependence, self->surveyor.samples, self->surveyor.stft.kernels,
-                       sources, time, &self->envelopes);
-    const double share = fmin((double)sources->frames / time / self->dependence.samples, 1);
+    bss_dependence_add(&self->dependence, self->surveyor.samples, sources, time, &self->envelopes);
+    const double share = fmin((double)sources->frames / time / (self->dependence.samples + 1), 1);
     for (size_t j = 0; j < sources->count; j++) {
         self->usual_errors[j] += share * (1 / (1 + quality->least_sinr[j]) - self->usual_errors[j]);
         const double seen = bss_dependence_share(&self->dependence, j, sources->count);

@@ -52,7 +52,8 @@ static size_t best_block_frames(const bss_fading_tracker* self)
     }
     const double time = self->model.correlation_time;
     const double frames =
-        bss_clamp(block_periods / doppler, fewest_block_samples * time, most_block_samples * time);
+        bss_clamp(block_periods / doppler, fmax(fewest_block_samples * time, 2 * BLOCK_GRAIN),
+                  most_block_samples * time);
     return bss_min(bss_round_up((size_t)frames, BLOCK_GRAIN), self->longest_block);
 }
 
@@ -171,8 +172,11 @@ static void note_measurement(bss_fading_tracker* self, bss_hop_quality* quality)
 {
     const bss_measurement* measurement = &self->measurement;
     const double share = 1 / ++quality->heard;
-    const double penalty =
-        path_freedom * (double)(self->channels * self->sources) / measurement->samples;
+    double penalty = 0;
+    for (size_t j = 0; j < self->sources; j++) {
+        const double haste = self->paths[j].doppler * (double)self->block_frames / block_periods;
+        penalty += path_freedom * fmax(haste, 1) * (double)self->channels / measurement->samples;
+    }
     quality->cost += share * (bss_block_cost(&self->model, measurement) + penalty - quality->cost);
     quality->stray_power += share * (measurement->stray_power - quality->stray_power);
     for (size_t j = 0; j < self->sources; j++) {
