@@ -19,6 +19,7 @@ from .console import warn
 from .streams import FileSource, Source
 
 CHANNELS_HZ = (161.975e6, 162.025e6)  # A and B
+HALF_A_CHANNEL_HZ = 12.5e3
 # One false message in 10,000 cannot make this many.
 CONVINCING_MESSAGES = 3
 # Receivers' clocks and delays differ by less. A ship that repeats itself sooner is heard twice by
@@ -67,7 +68,10 @@ class Listener:
             keep_samples=bool(args.save_bursts),
             threads=args.threads,
         )
-        centre, channels = source.frequency, source.channels
+        # A recording may start on another band, which a new receiver would refuse.
+        centre = min(source.frequencies, key=lambda hz: abs(hz - ais.FREQUENCY), default=None)
+        centre = self._frequency = centre if source.frequency else None
+        channels = source.channels
         ways: list[Callable[[], list[Decoder]]] = []
         if source.is_complex or channels == 1:
             audio = not source.is_complex
@@ -77,7 +81,8 @@ class Listener:
         elif channels % 2 == 0 and args.iq is None:
             ways.append(lambda: [Decoder(receiver(channels // 2, frequency=centre), _as_pairs)])
         if not source.is_complex and channels == 2:
-            sides = CHANNELS_HZ if centre in (None, ais.FREQUENCY) else (centre, centre)
+            on_one = centre and abs(centre - ais.FREQUENCY) > HALF_A_CHANNEL_HZ
+            sides = (centre, centre) if on_one else CHANNELS_HZ
             ways.append(
                 lambda: [
                     Decoder(receiver(frequency=frequency, audio=True), partial(_side, side))
@@ -102,7 +107,7 @@ class Listener:
         return max(self._ways, key=_messages)
 
     def listen(self) -> Generator[Heard, None, None]:
-        frequency, warned = self.source.frequency, 0
+        frequency, warned = self._frequency, 0
         for piece in self.source.pieces():
             for receiver, _ in (decoder for way in self._ways for decoder in way):
                 if piece.after_break:

@@ -67,6 +67,11 @@ class Source:
     def frequency(self) -> float | None:
         return self.frequency_at(0)
 
+    @property
+    def frequencies(self) -> set[float]:
+        """All that it is known to be tuned to, at one time or another."""
+        return self._timeline.frequencies
+
     def frequency_at(self, sample: float) -> float | None:
         return self._timeline.frequency_at(sample)
 

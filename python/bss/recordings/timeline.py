@@ -34,6 +34,10 @@ class Timeline:
             frequency = frequency or self.frequency_at(sample)  # some recorders write 0 for unknown
             self._marks.append(Mark(sample, frequency, moment or self.time_at(sample)))
 
+    @property
+    def frequencies(self) -> set[float]:
+        return {mark.frequency for mark in self._marks if mark.frequency}
+
     def frequency_at(self, sample: float) -> float | None:
         return self._mark_before(sample).frequency
 

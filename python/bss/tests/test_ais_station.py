@@ -235,6 +235,14 @@ def test_each_capture_has_its_own_time_and_frequency():
         assert float(message["utc"][17:-1]) == pytest.approx(start, abs=1e-4)
 
 
+def test_a_recording_may_start_on_another_band():
+    captures = [
+        {"sample_start": n * X.shape[1], "frequency": hz} for n, hz in enumerate([1e8, 162e6])
+    ]
+    save_sigmf(Path("x"), np.hstack([X, X]).astype(complex), captures, sample_rate=RATE)
+    assert payloads(received("x")) == list(SENT)
+
+
 def test_tag_blocks_own_ship_and_saved_bursts():
     bss.write_recording("x", X / 10, rate=RATE, frequency=162e6, time="2024-05-06T07:08:09Z")
     own = int(next(iter(SENT))[2:10], 16) >> 2
