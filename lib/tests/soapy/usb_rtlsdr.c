@@ -6,9 +6,11 @@
 #include <rtl-sdr.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 /* NOLINTBEGIN(misc-unused-parameters): the library has chosen them. */
 static const char KIND[] = "rtlsdr";
+enum { START_MICROSECONDS = 5000 };
 
 uint32_t rtlsdr_get_device_count(void)
 {
@@ -122,7 +124,6 @@ int rtlsdr_get_freq_correction(rtlsdr_dev_t* dev)
 
 int rtlsdr_reset_buffer(rtlsdr_dev_t* dev)
 {
-    ((usb_radio*)dev)->cancelled = false;
     return 0;
 }
 
@@ -142,6 +143,9 @@ int rtlsdr_read_async(rtlsdr_dev_t* dev, rtlsdr_read_async_cb_t cb, void* ctx, u
     radio->deliver = deliver;
     radio->callback = (void (*)(void))cb;
     radio->context = ctx;
+    /* As in the real library, a cancellation that comes before this point is lost. */
+    usleep(START_MICROSECONDS);
+    radio->cancelled = false;
     usb_stream(radio);
     return 0;
 }

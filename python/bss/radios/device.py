@@ -11,6 +11,7 @@ import SoapySDR
 from SoapySDR import SOAPY_SDR_RX as RX
 
 USUAL_GAIN_DB = 40
+LONGEST_START_SECONDS = 1.0
 PPM = 1e-6
 
 
@@ -70,6 +71,7 @@ class Device:
     def __init__(self, arguments: dict[str, str], channels: int) -> None:
         self._device = SoapySDR.Device(identify(arguments))
         self._stream: Any = None
+        self._starting = False
         self.channels = list(range(channels))
         if channels > (most := self._device.getNumChannels(RX)):
             self.close()
@@ -152,6 +154,7 @@ class Device:
     def start(self) -> None:
         if code := self._device.activateStream(self._stream):
             raise ValueError(f"it does not start: {SoapySDR.errToStr(code)}")
+        self._starting = True
 
     @driver_faults()
     def read(self, rows: list[np.ndarray], seconds: float) -> int:
@@ -159,11 +162,19 @@ class Device:
         count = self._device.readStream(
             self._stream, rows, len(rows[0]), timeoutUs=round(seconds * 1e6)
         ).ret
+        self._starting &= count == SoapySDR.SOAPY_SDR_TIMEOUT
         if count in (SoapySDR.SOAPY_SDR_OVERFLOW, SoapySDR.SOAPY_SDR_CORRUPTION):
             raise Overflow
         return max(int(count), 0)
 
+    def discard_one(self, seconds: float) -> None:
+        self.read([np.empty(1, np.complex64) for _ in self.channels], seconds)
+
     def stop(self) -> None:
+        if self._starting:  # SoapyRTLSDR hangs if it is stopped before its thread is under way
+            with suppress(Overflow, ValueError):
+                self.discard_one(LONGEST_START_SECONDS)
+            self._starting = False
         stream, self._stream = self._stream, None
         if stream is not None:
             with suppress(RuntimeError):  # it may be unplugged

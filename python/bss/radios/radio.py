@@ -133,7 +133,7 @@ class Radio:
         # An RTL-SDR throws away all that came before its first read. Were that read to wait for
         # the dongle before it, each would start a whole buffer after the last.
         for device in self._devices if len(self._devices) > 1 else ():
-            device.read([np.empty(1, np.complex64) for _ in device.channels], 0)
+            device.discard_one(0)
 
     def _read_in_step(self, out: list[np.ndarray]) -> int:
         """As many samples from every device as the first has ready."""

@@ -73,6 +73,26 @@ def test_dongles_start_together_and_again_when_one_overflows(tmp_path, monkeypat
         assert abs(delays).max() < MAX_DELAY
 
 
+RESTLESS = """
+import numpy as np
+from gnuradio.bss.radios.device import Tuning
+from gnuradio.bss.radios.radio import Radio
+
+radio = Radio("driver=rtlsdr", 1, Tuning(2.4e6, 1e8), print)
+for step in range(1, 4):
+    radio.read([np.empty(100, np.complex64)])
+    radio.retune(Tuning(2.4e6, 1e8 + step))
+radio.close()
+"""
+
+
+def test_a_dongle_may_be_retuned_the_moment_that_it_starts(tmp_path, monkeypatch):
+    bus = Bus(tmp_path, monkeypatch)
+    bus.plug(noise(1, 1000))
+    subprocess.run([sys.executable, "-c", RESTLESS], check=True, timeout=30)
+    assert bus.settings()["frequency"] == 1e8 + 3
+
+
 def test_a_retune_is_tagged_and_recorded(capfd):
     graph = gr.top_block()
     radio = bss.soapy_source(replay(noise(2, 1000), ",paced=true"), 2, 2e5, 100e6)
