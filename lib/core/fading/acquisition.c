@@ -55,6 +55,7 @@ typedef struct {
     bool at_the_end;
     bss_spectrum_survey spectrum;
     bss_rank_survey rank;
+    double carrier; /* on which to try the sources as rectilinear; NaN for none */
 } stretch;
 
 static double noise_beside(const stretch* seen, size_t sources)
@@ -78,6 +79,11 @@ static bss_acquisition try_count(bss_fading_tracker* tracker, const stretch* see
         guess.mixing.at[i] = BSS_AT(&seen->rank.directions, i / sources, i % sources);
     }
     bss_fading_tracker_start(tracker, &guess);
+    for (size_t j = 0; j < sources && !isnan(seen->carrier); j++) {
+        tracker->scores[j].rectilinear = tracker->scores[j].on_axis_alone = true;
+        tracker->scores[j].carrier = seen->carrier;
+        tracker->scores[j].straightness = 1;
+    }
     tracker->floor = seen->spectrum.floor;
     for (int trip = 1;; trip++) {
         const double there = track_through(tracker, x, seen->at_the_end).cost;
@@ -133,7 +139,10 @@ double complex bss_column_likeness(const bss_matrix* a, size_t of_a, const bss_m
 bss_acquisition bss_fading_acquire(bss_fading_tracker* tracker, const bss_fading_surveyor* surveyor,
                                    const bss_signals* x, double noise, bool at_the_end)
 {
-    stretch seen = {.x = x, .at_the_end = at_the_end, .spectrum = bss_survey_spectrum(surveyor, x)};
+    stretch seen = {.x = x,
+                    .at_the_end = at_the_end,
+                    .carrier = NAN,
+                    .spectrum = bss_survey_spectrum(surveyor, x)};
     seen.spectrum.floor = noise > 0 ? noise : seen.spectrum.floor;
     seen.rank = bss_survey_rank(surveyor, x, &seen.spectrum, at_the_end);
     if (x->frames < SHORTEST_STRETCH || !(seen.rank.rests[0] > 0)) {
@@ -149,11 +158,25 @@ bss_acquisition bss_fading_acquire(bss_fading_tracker* tracker, const bss_fading
                 larger.cost + margin_for(tracker, &seen, best.sources) < best.cost ? larger : best;
         }
     }
-    return best.sources == last ? best : try_count(tracker, &seen, best.sources);
+    if (best.sources > 1) {
+        seen.carrier =
+            bss_survey_carrier(surveyor, x, seen.rank.rests[0], seen.spectrum.correlation_time);
+    }
+    if (isnan(seen.carrier)) {
+        return best.sources == last ? best : try_count(tracker, &seen, best.sources);
+    }
+    const bss_acquisition on_axes = try_count(tracker, &seen, best.sources);
+    size_t rectilinear = 0;
+    for (size_t j = 0; j < best.sources; j++) {
+        rectilinear += tracker->scores[j].rectilinear;
+    }
+    seen.carrier = NAN;
+    return rectilinear > 0 && on_axes.cost < best.cost ? on_axes
+                                                       : try_count(tracker, &seen, best.sources);
 }
 
 double bss_steady_cost(const bss_fading_tracker* tracker, const bss_matrix* signatures,
-                       const bss_signals* x)
+                       const bss_score* known, const bss_signals* x)
 {
     const bss_block_workspace* workspace = &tracker->workspace;
     const size_t frames = tracker->block_frames;
@@ -167,7 +190,7 @@ double bss_steady_cost(const bss_fading_tracker* tracker, const bss_matrix* sign
     bss_block_combiner(&model, &combiner);
     bss_score scores[BSS_MAX_SOURCES];
     for (size_t j = 0; j < sources; j++) {
-        scores[j] = bss_score_unknown();
+        scores[j] = known ? known[j] : bss_score_unknown();
     }
     for (size_t b = 0; b < blocks; b++) {
         const bss_signals block = bss_signals_part(x, b * frames, frames);

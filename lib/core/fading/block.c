@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-3.0-or-later */
-/* The measurement is one Newton step on the likelihood, by expectation propagation. Each output is
- * denoised by a function with no mean slope (Ma and Ping, 2017), so that the result holds none of
- * the leak that it is about to measure. */
+/* The measurement is one Newton step on the likelihood, by expectation propagation: each source is
+ * taken to be Gaussian about its denoised output. */
 #include "fading/block.h"
 
 #include "base/numbers.h"
@@ -13,9 +12,6 @@ static const double tiniest_share = 1e-9;
 /* A source that is mostly noise is measured as if this much of it were signal, to bound the step.
  */
 static const double least_share = 0.2;
-/* Of a source about its denoised output: what a straight line misses of H over a block, and more.
- */
-static const double least_variance = 0.003;
 /* A signature's phase cannot be told from its source's, so the smoother all but chooses it. This
  * variance, in a sample, only keeps its steps small enough to be straight. */
 static const double phase_variance = 3;
@@ -27,6 +23,7 @@ bss_block_workspace bss_block_workspace_take(bss_arena* arena, bss_sample_type t
 {
     return (bss_block_workspace){bss_sample_kernels_select(),
                                  bss_fading_kernels_select(),
+                                 bss_product_kernels_select(),
                                  bss_signals_take(arena, type, channels, frames),
                                  bss_signals_take(arena, type, channels, frames),
                                  bss_signals_take(arena, type, channels, frames),
@@ -100,30 +97,6 @@ void bss_block_separate(const bss_block_workspace* workspace, const bss_block_mo
                                        still.at[c], x->frames);
     }
     bss_signals_mix(samples, &combiner->weights, &still, NULL, out);
-}
-
-/* Writes m = gain (f(y) - slope y), the best such estimate of source j, and returns the variance
- * of the source about it. */
-static double denoise(const bss_block_workspace* workspace, const bss_score* score, size_t j,
-                      double share, size_t frames, bss_measurement* result)
-{
-    const bss_sample_type type = workspace->outputs.type;
-    const float* y = workspace->outputs.at[j];
-    float* m = workspace->denoised.at[j];
-    const bss_score_moments f = workspace->kernels->bend(type, y, score->blend, m, frames);
-    const double cross = f.yu - f.slope * f.yy;
-    const double power = f.uu - 2 * f.slope * f.yu + f.slope * f.slope * f.yy;
-    const double gain = power > tiniest_share * f.uu ? cross / power : 0;
-    const double scale = gain / sqrt(share);
-    workspace->kernels->add_ramped(type, (float)scale, m, (float)(-scale * f.slope), 0, y, m,
-                                   frames);
-    const double rest = fmax(f.yy - gain * cross, 0);
-    result->powers[j] = f.yy;
-    result->ripples[j] = f.yy > 0 ? (f.yyyy / (f.yy * f.yy) - 1) * type / 2 : 1;
-    result->signal_shares[j] = share;
-    result->dispersions[j] = f.yy > 0 ? rest / f.yy : 1;
-    const double noise = (1 - share) / share;
-    return bss_clamp(rest / share - noise, fmin(noise + least_variance, 1), 1);
 }
 
 /* spread = H diag(variances) H^H + noise I */
@@ -244,18 +217,6 @@ static void correct_gains(const bss_block_model* model, const bss_combiner* comb
     }
 }
 
-void bss_block_learn_scores(const bss_block_workspace* workspace, const bss_block_model* model,
-                            const bss_signals* outputs, size_t frames, bss_score* scores)
-{
-    for (size_t j = 0; j < model->mixing.columns; j++) {
-        const bss_term_moments moments =
-            workspace->kernels->measure_terms(outputs->type, outputs->at[j], frames);
-        if (moments.products[0][0] > 0) {
-            bss_score_add(&scores[j], &moments, (double)frames / model->correlation_time);
-        }
-    }
-}
-
 bool bss_block_measure(const bss_block_workspace* workspace, const bss_block_model* model,
                        const bss_score* scores, const bss_signals* x, bss_measurement* result)
 {
@@ -265,8 +226,8 @@ bool bss_block_measure(const bss_block_workspace* workspace, const bss_block_mod
     bss_block_separate(workspace, model, &combiner, x, (double)(x->frames - 1) / 2,
                        &workspace->outputs);
     for (size_t j = 0; j < model->mixing.columns; j++) {
-        variances[j] =
-            denoise(workspace, &scores[j], j, combiner.signal_share[j], x->frames, result);
+        variances[j] = bss_block_denoise(workspace, &scores[j], j, combiner.signal_share[j],
+                                         x->frames, result);
     }
     result->samples = (double)x->frames / model->correlation_time;
     find_spread(model, variances, &result->spread);

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "fading/score.h"
+#include "kernels/products.h"
 #include "math/signals.h"
 
 /* Set by the caller. */
@@ -39,6 +40,7 @@ typedef struct {
 typedef struct {
     const bss_sample_kernels* samples;
     const bss_fading_kernels* kernels;
+    const bss_product_kernels* products;
     bss_signals still, residual, outputs, denoised;
 } bss_block_workspace;
 
@@ -51,6 +53,11 @@ void bss_block_combiner(const bss_block_model* model, bss_combiner* combiner);
 void bss_block_separate(const bss_block_workspace* workspace, const bss_block_model* model,
                         const bss_combiner* combiner, const bss_signals* x, double middle,
                         const bss_signals* out);
+
+/* Denoises the workspace's output j, of which `share` is signal, and notes what it was like.
+ * Returns the variance of the source about the result. */
+double bss_block_denoise(const bss_block_workspace* workspace, const bss_score* score, size_t j,
+                         double share, size_t frames, bss_measurement* result);
 
 /* Adds the first `frames` of each output to what its score has seen. */
 void bss_block_learn_scores(const bss_block_workspace* workspace, const bss_block_model* model,

@@ -12,9 +12,10 @@ static const double crossing_sinr = 10;
 static const double usable_sinr = 5; /* below this an output's features are the noise's */
 /* Log odds. Speech changes slowly, so no single hop is trusted with more than a third. */
 static const double sure_odds = 18, most_odds_a_hop = 6;
+static const double lag_redundancy = 3; /* the lags all see one spectrum, and vary together */
 /* Syllables span many hops, so a mean is only as sure as one of this many times fewer. */
 static const double slow_hops = 30;
-static const double least_variance = 1e-5; /* of a feature, whose range is about 1 */
+static const double least_variance = 1e-4; /* of a feature, whose range is about 1 */
 
 void bss_fingerprints_doubt(bss_fingerprints* self, size_t ports, double correlation_time)
 {
@@ -47,7 +48,7 @@ static void find_features(const bss_fingerprints* self, const bss_sample_kernels
         features[2 * k] = creal(correlation);
         features[2 * k + 1] = cimag(correlation);
     }
-    features[BSS_FEATURES - 1] = port->dispersion;
+    features[BSS_FEATURES - 1] = port->ripple;
 }
 
 static void learn(bss_fingerprint* print, const double* features)
@@ -70,7 +71,8 @@ static double odds_of_exchange(const bss_fingerprint* a, const bss_fingerprint* 
         const double gap = a->mean[f] - b->mean[f];
         const double variance = (a->variance[f] + b->variance[f]) / 2 + least_variance;
         const double doubt = variance * slow_hops / fmin(a->hops, b->hops);
-        odds += gap * gap > doubt ? gap * (on_b[f] - on_a[f]) / variance : 0;
+        const double evidence = gap * gap > doubt ? gap * (on_b[f] - on_a[f]) / variance : 0;
+        odds += f + 1 < BSS_FEATURES ? evidence / lag_redundancy : evidence;
     }
     return bss_clamp(odds, -most_odds_a_hop, most_odds_a_hop);
 }

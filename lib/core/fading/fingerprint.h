@@ -25,7 +25,7 @@ typedef struct {
 typedef struct {
     const float* samples; /* NULL if the port is free */
     double least_sinr;
-    double dispersion; /* 1 / Fisher information */
+    double ripple; /* variance of its squared envelope, over a Gaussian's */
 } bss_port_hop;
 
 /* Says that any two ports may have been exchanged. */

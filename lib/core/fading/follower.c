@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-3.0-or-later */
 #include "base/numbers.h"
+#include "fading/axis.h"
 #include "fading/state.h"
 
 #include <string.h>
@@ -102,6 +103,24 @@ static void note_quality(bss_follower* self, const bss_hop_quality* quality, siz
     }
 }
 
+/* Acquisition tries only the strongest carrier. The others show once their sources are apart. */
+static void find_axes(bss_follower* self, const bss_signals* sources)
+{
+    bss_line_finder* lines = self->surveyor.lines;
+    for (size_t j = 0; j < sources->count && sources->type == BSS_COMPLEX; j++) {
+        bss_score* score = &self->tracker->scores[j];
+        if (score->rectilinear) {
+            continue;
+        }
+        bss_line_spectrum(lines, BSS_COMPLEX, sources->at[j],
+                          bss_min(sources->frames, lines->bins / 2), 2);
+        const bss_line line = bss_strongest_line(lines, -0.5, 0.5);
+        score->carrier = M_PI * line.frequency;
+        score->straightness = cabs(line.amplitude);
+        score->rectilinear = score->straightness > BSS_LEAST_STRAIGHTNESS;
+    }
+}
+
 static void check_identities(bss_follower* self, const bss_hop_quality* quality,
                              const bss_signals* sources, size_t frames)
 {
@@ -111,7 +130,7 @@ static void check_identities(bss_follower* self, const bss_hop_quality* quality,
         if (self->port_of[j] != BSS_NO_PORT) {
             source_on[self->port_of[j]] = j;
             ports[self->port_of[j]] =
-                (bss_port_hop){sources->at[j], quality->least_sinr[j], quality->dispersions[j]};
+                (bss_port_hop){sources->at[j], quality->least_sinr[j], quality->ripples[j]};
         }
     }
     size_t pair[2];
@@ -152,6 +171,9 @@ static size_t track(bss_follower* self, const bss_window* window, const bss_sign
     sources.frames = bss_fading_tracker_hop(self->tracker, x, &sources, &quality);
     if (quality.heard > 0 && sources.count > 1) {
         measure_excess(self, &quality, &sources);
+        if (self->period.frames == 0) {
+            find_axes(self, &sources);
+        }
         check_identities(self, &quality, &sources, sources.frames);
     }
     note_quality(self, &quality, sources.frames);
@@ -237,8 +259,9 @@ bool bss_follower_suits(bss_follower* self, const bss_signals* x, const bss_matr
         bss_fading_acquire(self->challenger, &self->surveyor, &part, noise, false);
     const double to_beat = found.cost + BSS_CLEAR_GAIN;
     return found.sources > 0 &&
-           to_beat < bss_steady_cost(self->challenger, &found.averages, &part) &&
-           to_beat < bss_steady_cost(self->challenger, signatures, &part);
+           to_beat < bss_steady_cost(self->challenger, &found.averages, self->challenger->scores,
+                                     &part) &&
+           to_beat < bss_steady_cost(self->challenger, signatures, NULL, &part);
 }
 
 bool bss_follower_is_idle(const bss_follower* self)

@@ -10,6 +10,12 @@ typedef struct {
     float blend[BSS_KNEES];
     double information;    /* Fisher's, at unit power: 1 for a Gaussian, and more for all else */
     double level_variance; /* of a block's amplitude, times its independent samples */
+
+    /* While `rectilinear`, the source is taken to lie along an axis that turns with its carrier. */
+    bool rectilinear;
+    bool on_axis_alone;  /* even in blocks where it does not look so, as while pulling in */
+    double carrier;      /* radians a frame */
+    double straightness; /* averaged over blocks */
 } bss_score;
 
 /* A blend that serves most waveforms. */

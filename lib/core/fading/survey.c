@@ -7,7 +7,7 @@
 #include <string.h>
 
 enum { BINS = 256, MOST_ROWS = 64, PLATEAU_BINS = BINS / 10, MOST_BLOCKS = 24 };
-enum { WHITENESS_ROWS = 3, WHITENESS_LOOKS = 4 };
+enum { WHITENESS_ROWS = 3, WHITENESS_LOOKS = 4, LINE_BINS = 2048, LINE_LOOKS = 8 };
 
 static const double occupied_share = 0.99;    /* of the power, as in ITU-R SM.328 */
 static const double stopband_depth = 3e-6;    /* of the peak: lower than this is a filter's doing */
@@ -15,15 +15,21 @@ static const double plateau_flatness = 1.6;   /* 4 deviations of a bin's power, 
 static const double least_prominence = 4;     /* of the peak over a plateau that is noise */
 static const double most_unevenness = 1.5;    /* of the mean noise on the channels over the least */
 static const double finest_oversampling = 12; /* past this, the taper's 8 bins hide the width */
+/* Of a line over the mean of the squared signals' spectrum, where they have power. */
+static const double line_prominence = 6;
 /* What motion smears into another direction grows fourfold when the block doubles. */
 static const double most_growth = 2;
 
 bss_fading_surveyor bss_fading_surveyor_take(bss_arena* arena, size_t channels)
 {
+    bss_line_finder* lines = BSS_TAKE(arena, bss_line_finder, 1);
+    if (lines) {
+        *lines = bss_line_finder_take(arena, LINE_BINS);
+    }
     return (bss_fading_surveyor){
         bss_sample_kernels_select(), bss_stft_take(arena, BINS, BSS_TAPER_BLACKMAN_HARRIS),
         BSS_TAKE(arena, float complex, BINS),
-        bss_signals_take(arena, BSS_COMPLEX, channels, WHITENESS_ROWS * BINS)};
+        bss_signals_take(arena, BSS_COMPLEX, channels, WHITENESS_ROWS * BINS), lines};
 }
 
 static int ascending(const void* a, const void* b)
@@ -239,4 +245,23 @@ bss_rank_survey bss_survey_rank(const bss_fading_surveyor* self, const bss_signa
         survey.directions.at[i] *= sqrt(values[0] > 0 ? values[i % channels] : brief[i % channels]);
     }
     return survey;
+}
+
+double bss_survey_carrier(const bss_fading_surveyor* self, const bss_signals* x, double power,
+                          double correlation_time)
+{
+    if (x->type == BSS_REAL) {
+        return NAN;
+    }
+    const size_t frames = bss_min(x->frames, LINE_BINS);
+    const double complex gain = 1 / sqrt(power);
+    float* scaled = (float*)self->lines->values;
+    for (size_t look = 0; look < LINE_LOOKS; look++) {
+        const float* from =
+            x->at[look % x->count] + look * (x->frames - frames) / (LINE_LOOKS - 1) * x->type;
+        self->samples->mix(x->type, &gain, NULL, 1, 1, &from, &scaled, frames);
+        (look ? bss_line_add_spectrum : bss_line_spectrum)(self->lines, x->type, scaled, frames, 2);
+    }
+    const bss_line line = bss_strongest_line(self->lines, -0.5, 0.5);
+    return line.prominence > line_prominence * correlation_time ? M_PI * line.frequency : NAN;
 }

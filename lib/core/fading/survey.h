@@ -2,6 +2,7 @@
 /* What can be told of a fading scene before anything is tracked. */
 #pragma once
 
+#include "dsp/line.h"
 #include "dsp/stft.h"
 #include "math/signals.h"
 
@@ -10,6 +11,7 @@ typedef struct {
     bss_stft stft;
     float complex* row;
     bss_signals plateau;
+    bss_line_finder* lines;
 } bss_fading_surveyor;
 
 typedef struct {
@@ -32,3 +34,7 @@ bss_spectrum_survey bss_survey_spectrum(const bss_fading_surveyor* surveyor, con
 
 bss_rank_survey bss_survey_rank(const bss_fading_surveyor* surveyor, const bss_signals* x,
                                 const bss_spectrum_survey* spectrum, bool from_the_end);
+
+/* Radians a frame: the carrier of the strongest rectilinear source, or NaN if there is none. */
+double bss_survey_carrier(const bss_fading_surveyor* surveyor, const bss_signals* x, double power,
+                          double correlation_time);

@@ -96,6 +96,7 @@ void bss_fading_tracker_set_off(bss_fading_tracker* self, bool backwards)
         }
         bss_path_begin(&self->paths[j], signature, slopes,
                        self->passes ? later_doubt : first_doubt);
+        self->scores[j].on_axis_alone &= self->passes == 0;
         if (self->passes <= 1) {
             self->ripples[j] = (bss_ripple_regression){0};
             self->scores[j].weight /= 8; /* what was learnt while pulling in counts for little */
@@ -181,6 +182,7 @@ static void note_measurement(bss_fading_tracker* self, bss_hop_quality* quality)
     quality->stray_power += share * (measurement->stray_power - quality->stray_power);
     for (size_t j = 0; j < self->sources; j++) {
         quality->dispersions[j] += share * (measurement->dispersions[j] - quality->dispersions[j]);
+        quality->ripples[j] += share * (measurement->ripples[j] - quality->ripples[j]);
         bss_ripple_add(&self->ripples[j], measurement->signal_shares[j], self->model.noise,
                        measurement->ripples[j]);
     }

@@ -10,7 +10,7 @@
 typedef struct {
     double log_sinr[BSS_MAX_SOURCES],
         least_sinr[BSS_MAX_SOURCES]; /* the mean, and the worst block */
-    double dispersions[BSS_MAX_SOURCES];
+    double dispersions[BSS_MAX_SOURCES], ripples[BSS_MAX_SOURCES];
     double stray_power;
     double heard; /* blocks that were not silent */
     double cost;  /* their mean bss_block_cost(), plus Akaike's penalty for the path's freedom */

@@ -79,6 +79,14 @@ def test_the_default_follows_fading_and_says_how_well(kinds, antennas, doppler, 
         assert "warning" not in found.status
 
 
+@pytest.mark.parametrize("gap", [0, 4e-4])
+def test_two_bpsk_signals_on_one_carrier_are_not_taken_for_qpsk(gap):
+    rng, n = np.random.default_rng(1), 40_000
+    truth = np.array([rs.modulated(rng, "bpsk", n, carrier) for carrier in (0.003, 0.003 + gap)])
+    scene = received(rng, truth, 18 * clarke(rng, (2, 2), n, 1e-4))
+    assert scene.good_shares(bss.separate(scene.x, method="fading").sources).max(1).min() > 0.95
+
+
 def test_each_sources_doppler_is_measured_in_hertz():
     rng, n = np.random.default_rng(1), 120_000
     paths = np.stack([18 * clarke(rng, (4,), n, hertz / 48e3) for hertz in (3, 12)], 1)
