@@ -10,15 +10,17 @@ enum {
     FITTED_SYMBOLS = 720,
     FIT_SURVIVORS = 32, /* wrong hypotheses fill any beam, and most are wrong */
     CANCEL_SURVIVORS = 12,
-    MOST_TRIED = 5, /* candidates of one search for lines */
+    MOST_TRIED = 6, /* candidates of one search for lines; the last place is kept for 8PSK */
 };
-#define USUAL_ROLL_OFF 0.35
+
 #define QAM_MOMENT 0.68 /* |E a^4| of 16QAM */
 /* The share of what a set leaves unexplained that is first taken as noise, when it gains a signal.
  */
 #define FIRST_NOISE 0.25
-/* Above this Es/N0, a signal's lines are its own: another on its carrier shows in the residual. */
-#define CLEAN_SNR 10.0
+
+#define GREEDY_DOUBT 0.12
+#define QAM_AS_QPSK 8.0 /* an Es/N0 that 16QAM cannot pass, taken as QPSK: it shows 4 */
+#define FAINT_SIDES 8.0 /* a prominence below which side lines do not give the timing */
 
 struct bss_psk_acquirer {
     bss_psk_block* block;
@@ -64,7 +66,12 @@ static bool consider(bss_psk_acquirer* self, const bss_psk_model* model)
     if (tried.valid && tried.score > self->best->score) {
         *self->best = tried;
     }
-    const bool leads = tried.valid && tried.score > self->lead.score;
+    /* 16QAM that fits badly has swallowed whatever else is there. */
+    bool greedy = false;
+    for (size_t s = 0; s < model->count; s++) {
+        greedy |= model->signals[s].alphabet.bits == 4 && !tried.valid && tried.doubt > GREEDY_DOUBT;
+    }
+    const bool leads = tried.plausible && !greedy && tried.score > self->lead.score;
     if (leads) {
         self->lead = tried;
     }
@@ -81,7 +88,7 @@ static void add_signal(const bss_psk_acquirer* self, bss_psk_model* model,
         bss_psk_alphabet_of(bits),
         /* Lines place the time within a tenth of a symbol, and the rate within half a bin. */
         {0, candidate->time, period, pow(0.1 * period, 2), 0, pow(0.5 * period / symbols, 2)},
-        bss_psk_root_pulse(USUAL_ROLL_OFF),
+        bss_psk_root_pulse(BSS_PSK_USUAL_ROLL_OFF),
         candidate->frequency,
         bss_psk_middle(self->window),
         .first = -BSS_PSK_ENDLESS,
@@ -107,44 +114,60 @@ static bool is_in(const bss_psk_acquirer* self, const bss_psk_model* model,
         const bss_psk_signal* signal = &model->signals[s];
         const double apart = fabs(signal->frequency - candidate->frequency);
         found |= (apart * length < BSS_TWO_PI / 2 || apart * candidate->period < 1e-3) &&
-                 (candidate->sides < 8 ||
+                 (candidate->sides < FAINT_SIDES ||
                   bss_psk_stagger(signal->clock.time, candidate->time, signal->clock.period) < 0.1);
     }
     return found;
 }
 
-/* Tries the base with the likeliest candidate, with the two likeliest, and so on: signals of equal
- * power fit only together. Those that add nothing to the ones before are tried alone too. */
-static bool grow(bss_psk_acquirer* self, const bss_psk_model* from,
-                 const bss_psk_candidates* candidates)
+/* Adds a candidate to a set, as 16QAM if that is clearly what it is. True if it takes the lead. */
+static bool extend(bss_psk_acquirer* self, bss_psk_model* set, const bss_psk_candidate* candidate)
+{
+    const unsigned known_bits = self->priors->bits;
+    bss_psk_model qam = *set;
+    add_signal(self, set, candidate, known_bits ? known_bits : candidate->bits);
+    bool leads = consider(self, set);
+    const bool settled = is_done(self) || (leads && bss_psk_is_clean(&self->lead) && self->lead.model.signals[qam.count].snr > QAM_AS_QPSK);
+    if (candidate->bits == 2 && !known_bits && !settled) {
+        add_signal(self, &qam, candidate, 4);
+        const bool better = consider(self, &qam);
+        *set = better && self->lead.valid ? qam : *set;
+        leads |= better;
+    }
+    return leads;
+}
+
+/* Tries the base with each candidate, and then with the two likeliest, the three likeliest and so
+ * on: signals of equal power fit only together. */
+static bool grow(bss_psk_acquirer* self, const bss_psk_model* from, const bss_psk_candidates* candidates)
 {
     const bss_psk_model base = *from;
-    const unsigned known_bits = self->priors->bits;
-    bss_psk_model together = base;
-    bool led = false;
-    for (size_t i = 0, tried = 0; i < candidates->count && tried < MOST_TRIED && !is_done(self);
-         i++) {
+    const bss_psk_candidate* fresh[MOST_TRIED];
+    size_t count = 0;
+    for (size_t i = 0; i < candidates->count && base.count < self->most_signals; i++) {
         const bss_psk_candidate* candidate = &candidates->items[i];
-        const unsigned bits = known_bits ? known_bits : candidate->bits;
-        if (is_in(self, &base, candidate)) {
-            continue;
+        const bool spare = count + 1 < MOST_TRIED || (count < MOST_TRIED && candidate->bits == 3);
+        if (spare && !is_in(self, &base, candidate)) {
+            fresh[count++] = candidate;
         }
-        bool leads = false;
-        if (together.count < self->most_signals) {
-            add_signal(self, &together, candidate, bits);
-            leads = consider(self, &together);
+    }
+    bool led = false;
+    bss_psk_model together = base;
+    for (size_t i = 0; i < count && !is_done(self) && !(led && bss_psk_is_clean(&self->lead)); i++) {
+        bss_psk_model alone = base;
+        led |= extend(self, &alone, fresh[i]);
+        together = i == 0 ? alone : together;
+    }
+    for (size_t i = 1; i < count && together.count < self->most_signals && !is_done(self) &&
+                       !(led && bss_psk_is_clean(&self->lead)); i++) {
+        bss_psk_candidate candidate = *fresh[i];
+        if (candidate.bits == 3 && candidate.beam == fresh[0]->beam) { /* its lines do not show its power */
+            candidate.amplitude *= sqrt(fmax(1 - bss_power(fresh[0]->amplitude) / candidate.triplet.power, 0.25));
         }
-        if (tried++ > 0 && !leads &&
-            (base.count > 0 || candidate->bits == 3 || self->best->score <= 0)) {
-            bss_psk_model alone = base;
-            add_signal(self, &alone, candidate, bits);
-            leads = consider(self, &alone);
-        }
-        if (tried <= 2 && bits == 2 && !known_bits && !is_done(self)) {
-            bss_psk_model qam = base;
-            add_signal(self, &qam, candidate, 4);
-            leads |= consider(self, &qam);
-        }
+        const bss_psk_model before = together;
+        const bool leads = extend(self, &together, &candidate);
+        /* Two may fit only with a third, but a line without side lines is not worth keeping. */
+        together = !leads && candidate.sides < FAINT_SIDES ? before : together;
         led |= leads;
     }
     return led;
@@ -181,30 +204,55 @@ static bss_psk_samples cancel(bss_psk_acquirer* self, const bss_psk_model* from)
     return residual;
 }
 
-/* A weaker signal's lines show once the stronger ones are gone. */
-static void look_beneath(bss_psk_acquirer* self)
+static bss_psk_priors priors_beside(const bss_psk_priors* priors, const bss_psk_model* model)
 {
-    bool led = true;
-    while (led && !is_done(self) && self->lead.model.count > 0 &&
-           self->lead.model.count < self->most_signals) {
-        const size_t count = self->lead.model.count;
-        const bss_psk_samples residual = cancel(self, &self->lead.model);
-        bss_psk_priors priors = *self->priors;
-        for (size_t s = 0; s < count && priors.count < BSS_COUNT(priors.likely_rates); s++) {
-            priors.likely_rates[priors.count++] = 1 / self->lead.model.signals[s].clock.period;
-        }
-        bss_psk_find_candidates(&self->finder, &residual, &priors, &self->fainter);
-        led = grow(self, &self->lead.model, &self->fainter) && self->lead.model.count > count;
+    bss_psk_priors more = *priors;
+    for (size_t s = 0; s < model->count && more.count < BSS_COUNT(more.likely_rates); s++) {
+        more.likely_rates[more.count++] = 1 / model->signals[s].clock.period;
+    }
+    return more;
+}
+
+/* A weaker signal's lines show once the stronger ones are gone. True if the lead has gained one. */
+static bool look_beneath(bss_psk_acquirer* self, const bss_psk_model* fitted, const bss_psk_model* base)
+{
+    const size_t count = base->count;
+    if (is_done(self) || count == 0 || count == self->most_signals) {
+        return false;
+    }
+    const bss_psk_samples residual = cancel(self, fitted);
+    const bss_psk_priors priors = priors_beside(self->priors, base);
+    bss_psk_find_candidates(&self->finder, &residual, &priors, &self->fainter);
+    return grow(self, base, &self->fainter) && self->lead.model.count > count;
+}
+
+static void dig(bss_psk_acquirer* self)
+{
+    while ((self->lead.model.count == 1 || self->lead.score > 0) && look_beneath(self, &self->lead.model, &self->lead.model)) {
+    }
+}
+
+/* What was learnt of the known signals before the newcomer is better than any fit beside it. */
+static void build_on(bss_psk_acquirer* self, const bss_psk_model* known)
+{
+    const bool fits = consider(self, known);
+    const bss_psk_model fitted = fits ? self->lead.model : *known;
+    bss_psk_model base = *known;
+    base.noise = fitted.noise;
+    if (!bss_psk_is_clean(&self->lead)) {
+        grow(self, &base, &self->candidates);
+    }
+    if (look_beneath(self, &fitted, &base) || self->lead.model.count > known->count) {
+        dig(self);
     }
 }
 
 static void try_one_carrier(bss_psk_acquirer* self, const bss_psk_model* nothing)
 {
-    const bss_psk_model* best = &self->best->model;
+    
     const bss_psk_candidate* merged = &self->candidates.items[0];
     if (self->candidates.count == 0 || merged->bits > 2 || self->most_signals < 2 ||
-        (best->count > 0 &&
-         best->signals[0].snr > CLEAN_SNR * bss_psk_least_snr(&best->signals[0].alphabet))) {
+        bss_psk_is_clean(self->best)) {
         return;
     }
     bss_psk_candidate pairs[BSS_PSK_MOST_PAIRS][2];
@@ -217,20 +265,47 @@ static void try_one_carrier(bss_psk_acquirer* self, const bss_psk_model* nothing
     }
 }
 
+static void make_qam(bss_psk_signal* signal)
+{
+    const double quadrant_power = 0.8; /* the share that QPSK has accounted for */
+    signal->alphabet = bss_psk_alphabet_of(4);
+    signal->follows = 0;
+    signal->output = NULL;
+    for (size_t a = 0; a < BSS_PSK_ANTENNAS; a++) {
+        signal->gain[a] /= sqrt(quadrant_power);
+    }
+}
+
+/* 16QAM is the sum of two QPSK signals on one carrier and clock, and may have been found as them. */
+static void try_merging(bss_psk_acquirer* self)
+{
+    bss_psk_model model = self->lead.model;
+    for (size_t i = 0; i < model.count * model.count && !self->priors->bits; i++) {
+        bss_psk_signal* strong = &model.signals[i / model.count];
+        const bss_psk_signal* weak = &model.signals[i % model.count];
+        if (strong->alphabet.bits == 2 && strong->snr > 2 * weak->snr &&
+            fabs(strong->frequency - weak->frequency) * weak->clock.period < 2e-3 &&
+            bss_psk_stagger(strong->clock.time, weak->clock.time, weak->clock.period) < 0.1) {
+            make_qam(strong);
+            bss_psk_remove(&model, i % model.count);
+            consider(self, &model);
+            return;
+        }
+    }
+}
+
 /* In a set, a QPSK signal may be 16QAM, and one signal may be none. */
 static void try_variations(bss_psk_acquirer* self)
 {
     for (size_t s = self->lead.model.count; s-- > 0 && self->lead.model.count > 1;) {
         bss_psk_model model = self->lead.model;
         if (model.signals[s].alphabet.bits == 2 && !self->priors->bits && !is_done(self)) {
-            model.signals[s].alphabet = bss_psk_alphabet_of(4);
-            model.signals[s].follows = 0;
-            model.signals[s].output = NULL;
+            make_qam(&model.signals[s]);
             bss_matrix_scale(&model.noise, 0.5);
             consider(self, &model);
         }
         model = self->lead.model;
-        if (model.signals[s].snr < 2.5 * bss_psk_least_snr(&model.signals[s].alphabet)) {
+        if (!bss_psk_is_clean(&self->lead) && s < model.count) {
             bss_psk_remove(&model, s);
             consider(self, &model);
         }
@@ -255,7 +330,9 @@ bss_psk_progress bss_psk_acquire(bss_psk_acquirer* acquirer, const bss_psk_sampl
     bss_psk_acquirer* self = acquirer;
     const bss_psk_candidates* candidates = &self->candidates;
     self->window = window;
-    self->priors = priors;
+    bss_psk_priors informed = priors_beside(priors, known);
+    informed.expectant = known->count > 0;
+    self->priors = priors = &informed;
     self->best = best;
     *best = self->lead = (bss_psk_hypothesis){0};
     self->lead.score = -INFINITY;
@@ -272,15 +349,15 @@ bss_psk_progress bss_psk_acquire(bss_psk_acquirer* acquirer, const bss_psk_sampl
     const size_t survivors = self->block->survivors;
     self->block->survivors = bss_min(survivors, FIT_SURVIVORS);
     if (known->count > 0) {
-        consider(self, known);
-        look_beneath(self);
+        build_on(self, known);
     }
     if (grow(self, &nothing, candidates)) {
-        look_beneath(self);
-    }
-    if (!is_done(self) && self->lead.model.count < 2) {
+ dig(self);
+ }
+    if (!is_done(self) && self->best->model.count < 2) {
         try_one_carrier(self, &nothing);
     }
+    try_merging(self);
     try_variations(self);
     self->block->survivors = survivors;
     return best->model.count > 0 ? BSS_PSK_FOUND : BSS_PSK_NO_FIT;

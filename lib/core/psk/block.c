@@ -214,6 +214,16 @@ void bss_psk_cancel(bss_psk_block* block, const bss_psk_model* model)
     }
 }
 
+void bss_psk_modulate(bss_psk_block* block, bss_psk_lane* lane)
+{
+        memset(block->baseband - GUARD, 0,
+               (block->segments * SEGMENT + 2 * (size_t)GUARD) * sizeof(float complex));
+        block->kernels->shape(&lane->filter.polyphase, lane->at, lane->symbols, block->baseband);
+        silence_unheard(block, block->baseband);
+        block->kernels->upconvert(block->baseband, lane->carrier, block->segments, lane->wave, lane->slope,
+                           lane->wave_energies, lane->slope_energies);
+}
+
 void bss_psk_remodulate(bss_psk_block* block, const bss_psk_model* model,
                         bss_psk_decisions decisions)
 {
@@ -229,12 +239,7 @@ void bss_psk_remodulate(bss_psk_block* block, const bss_psk_model* model,
             lane->variance =
                 kernels->expect(alphabet, lane->costs, count, lane->symbols) / (float)count;
         }
-        memset(block->baseband - GUARD, 0,
-               (block->segments * SEGMENT + 2 * (size_t)GUARD) * sizeof(float complex));
-        kernels->shape(&lane->filter.polyphase, lane->at, lane->symbols, block->baseband);
-        silence_unheard(block, block->baseband);
-        kernels->upconvert(block->baseband, lane->carrier, block->segments, lane->wave, lane->slope,
-                           lane->wave_energies, lane->slope_energies);
+bss_psk_modulate(block, lane);
     }
     bss_psk_cancel(block, model);
 }

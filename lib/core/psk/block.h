@@ -86,6 +86,9 @@ void bss_psk_detect(bss_psk_block* block, bss_psk_model* model);
 void bss_psk_remodulate(bss_psk_block* block, const bss_psk_model* model,
                         bss_psk_decisions decisions);
 
+/* Makes a lane's waveform from its `symbols`. */
+void bss_psk_modulate(bss_psk_block* block, bss_psk_lane* lane);
+
 /* Makes the residual again, after the gains have changed. */
 void bss_psk_cancel(bss_psk_block* block, const bss_psk_model* model);
 

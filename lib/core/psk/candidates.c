@@ -14,7 +14,7 @@ enum {
 };
 /* Symbol rates by which a carrier may lie off the middle of what the spectrum shows. */
 #define CARRIER_RANGE 0.3
-#define LEAST_MAIN 8.0
+#define LEAST_MAIN 6.0
 #define SURE_SIDES 12.0
 
 typedef struct {
@@ -22,6 +22,7 @@ typedef struct {
     const bss_psk_samples* window;
     bss_psk_candidates* found;
     size_t length;
+    double sureness; /* nats by which lines must beat the best that noise would make */
     size_t beam;
     double period, centre;   /* samples, and radians a sample */
     size_t symbols;          /* an even number, about the window's middle */
@@ -62,18 +63,15 @@ static const float complex* beam_of(const context* self)
     return (const float complex*)self->finder->beams.beams.at[self->beam];
 }
 
-/* Filters the shifted beam, so many times a symbol, with `offset` samples from the middle to a
- * symbol. A matched filter has a gain of 1. */
-static void resample(const context* self, const bss_psk_pulse* pulse, size_t times, double offset,
-                     double gain)
+/* Filters the shifted beam. A matched filter has a gain of 1. */
+static void resample(const context* self, const bss_psk_pulse* pulse, double gain)
 {
     bss_psk_candidate_finder* finder = self->finder;
-    const size_t count = self->symbols * times;
-    const double first =
-        0.5 * ((double)self->length - (double)self->symbols * self->period) + offset;
+    const size_t count = self->symbols * OVERSAMPLING;
+    const double first = 0.5 * ((double)self->length - (double)self->symbols * self->period);
     bss_psk_filter_set(finder->pulses, &finder->filter, pulse, self->period, 64);
     finder->kernels->match(&finder->filter.polyphase,
-                           (bss_psk_instants){first, self->period / (double)times, count},
+                           (bss_psk_instants){first, self->period / OVERSAMPLING, count},
                            finder->shifted, finder->resampled);
     volk_32f_s32f_multiply_32f((float*)finder->resampled, (float*)finder->resampled,
                                (float)(gain / self->period), 2 * count);
@@ -90,7 +88,7 @@ static void resample_flat(context* self)
         const double along = bss_clamp((frequency - flat) / (stop - flat), 0, 1);
         lowpass.spectrum[k] = 0.5 + 0.5 * cos(BSS_TWO_PI / 2 * along);
     }
-    resample(self, &lowpass, OVERSAMPLING, 0, 1 / sqrt(BSS_PSK_PULSE_SPAN));
+    resample(self, &lowpass, 1 / sqrt(BSS_PSK_PULSE_SPAN));
 
     double powers[OVERSAMPLING] = {0};
     for (size_t m = 0; m < self->symbols * OVERSAMPLING; m++) {
@@ -132,7 +130,8 @@ static void find_signature(const context* self, bss_psk_candidate* candidate)
 static double merit(const bss_psk_candidate* candidate)
 {
     /* A line without side lines may be a tone, or another rate's. 8PSK is what is left over. */
-    return candidate->bits == 3 ? 0 : sqrt(candidate->main) + 2 * sqrt(candidate->sides);
+    const double strength = sqrt(candidate->main) + 2 * sqrt(candidate->sides);
+    return candidate->bits == 3 ? strength / (1 + strength) : strength;
 }
 
 static void add(const context* self, const bss_psk_candidate* candidate)
@@ -149,11 +148,6 @@ static void add(const context* self, const bss_psk_candidate* candidate)
     found->items[at] = *candidate;
 }
 
-static double carrier_of(const context* self, double cycles, size_t times, unsigned exponent)
-{
-    return self->centre + BSS_TWO_PI * cycles * (double)times / (self->period * exponent);
-}
-
 /* The lines about the one `rates` symbol rates from `line`. All lie alike between their bins. */
 static bss_psk_triplet triplet_about(const context* self, const bss_line_finder* lines,
                                      const bss_psk_peaks* peaks, bss_line line, int rates,
@@ -163,7 +157,7 @@ static bss_psk_triplet triplet_about(const context* self, const bss_line_finder*
     const double complex at_middle =
         line.amplitude * bss_phasor(BSS_TWO_PI * line.frequency * frames / 2);
     bss_psk_triplet triplet = {
-        carrier_of(self, line.frequency + (double)rates / OVERSAMPLING, OVERSAMPLING, 1U << bits),
+        self->centre + BSS_TWO_PI * (line.frequency * OVERSAMPLING + rates) / (self->period * (1U << bits)),
         .envelope = self->envelope, .power = self->power};
     for (int i = 0; i < 3; i++) {
         const size_t quarters = (size_t)(2 * OVERSAMPLING + rates + i - 1);
@@ -178,7 +172,8 @@ static void add_from_lines(const context* self, unsigned bits)
 {
     const unsigned exponent = 1U << bits;
     const size_t frames = self->symbols * OVERSAMPLING;
-    const double range = CARRIER_RANGE * exponent / OVERSAMPLING;
+    /* The side lines of 8PSK are as strong as its main one, so only the spectrum tells which is. */
+    const double range = (bits == 3 ? 0.5 : CARRIER_RANGE * exponent) / OVERSAMPLING;
     bss_line_finder* lines = lines_for(self->finder, frames);
     bss_line_spectrum(lines, BSS_COMPLEX, (const float*)self->finder->resampled, frames, exponent);
     const bss_psk_peaks peaks = bss_psk_find_peaks(lines, -range, range, LEAST_MAIN);
@@ -189,7 +184,7 @@ static void add_from_lines(const context* self, unsigned bits)
         const double complex timing =
             conj(own.lines[2] / phase) / own.variances[2] + own.lines[0] / phase / own.variances[0];
         const double sides = bss_power(timing) / (1 / own.variances[0] + 1 / own.variances[2]);
-        if (line.prominence + sides < log((double)self->symbols) + 8) {
+        if (line.prominence + sides < log((double)self->symbols) + self->sureness) {
             continue;
         }
         const int to_centre = -(int)lround(line.frequency * OVERSAMPLING);
@@ -198,7 +193,7 @@ static void add_from_lines(const context* self, unsigned bits)
             self->period,
             bss_psk_middle(self->window) + self->period * carg(timing) / BSS_TWO_PI,
             own.frequency,
-            cpow(own.lines[1] / bss_psk_line_strength(bits, false), 1.0 / exponent),
+            bits == 3 ? sqrt(self->power) * cpow(phase, 1.0 / exponent) : cpow(own.lines[1] / bss_psk_line_strength(bits, false), 1.0 / exponent),
             .beam = self->beam,
             .main = line.prominence,
             .sides = sides,
@@ -207,29 +202,14 @@ static void add_from_lines(const context* self, unsigned bits)
     }
 }
 
-/* The eighth power is too noisy but at the symbols' instants, which the envelope gives. */
-static void add_8psk(const context* self)
+/* The eighth power is too noisy but behind a matched filter and a limiter. */
+static void resample_limited(const context* self)
 {
-    const bss_psk_pulse usual = bss_psk_root_pulse(0.35);
-    const double offset = -self->period * carg(self->envelope) / BSS_TWO_PI;
-    float complex* symbols = self->finder->resampled;
-    resample(self, &usual, 1, offset, 1);
-    double magnitude = 0;
-    for (size_t k = 0; k < self->symbols; k++) {
-        const float size = sqrtf((float)bss_power(symbols[k])) + 1e-20F;
-        magnitude += size / (double)self->symbols;
-        symbols[k] /= size;
-    }
-    bss_line_finder* lines = lines_for(self->finder, self->symbols);
-    bss_line_spectrum(lines, BSS_COMPLEX, (const float*)symbols, self->symbols, 8);
-    const bss_line line = bss_strongest_line(lines, -0.5, 0.5);
-    const double at_middle = 0.5 * (double)self->symbols - offset / self->period;
-    const double phase = carg(line.amplitude) + BSS_TWO_PI * line.frequency * at_middle;
-    if (line.prominence > log((double)self->symbols) + 7) {
-        add(self, &(bss_psk_candidate){3, self->period, bss_psk_middle(self->window) + offset,
-                                       carrier_of(self, line.frequency, 1, 8),
-                                       magnitude * bss_phasor(phase / 8), .beam = self->beam,
-                                       .main = line.prominence});
+    const bss_psk_pulse usual = bss_psk_root_pulse(BSS_PSK_USUAL_ROLL_OFF);
+    float complex* samples = self->finder->resampled;
+    resample(self, &usual, 1);
+    for (size_t m = 0; m < self->symbols * OVERSAMPLING; m++) {
+        samples[m] *= 1 / sqrtf(crealf(samples[m] * conjf(samples[m])) + 1e-20F);
     }
 }
 
@@ -253,7 +233,8 @@ static void search_rate(context* self, double rate, double centre, unsigned bits
         add_from_lines(self, 2);
     }
     if (bits == 0 || bits == 3) {
-        add_8psk(self);
+        resample_limited(self);
+add_from_lines(self, 3);
     }
 }
 
@@ -295,15 +276,16 @@ static bool belongs_to(const bss_psk_candidate* line, const bss_psk_candidate* o
     return beside || (same && !own_sides);
 }
 
-/* x^4 has a line at twice the sum of any two BPSK carriers. */
+/* x^4 has a line at twice the sum of any two BPSK carriers, and x^8 likewise for QPSK. */
 static bool is_product(const bss_psk_candidate* line, const bss_psk_candidates* all, size_t length)
 {
+    const double exponent = 1U << line->bits;
     bool product = false;
-    for (size_t i = 0; i < all->count * all->count && line->bits == 2; i++) {
+    for (size_t i = 0; i < all->count * all->count; i++) {
         const bss_psk_candidate* a = &all->items[i / all->count];
         const bss_psk_candidate* b = &all->items[i % all->count];
-        for (int rates = 0; rates <= 1 && a->bits == 1 && b->bits == 1; rates++) {
-            product |= are_spaced(4 * line->frequency, 2 * (a->frequency + b->frequency), a->period,
+        for (int rates = 0; rates <= 1 && a->bits < line->bits && b->bits < line->bits && fmin(a->sides, b->sides) > SURE_SIDES / 2; rates++) {
+            product |= are_spaced(exponent * line->frequency, exponent * (a->frequency + b->frequency) / 2, a->period,
                                   rates, length);
         }
     }
@@ -338,7 +320,7 @@ static void weed(context* self)
 void bss_psk_find_candidates(bss_psk_candidate_finder* finder, const bss_psk_samples* window,
                              const bss_psk_priors* priors, bss_psk_candidates* found)
 {
-    context self = {finder, window, found, .length = (size_t)(window->to - window->from)};
+    context self = {finder, window, found, (size_t)(window->to - window->from), .sureness = priors->expectant ? 5 : 8};
     found->count = 0;
     found->has_rate = false;
     bss_psk_beams_form(&finder->beams, window);

@@ -103,7 +103,14 @@ static bss_psk_model carry_forward(const bss_psk_channel* self, bss_psk_block* b
     for (size_t s = model.count; s-- > 0;) {
         bss_psk_signal* signal = &model.signals[s];
         outlived[s] = bss_psk_symbol_at(&signal->clock, (double)time) < signal->end;
-        signal->pulse = self->model.signals[s].pulse;
+        /* A newcomer disturbs all but the phases. */
+        const bss_psk_signal* before = &self->model.signals[s];
+        const double restored = sqrt(bss_psk_power(before) / (bss_psk_power(signal) + 1e-60));
+        for (size_t a = 0; a < BSS_PSK_ANTENNAS; a++) {
+            signal->gain[a] *= restored;
+        }
+        signal->pulse = before->pulse;
+        signal->clock = time - self->at < BSS_PSK_LOOK_BACK ? before->clock : signal->clock;
         signal->follows = s + 1;
         if (!outlived[s]) {
             bss_psk_remove(&model, s);
@@ -126,8 +133,8 @@ static void try_window(bss_psk_channel* self, bss_psk_workspace* workspace, int6
     workspace->progress = progress > workspace->progress ? progress : workspace->progress;
     hunt->length = length;
     /* The nearer window is the safer start, unless the longer one shows more. */
-    if (found.model.count > 0 && (hunt->best.model.count == 0 || found.explained ||
-                                  found.score > 1.15 * hunt->best.score + 50)) {
+    const bool more = found.explained || found.score > 1.15 * hunt->best.score + 50;
+    if (found.model.count > 0 && (hunt->best.model.count == 0 || (more && found.score > 0.8 * hunt->best.score))) {
         hunt->best = found;
         hunt->best_middle = middle;
         for (size_t s = 0; s < BSS_PSK_SIGNALS; s++) {

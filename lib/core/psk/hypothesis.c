@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-3.0-or-later */
 #include "psk/hypothesis.h"
 
-#include "math/cholesky.h"
+#include "base/random.h"
 #include "math/quantile.h"
 #include "psk/refit.h"
 #include "psk/tracker.h"
@@ -20,6 +20,14 @@ enum {
  * for the choice among hypotheses. */
 #define SIGNAL_COST 60.0
 #define FLAT_ENOUGH 0.2 /* nats a bin, of which the estimate's own noise makes up half */
+
+/* Any constellation shortens a mixture of bounded signals a little, as a quantiser. It leaves a hump
+ * in the residual and errs on one symbol in ten or more; a true one errs that often only in noise. */
+#define DOUBT_IN_NOISE 0.13
+#define DOUBT_IN_INTERFERENCE 0.05
+/* As shares of the symbols' entropy: what two equal QPSK signals save at 9.5 and at 13 dB. */
+#define LEAST_JOINT_SAVING 0.2
+#define SURE_JOINT_SAVING 0.5
 
 bss_psk_judge bss_psk_judge_take(bss_arena* arena, bss_psk_block* block, size_t antennas)
 {
@@ -155,7 +163,11 @@ static bool looks_like_data(const bss_psk_alphabet* alphabet, const float comple
     for (size_t p = 0; p < alphabet->size; p++) {
         entropy -= counts[p] > 0 ? counts[p] * log2(counts[p] / (double)count) : 0;
     }
-    return entropy > least_entropy * alphabet->bits * (double)count &&
+    double repeats[2] = {0}; /* a rectangular pulse is two of half its length */
+    for (size_t k = 1; k < count; k++) {
+        repeats[k % 2] += symbols[k] == symbols[k - 1];
+    }
+    return fmax(repeats[0], repeats[1]) < 0.9 * (double)count / 2 && entropy > least_entropy * alphabet->bits * (double)count &&
            bss_psk_self_likeness(symbols, count) < 0.4;
 }
 
@@ -177,20 +189,70 @@ static bool is_copy(const bss_psk_block* block, size_t s, size_t other)
     return copy;
 }
 
-static bool is_valid(const bss_psk_block* block, const bss_psk_model* model, size_t s)
+static bool is_plausible(const bss_psk_block* block, const bss_psk_model* model, size_t s)
 {
     const bss_psk_signal* signal = &model->signals[s];
     const double quarter_rate_off = 0.17; /* MSK and GMSK are BPSK with such a pulse */
     size_t first;
     const size_t count = bss_psk_core_symbols(block, &block->lanes[s], &first).count;
     bool valid =
-        count == 0 || (signal->snr > 0.7 * bss_psk_least_snr(&signal->alphabet) &&
+        count == 0 || (
                        looks_like_data(&signal->alphabet, block->lanes[s].symbols + first, count) &&
                        fabs(bss_psk_pulse_centre(&signal->pulse)) < quarter_rate_off);
     for (size_t other = 0; other < s; other++) {
         valid &= !is_copy(block, s, other);
     }
     return valid;
+}
+
+/* E|y|^4 / (E|y|^2)^2 of the sum of the waveforms, over the antennas. It uses up the residual. */
+static double envelope_kurtosis(bss_psk_block* block, const bss_psk_model* model)
+{
+    double kurtosis = 0;
+    bss_psk_cancel(block, model);
+    for (size_t a = 0; a < block->antennas; a++) {
+        double second = 1e-100;
+        double fourth = 0;
+        for (size_t n = block->margin * SEGMENT; n < bss_psk_core_end(block) * SEGMENT; n++) {
+            const double power = bss_power(block->samples[a][n] - block->residual[a][n]);
+            second += power;
+            fourth += power * power;
+        }
+        kurtosis += fourth / (second * second) / (double)block->antennas;
+    }
+    return kurtosis * (double)((block->segments - 2 * block->margin) * SEGMENT);
+}
+
+/* Symbols that mimic something else, such as FSK, depend on each other: the envelope changes when
+ * they are shuffled. It uses up the block. */
+static bool are_independent(bss_psk_block* block, const bss_psk_model* model)
+{
+    const double deviation = 0.75; /* of the change, as a share, times the root of the symbols */
+    const double kurtosis = envelope_kurtosis(block, model);
+    bss_random random = bss_random_seeded(0, 0);
+    size_t fewest = SIZE_MAX;
+    for (size_t s = 0; s < model->count; s++) {
+        bss_psk_lane* lane = &block->lanes[s];
+        for (size_t k = lane->at.count; k > 1; k--) {
+            const size_t other = bss_random_below(&random, k);
+            const float complex symbol = lane->symbols[other];
+            lane->symbols[other] = lane->symbols[k - 1];
+            lane->symbols[k - 1] = symbol;
+        }
+        bss_psk_modulate(block, lane);
+        fewest = lane->at.count > 0 ? bss_min(fewest, lane->at.count) : fewest;
+    }
+    const double shuffled = envelope_kurtosis(block, model);
+    return fabs(log(kurtosis / shuffled)) < 3.5 * deviation / sqrt((double)fewest);
+}
+
+/* The posterior variance, in squares of the distance to a neighbour. */
+static double doubt_of(bss_psk_block* block, const bss_psk_model* model, size_t s)
+{
+    const bss_psk_alphabet* alphabet = &model->signals[s].alphabet;
+    const bss_psk_lane* lane = &block->lanes[s];
+    const double variances = block->kernels->expect(alphabet, lane->costs, lane->at.count, block->soft);
+    return variances / (4 * alphabet->margin * fmax((double)lane->at.count, 1));
 }
 
 void bss_psk_judge_fit(bss_psk_judge* judge, bss_psk_hypothesis* hypothesis)
@@ -209,17 +271,23 @@ void bss_psk_judge_fit(bss_psk_judge* judge, bss_psk_hypothesis* hypothesis)
     float logs[BINS];
     const size_t bins = log_spectrum(judge, block->residual, logs);
     hypothesis->score = judge->baseline - cost_of(judge, logs, bins);
-    hypothesis->valid = true;
+    hypothesis->plausible = isfinite(hypothesis->score);
+    hypothesis->doubt = 0;
+    double entropy = 0;
     for (size_t s = 0; s < model->count; s++) {
         size_t first;
         const size_t symbols = bss_psk_core_symbols(block, &block->lanes[s], &first).count;
-        hypothesis->score -=
-            SIGNAL_COST + (double)symbols * log((double)model->signals[s].alphabet.size);
-        hypothesis->valid &= is_valid(block, model, s);
+        entropy += (double)symbols * log((double)model->signals[s].alphabet.size);
+        hypothesis->plausible &= is_plausible(block, model, s);
+        hypothesis->doubt = fmax(hypothesis->doubt, doubt_of(block, model, s));
     }
     const double mean = bss_sum(logs, bins) / (double)bins;
-    const double excess = mean - bss_quantile(logs, bins, 0.2);
-    hypothesis->valid &= isfinite(hypothesis->score);
-    hypothesis->explained = hypothesis->valid && hypothesis->score > 0 &&
-                            excess < FLAT_ENOUGH * sqrt((double)block->antennas);
+    const bool flat = mean - bss_quantile(logs, bins, 0.2) < FLAT_ENOUGH * sqrt((double)block->antennas);
+    hypothesis->score -= entropy + SIGNAL_COST * (double)model->count;
+    const double saving = hypothesis->score / entropy;
+    const bool alone = model->count == 1;
+    hypothesis->valid = hypothesis->plausible && saving > (alone ? 0 : LEAST_JOINT_SAVING) &&
+                        hypothesis->doubt < (flat ? DOUBT_IN_NOISE : DOUBT_IN_INTERFERENCE) &&
+                        are_independent(block, model);
+    hypothesis->explained = hypothesis->valid && flat && (alone || saving > SURE_JOINT_SAVING);
 }

@@ -12,7 +12,9 @@ enum { BSS_PSK_SCORE_BINS = 32 };
 typedef struct {
     bss_psk_model model;
     double score;   /* nats saved */
-    bool valid;     /* each signal stands above the noise, and its symbols look like data */
+    double doubt;   /* about the symbol error rate of its worst signal */
+    bool plausible; /* each signal's symbols look like data of its own */
+    bool valid;     /* and it saves something, with decisions that are sure enough to give out */
     bool explained; /* and the residual is flat across the band */
 } bss_psk_hypothesis;
 
@@ -33,6 +35,12 @@ bss_psk_judge bss_psk_judge_take(bss_arena* arena, bss_psk_block* block, size_t 
 /* Chooses the block. */
 void bss_psk_judge_open(bss_psk_judge* judge, const bss_psk_samples* samples, int64_t from,
                         size_t segments);
+
+/* Whether its decisions are so sure that its residual shows more than the window does. */
+static inline bool bss_psk_is_clean(const bss_psk_hypothesis* hypothesis)
+{
+    return hypothesis->valid && hypothesis->doubt < 0.01;
+}
 
 /* Detects and refits in turn until the residual stops falling. The model is then anchored at the
  * block's middle. */

@@ -58,7 +58,7 @@ static double apart(const bss_psk_band* a, const bss_psk_band* b)
 
 static bool overlap(const bss_psk_band* a, const bss_psk_band* b)
 {
-    return apart(a, b) < (a->width + b->width) / 2;
+    return (a->width + b->width) / 2 - apart(a, b) > fmin(a->width, b->width) / 4;
 }
 
 static bss_psk_band united(bss_psk_band band, double centre, double width)
@@ -75,7 +75,7 @@ static bool serves(const bss_psk_channel* channel, const bss_psk_band* band)
 {
     const bool whole_input = channel->band.width > 0.5;
     const double reach = fmax(channel->tuning.pass, 0.7 * channel->band.width);
-    bool has_it = false;
+    bool has_it = channel->model.count > 0 && channel->hunt.retry_at == INT64_MAX && !channel->hunt.running;
     for (size_t s = 0; s < channel->model.count; s++) {
         const bss_psk_description signal =
             bss_psk_describe_signal(channel, &channel->model.signals[s]);

@@ -16,6 +16,8 @@ enum {
     BSS_PSK_MOST_TAPS = BSS_PSK_PULSE_SPAN * (BSS_PSK_LONGEST_PERIOD + 2),
 };
 
+#define BSS_PSK_USUAL_ROLL_OFF 0.35
+
 /* Both spectra have unit energy. */
 typedef struct {
     float complex spectrum[BSS_PSK_PULSE_BINS]; /* in use */

@@ -19,6 +19,7 @@ typedef struct {
 typedef struct {
     unsigned bits; /* of every signal, or 0 */
     double rate;   /* of every signal, within 1%, or 0 */
+    bool expectant; /* of a new signal, so that faint lines are worth a try */
     size_t count;
     double likely_rates[2 * BSS_PSK_SIGNALS]; /* within 1% */
 } bss_psk_priors;
