@@ -30,6 +30,11 @@ class Status(TypedDict, total=False):
     frequency_offsets: np.ndarray
     taps: int
 
+    # psk, and auto with `describe`
+    modulations: str
+    symbol_rates: np.ndarray
+    carriers: np.ndarray
+
     # fading
     doppler: np.ndarray
     doppler_hz: np.ndarray

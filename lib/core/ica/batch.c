@@ -25,7 +25,7 @@ bss_status bss_check_determined(const bss_separator_config* config, bss_error* e
     }
     return bss_fail(error, BSS_BAD_ARGUMENT,
                     "%s cannot separate %zu sources with %zu channels; for more sources than "
-                    "channels try hop or frft",
+                    "channels try psk, hop or frft",
                     config->method, config->sources, config->channels);
 }
 

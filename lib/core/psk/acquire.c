@@ -69,7 +69,8 @@ static bool consider(bss_psk_acquirer* self, const bss_psk_model* model)
     /* 16QAM that fits badly has swallowed whatever else is there. */
     bool greedy = false;
     for (size_t s = 0; s < model->count; s++) {
-        greedy |= model->signals[s].alphabet.bits == 4 && !tried.valid && tried.doubt > GREEDY_DOUBT;
+        greedy |=
+            model->signals[s].alphabet.bits == 4 && !tried.valid && tried.doubt > GREEDY_DOUBT;
     }
     const bool leads = tried.plausible && !greedy && tried.score > self->lead.score;
     if (leads) {
@@ -127,7 +128,8 @@ static bool extend(bss_psk_acquirer* self, bss_psk_model* set, const bss_psk_can
     bss_psk_model qam = *set;
     add_signal(self, set, candidate, known_bits ? known_bits : candidate->bits);
     bool leads = consider(self, set);
-    const bool settled = is_done(self) || (leads && bss_psk_is_clean(&self->lead) && self->lead.model.signals[qam.count].snr > QAM_AS_QPSK);
+    const bool settled = is_done(self) || (leads && bss_psk_is_clean(&self->lead) &&
+                                           self->lead.model.signals[qam.count].snr > QAM_AS_QPSK);
     if (candidate->bits == 2 && !known_bits && !settled) {
         add_signal(self, &qam, candidate, 4);
         const bool better = consider(self, &qam);
@@ -139,7 +141,8 @@ static bool extend(bss_psk_acquirer* self, bss_psk_model* set, const bss_psk_can
 
 /* Tries the base with each candidate, and then with the two likeliest, the three likeliest and so
  * on: signals of equal power fit only together. */
-static bool grow(bss_psk_acquirer* self, const bss_psk_model* from, const bss_psk_candidates* candidates)
+static bool grow(bss_psk_acquirer* self, const bss_psk_model* from,
+                 const bss_psk_candidates* candidates)
 {
     const bss_psk_model base = *from;
     const bss_psk_candidate* fresh[MOST_TRIED];
@@ -153,16 +156,20 @@ static bool grow(bss_psk_acquirer* self, const bss_psk_model* from, const bss_ps
     }
     bool led = false;
     bss_psk_model together = base;
-    for (size_t i = 0; i < count && !is_done(self) && !(led && bss_psk_is_clean(&self->lead)); i++) {
+    for (size_t i = 0; i < count && !is_done(self) && !(led && bss_psk_is_clean(&self->lead));
+         i++) {
         bss_psk_model alone = base;
         led |= extend(self, &alone, fresh[i]);
         together = i == 0 ? alone : together;
     }
     for (size_t i = 1; i < count && together.count < self->most_signals && !is_done(self) &&
-                       !(led && bss_psk_is_clean(&self->lead)); i++) {
+                       !(led && bss_psk_is_clean(&self->lead));
+         i++) {
         bss_psk_candidate candidate = *fresh[i];
-        if (candidate.bits == 3 && candidate.beam == fresh[0]->beam) { /* its lines do not show its power */
-            candidate.amplitude *= sqrt(fmax(1 - bss_power(fresh[0]->amplitude) / candidate.triplet.power, 0.25));
+        if (candidate.bits == 3 &&
+            candidate.beam == fresh[0]->beam) { /* its lines do not show its power */
+            candidate.amplitude *=
+                sqrt(fmax(1 - bss_power(fresh[0]->amplitude) / candidate.triplet.power, 0.25));
         }
         const bss_psk_model before = together;
         const bool leads = extend(self, &together, &candidate);
@@ -214,7 +221,8 @@ static bss_psk_priors priors_beside(const bss_psk_priors* priors, const bss_psk_
 }
 
 /* A weaker signal's lines show once the stronger ones are gone. True if the lead has gained one. */
-static bool look_beneath(bss_psk_acquirer* self, const bss_psk_model* fitted, const bss_psk_model* base)
+static bool look_beneath(bss_psk_acquirer* self, const bss_psk_model* fitted,
+                         const bss_psk_model* base)
 {
     const size_t count = base->count;
     if (is_done(self) || count == 0 || count == self->most_signals) {
@@ -228,7 +236,8 @@ static bool look_beneath(bss_psk_acquirer* self, const bss_psk_model* fitted, co
 
 static void dig(bss_psk_acquirer* self)
 {
-    while ((self->lead.model.count == 1 || self->lead.score > 0) && look_beneath(self, &self->lead.model, &self->lead.model)) {
+    while ((self->lead.model.count == 1 || self->lead.score > 0) &&
+           look_beneath(self, &self->lead.model, &self->lead.model)) {
     }
 }
 
@@ -249,7 +258,7 @@ static void build_on(bss_psk_acquirer* self, const bss_psk_model* known)
 
 static void try_one_carrier(bss_psk_acquirer* self, const bss_psk_model* nothing)
 {
-    
+
     const bss_psk_candidate* merged = &self->candidates.items[0];
     if (self->candidates.count == 0 || merged->bits > 2 || self->most_signals < 2 ||
         bss_psk_is_clean(self->best)) {
@@ -276,7 +285,8 @@ static void make_qam(bss_psk_signal* signal)
     }
 }
 
-/* 16QAM is the sum of two QPSK signals on one carrier and clock, and may have been found as them. */
+/* 16QAM is the sum of two QPSK signals on one carrier and clock, and may have been found as them.
+ */
 static void try_merging(bss_psk_acquirer* self)
 {
     bss_psk_model model = self->lead.model;
@@ -352,8 +362,8 @@ bss_psk_progress bss_psk_acquire(bss_psk_acquirer* acquirer, const bss_psk_sampl
         build_on(self, known);
     }
     if (grow(self, &nothing, candidates)) {
- dig(self);
- }
+        dig(self);
+    }
     if (!is_done(self) && self->best->model.count < 2) {
         try_one_carrier(self, &nothing);
     }

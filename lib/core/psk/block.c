@@ -44,9 +44,9 @@ bss_psk_block* bss_psk_block_take(bss_arena* arena, size_t antennas, size_t most
         lane->carrier = take_samples(arena);
         lane->wave = take_samples(arena);
         lane->slope = take_samples(arena);
-        lane->symbols = BSS_TAKE(arena, float complex, symbols);
+        lane->symbols = bss_arena_take_raw(arena, symbols, sizeof(float complex));
         for (size_t p = 0; p < BSS_PSK_MOST_POINTS; p++) {
-            lane->costs[p] = BSS_TAKE(arena, float, symbols);
+            lane->costs[p] = bss_arena_take_raw(arena, symbols, sizeof(float));
         }
         for (size_t other = 0; other < BSS_PSK_SIGNALS; other++) {
             self->search.correlations[s][other].values =
@@ -54,8 +54,8 @@ bss_psk_block* bss_psk_block_take(bss_arena* arena, size_t antennas, size_t most
         }
     }
     self->baseband = take_samples(arena);
-    self->soft = BSS_TAKE(arena, float complex, symbols);
-    self->snrs = BSS_TAKE(arena, float, symbols);
+    self->soft = bss_arena_take_raw(arena, symbols, sizeof(float complex));
+    self->snrs = bss_arena_take_raw(arena, symbols, sizeof(float));
     return self;
 }
 
@@ -216,12 +216,12 @@ void bss_psk_cancel(bss_psk_block* block, const bss_psk_model* model)
 
 void bss_psk_modulate(bss_psk_block* block, bss_psk_lane* lane)
 {
-        memset(block->baseband - GUARD, 0,
-               (block->segments * SEGMENT + 2 * (size_t)GUARD) * sizeof(float complex));
-        block->kernels->shape(&lane->filter.polyphase, lane->at, lane->symbols, block->baseband);
-        silence_unheard(block, block->baseband);
-        block->kernels->upconvert(block->baseband, lane->carrier, block->segments, lane->wave, lane->slope,
-                           lane->wave_energies, lane->slope_energies);
+    memset(block->baseband - GUARD, 0,
+           (block->segments * SEGMENT + 2 * (size_t)GUARD) * sizeof(float complex));
+    block->kernels->shape(&lane->filter.polyphase, lane->at, lane->symbols, block->baseband);
+    silence_unheard(block, block->baseband);
+    block->kernels->upconvert(block->baseband, lane->carrier, block->segments, lane->wave,
+                              lane->slope, lane->wave_energies, lane->slope_energies);
 }
 
 void bss_psk_remodulate(bss_psk_block* block, const bss_psk_model* model,
@@ -239,7 +239,7 @@ void bss_psk_remodulate(bss_psk_block* block, const bss_psk_model* model,
             lane->variance =
                 kernels->expect(alphabet, lane->costs, count, lane->symbols) / (float)count;
         }
-bss_psk_modulate(block, lane);
+        bss_psk_modulate(block, lane);
     }
     bss_psk_cancel(block, model);
 }

@@ -156,9 +156,9 @@ static bss_psk_triplet triplet_about(const context* self, const bss_line_finder*
     const double frames = (double)lines->frames;
     const double complex at_middle =
         line.amplitude * bss_phasor(BSS_TWO_PI * line.frequency * frames / 2);
-    bss_psk_triplet triplet = {
-        self->centre + BSS_TWO_PI * (line.frequency * OVERSAMPLING + rates) / (self->period * (1U << bits)),
-        .envelope = self->envelope, .power = self->power};
+    bss_psk_triplet triplet = {self->centre + BSS_TWO_PI * (line.frequency * OVERSAMPLING + rates) /
+                                                  (self->period * (1U << bits)),
+                               .envelope = self->envelope, .power = self->power};
     for (int i = 0; i < 3; i++) {
         const size_t quarters = (size_t)(2 * OVERSAMPLING + rates + i - 1);
         const size_t bin = (line.bin + quarters * lines->bins / OVERSAMPLING) % lines->bins;
@@ -193,7 +193,8 @@ static void add_from_lines(const context* self, unsigned bits)
             self->period,
             bss_psk_middle(self->window) + self->period * carg(timing) / BSS_TWO_PI,
             own.frequency,
-            bits == 3 ? sqrt(self->power) * cpow(phase, 1.0 / exponent) : cpow(own.lines[1] / bss_psk_line_strength(bits, false), 1.0 / exponent),
+            bits == 3 ? sqrt(self->power) * cpow(phase, 1.0 / exponent)
+                      : cpow(own.lines[1] / bss_psk_line_strength(bits, false), 1.0 / exponent),
             .beam = self->beam,
             .main = line.prominence,
             .sides = sides,
@@ -234,7 +235,7 @@ static void search_rate(context* self, double rate, double centre, unsigned bits
     }
     if (bits == 0 || bits == 3) {
         resample_limited(self);
-add_from_lines(self, 3);
+        add_from_lines(self, 3);
     }
 }
 
@@ -284,9 +285,12 @@ static bool is_product(const bss_psk_candidate* line, const bss_psk_candidates* 
     for (size_t i = 0; i < all->count * all->count; i++) {
         const bss_psk_candidate* a = &all->items[i / all->count];
         const bss_psk_candidate* b = &all->items[i % all->count];
-        for (int rates = 0; rates <= 1 && a->bits < line->bits && b->bits < line->bits && fmin(a->sides, b->sides) > SURE_SIDES / 2; rates++) {
-            product |= are_spaced(exponent * line->frequency, exponent * (a->frequency + b->frequency) / 2, a->period,
-                                  rates, length);
+        for (int rates = 0; rates <= 1 && a->bits < line->bits && b->bits < line->bits &&
+                            fmin(a->sides, b->sides) > SURE_SIDES / 2;
+             rates++) {
+            product |=
+                are_spaced(exponent * line->frequency, exponent * (a->frequency + b->frequency) / 2,
+                           a->period, rates, length);
         }
     }
     return product;
@@ -320,7 +324,8 @@ static void weed(context* self)
 void bss_psk_find_candidates(bss_psk_candidate_finder* finder, const bss_psk_samples* window,
                              const bss_psk_priors* priors, bss_psk_candidates* found)
 {
-    context self = {finder, window, found, (size_t)(window->to - window->from), .sureness = priors->expectant ? 5 : 8};
+    context self = {finder, window, found, (size_t)(window->to - window->from),
+                    .sureness = priors->expectant ? 5 : 8};
     found->count = 0;
     found->has_rate = false;
     bss_psk_beams_form(&finder->beams, window);

@@ -16,6 +16,7 @@ bss_psk_description bss_psk_describe_signal(const bss_psk_channel* channel,
         1 / (signal->clock.period * ratio),
         remainder(channel->tuning.centre + signal->frequency / BSS_TWO_PI / ratio, 1),
         signal->pulse.roll_off,
+        channel->tuning.pass + channel->tuning.stop,
         bss_psk_input_time(channel, bss_psk_time_of(&signal->clock, signal->next)),
         power / (double)channel->samples.antennas,
         .snr = fmax(signal->snr, 1e-3)};

@@ -134,7 +134,8 @@ static void try_window(bss_psk_channel* self, bss_psk_workspace* workspace, int6
     hunt->length = length;
     /* The nearer window is the safer start, unless the longer one shows more. */
     const bool more = found.explained || found.score > 1.15 * hunt->best.score + 50;
-    if (found.model.count > 0 && (hunt->best.model.count == 0 || (more && found.score > 0.8 * hunt->best.score))) {
+    if (found.model.count > 0 &&
+        (hunt->best.model.count == 0 || (more && found.score > 0.8 * hunt->best.score))) {
         hunt->best = found;
         hunt->best_middle = middle;
         for (size_t s = 0; s < BSS_PSK_SIGNALS; s++) {

@@ -21,8 +21,9 @@ enum {
 #define SIGNAL_COST 60.0
 #define FLAT_ENOUGH 0.2 /* nats a bin, of which the estimate's own noise makes up half */
 
-/* Any constellation shortens a mixture of bounded signals a little, as a quantiser. It leaves a hump
- * in the residual and errs on one symbol in ten or more; a true one errs that often only in noise. */
+/* Any constellation shortens a mixture of bounded signals a little, as a quantiser. It leaves a
+ * hump in the residual and errs on one symbol in ten or more; a true one errs that often only in
+ * noise. */
 #define DOUBT_IN_NOISE 0.13
 #define DOUBT_IN_INTERFERENCE 0.05
 /* As shares of the symbols' entropy: what two equal QPSK signals save at 9.5 and at 13 dB. */
@@ -167,7 +168,8 @@ static bool looks_like_data(const bss_psk_alphabet* alphabet, const float comple
     for (size_t k = 1; k < count; k++) {
         repeats[k % 2] += symbols[k] == symbols[k - 1];
     }
-    return fmax(repeats[0], repeats[1]) < 0.9 * (double)count / 2 && entropy > least_entropy * alphabet->bits * (double)count &&
+    return fmax(repeats[0], repeats[1]) < 0.9 * (double)count / 2 &&
+           entropy > least_entropy * alphabet->bits * (double)count &&
            bss_psk_self_likeness(symbols, count) < 0.4;
 }
 
@@ -196,8 +198,7 @@ static bool is_plausible(const bss_psk_block* block, const bss_psk_model* model,
     size_t first;
     const size_t count = bss_psk_core_symbols(block, &block->lanes[s], &first).count;
     bool valid =
-        count == 0 || (
-                       looks_like_data(&signal->alphabet, block->lanes[s].symbols + first, count) &&
+        count == 0 || (looks_like_data(&signal->alphabet, block->lanes[s].symbols + first, count) &&
                        fabs(bss_psk_pulse_centre(&signal->pulse)) < quarter_rate_off);
     for (size_t other = 0; other < s; other++) {
         valid &= !is_copy(block, s, other);
@@ -251,7 +252,8 @@ static double doubt_of(bss_psk_block* block, const bss_psk_model* model, size_t 
 {
     const bss_psk_alphabet* alphabet = &model->signals[s].alphabet;
     const bss_psk_lane* lane = &block->lanes[s];
-    const double variances = block->kernels->expect(alphabet, lane->costs, lane->at.count, block->soft);
+    const double variances =
+        block->kernels->expect(alphabet, lane->costs, lane->at.count, block->soft);
     return variances / (4 * alphabet->margin * fmax((double)lane->at.count, 1));
 }
 
@@ -282,7 +284,8 @@ void bss_psk_judge_fit(bss_psk_judge* judge, bss_psk_hypothesis* hypothesis)
         hypothesis->doubt = fmax(hypothesis->doubt, doubt_of(block, model, s));
     }
     const double mean = bss_sum(logs, bins) / (double)bins;
-    const bool flat = mean - bss_quantile(logs, bins, 0.2) < FLAT_ENOUGH * sqrt((double)block->antennas);
+    const bool flat =
+        mean - bss_quantile(logs, bins, 0.2) < FLAT_ENOUGH * sqrt((double)block->antennas);
     hypothesis->score -= entropy + SIGNAL_COST * (double)model->count;
     const double saving = hypothesis->score / entropy;
     const bool alone = model->count == 1;

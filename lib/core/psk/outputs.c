@@ -46,18 +46,18 @@ bss_psk_outputs* bss_psk_outputs_take(bss_arena* arena, const bss_psk_receiver_c
             (bss_psk_sync_word){self->word.word << 1 | (*bit == '1'), self->word.length + 1};
     }
     for (size_t i = 0; i < config->signals && self->word.length > 0; i++) {
-        self->outputs[i].held_symbols = BSS_TAKE(arena, float complex, ROOM);
+        self->outputs[i].held_symbols = bss_arena_take_raw(arena, ROOM, sizeof(float complex));
         for (size_t p = 0; p < BSS_PSK_MOST_POINTS; p++) {
-            self->outputs[i].held_costs[p] = BSS_TAKE(arena, float, ROOM);
+            self->outputs[i].held_costs[p] = bss_arena_take_raw(arena, ROOM, sizeof(float));
         }
     }
     for (size_t p = 0; p < BSS_PSK_MOST_POINTS && config->differential; p++) {
-        self->steps[p] = BSS_TAKE(arena, float, ROOM);
+        self->steps[p] = bss_arena_take_raw(arena, ROOM, sizeof(float));
     }
-    self->scratch = BSS_TAKE(arena, float, ROOM);
-    self->llrs = BSS_TAKE(arena, float, (size_t)ROOM* BSS_PSK_MOST_BITS);
-    self->bits = BSS_TAKE(arena, uint8_t, (size_t)ROOM * BSS_PSK_MOST_BITS);
-    self->syncs = BSS_TAKE(arena, float, MOST_SYNCS);
+    self->scratch = bss_arena_take_raw(arena, ROOM, sizeof(float));
+    self->llrs = bss_arena_take_raw(arena, (size_t)ROOM * BSS_PSK_MOST_BITS, sizeof(float));
+    self->bits = bss_arena_take_raw(arena, (size_t)ROOM * BSS_PSK_MOST_BITS, sizeof(uint8_t));
+    self->syncs = bss_arena_take_raw(arena, MOST_SYNCS, sizeof(float));
     return self;
 }
 
@@ -296,6 +296,15 @@ void bss_psk_outputs_close(bss_psk_outputs* outputs, bss_psk_output* output)
 void bss_psk_outputs_restart(bss_psk_outputs* outputs)
 {
     outputs->found = 0;
+    for (size_t i = 0; i < BSS_PSK_MAX_SIGNALS; i++) {
+        outputs->outputs[i].taken = false;
+        outputs->outputs[i].count = 0;
+    }
+}
+
+const bss_psk_output* bss_psk_output_at(const bss_psk_outputs* outputs, size_t index)
+{
+    return &outputs->outputs[index];
 }
 
 size_t bss_psk_outputs_taken(const bss_psk_outputs* outputs)

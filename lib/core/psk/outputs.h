@@ -11,8 +11,9 @@ typedef struct {
     unsigned bits;
     double symbol_rate, offset; /* cycles a sample */
     double roll_off;
-    double start; /* of the first symbol that is given with this */
-    double power; /* at the mean antenna */
+    double noise_bandwidth; /* of its waveform */
+    double start;           /* of the first symbol that is given with this */
+    double power;           /* at the mean antenna */
     double snr;
     double complex signature[BSS_PSK_MAX_ANTENNAS];
 } bss_psk_description;
@@ -65,7 +66,9 @@ void bss_psk_give_waveform(const bss_psk_outputs* outputs, bss_psk_output* outpu
 
 void bss_psk_outputs_close(bss_psk_outputs* outputs, bss_psk_output* output);
 
-/* Forgets the signals so far. All outputs must be closed. */
+const bss_psk_output* bss_psk_output_at(const bss_psk_outputs* outputs, size_t index);
+
+/* Forgets all signals, with no events. */
 void bss_psk_outputs_restart(bss_psk_outputs* outputs);
 
 size_t bss_psk_outputs_taken(const bss_psk_outputs* outputs);

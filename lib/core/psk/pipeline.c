@@ -75,7 +75,8 @@ static bool serves(const bss_psk_channel* channel, const bss_psk_band* band)
 {
     const bool whole_input = channel->band.width > 0.5;
     const double reach = fmax(channel->tuning.pass, 0.7 * channel->band.width);
-    bool has_it = channel->model.count > 0 && channel->hunt.retry_at == INT64_MAX && !channel->hunt.running;
+    bool has_it =
+        channel->model.count > 0 && channel->hunt.retry_at == INT64_MAX && !channel->hunt.running;
     for (size_t s = 0; s < channel->model.count; s++) {
         const bss_psk_description signal =
             bss_psk_describe_signal(channel, &channel->model.signals[s]);
@@ -238,18 +239,29 @@ void bss_psk_pipeline_restart(bss_psk_pipeline* pipeline)
     pipeline->workspace.progress = BSS_PSK_NO_BAND;
     for (size_t i = 0; i < pipeline->channel_count; i++) {
         pipeline->channels[i].fed = 0;
+        pipeline->channels[i].open = false;
+        pipeline->channels[i].model.count = 0;
     }
     bss_psk_survey_restart(&pipeline->survey, 0);
     bss_psk_outputs_restart(pipeline->workspace.outputs);
 }
 
+const bss_psk_output* bss_psk_pipeline_output(const bss_psk_pipeline* pipeline, size_t index)
+{
+    return bss_psk_output_at(pipeline->workspace.outputs, index);
+}
+
 uint64_t bss_psk_pipeline_settled(const bss_psk_pipeline* pipeline)
 {
-    double settled = (double)pipeline->history.to;
+    /* While nothing is on, the finest survey may yet find a band as far back as it looks. */
+    const bool any = bss_psk_outputs_taken(pipeline->workspace.outputs) > 0;
+    double settled = fmax((double)pipeline->history.to - (any ? 0 : 0.75 * BSS_PSK_HISTORY), 0);
     for (size_t i = 0; i < pipeline->channel_count; i++) {
         const bss_psk_channel* channel = &pipeline->channels[i];
-        settled = channel->open ? fmin(settled, bss_psk_input_time(channel, (double)channel->at))
-                                : settled;
+        const bool matters =
+            channel->open && (channel->model.count > 0 || channel->hunt.failures == 0);
+        settled =
+            matters ? fmin(settled, bss_psk_input_time(channel, (double)channel->at)) : settled;
     }
     return (uint64_t)settled;
 }

@@ -7,7 +7,7 @@
 #include "base/arena.h"
 #include "base/fields.h"
 
-#include <gnuradio/bss/core/psk_receiver.h>
+#include "psk/outputs.h"
 
 enum { BSS_PSK_STEP = 4096 }; /* input samples */
 
@@ -26,10 +26,12 @@ size_t bss_psk_pipeline_step(bss_psk_pipeline* pipeline, const float* const* ant
 /* Works to the end of the input so far and ends all signals, as at a gap. More input may follow. */
 void bss_psk_pipeline_flush(bss_psk_pipeline* pipeline);
 
-/* After a flush: begins a new stream, at sample 0. */
+/* Drops all that it holds, with no events, and begins a new stream at sample 0. */
 void bss_psk_pipeline_restart(bss_psk_pipeline* pipeline);
 
-/* The input sample before which the open channels will give no more waveforms. */
+const bss_psk_output* bss_psk_pipeline_output(const bss_psk_pipeline* pipeline, size_t index);
+
+/* The input sample before which no more waveforms are to be expected. */
 uint64_t bss_psk_pipeline_settled(const bss_psk_pipeline* pipeline);
 
 /* Why no signal is on. */

@@ -17,8 +17,8 @@ typedef struct {
 
 /* What is known or suspected beforehand, in cycles a sample. */
 typedef struct {
-    unsigned bits; /* of every signal, or 0 */
-    double rate;   /* of every signal, within 1%, or 0 */
+    unsigned bits;  /* of every signal, or 0 */
+    double rate;    /* of every signal, within 1%, or 0 */
     bool expectant; /* of a new signal, so that faint lines are worth a try */
     size_t count;
     double likely_rates[2 * BSS_PSK_SIGNALS]; /* within 1% */

@@ -11,6 +11,7 @@
 #define EACH_CANDIDATE(row) \
     row(sparse) /* more chirps or hoppers than antennas */ \
     row(fading) /* moving transmitters, whose paths fade */ \
+    row(psk) /* more PSK signals than antennas */ \
     /* end of the table */
 // clang-format on
 

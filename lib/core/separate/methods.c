@@ -2,9 +2,10 @@
 /* `auto` and `kde`: the same engine, with and without the cues that are not densities. */
 #include "base/status.h"
 #include "ica/batch.h"
+#include "psk/describer.h"
 #include "separate/auto.h"
 
-enum { MAX_DELAY, KERNEL, BANDWIDTH, WINDOW, TAPS };
+enum { MAX_DELAY, KERNEL, BANDWIDTH, WINDOW, TAPS, DESCRIBE };
 
 // clang-format off
 #define SHARED_OPTIONS \
@@ -42,6 +43,9 @@ static bss_status create_auto(const bss_separator_config* config, const bss_valu
     if (steady) {
         bss_auto_create(config, steady, arena, stage);
     }
+    if (values[DESCRIBE].number && !arena->failed) {
+        bss_describe_outputs(config, arena, stage);
+    }
     return arena->failed ? bss_out_of_memory(error) : BSS_OK;
 }
 
@@ -61,6 +65,8 @@ static const bss_option auto_options[] = {
      "samples to learn from before the first output; 0 follows the bandwidth and the rate"},
     {"taps", BSS_OPTION_INTEGER, BSS_MULTITAP_TAPS, 1, BSS_MULTITAP_MOST_TAPS, NULL,
      "length of the filters that undo echoes; 1 never uses them"},
+    {"describe", BSS_OPTION_FLAG, 0, 0, 1, NULL,
+     "add each output's modulation, symbol rate and carrier to the status"},
     {0},
 };
 

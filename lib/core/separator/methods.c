@@ -19,6 +19,7 @@
     row(bootstrap) \
     row(echo) \
     row(fading) \
+    row(psk) \
     row(frft) \
     row(hop) \
     row(frft_paper)
