@@ -175,8 +175,8 @@ bss_acquisition bss_fading_acquire(bss_fading_tracker* tracker, const bss_fading
                                                        : try_count(tracker, &seen, best.sources);
 }
 
-double bss_steady_cost(const bss_fading_tracker* tracker, const bss_matrix* signatures,
-                       const bss_score* known, const bss_signals* x)
+double bss_steady_cost(const bss_fading_tracker* tracker, const bss_acquisition* found,
+                       const bss_matrix* signatures, const bss_signals* x)
 {
     const bss_block_workspace* workspace = &tracker->workspace;
     const size_t frames = tracker->block_frames;
@@ -190,7 +190,13 @@ double bss_steady_cost(const bss_fading_tracker* tracker, const bss_matrix* sign
     bss_block_combiner(&model, &combiner);
     bss_score scores[BSS_MAX_SOURCES];
     for (size_t j = 0; j < sources; j++) {
-        scores[j] = known ? known[j] : bss_score_unknown();
+        double nearest = 0;
+        scores[j] = bss_score_unknown();
+        for (size_t k = 0; k < found->sources; k++) {
+            const double likeness = cabs(bss_column_likeness(signatures, j, &found->averages, k));
+            scores[j] = likeness > nearest ? tracker->scores[k] : scores[j];
+            nearest = fmax(nearest, likeness);
+        }
     }
     for (size_t b = 0; b < blocks; b++) {
         const bss_signals block = bss_signals_part(x, b * frames, frames);

@@ -15,10 +15,9 @@ typedef struct {
 bss_acquisition bss_fading_acquire(bss_fading_tracker* tracker, const bss_fading_surveyor* surveyor,
                                    const bss_signals* x, double noise, bool at_the_end);
 
-/* The same cost for signatures that stand still, in blocks like the tracker's. `known` is what
- * has been learnt of their sources, or NULL. */
-double bss_steady_cost(const bss_fading_tracker* tracker, const bss_matrix* signatures,
-                       const bss_score* known, const bss_signals* x);
+/* The same cost for signatures that stand still, with all that the tracker has just learnt. */
+double bss_steady_cost(const bss_fading_tracker* tracker, const bss_acquisition* found,
+                       const bss_matrix* signatures, const bss_signals* x);
 
 /* The cosine between two columns, with the phase of a over b; 0 if either is. */
 double complex bss_column_likeness(const bss_matrix* a, size_t of_a, const bss_matrix* b,

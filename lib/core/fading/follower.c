@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-3.0-or-later */
 #include "base/numbers.h"
 #include "fading/axis.h"
+#include "fading/motion.h"
 #include "fading/state.h"
 
 #include <string.h>
@@ -11,6 +12,8 @@ enum { USUAL_LONGEST = 65536, SHORTEST_SPAN = 4096, IDLE_PERIODS = 4 };
 static const double span_samples = 2000;
 static const double fewest_evidence_samples = 500;
 static const double harmless_dependence = 0.02;       /* what shared errors of gain can make */
+static const double most_level_variance = 0.5;        /* twice that of a steady Gaussian */
+static const double sharp_information = 3;            /* no blend has this much */
 static const double most_lag = 0.08, most_wait = 0.2; /* seconds: in tracking, and to acquire */
 
 static size_t span_for(const bss_follower* self, double correlation_time)
@@ -247,21 +250,41 @@ static bool control(void* state, const bss_command* command)
     return command->kind != BSS_SET_BAND && command->kind != BSS_PIN;
 }
 
+/* Bursts, hops and echoes also reward weights that move, but leave every output a Gaussian blend
+ * whose level jumps about. */
+static bool holds_a_source(const bss_fading_tracker* tracker)
+{
+    bool holds = false;
+    for (const bss_score* score = tracker->scores; score < tracker->scores + tracker->sources;
+         score++) {
+        holds |=
+            score->level_variance < most_level_variance || score->information > sharp_information;
+    }
+    return holds;
+}
+
 bool bss_follower_suits(bss_follower* self, const bss_signals* x, const bss_matrix* signatures,
                         double noise)
 {
     const double time = bss_survey_spectrum(&self->surveyor, x).correlation_time;
-    const bss_signals part = bss_signals_part(x, 0, 2 * span_for(self, time));
-    if ((double)part.frames < fewest_evidence_samples * time) {
+    if ((double)x->frames < fewest_evidence_samples * time) {
         return false;
     }
+    /* Slow fading shows only over a long stretch. */
+    bss_signals part = bss_signals_part(x, 0, 2 * span_for(self, time));
+    while (!bss_signatures_move(self->surveyor.samples, &part, signatures, time)) {
+        if (part.frames == x->frames) {
+            return false;
+        }
+        part = bss_signals_part(x, 0, 4 * part.frames);
+    }
+    const bss_fading_tracker* tracker = self->challenger;
     const bss_acquisition found =
         bss_fading_acquire(self->challenger, &self->surveyor, &part, noise, false);
     const double to_beat = found.cost + BSS_CLEAR_GAIN;
-    return found.sources > 0 &&
-           to_beat < bss_steady_cost(self->challenger, &found.averages, self->challenger->scores,
-                                     &part) &&
-           to_beat < bss_steady_cost(self->challenger, signatures, NULL, &part);
+    return holds_a_source(tracker) &&
+           to_beat < bss_steady_cost(tracker, &found, &found.averages, &part) &&
+           to_beat < bss_steady_cost(tracker, &found, signatures, &part);
 }
 
 bool bss_follower_is_idle(const bss_follower* self)

@@ -34,10 +34,14 @@ const bss_method bss_method_fading = {
 
 enum { EVIDENCE_FRAMES = 65536 };
 
+/* To the steady model, fading can also look like keying, or like noise. */
+static const double PLENTY_DB = 20;
+
 static bool may_suit(const void* state, const bss_situation* situation)
 {
     (void)state;
-    return situation->antennas > 1 && (situation->moving || situation->dependent);
+    return situation->antennas > 1 && (situation->moving || situation->dependent ||
+                                       situation->keyed || !(situation->sinr_db > PLENTY_DB));
 }
 
 static bool suits(void* state, const bss_situation* situation, const bss_signals* aligned)

@@ -1,0 +1,78 @@
+/* SPDX-License-Identifier: GPL-3.0-or-later */
+#include "fading/motion.h"
+
+#include "base/numbers.h"
+
+/* Independent samples: short enough for two neighbours to be alike at the fastest fading. */
+static const double segment_samples = 24;
+static const double deviations = 4.5;       /* by chance 1 pair in 300,000 */
+static const double least_variance = 0.005; /* of a coherence: a leak of -23 dB */
+
+/* Rows that take out each source, and then rows for the directions that are left. */
+static void complete_basis(const bss_matrix* signatures, bss_matrix* basis)
+{
+    const size_t channels = signatures->rows;
+    const size_t sources = signatures->columns;
+    bss_matrix outer;
+    bss_matrix vectors;
+    double values[BSS_MAX_CHANNELS];
+    bss_matrix_multiply_adjoint(&outer, signatures, signatures);
+    bss_matrix_eigen(&outer, values, &vectors);
+    bss_matrix_adjoint(basis, &vectors);
+    if (sources > 0 && sources <= channels) {
+        bss_matrix inverse;
+        bss_matrix_pseudo_invert(&inverse, signatures);
+        for (size_t i = 0; i < sources * channels; i++) {
+            basis->at[i] = inverse.at[i];
+        }
+    }
+}
+
+static void measure_coherence(const bss_sample_kernels* kernels, const bss_signals* segment,
+                              const bss_matrix* basis, bss_matrix* coherence)
+{
+    bss_signals_correlate(kernels, segment, segment, coherence);
+    bss_matrix_congruence(coherence, basis, coherence);
+    for (size_t r = 0; r < coherence->rows; r++) {
+        for (size_t c = 0; c < r; c++) {
+            const double powers = creal(BSS_AT(coherence, r, r)) * creal(BSS_AT(coherence, c, c));
+            BSS_AT(coherence, r, c) *= powers > 0 ? 1 / sqrt(powers) : 0;
+        }
+    }
+}
+
+/* The covariance of each coherence with its neighbour in time, to which chance adds no bias. */
+bool bss_signatures_move(const bss_sample_kernels* kernels, const bss_signals* x,
+                         const bss_matrix* signatures, double correlation_time)
+{
+    enum { MOST_PAIRS = 48 };
+    const size_t frames = (size_t)(segment_samples * correlation_time);
+    const size_t pairs = bss_min(x->frames / frames / 2, MOST_PAIRS);
+    bss_matrix basis;
+    bss_matrix sums;
+    bss_matrix products;
+    complete_basis(signatures, &basis);
+    bss_matrix_zero(&sums, x->count, x->count);
+    bss_matrix_zero(&products, x->count, x->count);
+    for (size_t pair = 0; pair < pairs; pair++) {
+        bss_matrix coherences[2];
+        for (size_t half = 0; half < 2; half++) {
+            const bss_signals segment =
+                bss_signals_part(x, pair * (x->frames / pairs) + half * frames, frames);
+            measure_coherence(kernels, &segment, &basis, &coherences[half]);
+        }
+        for (size_t i = 0; i < x->count * x->count; i++) {
+            sums.at[i] += (coherences[0].at[i] + coherences[1].at[i]) / (2 * (double)pairs);
+            products.at[i] += coherences[0].at[i] * conj(coherences[1].at[i]) / (double)pairs;
+        }
+    }
+    const double chance = 1 / (segment_samples * sqrt((double)(x->type * pairs)));
+    bool moves = false;
+    for (size_t r = 0; r < x->count; r++) {
+        for (size_t c = 0; c < r; c++) {
+            moves |= creal(BSS_AT(&products, r, c)) - bss_power(BSS_AT(&sums, r, c)) >
+                     fmax(deviations * chance, least_variance);
+        }
+    }
+    return moves;
+}

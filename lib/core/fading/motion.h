@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: GPL-3.0-or-later */
+/* A cheap test for motion, which spares steady scenes the cost of a trial of tracking. */
+#pragma once
+
+#include "math/signals.h"
+
+/* Whether the sources of these fixed signatures, channels x sources, and the directions beside them
+ * are correlated now one way and now another. Changes of a source's power alone do not count. */
+bool bss_signatures_move(const bss_sample_kernels* kernels, const bss_signals* x,
+                         const bss_matrix* signatures, double correlation_time);
