@@ -285,7 +285,8 @@ BOOST_AUTO_TEST_CASE(the_stft_keeps_power_and_inverts)
 {
     const size_t bins = 64, rows = 199;
     for (const bool centred : {false, true}) {
-        bss_stft stft = bss_stft_take_invertible(&arena, bins);
+        bss_stft stft = bss_stft_take(&arena, bins, centred ? BSS_TAPER_SINE : BSS_TAPER_HANN);
+        bss_stft_make_invertible(&stft, &arena);
         if (centred) {
             bss_stft_centre(&stft);
         }

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 # A name that is not here is looked for among the C++ blocks.
 _EXPORTS = {
     "AntennaArray": "bearings",
+    "Cancellation": "jammers",
     "Recording": "recordings",
     "Scanner": "scanning",
     "Scene": "scenes",
@@ -22,6 +23,7 @@ _EXPORTS = {
     "Transmission": "scanning",
     "alike": "scenes",
     "bit_errors": "metrics",
+    "cancel_jammers": "jammers",
     "chaos_mixture": "chaos",
     "chaos_orbit": "_core",
     "direction_finder": "direction_finder_block",

@@ -13,6 +13,8 @@ from .bearings import AntennaArray as AntennaArray
 from .chaos import chaos_mixture as chaos_mixture
 from .direction_finder_block import direction_finder as direction_finder
 from .fractional import frft as frft
+from .jammers import Cancellation as Cancellation
+from .jammers import cancel_jammers as cancel_jammers
 from .metrics import bit_errors as bit_errors
 from .metrics import oracle_gap as oracle_gap
 from .metrics import oracle_sinr as oracle_sinr

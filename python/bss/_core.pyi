@@ -33,6 +33,9 @@ class Stream:
     @property
     def capacity(self) -> int: ...
 
+def jammer_canceller(
+    channels: int, is_complex: bool, outputs: int, threshold_db: float | None, window: int | None
+) -> Stream: ...
 def separator(
     channels: int,
     is_complex: bool,

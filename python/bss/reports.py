@@ -71,6 +71,13 @@ class Status(TypedDict, total=False):
     samples_per_step: float
     timing: float
 
+    # the jammer canceller
+    jammers: int
+    removed_db: float
+    excised: float
+    most_removed_db: float
+    jammed_share: float
+
     # the network
     representation: str
     trained_rate: float

@@ -25,18 +25,36 @@ bss_stft bss_stft_take(bss_arena* arena, size_t bins, bss_taper taper)
     return stft;
 }
 
+void bss_stft_make_invertible(bss_stft* stft, bss_arena* arena)
+{
+    const size_t bins = stft->bins;
+    stft->inverse = bss_fft_plan(arena, bins, BSS_FFT_INVERSE);
+    stft->synthesis_weights = BSS_TAKE(arena, float, 2 * bins);
+    for (size_t i = 0; !arena->failed && i < 2 * bins; i++) {
+        const float here = stft->weights[i];
+        const float overlapped = stft->weights[i < bins ? i + bins : i - bins];
+        stft->synthesis_weights[i] = here / ((float)bins * (here * here + overlapped * overlapped));
+    }
+}
+
 bss_stft bss_stft_take_invertible(bss_arena* arena, size_t bins)
 {
     bss_stft stft = bss_stft_take(arena, bins, BSS_TAPER_SINE);
-    stft.inverse = bss_fft_plan(arena, bins, BSS_FFT_INVERSE);
+    bss_stft_make_invertible(&stft, arena);
     return stft;
+}
+
+static void alternate_signs(float* weights, size_t bins)
+{
+    for (size_t n = 1; weights && n < bins; n += 2) {
+        weights[2 * n] = weights[2 * n + 1] = -weights[2 * n];
+    }
 }
 
 void bss_stft_centre(bss_stft* stft)
 {
-    for (size_t n = 1; stft->weights && n < stft->bins; n += 2) {
-        stft->weights[2 * n] = stft->weights[2 * n + 1] = -stft->weights[2 * n];
-    }
+    alternate_signs(stft->weights, stft->bins);
+    alternate_signs(stft->synthesis_weights, stft->bins);
 }
 
 void bss_stft_analyse(const bss_stft* stft, bss_sample_type type, const float* in, size_t hop,
@@ -52,8 +70,8 @@ void bss_stft_synthesise(const bss_stft* stft, const float complex* spectrum, fl
                          float complex* sum)
 {
     bss_fft_run(stft->inverse, spectrum, (float complex*)stft->segment);
-    /* Every sample lies in two segments. */
-    stft->kernels->add_product(stft->segment, stft->weights, gain / 2, (float*)sum, 2 * stft->bins);
+    stft->kernels->add_product(stft->segment, stft->synthesis_weights, gain, (float*)sum,
+                               2 * stft->bins);
 }
 
 double bss_bin_frequency(size_t bin, size_t bins)

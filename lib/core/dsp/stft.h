@@ -9,15 +9,18 @@
 typedef struct {
     const bss_product_kernels* kernels;
     bss_fft *forward, *inverse;
-    size_t bins;    /* even; for real signals, a multiple of 16 */
-    float* weights; /* each twice */
+    size_t bins;                        /* even; for real signals, a multiple of 16 */
+    float *weights, *synthesis_weights; /* each twice */
     float* segment;
 } bss_stft;
 
 /* For analysis alone. */
 bss_stft bss_stft_take(bss_arena* arena, size_t bins, bss_taper taper);
 
-/* With a sine taper, so that segments half their length apart add up to the signal again. */
+/* Adds the synthesis taper under which segments half their length apart add up to the signal. */
+void bss_stft_make_invertible(bss_stft* stft, bss_arena* arena);
+
+/* Both, for the sine taper, which is its own synthesis taper. */
 bss_stft bss_stft_take_invertible(bss_arena* arena, size_t bins);
 
 /* Moves 0 Hz from the first bin to the middle one, both ways. */

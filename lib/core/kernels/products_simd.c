@@ -2,16 +2,14 @@
 #include "kernels/products.h"
 
 #include "base/numbers.h"
+#include "kernels/arrays.h"
 #include "kernels/complex_vector.h"
 
 #include <volk/volk.h>
 
 static void multiply(const float* a, const float* b, float* out, size_t count)
 {
-    for (size_t i = 0; i < count; i += VF_LANES) {
-        const size_t left = count - i;
-        vf_store_some(out + i, vf_load_some(a + i, left) * vf_load_some(b + i, left), left);
-    }
+    volk_32f_x2_multiply_32f(out, a, b, count);
 }
 
 static void taper(bss_sample_type type, const float* in, const float* window, float* out,
@@ -129,12 +127,7 @@ static void rotate(const float* in, const float mean[2], double complex factor, 
 
 static double complex dot(const float* a, const float* b, size_t frames)
 {
-    vf sum = {0};
-    for (size_t i = 0; i < 2 * frames; i += VF_LANES) {
-        sum += vf_complex_multiply(vf_load_some(a + i, 2 * frames - i),
-                                   vf_load_some(b + i, 2 * frames - i));
-    }
-    return vf_complex_sum(sum);
+    return bss_dot_product((const float complex*)a, (const float complex*)b, frames);
 }
 
 static void power(bss_sample_type type, const float* in, float* out, size_t frames)

@@ -25,6 +25,7 @@ COMMANDS = {
     "scan": "find every transmission in a band, and give each back alone",
     "psk": "receive overlapped PSK signals to bits, even on one antenna",
     "ais": "receive AIS, colliding bursts too, and print NMEA sentences",
+    "cancel": "remove the jammers from a recording, and keep all the rest",
     "info": "describe a recording",
     "simulate": "write a simulated scene, with its truth",
     "score": "compare a result with the truth",

@@ -29,6 +29,7 @@ ARGUMENTS = {
     "chirp_separator": (2, 2),
     "frft": (256, 0.5),
     "hop_separator": (2, 2),
+    "jammer_canceller": (2,),
     "mixing_channel": (2, 2),
     "mixing_meter": (),
     "psk_pdu_receiver": (1e6,),

@@ -17,7 +17,7 @@ LAYERS = [
     {"separator", "detect", "array", "whiten"},
     {"ica", "echo", "sparse", "chaos", "neural", "ais"},
     {"track", "fading"},
-    {"psk"},
+    {"psk", "canceller"},
     {"scan"},
     {"separate"},
     {"scenes"},

@@ -81,3 +81,9 @@ def test_the_meters_follow_the_sliders(run_example):
     assert np.subtract(clear["sinr_db"], noisy["sinr_db"]) == pytest.approx([10, 10], abs=1)
     assert max(clear["gap_db"]) < 1
     assert mixing["nmse_db"] < -20
+
+
+def test_the_jammers_are_taken_off_the_weak_signal(run_example):
+    (status,) = run_example("jammers", ["canceller"], 200_000)
+    assert status["jammed_share"] == 1
+    assert 30 < status["removed_db"] < 50

@@ -3,6 +3,7 @@
 #include "stream_block.h"
 
 #include <gnuradio/bss/aligner.h>
+#include <gnuradio/bss/jammer_canceller.h>
 #include <gnuradio/bss/separator.h>
 #include <gnuradio/bss/whitener.h>
 
@@ -50,6 +51,11 @@ static void bind_blocks(py::module_& module, const std::string& suffix)
                                     "Decorrelates the channels and scales them to unit power.")
         .def(py::init(&whitener<T>::make), "channels"_a, "outputs"_a = py::none(),
              "memory"_a = py::none());
+    stream_block_class<jammer_canceller<T>>(
+        module, ("jammer_canceller" + suffix).c_str(),
+        "Removes what stands above the noise, and keeps the rest.")
+        .def(py::init(&jammer_canceller<T>::make), "channels"_a, "outputs"_a = 1,
+             "threshold_db"_a = py::none(), "window"_a = py::none());
     stream_block_class<aligner<T>>(module, ("aligner" + suffix).c_str(),
                                    "Lines the channels up with the first.")
         .def(py::init(&aligner<T>::make), "channels"_a, "max_delay"_a = py::none());
