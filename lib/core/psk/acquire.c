@@ -8,8 +8,9 @@
 enum {
     SEGMENT = BSS_PSK_SEGMENT,
     FITTED_SYMBOLS = 720,
-    FIT_SURVIVORS = 32, /* wrong hypotheses fill any beam, and most are wrong */
-    CANCEL_SURVIVORS = 12,
+    MOST_JOINT_FITS = 10, /* in each stage of a search: one takes 10 to 30 ms */
+    FIT_SURVIVORS = 24,   /* wrong hypotheses fill any beam, and most are wrong */
+    FEW_SURVIVORS = 8,
     MOST_TRIED = 6, /* candidates of one search for lines; the last place is kept for 8PSK */
 };
 
@@ -18,13 +19,12 @@ enum {
  */
 #define FIRST_NOISE 0.25
 
-#define GREEDY_DOUBT 0.12
+#define CLEAR_GAIN 1.1  /* of score, that two fits of one set do not differ by */
 #define QAM_AS_QPSK 8.0 /* an Es/N0 that 16QAM cannot pass, taken as QPSK: it shows 4 */
 #define FAINT_SIDES 8.0 /* a prominence below which side lines do not give the timing */
 
 struct bss_psk_acquirer {
     bss_psk_block* block;
-    size_t most_signals;
     bss_psk_candidate_finder finder;
     bss_psk_judge judge;
     float complex* residual[BSS_PSK_ANTENNAS];
@@ -32,19 +32,18 @@ struct bss_psk_acquirer {
     const bss_psk_samples* window;
     const bss_psk_priors* priors;
     bss_psk_candidates candidates, fainter;
+    size_t joint_fits;
     bss_psk_hypothesis* best;
     bss_psk_hypothesis lead; /* the best with a signal, even if it saves nothing yet */
 };
 
-bss_psk_acquirer* bss_psk_acquirer_take(bss_arena* arena, bss_psk_block* block, size_t antennas,
-                                        size_t most_signals)
+bss_psk_acquirer* bss_psk_acquirer_take(bss_arena* arena, bss_psk_block* block, size_t antennas)
 {
     bss_psk_acquirer* self = BSS_TAKE(arena, bss_psk_acquirer, 1);
     if (!self || !block) {
         return NULL;
     }
     self->block = block;
-    self->most_signals = most_signals;
     self->finder = bss_psk_candidate_finder_take(arena, antennas, &block->pulses);
     self->judge = bss_psk_judge_take(arena, block, antennas);
     for (size_t a = 0; a < antennas; a++) {
@@ -61,17 +60,19 @@ static bool is_done(const bss_psk_acquirer* self)
 /* True if the model takes the lead. */
 static bool consider(bss_psk_acquirer* self, const bss_psk_model* model)
 {
+    if (model->count > 1 && self->joint_fits++ >= MOST_JOINT_FITS) {
+        return false;
+    }
     bss_psk_hypothesis tried = {.model = *model};
+    const size_t survivors = self->block->survivors;
+    self->block->survivors = bss_min(survivors, model->count > 1 ? FIT_SURVIVORS : FEW_SURVIVORS);
     bss_psk_judge_fit(&self->judge, &tried);
+    self->block->survivors = survivors;
     if (tried.valid && tried.score > self->best->score) {
         *self->best = tried;
     }
     /* 16QAM that fits badly has swallowed whatever else is there. */
-    bool greedy = false;
-    for (size_t s = 0; s < model->count; s++) {
-        greedy |=
-            model->signals[s].alphabet.bits == 4 && !tried.valid && tried.doubt > GREEDY_DOUBT;
-    }
+    const bool greedy = model->count == 1 && model->signals[0].alphabet.bits == 4 && !tried.valid;
     const bool leads = tried.plausible && !greedy && tried.score > self->lead.score;
     if (leads) {
         self->lead = tried;
@@ -130,7 +131,7 @@ static bool extend(bss_psk_acquirer* self, bss_psk_model* set, const bss_psk_can
     bool leads = consider(self, set);
     const bool settled = is_done(self) || (leads && bss_psk_is_clean(&self->lead) &&
                                            self->lead.model.signals[qam.count].snr > QAM_AS_QPSK);
-    if (candidate->bits == 2 && !known_bits && !settled) {
+    if (candidate->bits == 2 && !known_bits && !settled && (leads || qam.count == 0)) {
         add_signal(self, &qam, candidate, 4);
         const bool better = consider(self, &qam);
         *set = better && self->lead.valid ? qam : *set;
@@ -147,7 +148,7 @@ static bool grow(bss_psk_acquirer* self, const bss_psk_model* from,
     const bss_psk_model base = *from;
     const bss_psk_candidate* fresh[MOST_TRIED];
     size_t count = 0;
-    for (size_t i = 0; i < candidates->count && base.count < self->most_signals; i++) {
+    for (size_t i = 0; i < candidates->count && base.count < self->priors->most_signals; i++) {
         const bss_psk_candidate* candidate = &candidates->items[i];
         const bool spare = count + 1 < MOST_TRIED || (count < MOST_TRIED && candidate->bits == 3);
         if (spare && !is_in(self, &base, candidate)) {
@@ -162,7 +163,7 @@ static bool grow(bss_psk_acquirer* self, const bss_psk_model* from,
         led |= extend(self, &alone, fresh[i]);
         together = i == 0 ? alone : together;
     }
-    for (size_t i = 1; i < count && together.count < self->most_signals && !is_done(self) &&
+    for (size_t i = 1; i < count && together.count < self->priors->most_signals && !is_done(self) &&
                        !(led && bss_psk_is_clean(&self->lead));
          i++) {
         bss_psk_candidate candidate = *fresh[i];
@@ -180,15 +181,15 @@ static bool grow(bss_psk_acquirer* self, const bss_psk_model* from,
     return led;
 }
 
-/* The window with a model's signals taken away, by soft decisions. */
-static bss_psk_samples cancel(bss_psk_acquirer* self, const bss_psk_model* from)
+/* The window with a model's signals taken away by soft decisions, but for the one `spared`. */
+static bss_psk_samples cancel(bss_psk_acquirer* self, const bss_psk_model* from, size_t spared)
 {
     bss_psk_block* block = self->block;
     const bss_psk_samples* window = self->window;
     const size_t survivors = block->survivors;
     bss_psk_samples residual = *window;
     memcpy(residual.at, self->residual, sizeof residual.at);
-    block->survivors = bss_min(survivors, CANCEL_SURVIVORS);
+    block->survivors = bss_min(survivors, FEW_SURVIVORS);
     for (int direction = -1; direction <= 1; direction += 2) {
         bss_psk_model model = *from;
         bss_psk_walk walk = {direction, (int64_t)bss_psk_middle(window),
@@ -196,8 +197,13 @@ static bss_psk_samples cancel(bss_psk_acquirer* self, const bss_psk_model* from)
         while (walk.at != walk.limit) {
             const int64_t before = walk.at;
             bss_psk_step(block, window, &model, &walk);
+            if (spared < model.count) {
+                memset(block->lanes[spared].gains, 0, sizeof(bss_psk_gains));
+            }
             if (block->searched) {
                 bss_psk_remodulate(block, &model, BSS_PSK_SOFT);
+            } else {
+                bss_psk_cancel(block, &model);
             }
             const int64_t first = direction > 0 ? before : walk.at;
             for (size_t a = 0; a < window->antennas; a++) {
@@ -220,24 +226,44 @@ static bss_psk_priors priors_beside(const bss_psk_priors* priors, const bss_psk_
     return more;
 }
 
-/* A weaker signal's lines show once the stronger ones are gone. True if the lead has gained one. */
+/* A weaker signal's lines show once the stronger ones are gone. It is added to `base`, which lacks
+ * the fitted signal `spared` if there is one. True if it takes the lead. */
 static bool look_beneath(bss_psk_acquirer* self, const bss_psk_model* fitted,
-                         const bss_psk_model* base)
+                         const bss_psk_model* base, size_t spared)
 {
     const size_t count = base->count;
-    if (is_done(self) || count == 0 || count == self->most_signals) {
+    if (is_done(self) || count == 0 || count >= self->priors->most_signals ||
+        self->joint_fits >= MOST_JOINT_FITS) {
         return false;
     }
-    const bss_psk_samples residual = cancel(self, fitted);
+    const bss_psk_samples residual = cancel(self, fitted, spared);
     const bss_psk_priors priors = priors_beside(self->priors, base);
     bss_psk_find_candidates(&self->finder, &residual, &priors, &self->fainter);
-    return grow(self, base, &self->fainter) && self->lead.model.count > count;
+    return grow(self, base, &self->fainter);
+}
+
+/* A wrong signal still soaks up the right one, and so lets the others be decided well. What they
+ * leave then shows what it really is. */
+static bool look_again(bss_psk_acquirer* self)
+{
+    const bss_psk_hypothesis lead = self->lead;
+    bss_psk_model others = lead.model;
+    if (others.count < 2 || bss_psk_is_clean(&lead)) {
+        return false;
+    }
+    bss_psk_remove(&others, lead.worst);
+    return look_beneath(self, &lead.model, &others, lead.worst) &&
+           self->lead.score > CLEAR_GAIN * fabs(lead.score);
 }
 
 static void dig(bss_psk_acquirer* self)
 {
-    while ((self->lead.model.count == 1 || self->lead.score > 0) &&
-           look_beneath(self, &self->lead.model, &self->lead.model)) {
+    for (bool going = true; going;) {
+        const bss_psk_model* lead = &self->lead.model;
+        const size_t count = lead->count;
+        going =
+            look_again(self) || ((count == 1 || self->lead.score > 0) &&
+                                 look_beneath(self, lead, lead, SIZE_MAX) && lead->count > count);
     }
 }
 
@@ -251,7 +277,7 @@ static void build_on(bss_psk_acquirer* self, const bss_psk_model* known)
     if (!bss_psk_is_clean(&self->lead)) {
         grow(self, &base, &self->candidates);
     }
-    if (look_beneath(self, &fitted, &base) || self->lead.model.count > known->count) {
+    if (look_beneath(self, &fitted, &base, SIZE_MAX) || self->lead.model.count > known->count) {
         dig(self);
     }
 }
@@ -260,7 +286,7 @@ static void try_one_carrier(bss_psk_acquirer* self, const bss_psk_model* nothing
 {
 
     const bss_psk_candidate* merged = &self->candidates.items[0];
-    if (self->candidates.count == 0 || merged->bits > 2 || self->most_signals < 2 ||
+    if (self->candidates.count == 0 || merged->bits > 2 || self->priors->most_signals < 2 ||
         bss_psk_is_clean(self->best)) {
         return;
     }
@@ -344,6 +370,7 @@ bss_psk_progress bss_psk_acquire(bss_psk_acquirer* acquirer, const bss_psk_sampl
     informed.expectant = known->count > 0;
     self->priors = priors = &informed;
     self->best = best;
+    self->joint_fits = 0;
     *best = self->lead = (bss_psk_hypothesis){0};
     self->lead.score = -INFINITY;
     bss_psk_find_candidates(&self->finder, window, priors, &self->candidates);
@@ -356,19 +383,22 @@ bss_psk_progress bss_psk_acquire(bss_psk_acquirer* acquirer, const bss_psk_sampl
     bss_matrix_scale(&nothing.noise, period);
     open_judge(self, period);
 
-    const size_t survivors = self->block->survivors;
-    self->block->survivors = bss_min(survivors, FIT_SURVIVORS);
     if (known->count > 0) {
         build_on(self, known);
     }
     if (grow(self, &nothing, candidates)) {
         dig(self);
     }
+    const double before_splitting = fmax(self->lead.score, 0);
+    self->joint_fits = 0;
     if (!is_done(self) && self->best->model.count < 2) {
         try_one_carrier(self, &nothing);
     }
     try_merging(self);
     try_variations(self);
-    self->block->survivors = survivors;
+    if (self->lead.score > CLEAR_GAIN * before_splitting) {
+        self->joint_fits = 0;
+        dig(self);
+    }
     return best->model.count > 0 ? BSS_PSK_FOUND : BSS_PSK_NO_FIT;
 }

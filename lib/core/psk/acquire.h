@@ -16,8 +16,7 @@ typedef enum {
 
 typedef struct bss_psk_acquirer bss_psk_acquirer;
 
-bss_psk_acquirer* bss_psk_acquirer_take(bss_arena* arena, bss_psk_block* block, size_t antennas,
-                                        size_t most_signals);
+bss_psk_acquirer* bss_psk_acquirer_take(bss_arena* arena, bss_psk_block* block, size_t antennas);
 
 /* `known` holds the signals that are being followed already, as they are at the window's middle.
  * `best` is anchored there, and has no signal unless the answer is BSS_PSK_FOUND. */

@@ -29,6 +29,7 @@ bss_psk_block* bss_psk_block_take(bss_arena* arena, size_t antennas, size_t most
     self->kernels = bss_psk_kernels_select();
     self->search_kernels = bss_psk_search_kernels_select();
     self->products = bss_product_kernels_select();
+    self->sweeps = bss_sweep_kernels_select();
     self->arrays = bss_array_kernels_select();
     self->pulses = bss_psk_pulse_workspace_take(arena);
     self->search = bss_psk_search_take(arena, BSS_PSK_SIGNALS * symbols, most_survivors);
@@ -97,11 +98,13 @@ static void predict(bss_psk_block* self, bss_psk_lane* lane, bss_psk_signal* sig
             lane->gains[a][j] = (signal->gain[a] + signal->trend[a] * ahead) * turn;
         }
     }
-    for (size_t n = 0; n < self->segments * SEGMENT; n++) {
-        lane->carrier[n] = 1;
+    const double complex step = bss_phasor(signal->frequency * SEGMENT);
+    double complex phasor = step;
+    self->sweeps->generate(lane->carrier, (bss_sweep){.frequency = signal->frequency / BSS_TWO_PI},
+                           1, SEGMENT);
+    for (size_t j = 1; j < self->segments; j++, phasor *= step) {
+        self->kernels->scale(lane->carrier, phasor, lane->carrier + j * SEGMENT);
     }
-    self->products->rotate((float*)lane->carrier, (const float[2]){0}, 1, signal->frequency,
-                           (float*)lane->carrier, self->segments * SEGMENT);
 }
 
 void bss_psk_block_open(bss_psk_block* block, const bss_psk_samples* samples, bss_psk_model* model,
@@ -170,6 +173,7 @@ void bss_psk_combine(bss_psk_block* block, const bss_psk_lane* lane, float compl
 {
     bss_psk_gains weights;
     float complex* rows[BSS_PSK_ANTENNAS];
+
     size_t symbol = 0;
     for (size_t j = 0; j < block->segments; j++) {
         double complex weight[BSS_PSK_ANTENNAS] = {0};
@@ -186,12 +190,13 @@ void bss_psk_combine(bss_psk_block* block, const bss_psk_lane* lane, float compl
             weights[a][j] = weight[a] * scale;
             rows[a] = weights[a];
         }
-        size_t end;
-        bss_psk_symbols_between(
-            lane, j + 1 < block->segments ? (double)((j + 1) * SEGMENT) : INFINITY, INFINITY, &end);
-        for (; symbol < end; symbol++) {
-            block->snrs[symbol] = snr;
+        const size_t end = bss_psk_segment_end(block, lane, j);
+        for (; symbol < end; symbol += BSS_PSK_SPARE) {
+            for (size_t k = 0; k < BSS_PSK_SPARE; k++) {
+                block->snrs[symbol + k] = snr;
+            }
         }
+        symbol = end;
     }
     block->kernels->combine(in, rows, block->antennas, lane->carrier, block->segments,
                             block->baseband);

@@ -7,6 +7,7 @@
 
 #include "kernels/arrays.h"
 #include "kernels/products.h"
+#include "kernels/sweeps.h"
 #include "psk/model.h"
 #include "psk/search.h"
 
@@ -52,6 +53,7 @@ typedef struct {
     const bss_psk_search_kernels* search_kernels;
     const bss_product_kernels* products;
     const bss_array_kernels* arrays;
+    const bss_sweep_kernels* sweeps;
     bss_psk_pulse_workspace pulses;
     bss_psk_search search;
     size_t survivors; /* the most that the search may keep */
@@ -66,6 +68,9 @@ typedef struct {
     bss_psk_lane lanes[BSS_PSK_SIGNALS];
     bss_matrix precision; /* the inverse of the noise's covariance */
     bool searched;        /* else each symbol was sliced on its own */
+    /* One signal on one antenna, with a Nyquist pulse: `soft` holds its symbols, at these gains. */
+    bool plain;
+    float complex sliced_gains[BSS_PSK_MOST_SEGMENTS];
     double mean_survivors;
     double correlation_step; /* samples */
 
@@ -119,6 +124,16 @@ static inline bss_psk_instants bss_psk_core_symbols(const bss_psk_block* block,
 static inline size_t bss_psk_segment_at(const bss_psk_block* block, double time)
 {
     return (size_t)bss_clamp(time / BSS_PSK_SEGMENT, 0, (double)block->segments - 1);
+}
+
+/* How many of a lane's symbols lie in a segment or before it. */
+static inline size_t bss_psk_segment_end(const bss_psk_block* block, const bss_psk_lane* lane,
+                                         size_t segment)
+{
+    const double reached =
+        ((double)((segment + 1) * BSS_PSK_SEGMENT) - lane->at.time) / lane->at.period + 1;
+    return segment + 1 < block->segments ? (size_t)bss_clamp(reached, 0, (double)lane->at.count)
+                                         : lane->at.count;
 }
 
 /* a^H matrix b, for the gains in one segment. */

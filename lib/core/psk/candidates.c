@@ -69,7 +69,7 @@ static void resample(const context* self, const bss_psk_pulse* pulse, double gai
     bss_psk_candidate_finder* finder = self->finder;
     const size_t count = self->symbols * OVERSAMPLING;
     const double first = 0.5 * ((double)self->length - (double)self->symbols * self->period);
-    bss_psk_filter_set(finder->pulses, &finder->filter, pulse, self->period, 64);
+    bss_psk_filter_set(finder->pulses, &finder->filter, pulse, self->period, 64, 1e-4);
     finder->kernels->match(&finder->filter.polyphase,
                            (bss_psk_instants){first, self->period / OVERSAMPLING, count},
                            finder->shifted, finder->resampled);
@@ -183,8 +183,14 @@ static void add_from_lines(const context* self, unsigned bits)
         const double complex phase = own.lines[1] / cabs(own.lines[1]);
         const double complex timing =
             conj(own.lines[2] / phase) / own.variances[2] + own.lines[0] / phase / own.variances[0];
-        const double sides = bss_power(timing) / (1 / own.variances[0] + 1 / own.variances[2]);
-        if (line.prominence + sides < log((double)self->symbols) + self->sureness) {
+        const double weaker = fmin(bss_power(own.lines[0]) / own.variances[0],
+                                   bss_power(own.lines[2]) / own.variances[2]);
+        /* Another signal's line may lie on one side. */
+        const double sides =
+            fmin(bss_power(timing) / (1 / own.variances[0] + 1 / own.variances[2]), 4 * weaker + 6);
+        /* The noise of a power is cyclic too, so that a chance line has side lines of its own. */
+        const double evidence = line.prominence + (bits == 3 ? 0 : sides / 2);
+        if (evidence < log((double)self->symbols) + self->sureness) {
             continue;
         }
         const int to_centre = -(int)lround(line.frequency * OVERSAMPLING);
@@ -325,7 +331,7 @@ void bss_psk_find_candidates(bss_psk_candidate_finder* finder, const bss_psk_sam
                              const bss_psk_priors* priors, bss_psk_candidates* found)
 {
     context self = {finder, window, found, (size_t)(window->to - window->from),
-                    .sureness = priors->expectant ? 5 : 8};
+                    .sureness = priors->expectant ? 3.5 : 6.5};
     found->count = 0;
     found->has_rate = false;
     bss_psk_beams_form(&finder->beams, window);

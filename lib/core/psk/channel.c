@@ -12,8 +12,9 @@ enum {
 };
 /* In widths of the band: the working rate, and the tuner's edges either side. */
 #define WORKING_RATE 2.3
-#define PASS 0.8
-#define STOP 1.45
+#define PASS 0.7
+#define STOP 1.6
+#define STILL_FLAT 0.12     /* of the way from one to the other, within 0.05 dB */
 #define NARROWEST_BAND 5e-4 /* cycles an input sample */
 
 void bss_psk_channel_take(bss_psk_channel* channel, bss_arena* arena, bss_sample_type type,
@@ -85,8 +86,10 @@ void bss_psk_channel_tune(bss_psk_channel* channel, const bss_psk_history* histo
     channel->tuning = tuning;
     channel->origin = channel->fed = origin;
     channel->at = (int64_t)fmax((resume - (double)origin) / tuning.ratio, 0);
-    channel->samples = (bss_psk_samples){history->antennas, .pass = tuning.pass * tuning.ratio,
-                                         .floor = band->floor / tuning.ratio};
+    channel->samples = (bss_psk_samples){
+        history->antennas,
+        .pass = (tuning.pass + STILL_FLAT * (tuning.stop - tuning.pass)) * tuning.ratio,
+        .floor = band->floor / tuning.ratio};
     memcpy(channel->samples.at, channel->buffers, sizeof channel->buffers);
     channel->hunt = (bss_psk_hunt){0};
     bss_psk_hunt_begin(channel);

@@ -11,6 +11,7 @@
 /* What the channels share, since they work one at a time. */
 typedef struct {
     bss_psk_receiver_config config;
+    size_t most_overlapped;
     bss_psk_block* block;
     bss_psk_acquirer* acquirer;
     bss_psk_outputs* outputs;
@@ -41,6 +42,7 @@ typedef struct {
 
 typedef struct {
     bool open, ended;
+    bool overshadowed; /* it may be no more than the sidelobes of a stronger band */
     bss_psk_band band;
     bss_tuner* tuner;
     bss_tuning tuning;

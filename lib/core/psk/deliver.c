@@ -79,6 +79,21 @@ static void keep_within_cells(const bss_psk_alphabet* alphabet, const float comp
     }
 }
 
+/* The slicer's own symbols, brought to the refitted gains. */
+static void correct_gains(bss_psk_block* block, const bss_psk_lane* lane)
+{
+    size_t k = 0;
+    for (size_t j = 0; j < block->segments; j++) {
+        const float complex gain = lane->gains[0][j];
+        const float complex correction =
+            block->sliced_gains[j] * conjf(gain) / (float)(bss_power(gain) + 1e-37);
+        const size_t end = bss_psk_segment_end(block, lane, j);
+        for (; k < end; k++) {
+            block->soft[k] *= correction;
+        }
+    }
+}
+
 /* A soft symbol is the one decided, plus what the matched filter finds of it in the residual. */
 static void give_symbols(bss_psk_channel* self, bss_psk_workspace* workspace, size_t s,
                          size_t first, size_t count)
@@ -88,21 +103,24 @@ static void give_symbols(bss_psk_channel* self, bss_psk_workspace* workspace, si
     const bss_psk_lane* lane = &block->lanes[s];
     const bss_psk_instants at = {lane->at.time + (double)first * lane->at.period, lane->at.period,
                                  count};
+    float complex* soft = block->soft + first;
     float* costs[BSS_PSK_MOST_POINTS];
     for (size_t p = 0; p < signal->alphabet.size; p++) {
         costs[p] = lane->costs[p] + first;
     }
-    block->kernels->match(&lane->filter.polyphase, at, block->baseband, block->soft);
-    block->arrays->add_scaled(BSS_COMPLEX, block->soft, lane->symbols + first, 1, count);
-    if (block->searched) {
-        keep_within_cells(&signal->alphabet, lane->symbols + first, block->soft, count);
+    if (block->plain) {
+        correct_gains(block, lane);
     } else {
-        block->kernels->distances(&signal->alphabet, block->soft, block->snrs + first, count,
-                                  costs);
+        block->kernels->match(&lane->filter.polyphase, at, block->baseband, soft);
+        block->arrays->add_scaled(BSS_COMPLEX, soft, lane->symbols + first, 1, count);
+    }
+    if (block->searched) {
+        keep_within_cells(&signal->alphabet, lane->symbols + first, soft, count);
+    } else {
+        block->kernels->distances(&signal->alphabet, soft, block->snrs + first, count, costs);
     }
     const bss_psk_description description = bss_psk_describe_signal(self, signal);
-    bss_psk_give_symbols(workspace->outputs, signal->output, &description, block->soft, costs,
-                         count);
+    bss_psk_give_symbols(workspace->outputs, signal->output, &description, soft, costs, count);
 }
 
 /* The signal's own waveform and the residual, at the antennas' mean power and the first's phase. */
@@ -169,7 +187,7 @@ void bss_psk_deliver(bss_psk_channel* channel, bss_psk_workspace* workspace, int
         bss_psk_signal* signal = &model->signals[s];
         const bss_psk_lane* lane = &block->lanes[s];
         const int64_t end = settled_end(channel, block, s);
-        if (signal->output) {
+        if (signal->output && (!block->plain || workspace->config.waveforms)) {
             bss_psk_combine(block, lane, block->residual, &block->precision, true);
         }
         if (signal->output && end > signal->next) {

@@ -10,6 +10,7 @@ enum { SEGMENT = BSS_PSK_SEGMENT, SIGNALS = BSS_PSK_SIGNALS };
  * that, as it divides by small differences between pulses. */
 #define SLICER_RESOLUTION 80.0
 #define SEARCH_RESOLUTION 256.0
+#define UNFELT_TAILS 0.005 /* of the noise: what a slicer may leave of a pulse */
 #define LAGS_A_SYMBOL 32.0
 /* A slicer serves if it keeps this share of the Es/N0, or if it errs once in 10^8 anyway. */
 #define SLICER_SHARE 0.96
@@ -24,11 +25,11 @@ static void forget_correlations(bss_psk_block* self, size_t signal)
     }
 }
 
-static void list_symbols(bss_psk_block* self, const bss_psk_model* model, double resolution)
+static void list_symbols(bss_psk_block* self, bss_psk_model* model, bool for_search)
 {
     const double origin = (double)self->origin;
     for (size_t s = 0; s < model->count; s++) {
-        const bss_psk_signal* signal = &model->signals[s];
+        bss_psk_signal* signal = &model->signals[s];
         bss_psk_lane* lane = &self->lanes[s];
         const double period = signal->clock.period;
         /* A symbol at the very start of the samples may be thought to lie just before it. */
@@ -38,7 +39,11 @@ static void list_symbols(bss_psk_block* self, const bss_psk_model* model, double
         const size_t count = end > lane->first ? (size_t)(end - lane->first) : 0;
         lane->at = (bss_psk_instants){
             count ? bss_psk_time_of(&signal->clock, lane->first) - origin : 0, period, count};
-        if (bss_psk_filter_set(&self->pulses, &lane->filter, &signal->pulse, period, resolution)) {
+        signal->snr =
+            period * creal(bss_psk_coupling(&self->precision, lane, lane, self->segments / 2));
+        const double cut = for_search ? 0 : UNFELT_TAILS / (signal->snr + 1);
+        if (bss_psk_filter_set(&self->pulses, &lane->filter, &signal->pulse, period,
+                               for_search ? SEARCH_RESOLUTION : SLICER_RESOLUTION, cut)) {
             forget_correlations(self, s);
         }
     }
@@ -222,11 +227,11 @@ static void fill_entries(bss_psk_block* self, const bss_psk_model* model, size_t
     }
 }
 
-static void search_jointly(bss_psk_block* self, const bss_psk_model* model)
+static void search_jointly(bss_psk_block* self, bss_psk_model* model)
 {
     bss_psk_search* search = &self->search;
     uint16_t places[SIGNALS][BSS_PSK_MOST_SYMBOLS];
-    list_symbols(self, model, SEARCH_RESOLUTION);
+    list_symbols(self, model, true);
     search->band = prepare_correlations(self, model);
     search->most_survivors = self->survivors;
     interleave(self, model->count, places);
@@ -249,16 +254,14 @@ void bss_psk_detect(bss_psk_block* block, bss_psk_model* model)
     if (!bss_matrix_invert(&block->precision, &model->noise)) {
         bss_matrix_pseudo_invert(&block->precision, &model->noise);
     }
-    list_symbols(block, model, block->searched ? SEARCH_RESOLUTION : SLICER_RESOLUTION);
-    for (size_t s = 0; s < model->count; s++) {
-        const bss_psk_lane* lane = &block->lanes[s];
-        model->signals[s].snr =
-            lane->at.period *
-            creal(bss_psk_coupling(&block->precision, lane, lane, block->segments / 2));
-    }
+    list_symbols(block, model, block->searched);
     block->mean_survivors = 0;
     block->searched = !slice(block, model);
     if (block->searched) {
         search_jointly(block, model);
     }
+    const bss_psk_signal* only = &model->signals[0];
+    block->plain = !block->searched && block->antennas == 1 && model->count == 1 &&
+                   intersymbol_interference(&only->pulse) * only->snr < 1 - SLICER_SHARE;
+    memcpy(block->sliced_gains, block->lanes[0].gains[0], sizeof block->sliced_gains);
 }

@@ -123,7 +123,11 @@ static void try_window(bss_psk_channel* self, bss_psk_workspace* workspace, int6
 {
     bss_psk_hunt* hunt = &self->hunt;
     const bss_psk_samples window = part_of(&self->samples, hunt->from, length);
-    const bss_psk_priors priors = priors_of(self, &workspace->config);
+    bss_psk_priors priors = priors_of(self, &workspace->config);
+    const bool thorough = !self->overshadowed && workspace->effort > 0.5;
+    priors.most_signals = thorough ? workspace->most_overlapped
+                                   : bss_min(self->model.count + 1, workspace->most_overlapped);
+    workspace->shed += workspace->effort <= 0.5;
     const int64_t middle = hunt->from + length / 2;
     bool outlived[BSS_PSK_SIGNALS] = {0};
     const bss_psk_model known = carry_forward(self, workspace->block, middle, outlived);
@@ -316,7 +320,8 @@ bool bss_psk_hunt_run(bss_psk_channel* channel, bss_psk_workspace* workspace)
         try_window(channel, workspace, length);
     }
     const bool explained = hunt->best.model.count > 0 && hunt->best.explained;
-    if (longer && !explained && length == wanted && hunt->size + 1 < BSS_PSK_WINDOW_SIZES) {
+    if (longer && !explained && length == wanted &&
+        hunt->size + 1 < BSS_PSK_WINDOW_SIZES - (size_t)channel->overshadowed) {
         hunt->size++;
     } else {
         conclude(channel, workspace->block, power);

@@ -121,7 +121,7 @@ static bool centre_carrier(bss_psk_signal* signal)
 
 static void iterate(const bss_psk_judge* self, bss_psk_model* model)
 {
-    const double settled = 0.985;
+
     bss_psk_block* block = self->block;
     double before = INFINITY;
     bss_psk_block_open(block, self->samples, model, self->from, self->segments);
@@ -140,6 +140,9 @@ static void iterate(const bss_psk_judge* self, bss_psk_model* model)
             bss_psk_refit_pulses(block, model);
         }
         const double energy = bss_sum(block->energies + block->margin, self->segments);
+        /* With the beam full, the fit is either wrong or as good as the noise allows. */
+        const double settled =
+            block->mean_survivors > 0.75 * (double)block->survivors ? 0.96 : 0.985;
         if (pass >= 2 && energy > settled * before) {
             break;
         }
@@ -281,7 +284,9 @@ void bss_psk_judge_fit(bss_psk_judge* judge, bss_psk_hypothesis* hypothesis)
         const size_t symbols = bss_psk_core_symbols(block, &block->lanes[s], &first).count;
         entropy += (double)symbols * log((double)model->signals[s].alphabet.size);
         hypothesis->plausible &= is_plausible(block, model, s);
-        hypothesis->doubt = fmax(hypothesis->doubt, doubt_of(block, model, s));
+        const double doubt = doubt_of(block, model, s);
+        hypothesis->worst = doubt >= hypothesis->doubt ? s : hypothesis->worst;
+        hypothesis->doubt = fmax(hypothesis->doubt, doubt);
     }
     const double mean = bss_sum(logs, bins) / (double)bins;
     const bool flat =
@@ -289,8 +294,9 @@ void bss_psk_judge_fit(bss_psk_judge* judge, bss_psk_hypothesis* hypothesis)
     hypothesis->score -= entropy + SIGNAL_COST * (double)model->count;
     const double saving = hypothesis->score / entropy;
     const bool alone = model->count == 1;
-    hypothesis->valid = hypothesis->plausible && saving > (alone ? 0 : LEAST_JOINT_SAVING) &&
-                        hypothesis->doubt < (flat ? DOUBT_IN_NOISE : DOUBT_IN_INTERFERENCE) &&
-                        are_independent(block, model);
+    hypothesis->valid =
+        hypothesis->plausible && saving > (alone ? 0 : LEAST_JOINT_SAVING) &&
+        hypothesis->doubt < (flat ? DOUBT_IN_NOISE : DOUBT_IN_INTERFERENCE / (alone ? 1 : 2)) &&
+        are_independent(block, model);
     hypothesis->explained = hypothesis->valid && flat && (alone || saving > SURE_JOINT_SAVING);
 }

@@ -11,8 +11,9 @@ enum { BSS_PSK_SCORE_BINS = 32 };
 
 typedef struct {
     bss_psk_model model;
-    double score;   /* nats saved */
-    double doubt;   /* about the symbol error rate of its worst signal */
+    double score; /* nats saved */
+    double doubt; /* about the symbol error rate of its worst signal */
+    size_t worst;
     bool plausible; /* each signal's symbols look like data of its own */
     bool valid;     /* and it saves something, with decisions that are sure enough to give out */
     bool explained; /* and the residual is flat across the band */

@@ -38,6 +38,9 @@ typedef struct {
     void (*fold)(const bss_psk_polyphase* pulse, bss_psk_instants at, const float complex* symbols,
                  const float complex* in);
 
+    /* One segment times a gain. */
+    void (*scale)(const float complex* in, float complex gain, float complex* out);
+
     /* These take whole segments, and a gain, weight or sum for each. */
     /* out = conj(carrier) times the sum over i of conj(weights[i]) in[i] */
     void (*combine)(float complex* const* in, float complex* const* weights, size_t inputs,

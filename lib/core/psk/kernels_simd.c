@@ -46,23 +46,41 @@ VF_INLINE float complex* locate(const bss_psk_polyphase* pulse, fixed_instants a
     return pulse->rows + (place & ((1 << pulse->shift) - 1)) * pulse->taps;
 }
 
+/* Up to four symbols at once, whose sums do not wait for each other. */
+VF_INLINE void match_some(const bss_psk_polyphase* pulse, fixed_instants at,
+                          const float complex* in, size_t first, size_t count, float complex* out)
+{
+    const float complex* rows[4];
+    ptrdiff_t samples[4];
+    vf straight[4] = {0};
+    vf crossed[4] = {0};
+    for (size_t k = 0; k < count; k++) {
+        rows[k] = locate(pulse, at, first + k, &samples[k]);
+    }
+    for (size_t i = 0; i < pulse->taps; i += VF_PAIRS) {
+        for (size_t k = 0; k < count; k++) {
+            const vf x = load(in + samples[k] + i);
+            const vf p = load(rows[k] + i);
+            straight[k] += x * p;
+            crossed[k] += x * vf_swap_pairs(p);
+        }
+    }
+    for (size_t k = 0; k < count; k++) {
+        out[first + k] = conjugate_sum(straight[k], crossed[k]);
+    }
+}
+
 static void match(const bss_psk_polyphase* table, bss_psk_instants at, const float complex* in,
                   float complex* out)
 {
     const bss_psk_polyphase pulse = *table;
     const fixed_instants fixed = to_fixed(&pulse, at);
-    for (size_t k = 0; k < at.count; k++) {
-        ptrdiff_t sample;
-        const float complex* row = locate(&pulse, fixed, k, &sample);
-        vf straight = {0};
-        vf crossed = {0};
-        for (size_t i = 0; i < pulse.taps; i += VF_PAIRS) {
-            const vf x = load(in + sample + i);
-            const vf p = load(row + i);
-            straight += x * p;
-            crossed += x * vf_swap_pairs(p);
-        }
-        out[k] = conjugate_sum(straight, crossed);
+    size_t k = 0;
+    for (; k + 4 <= at.count; k += 4) {
+        match_some(&pulse, fixed, in, k, 4, out);
+    }
+    for (; k < at.count; k++) {
+        match_some(&pulse, fixed, in, k, 1, out);
     }
 }
 
@@ -104,19 +122,31 @@ static void fold(const bss_psk_polyphase* pulse, bss_psk_instants at, const floa
     }
 }
 
+static void scale(const float complex* in, float complex gain, float complex* out)
+{
+    const vf factor = vf_all_complex(gain);
+    for (size_t n = 0; n < SEGMENT; n += VF_PAIRS) {
+        store(out + n, vf_complex_multiply(load(in + n), factor));
+    }
+}
+
 static void combine(float complex* const* in, float complex* const* weights, size_t inputs,
                     const float complex* carrier, size_t segments, float complex* out)
 {
     for (size_t j = 0, at = 0; j < segments; j++, at += SEGMENT) {
-        const vf first = vf_all_complex(conjf(weights[0][j]));
-        for (size_t n = at; n < at + SEGMENT; n += VF_PAIRS) {
-            store(out + n, vf_complex_multiply(load(in[0] + n), first));
+        const float complex* first = in[0] + at;
+        vf gain = vf_all_complex(conjf(weights[0][j]));
+        if (inputs > 1) {
+            scale(first, conjf(weights[0][j]), out + at);
+            for (size_t i = 1; i < inputs; i++) {
+                add_scaled(out + at, in[i] + at, conjf(weights[i][j]), SEGMENT);
+            }
+            first = out + at;
+            gain = vf_all_complex(1);
         }
-        for (size_t i = 1; i < inputs; i++) {
-            add_scaled(out + at, in[i] + at, conjf(weights[i][j]), SEGMENT);
-        }
-        for (size_t n = at; n < at + SEGMENT; n += VF_PAIRS) {
-            store(out + n, vf_times_conjugate(load(out + n), load(carrier + n)));
+        for (size_t n = 0; n < SEGMENT; n += VF_PAIRS) {
+            store(out + at + n, vf_times_conjugate(vf_complex_multiply(load(first + n), gain),
+                                                   load(carrier + at + n)));
         }
     }
 }
@@ -147,15 +177,17 @@ static void subtract(const float complex* in, const float complex* const* waves,
                      float complex* out, float* energies)
 {
     for (size_t j = 0, at = 0; j < segments; j++, at += SEGMENT) {
-        for (size_t n = at; n < at + SEGMENT; n += VF_PAIRS) {
-            store(out + n, load(in + n));
-        }
-        for (size_t i = 0; i < count; i++) {
-            add_scaled(out + at, waves[i] + at, -gains[i][j], SEGMENT);
-        }
+        const float complex* left = in;
         vf energy = {0};
-        for (size_t n = at; n < at + SEGMENT; n += VF_PAIRS) {
-            energy += load(out + n) * load(out + n);
+        for (size_t i = 0; i < count || i == 0; i++, left = out) {
+            const float complex* wave = count ? waves[i] : in;
+            const vf gain = vf_all_complex(count ? gains[i][j] : 0);
+            energy = vf_all(0);
+            for (size_t n = at; n < at + SEGMENT; n += VF_PAIRS) {
+                const vf rest = load(left + n) - vf_complex_multiply(load(wave + n), gain);
+                store(out + n, rest);
+                energy += rest * rest;
+            }
         }
         energies[j] += vf_sum(energy);
     }
@@ -295,5 +327,6 @@ static void least_sum(const float* a, const float* b, size_t count, float* least
     }
 }
 
-BSS_DEFINE_KERNELS(bss_psk_kernels) = {match,     shape,     fold,   combine, upconvert, subtract,
-                                       correlate, distances, decide, expect,  soft_bits, least_sum};
+BSS_DEFINE_KERNELS(bss_psk_kernels) = {match,     shape,     fold,      scale,     combine,
+                                       upconvert, subtract,  correlate, distances, decide,
+                                       expect,    soft_bits, least_sum};

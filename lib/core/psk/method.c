@@ -160,7 +160,7 @@ static void report(void* state, bss_fields* fields)
         const bss_psk_output* output = bss_psk_pipeline_output(self->pipeline, port);
         const bss_psk_description* signal = &output->latest;
         self->sinr_db[port] = NAN;
-        if (port < self->ports && output->count > 0) {
+        if (port < self->ports && output->weight > 0) {
             keyings[port] = bss_psk_keying_of(signal);
             self->sinr_db[port] = 10 * log10(output->power / output->noise * signal->symbol_rate /
                                              signal->noise_bandwidth);

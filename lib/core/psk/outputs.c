@@ -13,6 +13,10 @@ enum {
     MOST_SYNCS = PIECE * BSS_PSK_MOST_BITS / 8,
 };
 
+/* Seconds for which symbols gather, since each event costs its listener as much as 1000 of them. */
+#define LONGEST_WAIT 0.03
+#define USUAL_RATE 1e6 /* stands in for a rate of 1, which says nothing of time */
+
 typedef struct {
     const void* band;
     int64_t id;
@@ -45,7 +49,7 @@ bss_psk_outputs* bss_psk_outputs_take(bss_arena* arena, const bss_psk_receiver_c
         self->word =
             (bss_psk_sync_word){self->word.word << 1 | (*bit == '1'), self->word.length + 1};
     }
-    for (size_t i = 0; i < config->signals && self->word.length > 0; i++) {
+    for (size_t i = 0; i < config->signals; i++) {
         self->outputs[i].held_symbols = bss_arena_take_raw(arena, ROOM, sizeof(float complex));
         for (size_t p = 0; p < BSS_PSK_MOST_POINTS; p++) {
             self->outputs[i].held_costs[p] = bss_arena_take_raw(arena, ROOM, sizeof(float));
@@ -228,7 +232,7 @@ static void release(bss_psk_outputs* self, bss_psk_output* output)
     for (unsigned p = 0; p < alphabet->size; p++) {
         costs[bss_psk_nearest(alphabet, alphabet->points[p] * turn)] = output->held_costs[p];
     }
-    for (size_t k = 0; k < output->held; k++) {
+    for (size_t k = 0; k < output->held && output->sync.turns > 0; k++) {
         output->held_symbols[k] *= turn;
     }
     if (output->held > 0) {
@@ -243,10 +247,7 @@ void bss_psk_give_symbols(bss_psk_outputs* outputs, bss_psk_output* output,
                           bss_psk_costs costs, size_t count)
 {
     take_in(outputs, output, signal, (double)count);
-    if (outputs->word.length == 0 || outputs->config.differential) {
-        announce_symbols(outputs, output, signal->start, symbols, costs, count);
-        return;
-    }
+
     if (output->held + count > PIECE) {
         release(outputs, output);
     }
@@ -256,8 +257,13 @@ void bss_psk_give_symbols(bss_psk_outputs* outputs, bss_psk_output* output,
         memcpy(output->held_costs[p] + output->held, costs[p], count * sizeof(float));
     }
     output->held += count;
-    bss_psk_sync_watch(&output->sync, outputs->word, &output->alphabet, symbols, count);
-    if (output->sync.settled) {
+    const bool turns = outputs->word.length > 0 && !outputs->config.differential;
+    if (turns) {
+        bss_psk_sync_watch(&output->sync, outputs->word, &output->alphabet, symbols, count);
+    }
+    const double rate = outputs->config.rate == 1 ? USUAL_RATE : outputs->config.rate;
+    const double seconds = (double)output->held / (signal->symbol_rate * rate);
+    if (seconds > LONGEST_WAIT && (!turns || output->sync.settled)) {
         release(outputs, output);
     }
 }
@@ -298,7 +304,7 @@ void bss_psk_outputs_restart(bss_psk_outputs* outputs)
     outputs->found = 0;
     for (size_t i = 0; i < BSS_PSK_MAX_SIGNALS; i++) {
         outputs->outputs[i].taken = false;
-        outputs->outputs[i].count = 0;
+        outputs->outputs[i].weight = 0;
     }
 }
 

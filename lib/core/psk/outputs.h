@@ -30,7 +30,7 @@ typedef struct bss_psk_output {
     uint64_t next_sample;        /* of its waveform; UINT64_MAX before that has begun */
     float previous[BSS_PSK_MOST_POINTS]; /* the last symbol's costs */
 
-    /* Symbols wait here until a sync word has settled their rotation. */
+    /* Symbols gather here, and wait until a sync word has settled their rotation. */
     bss_psk_sync sync;
     uint64_t latest_bits;
     size_t held;

@@ -50,7 +50,7 @@ static void insert(bss_psk_peaks* peaks, bss_line line)
 static bool is_sidelobe(const bss_psk_peaks* peaks, size_t stronger, bss_line line, size_t frames,
                         double least_prominence)
 {
-    const double skirts = 3;
+    const double skirts = 6;
     for (size_t i = 0; i < stronger; i++) {
         const double cells = (line.frequency - peaks->lines[i].frequency) * (double)frames;
         const double leak = skirts * peaks->lines[i].prominence / pow(BSS_TWO_PI / 2 * cells, 2);

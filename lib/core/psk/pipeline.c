@@ -8,6 +8,7 @@
 enum { FEWEST_SURVIVORS = 4 };
 /* A channel serves bands down to this share of its width. A narrower one has its own. */
 #define NARROWEST_SHARE 0.25
+#define SIDELOBES 0.05   /* of a band's density, one width from its centre */
 #define HINTED_WIDTH 1.5 /* symbol rates */
 
 struct bss_psk_pipeline {
@@ -29,8 +30,8 @@ bss_psk_pipeline* bss_psk_pipeline_take(bss_arena* arena, const bss_psk_receiver
     bss_psk_workspace* workspace = &self->workspace;
     workspace->config = *config;
     workspace->block = bss_psk_block_take(arena, config->antennas, config->survivors);
-    workspace->acquirer =
-        bss_psk_acquirer_take(arena, workspace->block, config->antennas, most_overlapped);
+    workspace->acquirer = bss_psk_acquirer_take(arena, workspace->block, config->antennas);
+    workspace->most_overlapped = most_overlapped;
     workspace->outputs = bss_psk_outputs_take(arena, config);
     workspace->interpolator = bss_interpolator_take(arena, BSS_COMPLEX, WAVEFORM_TAPS);
     workspace->waveform = bss_arena_take_raw(arena, BSS_PSK_MAX_PIECE, sizeof(float complex));
@@ -181,6 +182,21 @@ static void apply_hint(const bss_psk_pipeline* self, bss_psk_bands* bands)
     }
 }
 
+/* Whether a stronger band's sidelobes could account for this one, if its pulses were rectangles:
+ * they fall with the square of the distance. A wide band that holds a much stronger one likewise.
+ */
+static bool is_overshadowed(const bss_psk_pipeline* self, const bss_psk_band* band)
+{
+    bool overshadowed = false;
+    for (size_t i = 0; i < self->channel_count; i++) {
+        const bss_psk_band* other = &self->channels[i].band;
+        const double distance = fmax(apart(band, other), band->width / 4) / other->width;
+        overshadowed |= self->channels[i].open && distance > 0.5 &&
+                        band->density * distance * distance < SIDELOBES * other->density;
+    }
+    return overshadowed;
+}
+
 static void advance(bss_psk_pipeline* self, bool last)
 {
     bss_psk_bands bands;
@@ -192,6 +208,7 @@ static void advance(bss_psk_pipeline* self, bool last)
     for (size_t i = 0; i < self->channel_count; i++) {
         bss_psk_channel* channel = &self->channels[i];
         if (channel->open) {
+            channel->overshadowed = is_overshadowed(self, &channel->band);
             bss_psk_channel_run(channel, &self->workspace, &self->history);
         }
         const bool idle =

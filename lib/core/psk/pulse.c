@@ -79,9 +79,9 @@ bss_psk_filter bss_psk_filter_take(bss_arena* arena)
                                 bss_arena_take_raw(arena, MOST_ENTRIES, sizeof(float complex))};
 }
 
-static void lay_out(bss_psk_polyphase* polyphase, double period, double resolution)
+static void lay_out(bss_psk_polyphase* polyphase, double span, double period, double resolution)
 {
-    polyphase->taps = bss_round_up((size_t)(SPAN * period) + 2, 8);
+    polyphase->taps = bss_round_up((size_t)(span * period) + 2, 8);
     polyphase->shift = 0;
     while (period * (1 << polyphase->shift) < resolution) {
         polyphase->shift++;
@@ -95,12 +95,23 @@ static float first_point(const bss_psk_polyphase* polyphase, size_t phase, doubl
     return (float)(0.5 * POINTS - samples * FINE / period);
 }
 
+/* In symbols, without tails that hold this share of the energy. */
+static double span_of(const float complex* shape, double cut)
+{
+    size_t tail = 0;
+    for (double energy = 0; energy < cut * FINE && tail < POINTS / 2 - FINE; tail++) {
+        energy += bss_power(shape[tail]) + bss_power(shape[POINTS - 1 - tail]);
+    }
+    return (double)(POINTS - 2 * tail) / FINE;
+}
+
 bool bss_psk_filter_set(const bss_psk_pulse_workspace* workspace, bss_psk_filter* filter,
-                        const bss_psk_pulse* pulse, double period, double resolution)
+                        const bss_psk_pulse* pulse, double period, double resolution, double cut)
 {
     const double stretch_unfelt = 1e-4;
     bss_psk_polyphase* polyphase = &filter->polyphase;
-    bool same = fabs(filter->period / period - 1) < stretch_unfelt &&
+    bool same = filter->cut <= 2 * cut && 2 * filter->cut >= cut &&
+                fabs(filter->period / period - 1) < stretch_unfelt &&
                 filter->period * (1 << polyphase->shift) >= resolution;
     for (size_t k = 0; k < BINS; k++) {
         same &= filter->spectrum[k] == pulse->spectrum[k];
@@ -109,8 +120,8 @@ bool bss_psk_filter_set(const bss_psk_pulse_workspace* workspace, bss_psk_filter
         return false;
     }
     filter->period = period;
+    filter->cut = cut;
     memcpy(filter->spectrum, pulse->spectrum, sizeof filter->spectrum);
-    lay_out(polyphase, period, resolution);
 
     memset(workspace->spectrum, 0, POINTS * sizeof(float complex));
     for (size_t k = 0; k < BINS; k++) { /* alternating signs put the centre in the middle */
@@ -118,6 +129,7 @@ bool bss_psk_filter_set(const bss_psk_pulse_workspace* workspace, bss_psk_filter
     }
     bss_fft_run(workspace->inverse, workspace->spectrum, workspace->shape);
     const float complex* shape = workspace->shape;
+    lay_out(polyphase, span_of(shape, cut), period, resolution);
     const float step = (float)(FINE / period);
     for (size_t phase = 0; phase < 1U << polyphase->shift; phase++) {
         const float first = first_point(polyphase, phase, period);
@@ -140,7 +152,7 @@ static void measure_error(bss_psk_pulse_workspace* self, bss_psk_instants at,
                           float complex* error)
 {
     bss_psk_polyphase* folded = &self->folded;
-    lay_out(folded, at.period, 32);
+    lay_out(folded, SPAN, at.period, 32);
     memset(folded->rows, 0, (folded->taps << folded->shift) * sizeof(float complex));
     self->kernels->fold(folded, at, symbols, residual);
 

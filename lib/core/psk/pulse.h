@@ -29,7 +29,7 @@ typedef struct {
 /* The pulse as taps, at a power of 1 for symbols of unit power. */
 typedef struct {
     bss_psk_polyphase polyphase;
-    double period;
+    double period, cut;
     float complex spectrum[BSS_PSK_PULSE_BINS];
 } bss_psk_filter;
 
@@ -46,10 +46,10 @@ bss_psk_filter bss_psk_filter_take(bss_arena* arena);
 
 bss_psk_pulse bss_psk_root_pulse(double roll_off);
 
-/* Tabulates at least `resolution` phases a symbol, up to 256. False if the filter held that pulse
- * already. */
+/* Tabulates at least `resolution` phases a symbol, up to 256, and cuts off tails that hold no more
+ * than the share `cut` of its energy. False if the filter held that pulse already. */
 bool bss_psk_filter_set(const bss_psk_pulse_workspace* workspace, bss_psk_filter* filter,
-                        const bss_psk_pulse* pulse, double period, double resolution);
+                        const bss_psk_pulse* pulse, double period, double resolution, double cut);
 
 /* One step of least squares. `residual` is what these symbols leave, at 0 Hz, scaled so that the
  * matched filter gives symbols of unit power. Only the band from `low` to `high` cycles a sample is

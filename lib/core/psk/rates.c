@@ -1,12 +1,15 @@
 /* SPDX-License-Identifier: GPL-3.0-or-later */
 #include "psk/rates.h"
 
+#include "dsp/peak.h"
 #include "kernels/arrays.h"
 #include "math/quantile.h"
 
 #include <string.h>
 
 enum { BINS = BSS_PSK_PROFILE_BINS, MOST_SPECTRA = 128 };
+
+#define WIDTH_ERROR 0.1 /* the share by which the width may miss the rate */
 
 /* The prominence that noise reaches once in e^5 searches of so many cells. */
 static double threshold(double cells)
@@ -84,7 +87,7 @@ static void add(bss_psk_rates* found, double rate, size_t length, const bss_psk_
                 rate * BSS_PSK_SHORTEST_PERIOD < 1 &&
                 (priors->rate == 0 || is_near(rate, priors->rate, 0.012));
     for (size_t i = 0; i < found->count; i++) {
-        fits &= fabs(rate - found->rates[i]) * (double)length > 0.5;
+        fits &= fabs(rate - found->rates[i]) * (double)length > 0.8;
     }
     if (fits) {
         found->rates[found->count++] = rate;
@@ -94,11 +97,11 @@ static void add(bss_psk_rates* found, double rate, size_t length, const bss_psk_
 static void add_from_envelope(bss_psk_rates* found, bss_line_finder* lines, size_t length,
                               double width, const bss_psk_priors* priors)
 {
-    const double width_error = 0.1;
+
     const bss_psk_peaks peaks = bss_psk_find_peaks(lines, 1.0 / BSS_PSK_LONGEST_PERIOD, 0.5, 7);
     for (size_t i = 0; i < peaks.count; i++) {
         const double rate = peaks.lines[i].frequency;
-        double range = is_near(rate, width, width_error) ? 2 * width_error * width : 2;
+        double range = is_near(rate, width, WIDTH_ERROR) ? 2 * WIDTH_ERROR * width : 2;
         for (size_t k = 0; k < priors->count; k++) {
             range = is_near(rate, priors->likely_rates[k], 0.01) ? 0.02 * rate : range;
         }
@@ -108,20 +111,80 @@ static void add_from_envelope(bss_psk_rates* found, bss_line_finder* lines, size
     }
 }
 
-static void add_from_spacing(bss_psk_rates* found, const bss_line_finder* lines, size_t length,
+/* The distance at which two side lines add up best, in the phase that a main line demands. */
+static void add_from_sides(bss_psk_rates* found, const bss_line_finder* lines,
+                           const bss_psk_peaks* peaks, size_t main, size_t length,
+                           const bss_psk_priors* priors)
+{
+    const size_t bins = lines->bins;
+    const float complex* spectrum = lines->spectrum;
+    const float complex phase = spectrum[main] / cabsf(spectrum[main]);
+    float recent[3] = {0};
+    float best[3] = {0};
+    float weight = 0;
+    size_t distance = 0;
+    for (size_t j = bins / BSS_PSK_LONGEST_PERIOD / 32 * 32; j < bins / 2; j++) {
+        const size_t above = (main + j) & (bins - 1);
+        const size_t below = (main - j) & (bins - 1);
+        if (j % 32 == 0) {
+            weight = (float)(1 / (bss_psk_noise_at(peaks, lines, above) +
+                                  bss_psk_noise_at(peaks, lines, below)));
+        }
+        const float complex upper = spectrum[above] * conjf(phase);
+        const float complex lower = conjf(spectrum[below]) * phase;
+        recent[0] = recent[1];
+        recent[1] = recent[2];
+        /* The weaker bounds both, so that another signal's line on one side counts for nothing. */
+        const float both = crealf(upper * conjf(lower));
+        const float weaker = 1.5F * (float)bss_clamp(bss_power(upper), 0, bss_power(lower));
+        recent[2] = weight * 4 * (both < weaker ? both : weaker);
+        if (recent[1] > best[1]) {
+            memcpy(best, recent, sizeof best);
+            distance = j - 1;
+        }
+    }
+    const double between = bss_parabolic_peak(best[0], best[1], best[2], 0.5);
+    if (best[1] > threshold((double)length)) {
+        add(found, ((double)distance + between) / (double)bins, length, priors);
+    }
+}
+
+/* On one carrier the main lines may cancel too, and leave a side line as the strongest. */
+static void add_from_spacing(bss_psk_rates* found, const bss_psk_peaks* peaks, size_t length,
                              double width, const bss_psk_priors* priors)
 {
-    const bss_psk_peaks peaks = bss_psk_find_peaks(lines, -0.5, 0.5, threshold((double)length) - 4);
-    const bool any = peaks.count > 0 && peaks.lines[0].prominence > threshold((double)length);
-    for (size_t i = 1; any && i < bss_min(peaks.count, 5); i++) {
+    for (size_t i = 1; i < bss_min(peaks->count, 5); i++) {
         const double apart =
-            fabs(remainder(peaks.lines[i].frequency - peaks.lines[0].frequency, 1));
+            fabs(remainder(peaks->lines[i].frequency - peaks->lines[0].frequency, 1));
         const double spacings[] = {apart, apart / 2, (1 - apart) / 2};
         for (size_t k = 0; k < BSS_COUNT(spacings); k++) {
-            if (is_near(spacings[k], width, 0.1)) {
+            if (is_near(spacings[k], width, WIDTH_ERROR)) {
                 add(found, spacings[k], length, priors);
             }
         }
+    }
+}
+
+static void add_from_power(bss_psk_rates* found, const bss_line_finder* lines, size_t length,
+                           double width, const bss_psk_priors* priors)
+{
+    const double sure = threshold((double)length);
+    const bss_psk_peaks peaks = bss_psk_find_peaks(lines, -0.5, 0.5, sure - 4);
+    for (size_t i = 0;
+         i < bss_min(peaks.count, BSS_PSK_SIGNALS + 2) && peaks.lines[i].prominence > sure; i++) {
+        bool side = false;
+        for (size_t k = 0; k < i * found->count; k++) {
+            const double apart = peaks.lines[i].frequency - peaks.lines[k / found->count].frequency;
+            side |=
+                fabs(fabs(remainder(apart, 1)) - found->rates[k % found->count]) * (double)length <
+                1.5;
+        }
+        if (!side) {
+            add_from_sides(found, lines, &peaks, peaks.lines[i].bin, length, priors);
+        }
+    }
+    if (found->count == 0 && peaks.count > 0 && peaks.lines[0].prominence > sure) {
+        add_from_spacing(found, &peaks, length, width, priors);
     }
 }
 
@@ -136,9 +199,9 @@ bss_psk_rates bss_psk_find_rates(const bss_psk_rate_finder* finder, bss_line_fin
 
     bss_line_spectrum(lines, BSS_COMPLEX, (const float*)beam, length, BSS_SQUARED_ENVELOPE);
     add_from_envelope(&found, lines, length, width, priors);
-    if (found.count == 0) {
-        bss_line_spectrum(lines, BSS_COMPLEX, (const float*)beam, length, 4);
-        add_from_spacing(&found, lines, length, width, priors);
+    for (unsigned exponent = 4; exponent >= 2; exponent /= 2) {
+        bss_line_spectrum(lines, BSS_COMPLEX, (const float*)beam, length, exponent);
+        add_from_power(&found, lines, length, width, priors);
     }
     for (size_t k = 0; k < priors->count && found.count == 0; k++) {
         add(&found, priors->likely_rates[k], length, priors);

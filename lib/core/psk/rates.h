@@ -17,8 +17,9 @@ typedef struct {
 
 /* What is known or suspected beforehand, in cycles a sample. */
 typedef struct {
-    unsigned bits;  /* of every signal, or 0 */
-    double rate;    /* of every signal, within 1%, or 0 */
+    unsigned bits; /* of every signal, or 0 */
+    double rate;   /* of every signal, within 1%, or 0 */
+    size_t most_signals;
     bool expectant; /* of a new signal, so that faint lines are worth a try */
     size_t count;
     double likely_rates[2 * BSS_PSK_SIGNALS]; /* within 1% */
@@ -31,8 +32,8 @@ typedef struct {
 
 bss_psk_rate_finder bss_psk_rate_finder_take(bss_arena* arena);
 
-/* From the lines of |x|^2. Two signals half a symbol apart cancel there, and then from the spacing
- * of the lines of x^4. */
+/* From the lines of |x|^2, and from the side lines of x^4 and x^2, which show a rate that a wider
+ * signal hides there, or that two signals half a symbol apart cancel. */
 bss_psk_rates bss_psk_find_rates(const bss_psk_rate_finder* finder, bss_line_finder* lines,
                                  const float complex* beam, size_t length, double pass,
                                  const bss_psk_priors* priors);

@@ -81,13 +81,19 @@ typedef struct {
     bss_psk_band common;
 } profile;
 
+/* Within 4%: the bits of a float are nearly its logarithm. The bins wrap round. */
 static double geometric_mean(const profile* self, size_t begin, size_t count)
 {
-    double logs = 0;
+    uint64_t sum = 0;
     for (size_t i = begin; i < begin + count; i++) {
-        logs += logf(self->smoothed[i % self->count] + 1e-37F);
+        uint32_t bits;
+        memcpy(&bits, &self->smoothed[i & (self->count - 1)], sizeof bits);
+        sum += bits;
     }
-    return exp(logs / (double)count);
+    const uint32_t bits = (uint32_t)(sum / count);
+    float mean;
+    memcpy(&mean, &bits, sizeof mean);
+    return mean;
 }
 
 /* Adds the runs of bins above a level. False if none is wide enough. */
@@ -129,8 +135,10 @@ static void find_bands(bss_psk_survey* self, const struct bss_psk_scale* scale,
     profile seen = {self->smoothed, 0, history->type == BSS_REAL ? bins / 2 : bins, bins,
                     .least_height =
                         pow(LEAST_HEIGHT, sqrt((double)SPECTRA / (double)scale->spectra))};
-    for (size_t k = 0; k < bins && history->type == BSS_COMPLEX; k++) {
-        seen.first = power[k] < power[seen.first] ? k : seen.first; /* so that no band wraps */
+    float weakest = power[0];
+    for (size_t k = 0; k < bins && history->type == BSS_COMPLEX; k += 2) {
+        seen.first = power[k] < weakest ? k : seen.first; /* so that no band wraps */
+        weakest = power[k] < weakest ? power[k] : weakest;
     }
     const float share = 1.0F / (float)(3 * scale->spectra * history->antennas);
     float strongest = 0;
@@ -139,7 +147,7 @@ static void find_bands(bss_psk_survey* self, const struct bss_psk_scale* scale,
                                      power[(k + 1) & (bins - 1)]);
         strongest = self->smoothed[i] > strongest ? self->smoothed[i] : strongest;
     }
-    const size_t stride = seen.count / 1024 + 1;
+    const size_t stride = seen.count / 512 + 2; /* neighbours are alike */
     for (size_t i = 0; i < seen.count / stride; i++) {
         self->sorted[i] = self->smoothed[i * stride];
     }
