@@ -158,11 +158,10 @@ def record(
     folder: Folder | None,
     drawing: "Constellations | None",
 ) -> Iterator[Row]:
-    """A row as each signal ends; from a live source, also one as it is found."""
+    """A row as each signal ends; from a live source, also one with its first symbols."""
     on: dict[int, SignalFiles | None] = {}
     for piece in pieces:
-        is_new = piece.id not in on
-        if is_new:
+        if piece.id not in on:
             on[piece.id] = SignalFiles(folder, piece, source) if folder else None
         if files := on[piece.id]:
             files.write(piece)
@@ -172,7 +171,7 @@ def record(
             del on[piece.id]
             row = describe(piece, source)
             yield files.close(row) if files else row
-        elif is_new and source.live:
+        elif source.live and 0 < piece.count == len(piece.symbols):
             yield describe(piece, source)
 
 
