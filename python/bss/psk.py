@@ -57,6 +57,10 @@ class Signal:
     """Whether the signal has ended."""
 
 
+_FIELDS = {each.name for each in fields(Signal)}
+_DATA = ("symbols", "bits", "llrs", "sync", "waveform")
+
+
 class Pin(TypedDict, total=False):
     """What a signal must fit to take an output."""
 
@@ -123,7 +127,7 @@ class Receiver:
             "live": live,
         }
         self._core = _core.psk_receiver(antennas, rate, not real, settings)
-        self._described: dict[int, Signal] = {}
+        self._described: dict[int, dict[str, Any]] = {}
 
     def process(self, x: ArrayLike) -> list[Signal]:
         """Takes antennas x samples, and returns the pieces that are now complete."""
@@ -145,17 +149,18 @@ class Receiver:
 
     def _piece(self, event: dict[str, Any]) -> Signal:
         if event["event"] == "waveform":
-            described = self._described[event["id"]]
-            return replace(described, waveform=event["samples"], waveform_start=event["sample"])
-        known = {each.name: event[each.name] for each in fields(Signal) if each.name in event}
-        data = {name: known.pop(name) for name in ("symbols", "bits", "llrs") if name in known}
-        sync = np.asarray(known.pop("sync", []), np.int64)
-        known |= {"signature": np.ravel(known["signature"]), "last": event["event"] == "lost"}
-        described = self._described[event["id"]] = Signal(**known)
-        if described.last:
-            del self._described[described.id]
-        earlier_bits = described.count * described.bits_per_symbol - len(data.get("bits", ()))
-        return replace(described, **data, sync=sync + earlier_bits)
+            waveform = {"waveform": event["samples"], "waveform_start": event["sample"]}
+            return Signal(**self._described[event["id"]], **waveform)
+        known = {name: value for name, value in event.items() if name in _FIELDS}
+        known |= {"signature": known["signature"].ravel(), "last": event["event"] == "lost"}
+        data = {name: known.pop(name) for name in _DATA if name in known}
+        if "sync" in data:
+            earlier_bits = known["count"] * known["bits_per_symbol"] - len(data["bits"])
+            data["sync"] = data["sync"].astype(np.int64) + earlier_bits
+        self._described[known["id"]] = known
+        if known["last"]:
+            del self._described[known["id"]]
+        return Signal(**known, **data)
 
 
 def join(pieces: Sequence[Signal]) -> list[Signal]:
@@ -165,8 +170,7 @@ def join(pieces: Sequence[Signal]) -> list[Signal]:
         parts.setdefault(piece.id, []).append(piece)
 
     def whole(own: list[Signal]) -> Signal:
-        names = ("symbols", "bits", "llrs", "sync", "waveform")
-        data: dict[str, Any] = {n: np.concatenate([getattr(p, n) for p in own]) for n in names}
+        data: dict[str, Any] = {n: np.concatenate([getattr(p, n) for p in own]) for n in _DATA}
         starts = (piece.waveform_start for piece in own if piece.waveform_start is not None)
         return replace(own[-1], **data, waveform_start=next(starts, None))
 
