@@ -90,6 +90,12 @@ parameters:
   default: '0'
   hide: ${ 'part' if method in ('auto', 'echo') else 'all' }
   category: Advanced
+- id: describe
+  label: Describe Signals
+  dtype: bool
+  default: 'True'
+  hide: ${ 'part' if method == 'auto' else 'all' }
+  category: Advanced
 - id: options
   label: Method Options
   dtype: raw
@@ -138,6 +144,7 @@ templates:
     % if method == 'auto':
         "band": (${band_offset}, ${band_width}) if ${band_width} else None,
         "window": ${window} or None,
+        "describe": ${describe},
     % endif
     % if method == 'auto' and pin_by != 'none':
         "pins": [{"${pin_by}": pin} for pin in ${signatures if pin_by == 'signature' else pins}],
@@ -167,8 +174,8 @@ documentation: |-
   its tags. Each signal keeps its output and phase. Follow it with the usual demodulator.
   `status` gives the count, each output's SINR, the delays and any fault: connect a Status Panel.
 
-  Signals: how many outputs you want. With more than Antennas, the signals must be chirps, hoppers
-  or bursts.
+  Signals: how many outputs you want. With more than Antennas, the signals must differ in
+  frequency or time, or be chirps, hoppers or PSK.
   Sample Rate: give it, so that the lag stays short and frequencies are in hertz. With 0 they are
   in cycles a sample.
   Band: the part of the input to use, about its centre. A width of 0 is all of it.
@@ -181,6 +188,7 @@ documentation: |-
   Max Delay: the largest delay between antennas to look for.
   First Window: samples to learn from before the first output; 0 is automatic.
   Echo Taps: length of the filters that undo echoes; 0 is automatic, and 1 never uses them.
+  Describe Signals: put each PSK output's modulation, symbol rate and carrier in the status.
   Method Options: a dictionary for rarer settings, such as {"optimizer": "adam"}.
   `gr_bss separate --help` lists them.
 

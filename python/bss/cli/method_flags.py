@@ -8,6 +8,8 @@ from .. import _core
 from ..reports import Option
 
 PREFIX = "option:"
+# Flags that a person at a terminal wants on, and a program must ask for.
+ON_IN_THE_COMMAND = {"describe"}
 
 
 def add_method_arguments(parser: argparse.ArgumentParser) -> None:
@@ -44,7 +46,9 @@ def add_method_arguments(parser: argparse.ArgumentParser) -> None:
 def method_options(args: argparse.Namespace) -> dict[str, Any]:
     """The options that were given, for the core to check."""
     methods = _core.methods()
-    options = {}
+    options: dict[str, Any] = dict.fromkeys(
+        ON_IN_THE_COMMAND & methods[args.method]["options"].keys(), True
+    )
     for key, value in vars(args).items():
         name = key.removeprefix(PREFIX)
         if name == key or value is None:
@@ -69,7 +73,7 @@ def _settings(name: str, option: Option, show_default: bool) -> dict[str, Any]:
     default = f"{option['preset']:g}"
     if option["kind"] == "flag":
         settings["action"] = argparse.BooleanOptionalAction
-        default = "on" if option["preset"] else "off"
+        default = "on" if option["preset"] or name in ON_IN_THE_COMMAND else "off"
     elif option["kind"] == "choice":
         settings["metavar"] = "{" + option["text"].replace("|", ",") + "}"
         default = option["text"].split("|")[0]

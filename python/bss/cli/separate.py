@@ -2,6 +2,7 @@
 """gr_bss separate: pull apart the signals in a recording."""
 
 import argparse
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -140,6 +141,8 @@ def run(args: argparse.Namespace) -> None:
         print_json(status | {"output": str(results[-1])})
     else:
         print(printable(f"{results[-1]}: {headline(status)}"))
+        for line in descriptions(status):
+            print(line)
 
 
 def picture_paths(args: argparse.Namespace) -> list[Path]:
@@ -196,7 +199,9 @@ def doubts(recording: Recording, status: Summary) -> list[str]:
     if lone and recording.format.startswith("raw"):
         found.append("this was read as one channel; pass --channels N if several are interleaved")
     elif lone and status["method"] == "auto":
-        found.append("one channel gives one output; only chirps, chaos and AIS come apart on one")
+        found.append(
+            "one channel gives one output; only PSK, chirps, chaos and AIS come apart on one"
+        )
     return found
 
 
@@ -212,3 +217,17 @@ def headline(status: Summary) -> str:
     if "bearings" in status:
         line += f"; bearings {', '.join(map(bearing_text, status['bearings']))} degrees"
     return line
+
+
+def descriptions(status: Summary) -> Iterator[str]:
+    rate = status["rate"]
+    for source, modulation in enumerate(status.get("modulations", "").split()):
+        if modulation == "unknown":
+            continue
+        symbols, carrier = status["symbol_rates"][source], status["carriers"][source]
+        figures = (
+            f"{symbols * rate:,.1f} Bd, carrier at {carrier * rate:+,.1f} Hz"
+            if rate
+            else f"{1 / symbols:.5g} samples a symbol, carrier at {carrier:+.5f} cycles a sample"
+        )
+        yield f"  source {source}: {modulation}, {figures}"

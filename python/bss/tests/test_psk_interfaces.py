@@ -2,6 +2,7 @@
 """The PSK receiver as users meet it: function, blocks and command."""
 
 import json
+import re
 
 import numpy as np
 import pmt
@@ -138,3 +139,13 @@ def test_the_demonstration_shows_all_three_jobs(capsys):
     assert main(["demo"]) == 0
     separated, scanned, received = capsys.readouterr().out.split("== ")[1:]
     assert "3 sources" in separated and "bearing" in scanned and received.count(" qpsk ") == 2
+
+
+def test_separate_describes_its_sources(scene, tmp_path, capsys):
+    bss.write_recording(tmp_path / "air", scene.mixture, rate=RATE)
+    assert main(["separate", str(tmp_path / "air"), "-o", str(tmp_path / "out")]) == 0
+    described = re.findall(
+        r": (\w+), ([\d,.]+) Bd, carrier at ([-+\d,.]+) Hz", capsys.readouterr().out
+    )
+    figures = {name: [float(n.replace(",", "")) for n in rest] for name, *rest in described}
+    assert figures["bpsk"] + figures["qpsk"] == pytest.approx([200e3, 2e3, 250e3, -1e3], abs=20)
