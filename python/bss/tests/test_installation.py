@@ -104,8 +104,8 @@ def test_doctor_names_what_hides_gnu_radio(installed, tmp_path):
 
 
 def test_doctor_names_a_missing_library(prefix, no_other_copy):
-    next(prefix.rglob("libgnuradio-bss.so.0")).unlink()
-    assert "libgnuradio-bss.so.0 is missing" in doctor(prefix)["blocks"]
+    next(prefix.rglob("libgnuradio-bss.so.0.2")).unlink()
+    assert "libgnuradio-bss.so.0.2 is missing" in doctor(prefix)["blocks"]
 
 
 def test_doctor_names_an_extension_for_another_python(prefix):
