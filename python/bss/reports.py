@@ -40,6 +40,10 @@ class Status(TypedDict, total=False):
     doppler_hz: np.ndarray
     restarts: int
 
+    # band
+    left_out: int
+    offsets: np.ndarray
+
     # the classic methods, and the whitener
     iterations: int
     epochs: int
@@ -101,6 +105,7 @@ class Event(_Named, total=False):
 
     output: int
     length: int
+    transmitter: int
     frequency: float
     bandwidth: float
     start_frequency: float

@@ -6,6 +6,7 @@
 #include "math/quantile.h"
 
 #include <float.h>
+#include <limits.h>
 #include <string.h>
 
 enum {
@@ -15,8 +16,8 @@ enum {
 
 /* A half-overlapped sine taper makes each cell worth this much of an independent one. */
 static const double CELL_WORTH = 0.6;
-/* Of the band: no radio's passband is narrower, so a steady bump that is must be a signal. */
-static const double NARROWEST_PASSBAND = 0.09;
+/* Below the passband, a stopband's ripples are not followed. */
+static const float STOPBAND = 1e-4F;
 /* The least of the few hundred measurements behind each level lies this many deviations low. */
 static const double MINIMUM_DEVIATIONS = 2.6;
 /* Below the loudest group, where the taper's leakage lies even if there is no noise. */
@@ -30,18 +31,25 @@ static const double DEAD_SHARE = 1e-6;
 
 bss_floor bss_floor_take(bss_arena* arena, size_t antennas, size_t bins)
 {
-    bss_floor floor = {.kernels = bss_sample_kernels_select(), .antennas = antennas, .bins = bins};
-    floor.groups = bss_min(BSS_MOST_FLOOR_GROUPS, bins / LEAST_GROUP_BINS);
-    floor.width = bss_max(LEAST_GROUP_BINS, bins / BSS_MOST_FLOOR_GROUPS);
-    floor.power = BSS_TAKE(arena, float, bins);
-    floor.covariances = BSS_TAKE(arena, double complex, floor.groups* antennas* antennas);
-    bss_floor_reset(&floor);
-    return floor;
+    return (bss_floor){.kernels = bss_sample_kernels_select(),
+                       .antennas = antennas,
+                       .power = BSS_TAKE(arena, float, bins),
+                       .covariances =
+                           bss_arena_take_raw(arena, BSS_MOST_FLOOR_GROUPS * antennas * antennas,
+                                              sizeof(double complex))};
 }
 
-void bss_floor_reset(bss_floor* floor)
+void bss_floor_restart(bss_floor* floor, size_t bins)
 {
-    floor->blocks = 0;
+    floor->bins = bins;
+    floor->groups = bss_min(BSS_MOST_FLOOR_GROUPS, bins / LEAST_GROUP_BINS);
+    floor->width = bss_max(LEAST_GROUP_BINS, bins / BSS_MOST_FLOOR_GROUPS);
+    floor->blocks = floor->failed_at = 0;
+    floor->dead = UINT_MAX;
+    floor->loudest = 0;
+    for (size_t g = 0; g < floor->groups; g++) {
+        floor->level[g] = INFINITY;
+    }
     for (size_t c = 0; c < floor->antennas; c++) {
         floor->gain[c] = 1;
         floor->antenna_noise[c] = 0;
@@ -132,6 +140,21 @@ static double weakest_power(const bss_floor* floor, const double complex* invers
     return trace / square_trace / (bias * bias);
 }
 
+static void watch_antennas(bss_floor* floor, const double* powers)
+{
+    double loudest = 0;
+    for (size_t c = 0; c < floor->antennas; c++) {
+        loudest = fmax(loudest, powers[c]);
+    }
+    unsigned dead = 0;
+    for (size_t c = 0; c < floor->antennas; c++) {
+        dead |= (unsigned)(powers[c] < DEAD_SHARE * loudest) << c;
+    }
+    floor->failed_at =
+        floor->dead != UINT_MAX && dead != floor->dead ? floor->blocks : floor->failed_at;
+    floor->dead = dead;
+}
+
 static void measure_tile(bss_floor* floor, const bss_waterfall* waterfall, bss_span rows,
                          float* quietest)
 {
@@ -139,16 +162,21 @@ static void measure_tile(bss_floor* floor, const bss_waterfall* waterfall, bss_s
     const size_t width = floor->width;
     const double looks = CELL_WORTH * (double)(bss_span_length(rows) * width);
     bool heard[BSS_MOST_FLOOR_GROUPS];
+    double totals[BSS_MAX_CHANNELS] = {0};
     for (size_t g = 0; g < floor->groups; g++) {
         double complex* matrix = floor->covariances + g * entries;
         double powers[BSS_MAX_CHANNELS] = {0};
         measure_covariance(floor, waterfall, rows, g, matrix);
+        for (size_t c = 0; c < floor->antennas; c++) {
+            totals[c] += creal(matrix[c * floor->antennas + c]);
+        }
         heard[g] = invert(floor->antennas, matrix, powers);
         if (heard[g]) {
             learn_antennas(floor, matrix, powers, looks);
             floor->loudest = fmax(floor->loudest, powers[0]);
         }
     }
+    watch_antennas(floor, totals);
     set_gains(floor);
     const double low_bias = bss_gamma_quantile(looks * floor->antennas, -MINIMUM_DEVIATIONS);
     for (size_t g = 0; g < floor->groups; g++) {
@@ -192,26 +220,52 @@ static void slide(float (*pick)(float, float), const float* in, size_t count, si
     }
 }
 
-void bss_floor_update(bss_floor* floor, const bool* held)
+/* A morphological opening. */
+void bss_floor_open(const bss_floor* floor, const float* levels, double width, float* opened)
 {
-    const size_t width = floor->width;
+    const size_t reach = (size_t)(width * (double)floor->groups / 2);
+    float eroded[BSS_MOST_FLOOR_GROUPS] = {0};
+    slide(fminf, levels, floor->groups, reach, eroded);
+    slide(fmaxf, eroded, floor->groups, reach, opened);
+}
+
+static void spread_over_bins(bss_floor* floor)
+{
+    /* Each group takes the highest of its neighbours, which keeps a steep skirt below the floor. */
     float level[BSS_MOST_FLOOR_GROUPS] = {0};
-    float eroded[BSS_MOST_FLOOR_GROUPS];
+    float lowest = (float)(DYNAMIC_RANGE * floor->loudest);
+    slide(fmaxf, floor->level, floor->groups, 1, level);
     for (size_t g = 0; g < floor->groups; g++) {
-        const bool is_held = memchr(held + g * width, true, width);
-        level[g] = is_held ? floor->level[g] : INFINITY;
-        for (size_t b = 0; b < bss_min(floor->blocks, BSS_FLOOR_MEMORY); b++) {
-            level[g] = fminf(level[g], floor->quietest[b][g]);
+        lowest = isfinite(level[g]) ? fmaxf(lowest, STOPBAND * level[g]) : lowest;
+    }
+    for (size_t g = 0; g < floor->groups; g++) {
+        const float power = fmaxf(level[g], lowest);
+        for (size_t i = 0; i < floor->width; i++) {
+            floor->power[g * floor->width + i] = power;
         }
     }
-    /* A morphological opening. One group more of dilation keeps a steep skirt below its floor. */
-    const size_t reach = (size_t)(NARROWEST_PASSBAND * floor->groups / 2);
-    slide(fminf, level, floor->groups, reach, eroded);
-    slide(fmaxf, eroded, floor->groups, reach, floor->level);
-    slide(fmaxf, floor->level, floor->groups, 1, level);
-    for (size_t bin = 0; bin < floor->bins; bin++) {
-        floor->power[bin] = fmaxf(level[bin / width], (float)(DYNAMIC_RANGE * floor->loudest));
+}
+
+void bss_floor_update(bss_floor* floor, const bool* held)
+{
+    for (size_t g = 0; g < floor->groups; g++) {
+        const bool is_held = memchr(held + g * floor->width, true, floor->width);
+        floor->least[g] = is_held ? floor->level[g] : INFINITY;
+        for (size_t b = 0; b < bss_min(floor->blocks, BSS_FLOOR_MEMORY); b++) {
+            floor->least[g] = fminf(floor->least[g], floor->quietest[b][g]);
+        }
     }
+    bss_floor_open(floor, floor->least, BSS_NARROWEST_PASSBAND, floor->level);
+    spread_over_bins(floor);
+}
+
+void bss_floor_lower(bss_floor* floor, bss_span groups, const float* levels)
+{
+    float* newest = floor->quietest[(floor->blocks - 1) % BSS_FLOOR_MEMORY];
+    for (int64_t g = groups.first; g < groups.end; g++) {
+        newest[g] = floor->level[g] = fminf(floor->level[g], levels[g]);
+    }
+    spread_over_bins(floor);
 }
 
 double bss_floor_in(const bss_floor* floor, bss_span band)

@@ -142,6 +142,7 @@ static void sum_blocks(bss_occupancy* occupancy, const bss_floor* floor, bss_spa
     float* restrict looks = occupancy->looks;
     memset(level, 0, bins * sizeof(float));
     memset(looks, 0, bins * sizeof(float));
+    memset(occupancy->smooth, 0, bins * sizeof(float));
     for (int64_t block = blocks.first; block < blocks.end; block++) {
         const size_t from = block % BSS_OCCUPANCY_BLOCKS * bins;
         for (size_t bin = 0; bin < bins; bin++) {
@@ -168,8 +169,8 @@ static void smooth_run(bss_occupancy* occupancy, bss_span run)
     }
 }
 
-static bss_band describe(const bss_occupancy* occupancy, const bss_floor* floor, bss_span bins,
-                         float peak)
+static bss_occupied_band describe(const bss_occupancy* occupancy, const bss_floor* floor,
+                                  bss_span bins, float peak)
 {
     const float* smooth = occupancy->smooth;
     while (smooth[bins.first] < SKIRT * peak) {
@@ -186,12 +187,12 @@ static bss_band describe(const bss_occupancy* occupancy, const bss_floor* floor,
         sum += level;
         squares += level * level;
     }
-    return (bss_band){bins, squares > 0 ? sum * sum / squares : 1};
+    return (bss_occupied_band){bins, squares > 0 ? sum * sum / squares : 1};
 }
 
 /* Cuts a run at each valley, going up in frequency. */
 static size_t split_run(const bss_occupancy* occupancy, const bss_floor* floor, bss_span run,
-                        bss_band* bands, size_t count)
+                        bss_occupied_band* bands, size_t count)
 {
     const float* smooth = occupancy->smooth;
     int64_t lowest = run.first;
@@ -214,7 +215,7 @@ static size_t split_run(const bss_occupancy* occupancy, const bss_floor* floor, 
 }
 
 size_t bss_occupancy_bands(bss_occupancy* occupancy, const bss_floor* floor, bss_span blocks,
-                           bss_band bands[BSS_MOST_BANDS])
+                           bss_occupied_band bands[BSS_MOST_BANDS])
 {
     const int64_t bins = (int64_t)occupancy->bins;
     size_t count = 0;
@@ -232,4 +233,15 @@ size_t bss_occupancy_bands(bss_occupancy* occupancy, const bss_floor* floor, bss
         bands[i].bins = bss_span_overlap(free, bss_span_widened(bands[i].bins, GUARD_BINS));
     }
     return count;
+}
+
+bss_occupied_band bss_occupancy_join(const bss_occupancy* occupancy, const bss_floor* floor,
+                                     bss_span lower, bss_span upper)
+{
+    const bss_span bins = bss_span_hull(lower, upper);
+    float peak = 0;
+    for (int64_t bin = bins.first; bin < bins.end; bin++) {
+        peak = fmaxf(peak, occupancy->smooth[bin]);
+    }
+    return (bss_occupied_band){bins, describe(occupancy, floor, bins, peak).width};
 }

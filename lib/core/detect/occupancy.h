@@ -13,11 +13,11 @@ enum { BSS_OCCUPANCY_BLOCKS = 4, BSS_MOST_BANDS = 128, BSS_TILE_ROWS = 4 };
 typedef struct {
     bss_span bins;
     double width; /* bins that its signals fill: its independent samples in `bins` input samples */
-} bss_band;
+} bss_occupied_band;
 
 typedef struct {
     const bss_array_kernels* kernels;
-    size_t bins;
+    size_t bins; /* may be lowered before a new stream */
     /* For each recent block and bin: the power above the floor, summed over the tiles in which it
      * stands out; and how many those are. */
     float *excess, *tiles;
@@ -35,4 +35,8 @@ bool bss_occupancy_any(const bss_occupancy* occupancy, int64_t block, bss_span b
 
 /* The occupied bands of these blocks, from low to high. Returns how many. */
 size_t bss_occupancy_bands(bss_occupancy* occupancy, const bss_floor* floor, bss_span blocks,
-                           bss_band bands[BSS_MOST_BANDS]);
+                           bss_occupied_band bands[BSS_MOST_BANDS]);
+
+/* Two neighbours among those, as one. */
+bss_occupied_band bss_occupancy_join(const bss_occupancy* occupancy, const bss_floor* floor,
+                                     bss_span lower, bss_span upper);

@@ -5,11 +5,17 @@
 
 #include <string.h>
 
+enum { DC_MEMORY_ROWS = 1024 };
+
 bss_waterfall bss_waterfall_take(bss_arena* arena, size_t antennas, size_t bins, size_t depth)
 {
-    bss_waterfall waterfall = {.antennas = antennas, .bins = bins, .hop = bins / 2, .depth = depth};
+    bss_waterfall waterfall = {.antennas = antennas,
+                               .depth = depth,
+                               .samples = bss_sample_kernels_select(),
+                               .arrays = bss_array_kernels_select()};
+    waterfall.dc_shape = BSS_TAKE(arena, float complex, bins);
     waterfall.cells = bss_arena_take_raw(arena, depth * antennas * bins, sizeof(float complex));
-    waterfall.spectrum = BSS_TAKE(arena, float complex, bins);
+    waterfall.spectrum = BSS_TAKE(arena, float complex, bss_max(bins, depth));
     for (size_t i = 0; (size_t)BSS_NARROWEST_SLICE << i <= bins; i++) {
         waterfall.transforms[i] = bss_stft_take_invertible(arena, BSS_NARROWEST_SLICE << i);
         if (!arena->failed) {
@@ -24,14 +30,65 @@ const bss_stft* bss_waterfall_transform(const bss_waterfall* waterfall, size_t s
     return &waterfall->transforms[__builtin_ctzl(size / BSS_NARROWEST_SLICE)];
 }
 
-void bss_waterfall_add(bss_waterfall* waterfall, const float* const* in)
+void bss_waterfall_restart(bss_waterfall* waterfall, size_t bins)
 {
-    const bss_stft* transform = bss_waterfall_transform(waterfall, waterfall->bins);
+    waterfall->bins = bins;
+    waterfall->hop = bins / 2;
+    waterfall->rows = 0;
     for (size_t c = 0; c < waterfall->antennas; c++) {
-        bss_stft_analyse(transform, BSS_COMPLEX, in[c], waterfall->hop, 1,
+        waterfall->dc[c] = (bss_dc){.memory = DC_MEMORY_ROWS};
+    }
+    for (size_t n = 0; n < bins; n++) {
+        waterfall->spectrum[n] = 1;
+    }
+    bss_stft_analyse(bss_waterfall_transform(waterfall, bins), BSS_COMPLEX,
+                     (const float*)waterfall->spectrum, 0, 1, waterfall->dc_shape);
+    const float complex middle = waterfall->dc_shape[bins / 2];
+    for (size_t bin = 0; bin < bins; bin++) {
+        waterfall->dc_shape[bin] /= middle;
+    }
+}
+
+void bss_waterfall_add(bss_waterfall* waterfall, const bss_signals* in, ptrdiff_t from)
+{
+    const size_t bins = waterfall->bins;
+    const bss_span known = bss_span_overlap((bss_span){from, from + (int64_t)bins},
+                                            (bss_span){0, (int64_t)in->frames});
+    const size_t count = bss_span_length(known);
+    for (size_t c = 0; c < waterfall->antennas; c++) {
+        const float complex* samples =
+            (const float complex*)in->at[c] + (count > 0 ? known.first : 0);
+        if (count < bins) {
+            memset(waterfall->spectrum, 0, bins * sizeof(float complex));
+            memcpy(waterfall->spectrum + (count > 0 ? known.first - from : 0), samples,
+                   count * sizeof(float complex));
+            samples = waterfall->spectrum;
+        }
+        bss_stft_analyse(bss_waterfall_transform(waterfall, bins), BSS_COMPLEX,
+                         (const float*)samples, 0, 1,
                          bss_waterfall_row(waterfall, waterfall->rows, c));
     }
     waterfall->rows++;
+}
+
+void bss_waterfall_remove_dc(bss_waterfall* waterfall, bss_span whole, bss_span rows)
+{
+    /* Further out the taper leaks under -80 dB. */
+    const size_t reach = bss_min(waterfall->hop, 64);
+    const size_t first = waterfall->hop - reach;
+    float complex* middles = waterfall->spectrum;
+    for (size_t c = 0; c < waterfall->antennas; c++) {
+        for (int64_t row = whole.first; row < whole.end; row++) {
+            middles[row - whole.first] = bss_waterfall_row(waterfall, row, c)[waterfall->hop];
+        }
+        bss_dc_observe(&waterfall->dc[c], waterfall->samples, BSS_COMPLEX, (const float*)middles,
+                       bss_span_length(whole));
+        for (int64_t row = rows.first; row < rows.end; row++) {
+            waterfall->arrays->add_scaled(BSS_COMPLEX, bss_waterfall_row(waterfall, row, c) + first,
+                                          waterfall->dc_shape + first,
+                                          -bss_dc_level(&waterfall->dc[c]), 2 * reach);
+        }
+    }
 }
 
 bss_span bss_slice_around(const bss_waterfall* waterfall, bss_span band)

@@ -5,7 +5,9 @@
  * rows r to s give back the samples from r * hop up to s * hop. 0 Hz is in the middle bin. */
 #pragma once
 
+#include "dsp/dc.h"
 #include "dsp/stft.h"
+#include "kernels/arrays.h"
 #include "math/signals.h"
 
 enum { BSS_NARROWEST_SLICE = 16, BSS_MOST_BINS = 4096, BSS_SLICE_SIZES = 9 };
@@ -59,13 +61,25 @@ typedef struct {
     float complex* cells;
     bss_stft transforms[BSS_SLICE_SIZES]; /* of 16, 32, ... bins */
     float complex* spectrum;
+    const bss_sample_kernels* samples;
+    const bss_array_kernels* arrays;
+    bss_dc dc[BSS_MAX_CHANNELS];
+    float complex* dc_shape; /* the spectrum of a constant, with 1 at 0 Hz */
 } bss_waterfall;
 
 /* `bins` is a power of two from 64 to BSS_MOST_BINS. */
 bss_waterfall bss_waterfall_take(bss_arena* arena, size_t antennas, size_t bins, size_t depth);
 
-/* `in` has the next row's `bins` samples for each antenna. */
-void bss_waterfall_add(bss_waterfall* waterfall, const float* const* in);
+/* Empties it, and gives it at most the bins that it was taken with. */
+void bss_waterfall_restart(bss_waterfall* waterfall, size_t bins);
+
+/* The next row, from the `bins` samples of each antenna that begin at `from`. Those outside the
+ * signals are zeros. */
+void bss_waterfall_add(bss_waterfall* waterfall, const bss_signals* in, ptrdiff_t from);
+
+/* Learns each antenna's DC from `whole` rows, and takes it out of `rows`. Here, unlike in a plain
+ * mean, strong signals elsewhere in the band do not disturb it. */
+void bss_waterfall_remove_dc(bss_waterfall* waterfall, bss_span whole, bss_span rows);
 
 static inline float complex* bss_waterfall_row(const bss_waterfall* waterfall, int64_t row,
                                                size_t antenna)

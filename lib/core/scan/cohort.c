@@ -4,14 +4,15 @@
 #include "base/numbers.h"
 #include "math/assignment.h"
 
-enum { MOST_FRAMES = 16384 };
+enum { MOST_FRAMES = 16384, LAGS = 5 };
 static const double ANGLE_TOLERANCE = 1e-3; /* radians */
 
 bss_cohort_fitter bss_cohort_fitter_take(bss_arena* arena, size_t antennas)
 {
     return (bss_cohort_fitter){
         bss_sample_kernels_select(), bss_cumulants_take(arena, BSS_COMPLEX, antennas),
-        bss_matrix_set_take(arena, antennas, bss_cumulant_matrix_count(BSS_COMPLEX, antennas)),
+        bss_matrix_set_take(arena, antennas,
+                            bss_cumulant_matrix_count(BSS_COMPLEX, antennas) + (size_t)2 * LAGS),
         bss_signals_take(arena, BSS_COMPLEX, antennas, MOST_FRAMES),
         bss_signals_take(arena, BSS_COMPLEX, antennas, MOST_FRAMES)};
 }
@@ -43,8 +44,31 @@ static void whitening_of(const bss_matrix* covariance, bss_matrix* whitening)
     }
 }
 
-void bss_cohort_fit(bss_cohort_fitter* fitter, const bss_signals* signals, const size_t* chosen,
-                    size_t count, bss_mixture* mixture)
+/* The Hermitian and anti-Hermitian parts of the covariance at lags of half an independent sample,
+ * one, two and so on. */
+static void add_lagged_covariances(bss_cohort_fitter* fitter, const bss_signals* white,
+                                   double worth)
+{
+    size_t lag = (size_t)ceil(0.5 / worth);
+    for (size_t i = 0; i < LAGS && 2 * lag < white->frames; i++, lag *= 2) {
+        const bss_signals early = bss_signals_part(white, 0, white->frames - lag);
+        const bss_signals late = bss_signals_part(white, lag, white->frames - lag);
+        bss_matrix lagged;
+        bss_signals_correlate(fitter->kernels, &late, &early, &lagged);
+        for (int turn = 0; turn < 2; turn++) {
+            const double complex half = turn ? 0.5 * I : 0.5;
+            bss_matrix part;
+            bss_matrix_adjoint(&part, &lagged);
+            for (size_t entry = 0; entry < part.rows * part.columns; entry++) {
+                part.at[entry] = half * lagged.at[entry] + conj(half) * part.at[entry];
+            }
+            bss_matrix_set_add(&fitter->set, &part, 1);
+        }
+    }
+}
+
+void bss_cohort_fit(bss_cohort_fitter* fitter, const bss_signals* signals, double worth,
+                    const size_t* chosen, size_t count, bss_mixture* mixture)
 {
     const size_t size = signals->count;
     const bss_signals in = bss_signals_part(signals, 0, MOST_FRAMES);
@@ -64,6 +88,7 @@ void bss_cohort_fit(bss_cohort_fitter* fitter, const bss_signals* signals, const
     bss_matrix rotation;
     bss_matrix_set_clear(&fitter->set, count);
     bss_add_cumulant_matrices(&fitter->cumulants, &white, &fitter->set);
+    add_lagged_covariances(fitter, &white, worth);
     bss_joint_diagonalise(&fitter->set, ANGLE_TOLERANCE, &rotation);
 
     /* A source's signature is the antennas' covariance with it. */

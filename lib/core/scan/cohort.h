@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-3.0-or-later */
 /* Sources that begin together leave no edge between them, and their covariance fits any rotation of
- * their signatures. Their waveforms, being independent and not Gaussian, settle which. */
+ * their signatures. Their waveforms, being independent, settle which: by their fourth-order
+ * cumulants (JADE) and their spectra (SOBI), diagonalised together. */
 #pragma once
 
 #include "ica/jade.h"
@@ -16,5 +17,5 @@ typedef struct {
 bss_cohort_fitter bss_cohort_fitter_take(bss_arena* arena, size_t antennas);
 
 /* Sets the signatures and powers of the chosen members, each to the nearest of those found. */
-void bss_cohort_fit(bss_cohort_fitter* fitter, const bss_signals* signals, const size_t* chosen,
-                    size_t count, bss_mixture* mixture);
+void bss_cohort_fit(bss_cohort_fitter* fitter, const bss_signals* signals, double worth,
+                    const size_t* chosen, size_t count, bss_mixture* mixture);

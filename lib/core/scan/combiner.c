@@ -23,7 +23,8 @@ bss_combiner bss_combiner_take(bss_arena* arena, size_t antennas, bss_survey_sha
         .weights = bss_arena_take_raw(arena, antennas * shape.bins, sizeof(float complex)),
         .spectrum = BSS_TAKE(arena, float complex, shape.bins),
         .samples = BSS_TAKE(arena, float complex, shape.bins),
-        .rows = bss_arena_take_raw(arena, (shape.rows + 1) * shape.bins, sizeof(float complex))};
+        .rows = bss_arena_take_raw(arena, (BSS_MOST_BLOCK_ROWS + 1) * shape.bins,
+                                   sizeof(float complex))};
 }
 
 double bss_fidelity_db(bss_fidelity fidelity)
@@ -33,7 +34,7 @@ double bss_fidelity_db(bss_fidelity fidelity)
 
 static bool interferes(const bss_track* other, const bss_track* track, bss_span bins)
 {
-    return other->used && other != track && bss_spans_meet(other->bins, bins);
+    return other->used && other->parent != track->id && bss_spans_meet(other->bins, bins);
 }
 
 /* Gathers those that are on at the stretch's start, and ends it at the next edge. */
@@ -95,7 +96,7 @@ static double solve_bin(const company* on, size_t antennas, int64_t bin, double 
 
 /* Returns the power of the output's error, summed over the bins. */
 static double set_weights(bss_combiner* combiner, const bss_band_survey* survey, const company* on,
-                          bss_span bins, double gain)
+                          bss_span bins, double complex gain)
 {
     const size_t antennas = survey->waterfall.antennas;
     const size_t width = bss_span_length(bins);
@@ -113,7 +114,10 @@ static double set_weights(bss_combiner* combiner, const bss_band_survey* survey,
     for (size_t k = 1; k < on->count; k++) {
         const bool shares_bins =
             bss_span_holds(on->at[k]->bins, llround(bss_track_centre(on->at[0])));
-        error += shares_bins && antennas > 1 ? on->at[0]->power / on->at[k]->home_looks : 0;
+        error +=
+            shares_bins && antennas > 1
+                ? on->at[0]->power / bss_clamp(on->at[k]->belief.seen, 1, 2 * on->at[k]->home_looks)
+                : 0;
     }
     return error;
 }
@@ -170,7 +174,7 @@ static void combine_stretch(bss_combiner* combiner, const bss_band_survey* surve
 }
 
 bss_fidelity bss_combine_track(bss_combiner* combiner, const bss_band_survey* survey,
-                               const bss_track* track, bss_span slice, double gain)
+                               const bss_track* track, bss_span slice, double complex gain)
 {
     const bss_span bins = bss_span_overlap(track->bins, slice);
     bss_span time = bss_span_widened(survey->block, (int64_t)survey->waterfall.hop);

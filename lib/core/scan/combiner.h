@@ -26,4 +26,4 @@ bss_combiner bss_combiner_take(bss_arena* arena, size_t antennas, bss_survey_sha
 /* Fills `rows` with the slice of each of the block's rows, and of the one after them; the output is
  * `gain` times the source. Returns how good that is. */
 bss_fidelity bss_combine_track(bss_combiner* combiner, const bss_band_survey* survey,
-                               const bss_track* track, bss_span slice, double gain);
+                               const bss_track* track, bss_span slice, double complex gain);

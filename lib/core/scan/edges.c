@@ -45,6 +45,7 @@ static void absorb(bss_source* early, bss_source* late)
     const bss_span frames = bss_span_hull(early->frames, late->frames);
     const double energy = early->energy + late->energy;
     const double heard = early->heard + late->heard;
+    const double squares = early->squares + late->squares;
     if (late->energy > early->energy) {
         early->belief = late->belief;
         early->cohort = late->cohort;
@@ -56,6 +57,7 @@ static void absorb(bss_source* early, bss_source* late)
     early->frames = frames;
     early->energy = energy;
     early->heard = heard;
+    early->squares = squares;
     late->heard = 0;
 }
 
@@ -72,7 +74,9 @@ void bss_join_sources(bss_sources* sources, const bss_tuned* tuned, int64_t step
     for (size_t i = 0; i < sources->count; i++) {
         const bss_source* source = &sources->at[i];
         const double least = source->track == BSS_NO_TRACK ? SHORTEST : 0;
-        if (source->heard * tuned->worth > least && kept++ != i) {
+        if (source->heard > 0 &&
+            source->energy * source->energy / source->squares * tuned->worth > least &&
+            kept++ != i) {
             sources->at[kept - 1] = *source;
         }
     }

@@ -11,12 +11,15 @@ static const double RETURN = 4;
 /* A source that is silent for no more than this many shortest segments has only paused. */
 enum { PAUSE_STEPS = 3 };
 
+/* A stranger's SNR once the others are nulled. */
+static const double LEAST_SINR = 0.7;
+
 typedef struct {
     const bss_sources* sources;
     const bss_observation* seen;
     bss_span frames;
     int64_t step;
-    bss_mixture best;
+    bss_mixture before, best;
 } search;
 
 static bss_member known_member(const bss_sources* sources, size_t index)
@@ -58,6 +61,28 @@ static bool may_return(const search* self, const bss_mixture* mixture, size_t in
            bss_spans_meet(self->frames, bss_span_widened(source->frames, PAUSE_STEPS * self->step));
 }
 
+/* While the array has dimensions to spare, a stranger must bring one of its own. Two carriers that
+ * beat slowly change the covariance too, but only within the dimensions that they have. */
+static bool adds_a_dimension(const search* self, const bss_mixture* mixture)
+{
+    const size_t size = self->seen->covariance.rows;
+    const bss_member* stranger = &mixture->members[mixture->count - 1];
+    bss_mixture known = self->before;
+    for (size_t k = 0; k + 1 < mixture->count && known.count < size; k++) {
+        if (!mixture->members[k].prior ||
+            self->sources->at[mixture->members[k].source].state != BSS_ON) {
+            known.members[known.count++] = mixture->members[k];
+        }
+    }
+    if (known.count >= size) {
+        return true;
+    }
+    bss_mixture_saturate(&known);
+    bss_matrix inverse;
+    bss_mixture_invert(&known, size, &inverse);
+    return bss_member_sinr(stranger, &inverse) > LEAST_SINR;
+}
+
 static void try_key_ups(search* self, const bss_mixture* base)
 {
     if (base->count == BSS_MOST_AT_ONCE) {
@@ -76,7 +101,7 @@ static void try_key_ups(search* self, const bss_mixture* base)
         }
     }
     /* The fit can gain more than the first step did, by refitting the others. */
-    if (gain > penalty / 2) {
+    if (gain > penalty / 2 && adds_a_dimension(self, &candidate)) {
         candidate.penalty += penalty;
         consider(self, &candidate);
     }
@@ -106,12 +131,13 @@ static void try_key_downs(search* self, const bss_mixture* fitted, const bss_mix
 bool bss_choose_keying(const bss_sources* sources, bss_span frames, int64_t step,
                        const bss_observation* seen, bss_mixture* mixture)
 {
-    search self = {sources, seen, frames, step, {.noise = mixture->noise}};
+    search self = {sources, seen, frames, step, .best = {.noise = mixture->noise}};
     for (size_t i = 0; i < sources->count && self.best.count < BSS_MOST_AT_ONCE; i++) {
         if (sources->at[i].state == BSS_ON) {
             self.best.members[self.best.count++] = known_member(sources, i);
         }
     }
+    self.before = self.best;
     bss_mixture_fit(&self.best, seen);
     for (size_t move = 0; move < (size_t)2 * BSS_MOST_AT_ONCE; move++) {
         const bss_mixture fitted = self.best;

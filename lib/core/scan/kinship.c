@@ -12,19 +12,21 @@ static const double SIDELOBE_LEEWAY = 4;
 /* Parts that are keyed together lie within this many of their widths of each other. */
 static const int64_t KEYED_REACH = 3;
 
-static bool same_direction(const bss_finding* part, const bss_track* track, size_t antennas,
+static const double MOST_OF_IT = 0.6;
+
+static bool same_direction(const bss_finding* part, const bss_finding* home, size_t antennas,
                            double leeway)
 {
     /* Three times the variance of a signature measured in noise. */
     const double error =
         3 * (double)(antennas - 1) / (part->looks * bss_source_power(part->source));
-    return bss_signature_distance(&part->source->belief.signature, &track->belief.signature,
+    return bss_signature_distance(&part->source->belief.signature, &home->source->belief.signature,
                                   antennas) < leeway * bss_signature_tolerance(antennas) + error;
 }
 
-bool bss_is_part_of(const bss_finding* part, const bss_track* track, size_t antennas)
+bool bss_is_part_of(const bss_finding* part, const bss_finding* home, bss_span bins, double power,
+                    size_t antennas)
 {
-    const bss_finding* home = track->home;
     const bss_span window = bss_span_overlap(part->window, home->window);
     const bss_span own = bss_span_overlap(part->time, window);
     const bss_span whole = bss_span_overlap(home->time, window);
@@ -36,17 +38,44 @@ bool bss_is_part_of(const bss_finding* part, const bss_track* track, size_t ante
     }
     const bool coincides = own.first <= whole.first + slack && own.end >= whole.end - slack;
     const bool keyed = coincides && (whole.first > window.first || whole.end < window.end);
-    const bool faint = part->power < SIDELOBE * track->power;
-    const bss_span common = bss_span_overlap(part->bins, track->bins);
+    const bool faint = part->power < SIDELOBE * power;
+    const bss_span common = bss_span_overlap(part->bins, bins);
     const int64_t gap = common.first - common.end;
     const int64_t width =
         (int64_t)bss_max(bss_span_length(part->bins), bss_span_length(home->bins));
     if (keyed && gap <= KEYED_REACH * width) {
-        return same_direction(part, track, antennas, SIDELOBE_LEEWAY);
+        return same_direction(part, home, antennas, SIDELOBE_LEEWAY);
     }
     if (antennas == 1) {
         return coincides && faint && gap <= TOUCHING_BINS;
     }
-    return faint ? gap <= width && same_direction(part, track, antennas, SIDELOBE_LEEWAY)
-                 : gap <= TOUCHING_BINS && same_direction(part, track, antennas, 1);
+    return faint ? gap <= width && same_direction(part, home, antennas, SIDELOBE_LEEWAY)
+                 : gap <= TOUCHING_BINS && same_direction(part, home, antennas, 1);
+}
+
+static bool mostly_shared(const bss_finding* own, size_t count, const bss_finding* others,
+                          size_t other_count, size_t antennas)
+{
+    double shared = 0;
+    double all = 0;
+    for (const bss_finding* one = own; one < own + count; one++) {
+        const double energy = one->power * (double)bss_span_length(one->time);
+        bool has_kin = false;
+        for (const bss_finding* other = others; other < others + other_count; other++) {
+            const bss_finding* home = one->power > other->power ? one : other;
+            has_kin = has_kin || bss_is_part_of(home == one ? other : one, home, home->bins,
+                                                home->power, antennas);
+        }
+        shared += has_kin ? energy : 0;
+        all += energy;
+    }
+    return shared > MOST_OF_IT * all;
+}
+
+bool bss_one_channel(const bss_finding* findings, size_t lower, size_t upper, size_t antennas)
+{
+    const bss_finding* above = findings + lower;
+    return lower > 0 && upper > 0 && above->bins.first - findings->bins.end <= TOUCHING_BINS &&
+           (mostly_shared(findings, lower, above, upper, antennas) ||
+            mostly_shared(above, upper, findings, lower, antennas));
 }

@@ -5,5 +5,10 @@
 
 #include "scan/tracks.h"
 
-/* The track must have a home in this window. */
-bool bss_is_part_of(const bss_finding* part, const bss_track* track, size_t antennas);
+/* `bins` and `power` are those of all that is known to belong with `home`. */
+bool bss_is_part_of(const bss_finding* part, const bss_finding* home, bss_span bins, double power,
+                    size_t antennas);
+
+/* Whether two neighbouring bands are one channel: most of the energy of either comes from
+ * transmissions that are in both. The upper one's findings follow the lower one's. */
+bool bss_one_channel(const bss_finding* findings, size_t lower, size_t upper, size_t antennas);

@@ -91,6 +91,13 @@ static double add_source(bss_matrix* inverse, const bss_signature* a, double pow
     return growth;
 }
 
+void bss_mixture_saturate(bss_mixture* mixture)
+{
+    for (size_t k = 0; k < mixture->count; k++) {
+        mixture->members[k].power = 1e6 * mixture->noise;
+    }
+}
+
 double bss_mixture_invert(const bss_mixture* mixture, size_t size, bss_matrix* inverse)
 {
     bss_matrix_identity(inverse, size);
@@ -110,6 +117,12 @@ double bss_member_weights(const bss_member* member, const bss_matrix* inverse,
         weights->at[c] /= heard;
     }
     return fmax(1 / heard - member->power, 1e-9 / heard);
+}
+
+double bss_member_sinr(const bss_member* member, const bss_matrix* inverse)
+{
+    bss_signature unused;
+    return member->power * quadratic(inverse, &member->signature, &unused);
 }
 
 static double power_strain(const bss_member* member, size_t size, double power)

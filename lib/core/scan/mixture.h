@@ -52,6 +52,9 @@ typedef struct {
     double looks; /* independent samples behind it */
 } bss_observation;
 
+/* Makes every member so strong that weights null it. */
+void bss_mixture_saturate(bss_mixture* mixture);
+
 /* R^-1. Returns log det R. */
 double bss_mixture_invert(const bss_mixture* mixture, size_t size, bss_matrix* inverse);
 
@@ -59,6 +62,9 @@ double bss_mixture_invert(const bss_mixture* mixture, size_t size, bss_matrix* i
  * and interference that they pass. */
 double bss_member_weights(const bss_member* member, const bss_matrix* inverse,
                           bss_signature* weights);
+
+/* p a^H R^-1 a: its SINR, where R is without it. */
+double bss_member_sinr(const bss_member* member, const bss_matrix* inverse);
 
 /* Moves powers and signatures to the least cost. */
 void bss_mixture_fit(bss_mixture* mixture, const bss_observation* seen);

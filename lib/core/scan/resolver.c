@@ -10,6 +10,8 @@ static const double MOST_LOOKS = 400;
 /* The fewest independent samples from which waveforms tell sources apart. */
 static const double LEAST_COHORT_LOOKS = 48;
 static const double AMPLE_COHORT_LOOKS = 1000;
+/* What is left of the differences between the antennas' noise, as a ratio of powers. */
+static const double UNEVEN_NOISE = 1.25;
 
 bss_resolver bss_resolver_take(bss_arena* arena, size_t antennas)
 {
@@ -35,6 +37,42 @@ static double observe(const bss_tuned* tuned, const bss_segment* segment, bss_ob
         BSS_AT(&seen->covariance, c, c) += error;
     }
     return 1 + error;
+}
+
+/* The level of the smallest eigenvalues, if two or more are as equal as noise would leave them
+ * (Marchenko and Pastur); else 0. */
+static double white_level(const bss_observation* seen)
+{
+    const size_t size = seen->covariance.rows;
+    const double root = fmin(sqrt((double)size / seen->looks), 0.5);
+    const double spread = UNEVEN_NOISE * pow((1 + root) / (1 - root), 2);
+    double values[BSS_MAX_CHANNELS];
+    bss_matrix vectors;
+    bss_matrix_eigen(&seen->covariance, values, &vectors);
+    double sum = 0;
+    size_t count = 0;
+    for (; count < size && values[size - 1 - count] < spread * values[size - 1]; count++) {
+        sum += values[size - 1 - count];
+    }
+    return count > 1 ? sum / (double)count : 0;
+}
+
+/* Several strangers at once may be no more than a rise of the noise. Returns whether anyone keyed.
+ */
+static bool explain(const bss_sources* sources, bss_span frames, int64_t step,
+                    const bss_observation* seen, bss_mixture* mixture)
+{
+    const bool keyed = bss_choose_keying(sources, frames, step, seen, mixture);
+    size_t strangers = 0;
+    for (size_t k = 0; k < mixture->count; k++) {
+        strangers += !mixture->members[k].prior;
+    }
+    const double level = strangers > 1 ? white_level(seen) : 0;
+    if (level < UNEVEN_NOISE * mixture->noise) {
+        return keyed;
+    }
+    mixture->noise = level;
+    return bss_choose_keying(sources, frames, step, seen, mixture);
 }
 
 /* Makes a source of each new member. Those that begin together form a cohort. */
@@ -87,7 +125,7 @@ static void part_cohorts(bss_resolver* resolver, const bss_tuned* tuned, bss_spa
             looks < fmin(first->cohort_looks / 2, AMPLE_COHORT_LOOKS)) {
             continue;
         }
-        bss_cohort_fit(&resolver->fitter, &signals, chosen, count, mixture);
+        bss_cohort_fit(&resolver->fitter, &signals, tuned->worth, chosen, count, mixture);
         for (size_t i = 0; i < count; i++) {
             bss_member* member = &mixture->members[chosen[i]];
             sources->at[member->source].cohort_looks = looks;
@@ -116,6 +154,7 @@ static void learn(bss_sources* sources, const bss_mixture* mixture, const bss_ob
         source->frames.end = frames.end;
         source->state = BSS_ON;
         source->energy += member->power * (double)bss_span_length(frames);
+        source->squares += member->power * member->power * (double)bss_span_length(frames);
         source->heard += (double)bss_span_length(frames);
     }
 }
@@ -131,7 +170,7 @@ void bss_resolve(bss_resolver* resolver, const bss_tuned* tuned, bss_sources* so
         bss_observation seen;
         bss_mixture mixture;
         mixture.noise = observe(tuned, &changes->segments[i], &seen);
-        if (bss_choose_keying(sources, frames, (int64_t)changes->step, &seen, &mixture)) {
+        if (explain(sources, frames, (int64_t)changes->step, &seen, &mixture)) {
             run.first = frames.first;
             fitted = 0;
         }

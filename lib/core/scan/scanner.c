@@ -4,22 +4,19 @@
 
 #include "base/numbers.h"
 #include "base/status.h"
-#include "dsp/dc.h"
-#include "math/quantile.h"
+
 #include "packets/decoder.h"
 #include "scan/combiner.h"
 #include "stream/stage.h"
 
 #include <string.h>
 
-enum { STEP_ROWS = BSS_TILE_ROWS };
-
 /* The lag sets the width of a bin, at 500 to 1000 Hz. Slow streams lag more than this,
  * and so keep 512 bins. */
 static const double LAG_SECONDS = 0.1;
 static const double LEAST_LAG_FRAMES = 25000;
 /* The output's rate over the bandwidth, at least. */
-static const double OVERSAMPLING = 1.5;
+static const double OVERSAMPLING = 2;
 
 /* How one track is given out; fixed when it begins. */
 typedef struct {
@@ -36,8 +33,8 @@ typedef struct {
 typedef struct {
     bss_scanner_config config;
     const bss_product_kernels* products;
-    bss_dc dc[BSS_MAX_CHANNELS];
-    bss_signals recent; /* one hop, then a step */
+
+    bss_signals recent; /* the last two steps: one row */
     bss_band_survey survey;
     bss_combiner combiner;
     delivery deliveries[BSS_MOST_TRACKS];
@@ -162,28 +159,17 @@ static size_t step(void* state, const bss_step* input)
     scanner* self = state;
     bss_band_survey* survey = &self->survey;
     const size_t hop = survey->waterfall.hop;
-    if (input->frames < STEP_ROWS * hop && survey->input.end == BSS_STILL_ON) {
+    if (input->frames < hop && survey->input.end == BSS_STILL_ON) {
         survey->input.end = (int64_t)(input->position + input->frames);
     }
     for (size_t c = 0; c < self->config.antennas; c++) {
         float complex* recent = (float complex*)self->recent.at[c];
-        const float complex* in = (const float complex*)input->channels[c];
-        bss_dc_observe(&self->dc[c], survey->floor.kernels, BSS_COMPLEX, input->channels[c],
-                       input->frames);
-        const float complex dc = bss_dc_level(&self->dc[c]);
-        memcpy(recent, recent + STEP_ROWS * hop, hop * sizeof(float complex));
-        for (size_t n = 0; n < input->frames; n++) {
-            recent[hop + n] = in[n] - dc;
-        }
-        memset(recent + hop + input->frames, 0,
-               (STEP_ROWS * hop - input->frames) * sizeof(float complex));
+        memcpy(recent, recent + hop, hop * sizeof(float complex));
+        memcpy(recent + hop, input->channels[c], hop * sizeof(float complex));
     }
-    for (size_t row = 0; row < STEP_ROWS; row++) {
-        const bss_signals samples = bss_signals_part(&self->recent, row * hop, 2 * hop);
-        bss_waterfall_add(&survey->waterfall, bss_read(&samples));
-        if (!bss_band_survey_hungry(survey) && survey->block.end < survey->input.end) {
-            scan_block(self);
-        }
+    bss_waterfall_add(&survey->waterfall, &self->recent, 0);
+    if (!bss_band_survey_hungry(survey) && survey->block.end < survey->input.end) {
+        scan_block(self);
     }
     return 0;
 }
@@ -247,13 +233,18 @@ bss_status bss_scanner_create(const bss_scanner_config* config, bss_receiver** r
     const size_t hop = shape.bins / 2;
     self->config = *config;
     self->products = bss_product_kernels_select();
-    self->recent = bss_signals_take(&arena, BSS_COMPLEX, config->antennas, (STEP_ROWS + 1) * hop);
+    self->recent = bss_signals_take(&arena, BSS_COMPLEX, config->antennas, 2 * hop);
     self->combiner = bss_combiner_take(&arena, config->antennas, shape);
     self->samples = BSS_TAKE(&arena, float complex, (shape.rows + 2) * hop);
     bss_band_survey_init(&self->survey, &arena, config->antennas, shape);
     bss_band_survey_select(&self->survey, config->offset / config->rate,
                            config->bandwidth / config->rate);
-    for (size_t c = 0; c < config->antennas && !arena.failed; c++) {
+    if (arena.failed) {
+        bss_arena_free(&arena);
+        return bss_out_of_memory(error);
+    }
+    bss_band_survey_restart(&self->survey, shape);
+    for (size_t c = 0; c < config->antennas; c++) {
         memset(self->recent.at[c], 0, self->recent.frames * sizeof(float complex));
     }
     const bss_decoder decoder = {.channels = config->antennas,
@@ -261,8 +252,8 @@ bss_status bss_scanner_create(const bss_scanner_config* config, bss_receiver** r
                                  .rate = config->rate,
                                  .time_share = config->time_share,
                                  .listener = config->listener,
-                                 .step_frames = STEP_ROWS * hop,
-                                 .flush_frames = bss_survey_lag(shape) + STEP_ROWS * hop,
+                                 .step_frames = hop,
+                                 .flush_frames = bss_survey_lag(shape) + hop,
                                  .state = self,
                                  .step = step,
                                  .report = report};

@@ -17,11 +17,11 @@ typedef struct {
 
 typedef enum { BSS_EXPECTED, BSS_ON, BSS_OFF } bss_source_state;
 
-typedef struct {
+typedef struct bss_source {
     bss_source_state state;
     bss_span frames; /* in which it is on, or is expected to be */
     bss_belief belief;
-    double energy, heard; /* power times frames, and frames, over the segments that it is on in */
+    double heard, energy, squares; /* over its frames, the sums of 1, its power, and that squared */
 
     /* Sources that began together, and were told apart by their waveforms, share a number. */
     uint64_t cohort;
@@ -31,6 +31,8 @@ typedef struct {
     float spectrum[BSS_SPECTRUM_POINTS];
     int track;    /* the known transmission that it continues, whose spectrum it starts with */
     double share; /* of that one's power, in this band */
+    bool given;   /* that one is no echo */
+    const struct bss_source* echo_of; /* or NULL */
 } bss_source;
 
 typedef struct {

@@ -2,14 +2,17 @@
 #include "scan/survey.h"
 
 #include "base/numbers.h"
+#include "detect/plateaus.h"
+#include "scan/kinship.h"
 
 #include <string.h>
 
-enum { LEAST_BINS = 64, LEAST_BLOCK_ROWS = 16 };
+enum { LEAST_BINS = 64, LEAST_BLOCK_ROWS = 16, PLATEAU_CELLS = 16384 };
 
 /* A wide band needs only this many independent samples on either side of the block. */
 static const double LOOKS_BEHIND = 256;
 static const double LOOKS_AHEAD = 1024;
+static const double WHOLE_PASSBAND = 0.9; /* of the noise */
 
 bss_survey_shape bss_survey_shape_within(double lag)
 {
@@ -26,16 +29,17 @@ bss_survey_shape bss_survey_shape_within(double lag)
 void bss_band_survey_init(bss_band_survey* survey, bss_arena* arena, size_t antennas,
                           bss_survey_shape shape)
 {
-    const size_t depth = BSS_OCCUPANCY_BLOCKS * shape.rows + 1;
+    const size_t depth = BSS_OCCUPANCY_BLOCKS * BSS_MOST_BLOCK_ROWS + 1;
     *survey = (bss_band_survey){
-        .shape = shape,
+
         .waterfall = bss_waterfall_take(arena, antennas, shape.bins, depth),
         .floor = bss_floor_take(arena, antennas, shape.bins),
         .occupancy = bss_occupancy_take(arena, shape.bins),
         .resolver = bss_resolver_take(arena, antennas),
+        .echo_finder = bss_echo_finder_take(arena),
         .profiler = bss_profiler_take(arena),
         .tracks = bss_tracks_take(arena, antennas, shape.bins),
-        .input = {0, BSS_STILL_ON},
+
         .tuned = bss_signals_take(arena, BSS_COMPLEX, antennas, (depth + 1) * shape.bins / 2),
         .sources = bss_arena_take_raw(arena, BSS_MOST_FINDINGS, sizeof(bss_source)),
         .findings = BSS_TAKE(arena, bss_finding, BSS_MOST_FINDINGS),
@@ -43,18 +47,30 @@ void bss_band_survey_init(bss_band_survey* survey, bss_arena* arena, size_t ante
     bss_band_survey_select(survey, 0, 0);
 }
 
+void bss_band_survey_restart(bss_band_survey* survey, bss_survey_shape shape)
+{
+    survey->shape = shape;
+    survey->input = (bss_span){0, BSS_STILL_ON};
+    survey->block = (bss_span){0, 0};
+    survey->marked = 0;
+
+    survey->occupancy.bins = survey->tracks.bins = shape.bins;
+    bss_waterfall_restart(&survey->waterfall, shape.bins);
+    bss_floor_restart(&survey->floor, shape.bins);
+    bss_tracks_forget(&survey->tracks, BSS_STILL_ON);
+}
+
 void bss_band_survey_select(bss_band_survey* survey, double offset, double bandwidth)
 {
-    const double bins = (double)survey->shape.bins;
     const double reach = bandwidth > 0 ? bandwidth / 2 : 1;
-    survey->low = (offset + 0.5 - reach) * bins;
-    survey->high = (offset + 0.5 + reach) * bins;
+    survey->low = offset - reach;
+    survey->high = offset + reach;
 }
 
 bool bss_band_survey_wants(const bss_band_survey* survey, const bss_track* track)
 {
-    const double centre = bss_track_centre(track);
-    return survey->low <= centre && centre <= survey->high;
+    const double centre = bss_band_survey_offset(survey, bss_track_centre(track));
+    return !track->is_echo && survey->low <= centre && centre <= survey->high;
 }
 
 static int64_t next_block(const bss_band_survey* survey)
@@ -68,6 +84,15 @@ bool bss_band_survey_hungry(const bss_band_survey* survey)
     return survey->waterfall.rows <= rows;
 }
 
+void bss_band_survey_feed(bss_band_survey* survey, const bss_signals* in, int64_t position)
+{
+    bss_waterfall* waterfall = &survey->waterfall;
+    while (bss_band_survey_hungry(survey)) {
+        bss_waterfall_add(waterfall, in,
+                          (waterfall->rows - 1) * (int64_t)waterfall->hop - position);
+    }
+}
+
 /* Without the rows that the input's own start and end cut into, which splatter. */
 static bss_span whole_rows(const bss_band_survey* survey, int64_t block)
 {
@@ -77,12 +102,22 @@ static bss_span whole_rows(const bss_band_survey* survey, int64_t block)
                             (bss_span){survey->input.first / hop + 1, survey->input.end / hop});
 }
 
+/* On one antenna, a rise of the receiver's gain looks like a transmission that fills the passband.
+ */
+static bool may_be_noise(const bss_band_survey* survey, const bss_track* track)
+{
+    const bss_span everything = {0, (int64_t)survey->shape.bins};
+    return survey->tracks.antennas == 1 &&
+           bss_floor_in(&survey->floor, track->bins) >
+               WHOLE_PASSBAND * bss_floor_in(&survey->floor, everything);
+}
+
 static void hold_floor(bss_band_survey* survey)
 {
     memset(survey->held, 0, survey->shape.bins);
     for (size_t i = 0; i < survey->tracks.count; i++) {
         const bss_track* track = &survey->tracks.at[i];
-        if (track->used && track->time.end == BSS_STILL_ON) {
+        if (track->used && track->time.end == BSS_STILL_ON && !may_be_noise(survey, track)) {
             memset(survey->held + track->bins.first, true, bss_span_length(track->bins));
         }
     }
@@ -90,6 +125,13 @@ static void hold_floor(bss_band_survey* survey)
 
 static void detect(bss_band_survey* survey, int64_t end_block)
 {
+    const bss_span fresh = {survey->marked > 0 ? survey->marked * (int64_t)survey->shape.rows + 1
+                                               : 0,
+                            survey->waterfall.rows};
+    bss_waterfall_remove_dc(
+        &survey->waterfall,
+        (bss_span){whole_rows(survey, survey->marked).first, whole_rows(survey, end_block - 1).end},
+        fresh);
     for (int64_t block = survey->marked; block < end_block; block++) {
         if (bss_span_length(whole_rows(survey, block)) > 0) {
             bss_floor_measure(&survey->floor, &survey->waterfall, whole_rows(survey, block));
@@ -97,13 +139,24 @@ static void detect(bss_band_survey* survey, int64_t end_block)
     }
     hold_floor(survey);
     bss_floor_update(&survey->floor, survey->held);
+    /* Rarely while nothing is on, but always before the floor has forgotten the last time. */
+    const bool busy = survey->tracks.count > 0;
+    if (survey->marked == 0 || survey->floor.blocks % (busy ? 2 : BSS_FLOOR_MEMORY - 2) == 0) {
+        const int64_t end = whole_rows(survey, end_block - 1).end;
+        const bss_span rows = {end - 2 - PLATEAU_CELLS / (int64_t)survey->shape.bins, end};
+        bss_examine_plateaus(
+            &survey->floor, &survey->waterfall,
+            bss_span_overlap(rows,
+                             (bss_span){whole_rows(survey, next_block(survey) - 1).first, end}),
+            &survey->tuned);
+    }
     for (; survey->marked < end_block; survey->marked++) {
         bss_occupancy_mark(&survey->occupancy, &survey->waterfall, &survey->floor, survey->marked,
                            whole_rows(survey, survey->marked));
     }
 }
 
-static bss_tuned tune(bss_band_survey* survey, const bss_band* band)
+static bss_tuned tune(bss_band_survey* survey, const bss_occupied_band* band)
 {
     const int64_t hop = (int64_t)survey->waterfall.hop;
     const double looks_a_row = band->width / 2;
@@ -150,14 +203,58 @@ static bss_finding finding_of(const bss_source* source, const bss_tuned* tuned, 
 }
 
 /* Bands beside the wanted ones count too, or their sidelobes would pass for transmissions. */
-static bool matters(const bss_band_survey* survey, const bss_band* band, int64_t block)
+static bool matters(const bss_band_survey* survey, const bss_occupied_band* band, int64_t block)
 {
     const bss_span near = bss_span_widened(band->bins, 2 * bss_span_length(band->bins));
-    return (double)near.end > survey->low && (double)near.first < survey->high &&
+    return bss_band_survey_offset(survey, (double)near.end) > survey->low &&
+           bss_band_survey_offset(survey, (double)near.first) < survey->high &&
            (memchr(survey->held + band->bins.first, true, bss_span_length(band->bins)) ||
             bss_occupancy_any(&survey->occupancy, block > 0 ? block - 1 : 0, band->bins) ||
             bss_occupancy_any(&survey->occupancy, block, band->bins) ||
             bss_occupancy_any(&survey->occupancy, block + 1, band->bins));
+}
+
+/* Adds the band's findings after the first `found`, and returns how many it has. */
+static size_t resolve(bss_band_survey* survey, const bss_occupied_band* band, size_t found)
+{
+    const bss_tuned tuned = tune(survey, band);
+    if (tuned.signals.frames == 0 || !isfinite(tuned.unit)) {
+        return 0;
+    }
+    bss_sources sources = {survey->sources + found, 0, BSS_MOST_FINDINGS - found};
+    bss_tracks_expect(&survey->tracks, &tuned, &sources);
+    bss_resolve(&survey->resolver, &tuned, &sources);
+    bss_find_echoes(&survey->echo_finder, &survey->waterfall, &tuned, &sources);
+    bss_measure_spectra(&survey->profiler, &survey->waterfall, &survey->floor, &tuned, &sources);
+    for (size_t i = 0; i < sources.count; i++) {
+        survey->findings[found + i] =
+            finding_of(&sources.at[i], &tuned, survey->resolver.changes.step);
+    }
+    return sources.count;
+}
+
+/* Returns how many findings there are. A channel that a valley has cut in two is done again whole.
+ */
+static size_t resolve_bands(bss_band_survey* survey, int64_t block)
+{
+    bss_occupied_band bands[BSS_MOST_BANDS];
+    const bss_span blocks = {block > 0 ? block - 1 : 0, survey->marked};
+    const size_t count = bss_occupancy_bands(&survey->occupancy, &survey->floor, blocks, bands);
+    size_t found = 0;
+    size_t below = 0; /* of those, in the last band */
+    for (bss_occupied_band* band = bands; band < bands + count; band++) {
+        size_t here = matters(survey, band, block) ? resolve(survey, band, found) : 0;
+        if (below > 0 && bss_one_channel(survey->findings + found - below, below, here,
+                                         survey->waterfall.antennas)) {
+            *band =
+                bss_occupancy_join(&survey->occupancy, &survey->floor, band[-1].bins, band->bins);
+            found -= below;
+            here = resolve(survey, band, found);
+        }
+        found += here;
+        below = here;
+    }
+    return found;
 }
 
 void bss_band_survey_advance(bss_band_survey* survey)
@@ -167,30 +264,10 @@ void bss_band_survey_advance(bss_band_survey* survey)
     survey->block = (bss_span){block * frames, (block + 1) * frames};
     bss_tracks_forget(&survey->tracks, survey->block.first - frames);
     detect(survey, block + BSS_BLOCKS_AHEAD + 1);
-
-    bss_band bands[BSS_MOST_BANDS];
-    const bss_span blocks = {block > 0 ? block - 1 : 0, survey->marked};
-    const size_t count = bss_occupancy_bands(&survey->occupancy, &survey->floor, blocks, bands);
-    size_t found = 0;
-    for (const bss_band* band = bands; band < bands + count; band++) {
-        if (!matters(survey, band, block)) {
-            continue;
-        }
-        const bss_tuned tuned = tune(survey, band);
-        if (tuned.signals.frames == 0 || !isfinite(tuned.unit)) {
-            continue;
-        }
-        bss_sources sources = {survey->sources + found, 0, BSS_MOST_FINDINGS - found};
-        bss_tracks_expect(&survey->tracks, &tuned, &sources);
-        bss_resolve(&survey->resolver, &tuned, &sources);
-        bss_measure_spectra(&survey->profiler, &survey->waterfall, &survey->floor, &tuned,
-                            &sources);
-        for (size_t i = 0; i < sources.count; i++) {
-            survey->findings[found++] =
-                finding_of(&sources.at[i], &tuned, survey->resolver.changes.step);
-        }
+    if (!survey->frozen) {
+        const size_t found = resolve_bands(survey, block);
+        bss_tracks_update(&survey->tracks, survey->findings, found, survey->block);
     }
-    bss_tracks_update(&survey->tracks, survey->findings, found, survey->block);
 }
 
 double bss_band_survey_signature(const bss_band_survey* survey, const bss_track* track,

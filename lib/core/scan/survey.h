@@ -6,11 +6,13 @@
  *   floor, occupancy   which bands hold more than noise
  *   waterfall          tunes each of them
  *   resolver           who is on there, when, and from where
- *   profile            with what spectrum
+ *   echoes             which of them are copies of another
+ *   profile             with what spectrum
  *   tracks             joins that to what was known */
 #pragma once
 
 #include "detect/occupancy.h"
+#include "scan/echoes.h"
 #include "scan/profile.h"
 #include "scan/resolver.h"
 #include "scan/tracks.h"
@@ -42,12 +44,14 @@ typedef struct {
     bss_occupancy occupancy;
     bss_resolver resolver;
     bss_profiler profiler;
+    bss_echo_finder echo_finder;
     bss_tracks tracks;
 
-    double low, high; /* the bins that are wanted */
+    double low, high; /* the band that is wanted, in cycles a sample */
     bss_span input;   /* the samples that there are; set its end once that is known */
     bss_span block;   /* the samples last decided */
     int64_t marked;   /* blocks */
+    bool frozen;      /* the tracks stay as they are */
 
     bss_signals tuned;
     bss_source* sources;
@@ -58,12 +62,18 @@ typedef struct {
 void bss_band_survey_init(bss_band_survey* survey, bss_arena* arena, size_t antennas,
                           bss_survey_shape shape);
 
+/* Begins a new stream, with a shape no larger than the first. Transmitters keep their labels. */
+void bss_band_survey_restart(bss_band_survey* survey, bss_survey_shape shape);
+
 /* In cycles a sample. A bandwidth of 0 is everything. */
 void bss_band_survey_select(bss_band_survey* survey, double offset, double bandwidth);
 bool bss_band_survey_wants(const bss_band_survey* survey, const bss_track* track);
 
 /* Whether the waterfall lacks rows for the next block. */
 bool bss_band_survey_hungry(const bss_band_survey* survey);
+
+/* Adds the rows that it lacks, from signals that begin at sample `position`. */
+void bss_band_survey_feed(bss_band_survey* survey, const bss_signals* in, int64_t position);
 
 /* Decides the next block. */
 void bss_band_survey_advance(bss_band_survey* survey);

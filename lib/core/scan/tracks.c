@@ -11,6 +11,10 @@
  * by a band that held this share of it. */
 static const double LEAST_EXPECTED = 0.5;
 static const double LEAST_HOME_SHARE = 0.02;
+/* The SNR at which an echo cannot fail to show as one. */
+static const double CLEARLY_HEARD = 30;
+/* What is left after a deeper fall than this is something else. */
+static const double VANISHED = 1e-5;
 /* On one antenna, a transmitter is known by its frequency, and its power to within this factor. */
 static const double SAME_POWER = 1.6;
 
@@ -26,7 +30,7 @@ bss_tracks bss_tracks_take(bss_arena* arena, size_t antennas, size_t bins)
     return tracks;
 }
 
-static double power_in(const bss_track* track, bss_span bins)
+double bss_track_power_in(const bss_track* track, bss_span bins)
 {
     bins = bss_span_overlap(bins, track->bins);
     double sum = 0;
@@ -64,7 +68,7 @@ void bss_tracks_expect(const bss_tracks* tracks, const bss_tuned* tuned, bss_sou
     const bss_span window = {0, (int64_t)tuned->signals.frames};
     for (size_t i = 0; i < tracks->count && sources->count < sources->capacity; i++) {
         const bss_track* track = &tracks->at[i];
-        const double power = track->used ? power_in(track, tuned->bins) : 0;
+        const double power = track->used ? bss_track_power_in(track, tuned->bins) : 0;
         const bss_span frames = {(track->time.first - tuned->origin) / tuned->decimation,
                                  (track->time.end - tuned->origin) / tuned->decimation};
         if (power < LEAST_EXPECTED * noise || !bss_spans_meet(frames, window)) {
@@ -76,9 +80,10 @@ void bss_tracks_expect(const bss_tracks* tracks, const bss_tuned* tuned, bss_sou
         source->frames = bss_span_overlap(frames, window);
         source->belief = track->belief;
         source->belief.power = power / noise;
-        source->cohort = track->cohort;
+        source->cohort = track->is_echo ? 0 : track->cohort;
         source->cohort_looks = track->cohort_looks;
         source->track = (int)i;
+        source->given = !track->is_echo;
         source->share = power / track->power;
         for (size_t point = 0; point < bss_spectrum_points(tuned->slice); point++) {
             const int64_t bin = bss_point_bin(tuned->slice, point);
@@ -119,7 +124,7 @@ static void settle(bss_tracks* tracks, bss_track* track, const bss_finding* home
         track->belief.signature.at[c] *= bss_phasor(carg(turn));
     }
     track->cohort = home->source->cohort;
-    track->home_looks = fmax(home->looks, 1);
+
     track->cohort_looks = home->source->cohort_looks;
     if (track->time.end > block.first) {
         const bool ended = home->time.end < home->window.end - home->resolution / 4;
@@ -129,6 +134,9 @@ static void settle(bss_tracks* tracks, bss_track* track, const bss_finding* home
     clear_spectrum(track);
     track->bins = home->bins;
     add_spectrum(track, home);
+    const double width = bss_track_quantile(track, 0.95) - bss_track_quantile(track, 0.05);
+    track->home_looks = bss_clamp(
+        (double)bss_span_length(home->time) * width / (double)tracks->bins, 1, home->looks);
 }
 
 static size_t label_of(bss_tracks* tracks, const bss_track* track)
@@ -173,8 +181,10 @@ static void begin_track(bss_tracks* tracks, const bss_finding* finding, bss_span
     bss_track* track = &tracks->at[place];
     track->used = true;
     track->id = tracks->begun++;
+    track->is_echo = finding->source->echo_of != NULL;
+    track->parent = track->id;
     track->time = (bss_span){bss_span_overlap(finding->time, block).first, BSS_STILL_ON};
-    track->belief.signature = finding->source->belief.signature;
+    track->belief.signature = (bss_signature){{1}}; /* so its phase is the first antenna's */
     track->home = finding;
     settle(tracks, track, finding, block);
 }
@@ -188,7 +198,11 @@ static bss_track* expected_track(bss_tracks* tracks, const bss_finding* finding,
     }
     const bool outlives = tracks->at[index].time.end <= block.first &&
                           finding->time.end > block.first + 2 * finding->resolution;
-    return outlives ? NULL : &tracks->at[index];
+    const bool has_own_waveform = tracks->at[index].is_echo && !finding->source->echo_of &&
+                                  bss_source_power(finding->source) > CLEARLY_HEARD;
+    const bool has_vanished =
+        finding->power < VANISHED * finding->source->share * tracks->at[index].power;
+    return outlives || has_vanished || has_own_waveform ? NULL : &tracks->at[index];
 }
 
 static void continue_tracks(bss_tracks* tracks, const bss_finding* findings, size_t count,
@@ -214,14 +228,28 @@ static void continue_tracks(bss_tracks* tracks, const bss_finding* findings, siz
     }
 }
 
-static bss_track* parent_of(bss_tracks* tracks, const bss_finding* finding)
+static bss_track* whole_of(bss_tracks* tracks, const bss_finding* finding)
 {
     for (bss_track* track = tracks->at; track < tracks->at + tracks->count; track++) {
-        if (track->home && bss_is_part_of(finding, track, tracks->antennas)) {
+        if (track->home &&
+            bss_is_part_of(finding, track->home, track->bins, track->power, tracks->antennas)) {
             return track;
         }
     }
     return NULL;
+}
+
+static void find_parent(const bss_tracks* tracks, bss_track* echo)
+{
+    const bss_source* source = echo->home ? echo->home->source : NULL;
+    while (source && source->echo_of) {
+        source = source->echo_of;
+    }
+    for (const bss_track* track = tracks->at; track < tracks->at + tracks->count; track++) {
+        if (track != echo && track->home && track->home->source == source) {
+            echo->parent = track->id;
+        }
+    }
 }
 
 static void sort_by_power(bss_finding* findings, size_t count)
@@ -246,7 +274,7 @@ void bss_tracks_update(bss_tracks* tracks, bss_finding* findings, size_t count, 
         if (track && track->home == finding) {
             continue;
         }
-        track = track && track->home ? track : parent_of(tracks, finding);
+        track = track && track->home ? track : whole_of(tracks, finding);
         if (track) {
             add_spectrum(track, finding);
         } else if (finding->power > 0 && finding->time.first < block.end &&
@@ -257,8 +285,12 @@ void bss_tracks_update(bss_tracks* tracks, bss_finding* findings, size_t count, 
         }
     }
     for (bss_track* track = tracks->at; track < tracks->at + tracks->count; track++) {
-        if (track->used && track->id >= first_new) {
+        if (track->used && track->is_echo) {
+            find_parent(tracks, track);
+        } else if (track->used && track->id >= first_new) {
+            const size_t labels = tracks->labels;
             track->transmitter = label_of(tracks, track);
+            track->is_stranger = tracks->labels > labels;
         }
     }
 }

@@ -11,7 +11,10 @@ typedef struct {
     bool used;
     uint64_t id;
     size_t transmitter;
-    bss_span time; /* input samples; it ends at BSS_STILL_ON until its end has been seen */
+    bool is_stranger; /* the first with that label */
+    bool is_echo;     /* then it is nulled for others, but not given out */
+    uint64_t parent;  /* the id of the track that it is an echo of */
+    bss_span time;    /* input samples; it ends at BSS_STILL_ON until its end has been seen */
 
     /* Its signature is for the antennas after their gains. */
     bss_belief belief;
@@ -64,6 +67,8 @@ void bss_tracks_update(bss_tracks* tracks, bss_finding* findings, size_t count, 
 
 /* Frees the tracks that ended by this sample. */
 void bss_tracks_forget(bss_tracks* tracks, int64_t before);
+
+double bss_track_power_in(const bss_track* track, bss_span bins);
 
 /* The bin, with its fraction, below which this share of a track's power lies. */
 double bss_track_quantile(const bss_track* track, double share);

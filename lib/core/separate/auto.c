@@ -11,6 +11,7 @@
 #define EACH_CANDIDATE(row) \
     row(fading) /* moving transmitters, whose paths fade */ \
     row(sparse) /* more chirps or hoppers than antennas */ \
+    row(band) /* channels across a band, or transmitters that key up and down */ \
     row(psk) /* more PSK signals than antennas */ \
     /* end of the table */
 // clang-format on

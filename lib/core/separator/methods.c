@@ -8,6 +8,7 @@
 #define EACH_METHOD(row) \
     row(auto) \
     row(kde) \
+    row(band) \
     row(mle) \
     row(infomax) \
     row(fastica) \

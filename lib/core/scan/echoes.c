@@ -1,0 +1,118 @@
+/* SPDX-License-Identifier: GPL-3.0-or-later */
+#include "scan/echoes.h"
+
+#include "base/numbers.h"
+
+enum { PIECE_ROWS = 16, MOST_POINTS = 32, MOST_PIECES = 4 };
+
+/* Mean squared coherence over the echo's band. Chance gives about 0.1 in a piece, and two carriers
+ * that hardly beat add as much again. */
+static const double COHERENT = 0.45;
+/* An echo may show this many independent samples outside its source. */
+static const double OVERHANG = 32;
+
+bss_echo_finder bss_echo_finder_take(bss_arena* arena)
+{
+    const size_t cells = (size_t)PIECE_ROWS * MOST_POINTS;
+    return (bss_echo_finder){bss_sample_kernels_select(), bss_product_kernels_select(),
+                             bss_signals_take(arena, BSS_COMPLEX, 2, cells),
+                             bss_signals_take(arena, BSS_COMPLEX, 2, cells)};
+}
+
+/* Rows that each pass one of the pair and null all else that is on. False if there are none. */
+static bool isolate(const bss_sources* sources, const size_t pair[2], bss_span frames, size_t size,
+                    bss_matrix* rows)
+{
+    bss_mixture mixture;
+    bss_matrix inverse;
+    bss_sources_mixture(sources, frames, &mixture);
+    bss_mixture_saturate(&mixture);
+    bss_mixture_invert(&mixture, size, &inverse);
+    bss_matrix_zero(rows, 2, size);
+    for (size_t k = 0; k < mixture.count; k++) {
+        const size_t source = mixture.members[k].source;
+        bss_signature weights;
+        bss_member_weights(&mixture.members[k], &inverse, &weights);
+        bss_signature_normalise(&weights, size);
+        for (size_t c = 0; c < size && (source == pair[0] || source == pair[1]); c++) {
+            BSS_AT(rows, source == pair[1], c) = conj(weights.at[c]);
+        }
+    }
+    return mixture.count <= size;
+}
+
+typedef struct {
+    double sum, weight;
+} coherence;
+
+/* Each frequency at which the first output stands above the noise counts alike, however strong. */
+static void add_piece(bss_echo_finder* finder, const bss_stft* transform, const bss_matrix* rows,
+                      const bss_signals* in, double noise, coherence* total)
+{
+    const size_t points = transform->bins;
+    const bss_signals out = bss_signals_mix(finder->samples, rows, in, NULL, &finder->outputs);
+    _Alignas(64) float complex sums[3][MOST_POINTS] = {0};
+    for (size_t i = 0; i < 2; i++) {
+        bss_stft_analyse(transform, BSS_COMPLEX, out.at[i], points / 2, PIECE_ROWS,
+                         (float complex*)finder->spectra.at[i]);
+    }
+    for (size_t i = 0; i < 3; i++) {
+        finder->products->add_cross_spectra(finder->spectra.at[i == 1], finder->spectra.at[i > 0],
+                                            PIECE_ROWS, points, (float*)sums[i]);
+    }
+    for (size_t f = 0; f < points; f++) {
+        const double own = crealf(sums[0][f]);
+        const double clean = own - noise * PIECE_ROWS;
+        if (clean > noise * PIECE_ROWS / 2 && crealf(sums[1][f]) > 0) {
+            total->sum += bss_power(sums[2][f]) / (own * crealf(sums[1][f])) * clean / own;
+            total->weight += pow(clean / own, 2);
+        }
+    }
+}
+
+static bool is_echo(bss_echo_finder* finder, const bss_waterfall* waterfall, const bss_tuned* tuned,
+                    const bss_sources* sources, const size_t pair[2])
+{
+    const bss_span frames =
+        bss_span_overlap(sources->at[pair[0]].frames, sources->at[pair[1]].frames);
+    const int64_t length = bss_span_length(frames);
+    const bool ample =
+        length >= PIECE_ROWS * MOST_POINTS && bss_slice_size(tuned->slice) >= MOST_POINTS;
+    const bss_stft* transform =
+        bss_waterfall_transform(waterfall, ample ? MOST_POINTS : BSS_NARROWEST_SLICE);
+    const int64_t piece = (PIECE_ROWS + 1) * (int64_t)transform->bins / 2;
+    const double noise =
+        (double)bss_slice_size(tuned->slice) / (double)bss_span_length(tuned->bins);
+    const int64_t stride = length > MOST_PIECES * piece ? length / MOST_PIECES : piece;
+    coherence total = {0, 0};
+    for (int64_t first = frames.first; first + piece <= frames.end; first += stride) {
+        bss_matrix rows;
+        if (isolate(sources, pair, (bss_span){first, first + piece}, tuned->signals.count, &rows)) {
+            const bss_signals in = bss_signals_part(&tuned->signals, first, piece);
+            add_piece(finder, transform, &rows, &in, noise, &total);
+        }
+    }
+    return total.sum > COHERENT * total.weight;
+}
+
+void bss_find_echoes(bss_echo_finder* finder, const bss_waterfall* waterfall,
+                     const bss_tuned* tuned, bss_sources* sources)
+{
+    const int64_t overhang = (int64_t)(OVERHANG / tuned->worth);
+    for (size_t weak = 0; weak < sources->count; weak++) {
+        bss_source* echo = &sources->at[weak];
+        echo->echo_of = NULL;
+        for (size_t strong = 0; strong < sources->count && tuned->signals.count > 1; strong++) {
+            const bss_source* source = &sources->at[strong];
+            const bss_span reach = bss_span_widened(source->frames, overhang);
+            /* One that is being given out already stays the source, whichever is now stronger. */
+            const bool outranks =
+                source->given == echo->given ? source->energy > echo->energy : source->given;
+            if (outranks && !echo->echo_of && reach.first <= echo->frames.first &&
+                echo->frames.end <= reach.end &&
+                is_echo(finder, waterfall, tuned, sources, (const size_t[2]){weak, strong})) {
+                echo->echo_of = source;
+            }
+        }
+    }
+}

@@ -1,0 +1,184 @@
+/* SPDX-License-Identifier: GPL-3.0-or-later */
+#include "scan/evidence.h"
+
+#include "base/numbers.h"
+
+/* Ratios of power. A transmission counts if its SNR in its own band is worth having. A fixed
+ * combiner serves it if it gives plenty, or no more than 3 dB less. */
+static const double WORTH_HAVING = 8;
+static const double PLENTY = 100;
+static const double CLEAR_GAIN = 2;
+/* Independent samples: less may be a glitch. */
+static const double LEAST_LOOKS = 100;
+static const double BEYOND_ANY_RADIO = 1e7;
+
+static bss_span core_of(const bss_track* track)
+{
+    return (bss_span){llround(bss_track_quantile(track, 0.02)),
+                      llround(bss_track_quantile(track, 0.98)) + 1};
+}
+
+static double own_snr(const bss_band_survey* survey, const bss_track* track)
+{
+    return track->power /
+           bss_floor_in(&survey->floor, bss_span_overlap(core_of(track), track->bins));
+}
+
+static bool counts(const bss_band_survey* survey, const bss_track* track)
+{
+    return track->used && !track->is_echo && track->home_looks > LEAST_LOOKS &&
+           bss_spans_meet(track->time, survey->block) && own_snr(survey, track) > WORTH_HAVING;
+}
+
+/* Whether the track has an edge there, inside the block and away from the input's own ends. */
+static bool is_edge(const bss_band_survey* survey, const bss_track* track, int64_t at)
+{
+    const bss_span inside = bss_span_widened(survey->input, -2 * track->home->resolution);
+    return bss_span_holds(bss_span_overlap(survey->block, inside), at);
+}
+
+/* Whether another track on its frequency begins at that moment, or any other ends there. */
+static bool has_company(const bss_band_survey* survey, const bss_track* track, int64_t at,
+                        bool or_ends)
+{
+    const bss_tracks* tracks = &survey->tracks;
+    const bss_span moment = bss_span_widened((bss_span){at, at}, track->home->resolution);
+    for (const bss_track* other = tracks->at; other < tracks->at + tracks->count; other++) {
+        if (other != track && other->used && other->home &&
+            (or_ends || bss_spans_meet(other->bins, track->bins)) &&
+            (bss_span_holds(moment, other->home->time.first) ||
+             (or_ends && bss_span_holds(moment, other->time.end)))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Hops and pulses are too short for their directions to be known, and would wander among ports. */
+static bool mostly_brief(const bss_tracks* tracks)
+{
+    int balance = 0;
+    for (const bss_track* track = tracks->at; track < tracks->at + tracks->count; track++) {
+        balance += !track->used ? 0 : track->home_looks < LEAST_LOOKS ? 1 : -1;
+    }
+    return balance > 0;
+}
+
+bool bss_band_is_keyed(const bss_band_survey* survey)
+{
+    const bss_tracks* tracks = &survey->tracks;
+    for (const bss_track* track = tracks->at; track < tracks->at + tracks->count; track++) {
+        for (int i = 0; i < 2 && counts(survey, track) && track->home; i++) {
+            const int64_t at = i == 0 ? track->home->time.first : track->time.end;
+            if (is_edge(survey, track, at) && !has_company(survey, track, at, true)) {
+                return !mostly_brief(tracks);
+            }
+        }
+    }
+    return false;
+}
+
+bool bss_band_is_disturbed(const bss_band_survey* survey)
+{
+    const bss_tracks* tracks = &survey->tracks;
+    const bss_floor* floor = &survey->floor;
+    if (floor->failed_at > 0 && floor->blocks <= floor->failed_at + BSS_BLOCKS_AHEAD) {
+        return true;
+    }
+    size_t together = 0;
+    size_t alone = 0;
+    for (const bss_track* track = tracks->at; track < tracks->at + tracks->count; track++) {
+        if (!track->used || !track->home) {
+            continue;
+        }
+        if (own_snr(survey, track) > (track->is_echo ? WORTH_HAVING : BEYOND_ANY_RADIO)) {
+            return true;
+        }
+        const int64_t start = track->home->time.first;
+        if (track->home_looks > LEAST_LOOKS && is_edge(survey, track, start)) {
+            *(track->is_stranger && has_company(survey, track, start, false) ? &together
+                                                                             : &alone) += 1;
+        }
+    }
+    /* In busy traffic some begin together by chance. */
+    return together > alone;
+}
+
+/* Its SINR from one combiner for the whole band, or from one for its own band alone. */
+static double fixed_sinr(const bss_band_survey* survey, const bss_track* track, bss_span bins)
+{
+    const bss_tracks* tracks = &survey->tracks;
+    bss_mixture others = {.noise = bss_floor_in(&survey->floor, bins)};
+    for (const bss_track* other = tracks->at; other < tracks->at + tracks->count; other++) {
+        if (other != track && other->used && bss_spans_meet(other->time, track->time) &&
+            others.count < BSS_MOST_AT_ONCE) {
+            others.members[others.count++] = (bss_member){.signature = other->belief.signature,
+                                                          .power = bss_track_power_in(other, bins)};
+        }
+    }
+    bss_matrix inverse;
+    bss_mixture_invert(&others, tracks->antennas, &inverse);
+    const bss_member member = {.signature = track->belief.signature, .power = track->power};
+    return bss_member_sinr(&member, &inverse);
+}
+
+bool bss_band_has_channels(const bss_band_survey* survey)
+{
+    const bss_tracks* tracks = &survey->tracks;
+    const bss_span everything = {0, (int64_t)survey->shape.bins};
+    bss_span common = everything;
+    bool gains = false;
+    for (const bss_track* track = tracks->at; track < tracks->at + tracks->count; track++) {
+        if (counts(survey, track)) {
+            const bss_span own = bss_span_overlap(core_of(track), track->bins);
+            const double fixed = fixed_sinr(survey, track, everything);
+            gains =
+                gains || (fixed < PLENTY && fixed_sinr(survey, track, own) > CLEAR_GAIN * fixed);
+            common = bss_span_overlap(
+                common, bss_span_widened(track->bins, 2 + bss_span_length(track->bins) / 4));
+        }
+    }
+    return gains && !mostly_brief(tracks) && bss_span_length(common) == 0;
+}
+
+double bss_band_narrowest(const bss_band_survey* survey)
+{
+    const bss_tracks* tracks = &survey->tracks;
+    double narrowest = INFINITY;
+    for (const bss_track* track = tracks->at; track < tracks->at + tracks->count; track++) {
+        if (counts(survey, track)) {
+            narrowest =
+                fmin(narrowest, (double)bss_span_length(track->bins) / (double)survey->shape.bins);
+        }
+    }
+    return narrowest;
+}
+
+void bss_fixed_unmixing(const bss_matrix* mixing, const bool* on, double noise,
+                        bss_matrix* unmixing)
+{
+    const size_t antennas = mixing->rows;
+    bss_matrix_zero(unmixing, mixing->columns, antennas);
+    for (size_t wanted = 0; wanted < mixing->columns; wanted++) {
+        bss_mixture mixture = {.noise = noise};
+        size_t place = 0;
+        for (size_t k = 0; k < mixing->columns; k++) {
+            place = k == wanted ? mixture.count : place;
+            bss_member* member = &mixture.members[mixture.count];
+            for (size_t c = 0; c < antennas; c++) {
+                member->signature.at[c] = BSS_AT(mixing, c, k);
+            }
+            member->power = 1;
+            mixture.count += on[k] || k == wanted;
+        }
+        if (noise > 0 && bss_matrix_column_power(mixing, wanted) > 0) {
+            bss_matrix inverse;
+            bss_signature weights;
+            bss_mixture_invert(&mixture, antennas, &inverse);
+            bss_member_weights(&mixture.members[place], &inverse, &weights);
+            for (size_t c = 0; c < antennas; c++) {
+                BSS_AT(unmixing, wanted, c) = conj(weights.at[c]);
+            }
+        }
+    }
+}

@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-3.0-or-later */
+/* Whether a band is better served by the survey than by one fixed combiner for each source. */
+#pragma once
+
+#include "scan/combiner.h"
+
+/* Some transmission keys up or down, on its own, inside the block just decided. */
+bool bss_band_is_keyed(const bss_band_survey* survey);
+
+/* The block shows what the steady model is better at: an echo, an antenna that fails, or several
+ * sources that begin in the same moment, as they seem to when a channel  slips. */
+bool bss_band_is_disturbed(const bss_band_survey* survey);
+
+/* The block has transmissions on different frequencies, and one of them gains clearly from being
+ * filtered. That holds whenever they outnumber the antennas. */
+bool bss_band_has_channels(const bss_band_survey* survey);
+
+/* In cycles a sample; infinity if there is no transmission. */
+double bss_band_narrowest(const bss_band_survey* survey);
+
+/* The fixed combiners that come nearest: sources x antennas, for these signatures of unit sources.
+ */
+void bss_fixed_unmixing(const bss_matrix* mixing, const bool* on, double noise,
+                        bss_matrix* unmixing);

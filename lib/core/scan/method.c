@@ -1,0 +1,283 @@
+/* SPDX-License-Identifier: GPL-3.0-or-later */
+#include "scan/method.h"
+
+#include "base/numbers.h"
+#include "base/status.h"
+#include "scan/evidence.h"
+
+#include <stdio.h>
+#include <string.h>
+
+/* The lag, which leaves a little of a tenth of a second for the alignment; and the lag for a stream
+ * of unknown rate, at which a band of a two-hundredth of it is ten bins wide. */
+static const double LAG_SECONDS = 0.098;
+static const double USUAL_LAG_FRAMES = 1e5;
+/* An output's gain stays put until its power is off by this factor, then moves this much a block.
+ */
+static const double LEVEL_SLACK = 2;
+static const double LEVEL_STEP = 1.1;
+static const double FIDELITY_FORGETTING = 0.8; /* a block */
+
+void bss_band_method_start(bss_band_method* self, bss_survey_shape shape, uint64_t position,
+                           const bss_ports* ports)
+{
+    bss_band_survey_restart(&self->survey, shape);
+    bss_switchboard_restart(&self->board, ports);
+    self->origin = position;
+    self->last_needed = 0;
+    self->started = true;
+}
+
+void bss_band_method_ports(const bss_band_method* self, bss_ports* ports)
+{
+    const bss_switchboard* board = &self->board;
+    const int64_t now = bss_span_overlap(self->survey.block, self->survey.input).end;
+    ports->count = board->count;
+    bss_matrix_zero(&ports->signatures, board->antennas, board->count);
+    for (size_t i = 0; i < board->count; i++) {
+        const bss_port* port = &board->at[i];
+        ports->heard[i] = port->track > 0 && port->free_from >= now;
+        for (size_t c = 0; c < board->antennas; c++) {
+            BSS_AT(&ports->signatures, c, i) = port->last.signature.at[c] * conj(port->turn) *
+                                               sqrt(port->last.power * (double)board->antennas);
+        }
+    }
+}
+
+static void announce(const bss_band_method* self, const char* name, int64_t sample, size_t index)
+{
+    const bss_identity* who = &self->board.who[index];
+    bss_fields fields;
+    fields.count = 0;
+    bss_add_number(&fields, "frequency", who->offset);
+    bss_add_number(&fields, "bandwidth", who->bandwidth);
+    bss_add_integer(&fields, "transmitter", (int64_t)self->survey.tracks.at[index].transmitter);
+    bss_announce(&self->listener, name, self->origin + (uint64_t)sample, self->board.port_of[index],
+                 &fields);
+}
+
+static void set_gain(bss_level* level, const bss_band_survey* survey, const bss_track* track,
+                     const bss_port* port, bool is_new)
+{
+    const double unit = sqrt((double)survey->shape.bins / track->power);
+    if (is_new) {
+        *level = (bss_level){.gain = unit * port->turn};
+    }
+    const double power = bss_power(level->gain) / (unit * unit);
+    if (fabs(log(power)) > log(LEVEL_SLACK)) {
+        level->gain *= power > 1 ? fmin(1 / LEVEL_STEP, LEVEL_SLACK / sqrt(power)) : LEVEL_STEP;
+    }
+}
+
+/* Adds the block's samples of one track to an output. */
+static void render(bss_band_method* self, const bss_track* track, bss_level* level, float* out,
+                   size_t frames)
+{
+    const bss_band_survey* survey = &self->survey;
+    const size_t bins = survey->shape.bins;
+    const bss_span slice = bss_slice_around(&survey->waterfall, track->bins);
+    const bss_span kept = bss_span_overlap(slice, (bss_span){0, (int64_t)bins});
+    const bss_fidelity now = bss_combine_track(&self->combiner, survey, track, slice, level->gain);
+    level->fidelity.signal = FIDELITY_FORGETTING * level->fidelity.signal + now.signal;
+    level->fidelity.error = FIDELITY_FORGETTING * level->fidelity.error + now.error;
+
+    memset(self->row, 0, bins * sizeof(float complex));
+    memset(self->samples, 0, (survey->shape.rows + 2) * bins / 2 * sizeof(float complex));
+    for (size_t row = 0; row <= survey->shape.rows; row++) {
+        const float complex* cells = self->combiner.rows + row * bss_slice_size(slice);
+        memcpy(self->row + kept.first, cells + (kept.first - slice.first),
+               bss_span_length(kept) * sizeof(float complex));
+        bss_stft_synthesise(bss_waterfall_transform(&survey->waterfall, bins), self->row, 1,
+                            self->samples + row * bins / 2);
+    }
+    self->combiner.kernels->add_scaled(BSS_COMPLEX, (float complex*)out, self->samples + bins / 2,
+                                       1, frames);
+}
+
+static void deliver(bss_band_method* self, size_t index, bool is_new, const bss_window* window,
+                    size_t frames)
+{
+    const bss_band_survey* survey = &self->survey;
+    const bss_track* track = &survey->tracks.at[index];
+    const int port = self->board.port_of[index];
+    const bss_span block = {survey->block.first, survey->block.first + (int64_t)frames};
+    set_gain(&self->levels[index], survey, track, &self->board.at[port], is_new);
+    render(self, track, &self->levels[index], window->out[port], frames);
+    self->sinr_db[port] = bss_fidelity_db(self->levels[index].fidelity);
+    if (is_new) {
+        announce(self, "key_up", bss_span_overlap(track->time, block).first, index);
+    }
+    if (bss_span_holds(block, track->time.end - 1)) {
+        announce(self, "key_down", track->time.end - 1, index);
+    }
+}
+
+static size_t step(void* state, const bss_window* window)
+{
+    bss_band_method* self = state;
+    bss_band_survey* survey = &self->survey;
+    if (!self->started) {
+        bss_band_method_start(self, self->finest, window->position, &(bss_ports){0});
+    }
+    const int64_t position = (int64_t)(window->position - self->origin);
+    const bss_signals in =
+        bss_signals_view(BSS_COMPLEX, window->in, self->board.antennas, window->frames);
+    if (window->last) {
+        survey->input.end = position + (int64_t)window->frames;
+    }
+    if (window->break_at != UINT64_MAX) {
+        bss_floor_restart(&survey->floor, survey->shape.bins);
+    }
+    bss_band_survey_feed(survey, &in, position);
+    bss_band_survey_advance(survey);
+    self->yielded = self->yields && !survey->frozen && bss_band_is_disturbed(survey) &&
+                    !bss_band_has_channels(survey);
+    if (self->yielded) {
+        self->resumes_at = window->position + bss_block_frames(survey->shape);
+        survey->block.end = survey->block.first;
+        return 0;
+    }
+
+    bool connected[BSS_MOST_TRACKS];
+    bss_switchboard_update(&self->board, survey, connected);
+    const size_t frames = bss_min(bss_block_frames(survey->shape), window->frames);
+    for (size_t port = 0; port < self->board.count; port++) {
+        memset(window->out[port], 0, frames * sizeof(float complex));
+    }
+    for (size_t i = 0; i < survey->tracks.count; i++) {
+        if (self->board.port_of[i] != BSS_NO_PORT) {
+            deliver(self, i, connected[i], window, frames);
+        }
+    }
+    return frames;
+}
+
+static size_t need(const void* state)
+{
+    const bss_band_method* self = state;
+    return bss_survey_lag(self->started ? self->survey.shape : self->finest);
+}
+
+static size_t outputs(const void* state)
+{
+    return ((const bss_band_method*)state)->board.count;
+}
+
+static void warn(bss_band_method* self, bss_fields* fields)
+{
+    const bss_switchboard* board = &self->board;
+    const double scale = self->rate > 0 ? self->rate : 1;
+    if (board->left_out > 0 && bss_switchboard_pins(board) < board->capacity) {
+        snprintf(
+            self->warning, sizeof self->warning,
+            "all %zu outputs were in use, so transmissions were left out, the last at %+.6g %s: "
+            "ask for more outputs, or choose a band",
+            board->count, board->missed.offset * scale, self->rate > 0 ? "Hz" : "cycles a sample");
+        bss_add_text(fields, "warning", self->warning);
+    }
+}
+
+static void report(void* state, bss_fields* fields)
+{
+    bss_band_method* self = state;
+    const size_t count = self->board.count;
+    const double noise = bss_floor_median(&self->survey.floor);
+    bss_ports ports;
+    bss_band_method_ports(self, &ports);
+    bss_matrix_copy(&self->mixing, &ports.signatures);
+    bss_fixed_unmixing(&self->mixing, ports.heard, noise, &self->unmixing);
+    int64_t active = 0;
+    for (size_t i = 0; i < count; i++) {
+        const bss_port* port = &self->board.at[i];
+        self->offsets[i] = port->last.bandwidth > 0 ? port->last.offset : NAN;
+        self->bandwidths[i] = port->last.bandwidth > 0 ? port->last.bandwidth : NAN;
+        active += ports.heard[i];
+    }
+    bss_add_text(fields, "method", "band");
+    bss_add_integer(fields, "sources", (int64_t)count);
+    bss_add_integer(fields, "active", active);
+    bss_add_integer(fields, "left_out", (int64_t)self->board.left_out);
+    bss_add_number(fields, "noise", noise);
+    bss_add_numbers(fields, "sinr_db", self->sinr_db, count);
+    bss_add_numbers(fields, "offsets", self->offsets, count);
+    bss_add_numbers(fields, "bandwidths", self->bandwidths, count);
+    bss_add_matrix(fields, "mixing", self->mixing.at, self->board.antennas, count);
+    bss_add_matrix(fields, "unmixing", self->unmixing.at, count, self->board.antennas);
+    warn(self, fields);
+}
+
+static bool control(void* state, const bss_command* command)
+{
+    bss_band_method* self = state;
+    switch (command->kind) {
+    case BSS_FREEZE:
+    case BSS_RESUME:
+        self->survey.frozen = command->kind == BSS_FREEZE;
+        return true;
+    case BSS_RESET:
+        self->started = self->survey.frozen = false;
+        bss_switchboard_forget(&self->board);
+        return true;
+    case BSS_SET_BAND:
+        bss_band_survey_select(&self->survey, command->offset, command->bandwidth);
+        self->selective = command->bandwidth > 0;
+        self->board.changed = true;
+        return true;
+    case BSS_PIN:
+        if (command->output < self->board.capacity) {
+            bss_switchboard_pin(&self->board, command);
+        }
+        return command->output < self->board.capacity;
+    }
+    return false;
+}
+
+bss_band_method* bss_band_method_take(const bss_separator_config* config, bss_arena* arena,
+                                      bss_stage* stage)
+{
+    bss_band_method* self = BSS_TAKE(arena, bss_band_method, 1);
+    if (!self) {
+        return NULL;
+    }
+    const bss_survey_shape shape =
+        bss_survey_shape_within(config->rate > 0 ? LAG_SECONDS * config->rate : USUAL_LAG_FRAMES);
+    self->rate = config->rate;
+    self->listener = config->listener;
+    self->finest = shape;
+    self->board.antennas = config->channels;
+    self->board.count = config->sources;
+    self->board.capacity = config->sources ? config->sources : BSS_MAX_SOURCES;
+    self->combiner = bss_combiner_take(arena, config->channels, shape);
+    self->row = BSS_TAKE(arena, float complex, shape.bins);
+    self->samples = bss_arena_take_raw(arena, (BSS_MOST_BLOCK_ROWS + 2) * shape.bins / 2,
+                                       sizeof(float complex));
+    bss_band_survey_init(&self->survey, arena, config->channels, shape);
+    for (size_t i = 0; i < BSS_MAX_SOURCES; i++) {
+        self->sinr_db[i] = NAN;
+    }
+    *stage = (bss_stage){.state = self,
+
+                         .reach = bss_survey_lag(shape),
+                         .hop = bss_block_frames(shape),
+                         .capacity = self->board.capacity,
+                         .need = need,
+                         .step = step,
+                         .outputs = outputs,
+                         .report = report,
+                         .control = control};
+    return arena->failed ? NULL : self;
+}
+
+static bss_status create(const bss_separator_config* config, const bss_value* values,
+                         bss_arena* arena, bss_stage* stage, bss_error* error)
+{
+    (void)values;
+    if (config->type != BSS_COMPLEX) {
+        return bss_fail(error, BSS_BAD_ARGUMENT, "the method 'band' needs complex samples");
+    }
+    return bss_band_method_take(config, arena, stage) ? BSS_OK : bss_out_of_memory(error);
+}
+
+const bss_method bss_method_band = {
+    {"band", "every transmission across a band, steady or keyed, on an output of its own", NULL},
+    create};

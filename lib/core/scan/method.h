@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: GPL-3.0-or-later */
+/* The method "band": the survey's transmissions, each back on a port at the full rate. */
+#pragma once
+
+#include "scan/combiner.h"
+#include "scan/ports.h"
+
+/* What has gone out of one track. */
+typedef struct {
+    double complex gain;
+    bss_fidelity fidelity;
+} bss_level;
+
+typedef struct {
+    double rate; /* 0 if unknown */
+    bss_listener listener;
+    bss_survey_shape finest;
+    bss_band_survey survey;
+    bss_combiner combiner;
+    bss_switchboard board;
+    bss_level levels[BSS_MOST_TRACKS];
+    float complex *row, *samples;
+
+    bool started;
+    uint64_t origin; /* where the survey's sample 0 is in the stream */
+    bool selective;  /* a band has been set */
+    bool yields;     /* to the steady model, in place of a block that is disturbed */
+    bool yielded;
+    uint64_t resumes_at; /* in the stream, after that */
+    int64_t last_needed; /* the end of the last block that fixed combiners would not have served */
+
+    bss_matrix mixing, unmixing;
+
+    double sinr_db[BSS_MAX_SOURCES], offsets[BSS_MAX_SOURCES], bandwidths[BSS_MAX_SOURCES];
+    char warning[256];
+} bss_band_method;
+
+/* NULL when memory runs out. */
+bss_band_method* bss_band_method_take(const bss_separator_config* config, bss_arena* arena,
+                                      bss_stage* stage);
+
+/* The stream goes on at `position`, from these ports. */
+void bss_band_method_start(bss_band_method* self, bss_survey_shape shape, uint64_t position,
+                           const bss_ports* ports);
+
+void bss_band_method_ports(const bss_band_method* self, bss_ports* ports);
