@@ -161,7 +161,7 @@ static void measure_tile(bss_floor* floor, const bss_waterfall* waterfall, bss_s
     const size_t entries = floor->antennas * floor->antennas;
     const size_t width = floor->width;
     const double looks = CELL_WORTH * (double)(bss_span_length(rows) * width);
-    bool heard[BSS_MOST_FLOOR_GROUPS];
+    bool heard[BSS_MOST_FLOOR_GROUPS] = {false};
     double totals[BSS_MAX_CHANNELS] = {0};
     for (size_t g = 0; g < floor->groups; g++) {
         double complex* matrix = floor->covariances + g * entries;

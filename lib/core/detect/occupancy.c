@@ -214,22 +214,20 @@ static size_t split_run(const bss_occupancy* occupancy, const bss_floor* floor, 
     return count;
 }
 
-size_t bss_occupancy_bands(bss_occupancy* occupancy, const bss_floor* floor, bss_span blocks,
-                           bss_occupied_band bands[BSS_MOST_BANDS])
+size_t bss_occupancy_bands(bss_occupancy* occupancy, const bss_floor* floor, bss_span blocks, bss_span bins, bss_occupied_band bands[BSS_MOST_BANDS])
 {
-    const int64_t bins = (int64_t)occupancy->bins;
     size_t count = 0;
     sum_blocks(occupancy, floor, blocks);
-    for (bss_span run = {0, 0}; run.first < bins; run.first = run.end + 1) {
-        for (run.end = run.first; run.end < bins && occupancy->looks[run.end] > 0;) {
+    for (bss_span run = bins; run.first < bins.end; run.first = run.end + 1) {
+        for (run.end = run.first; run.end < bins.end && occupancy->looks[run.end] > 0;) {
             run.end++;
         }
         smooth_run(occupancy, run);
         count = split_run(occupancy, floor, run, bands, count);
     }
     for (size_t i = 0; i < count; i++) {
-        const bss_span free = {i > 0 ? bands[i - 1].bins.end : 0,
-                               i + 1 < count ? bands[i + 1].bins.first : bins};
+        const bss_span free = {i > 0 ? bands[i - 1].bins.end : bins.first,
+                               i + 1 < count ? bands[i + 1].bins.first : bins.end};
         bands[i].bins = bss_span_overlap(free, bss_span_widened(bands[i].bins, GUARD_BINS));
     }
     return count;

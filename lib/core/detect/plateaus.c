@@ -4,6 +4,8 @@
 #include "base/numbers.h"
 #include "detect/changes.h"
 
+#include <limits.h>
+
 /* Shares of the band, each tried in turn. What is wider than the last is taken for noise. */
 static const double WIDTHS[] = {0.18, 0.36, 0.72};
 /* A plateau's least height over its surroundings, as a ratio of powers. */
@@ -37,11 +39,12 @@ static waveform weakest_direction(const bss_floor* floor, const bss_waterfall* w
     double values[BSS_MAX_CHANNELS];
     bss_signals_correlate(floor->kernels, &tuned, &tuned, &vectors);
     bss_matrix_eigen(&vectors, values, &vectors);
-    const size_t last = tuned.count - 1;
+    const size_t dead = floor->dead == UINT_MAX ? 0 : (size_t)__builtin_popcount(floor->dead);
+    const size_t last = tuned.count - 1 - dead;
     double fourth = 0;
     for (size_t n = 0; n < tuned.frames; n++) {
         double complex output = 0;
-        for (size_t c = 0; c <= last; c++) {
+        for (size_t c = 0; c < tuned.count; c++) {
             output += conj(BSS_AT(&vectors, c, last)) * ((const float complex*)tuned.at[c])[n];
         }
         fourth += bss_power(output) * bss_power(output);

@@ -37,6 +37,7 @@ void bss_waterfall_restart(bss_waterfall* waterfall, size_t bins)
     waterfall->rows = 0;
     for (size_t c = 0; c < waterfall->antennas; c++) {
         waterfall->dc[c] = (bss_dc){.memory = DC_MEMORY_ROWS};
+        waterfall->delays[c] = 0;
     }
     for (size_t n = 0; n < bins; n++) {
         waterfall->spectrum[n] = 1;
@@ -49,24 +50,30 @@ void bss_waterfall_restart(bss_waterfall* waterfall, size_t bins)
     }
 }
 
-void bss_waterfall_add(bss_waterfall* waterfall, const bss_signals* in, ptrdiff_t from)
+int64_t bss_waterfall_need(const bss_waterfall* waterfall)
+{
+    double latest = 0;
+    for (size_t c = 0; c < waterfall->antennas; c++) {
+        latest = fmax(latest, waterfall->delays[c]);
+    }
+    return (waterfall->rows + 1) * (int64_t)waterfall->hop + llround(latest);
+}
+
+void bss_waterfall_add(bss_waterfall* waterfall, const bss_reel* reel)
 {
     const size_t bins = waterfall->bins;
-    const bss_span known = bss_span_overlap((bss_span){from, from + (int64_t)bins},
-                                            (bss_span){0, (int64_t)in->frames});
-    const size_t count = bss_span_length(known);
+    const bss_stft* transform = bss_waterfall_transform(waterfall, bins);
     for (size_t c = 0; c < waterfall->antennas; c++) {
-        const float complex* samples =
-            (const float complex*)in->at[c] + (count > 0 ? known.first : 0);
-        if (count < bins) {
-            memset(waterfall->spectrum, 0, bins * sizeof(float complex));
-            memcpy(waterfall->spectrum + (count > 0 ? known.first - from : 0), samples,
-                   count * sizeof(float complex));
-            samples = waterfall->spectrum;
+        const int64_t whole = llround(waterfall->delays[c]);
+        const double fraction = waterfall->delays[c] - (double)whole;
+        const int64_t first = (waterfall->rows - 1) * (int64_t)waterfall->hop + whole;
+        const float complex* samples = bss_reel_read(reel, c, first, bins, waterfall->spectrum);
+        float complex* row = bss_waterfall_row(waterfall, waterfall->rows, c);
+        bss_stft_analyse(transform, BSS_COMPLEX, (const float*)samples, 0, 1, row);
+        if (fraction != 0) {
+            transform->kernels->rotate((const float*)row, (const float[2]){0, 0}, bss_phasor(-M_PI * fraction),
+                                       BSS_TWO_PI * fraction / (double)bins, (float*)row, bins);
         }
-        bss_stft_analyse(bss_waterfall_transform(waterfall, bins), BSS_COMPLEX,
-                         (const float*)samples, 0, 1,
-                         bss_waterfall_row(waterfall, waterfall->rows, c));
     }
     waterfall->rows++;
 }

@@ -5,54 +5,13 @@
  * rows r to s give back the samples from r * hop up to s * hop. 0 Hz is in the middle bin. */
 #pragma once
 
+#include "detect/reel.h"
 #include "dsp/dc.h"
 #include "dsp/stft.h"
 #include "kernels/arrays.h"
 #include "math/signals.h"
 
 enum { BSS_NARROWEST_SLICE = 16, BSS_MOST_BINS = 4096, BSS_SLICE_SIZES = 9 };
-
-/* Bins, rows or samples from `first` up to `end`. */
-typedef struct {
-    int64_t first, end;
-} bss_span;
-
-static inline int64_t bss_span_length(bss_span span)
-{
-    return span.end > span.first ? span.end - span.first : 0;
-}
-
-static inline bss_span bss_span_overlap(bss_span a, bss_span b)
-{
-    return (bss_span){a.first > b.first ? a.first : b.first, a.end < b.end ? a.end : b.end};
-}
-
-static inline bss_span bss_span_hull(bss_span a, bss_span b)
-{
-    return (bss_span){a.first < b.first ? a.first : b.first, a.end > b.end ? a.end : b.end};
-}
-
-static inline bss_span bss_span_widened(bss_span span, int64_t by)
-{
-    return (bss_span){span.first - by, span.end + by};
-}
-
-static inline bool bss_spans_meet(bss_span a, bss_span b)
-{
-    return bss_span_length(bss_span_overlap(a, b)) > 0;
-}
-
-static inline bool bss_span_holds(bss_span span, int64_t at)
-{
-    return span.first <= at && at < span.end;
-}
-
-/* The first of the span's two edges that lies after `after`, or `end` if that comes sooner. */
-static inline int64_t bss_span_next_edge(bss_span span, int64_t after, int64_t end)
-{
-    const int64_t edge = span.first > after ? span.first : span.end;
-    return edge > after && edge < end ? edge : end;
-}
 
 typedef struct {
     size_t antennas, bins, hop;
@@ -64,6 +23,8 @@ typedef struct {
     const bss_sample_kernels* samples;
     const bss_array_kernels* arrays;
     bss_dc dc[BSS_MAX_CHANNELS];
+    /* Samples by which each antenna lags the first. Rows are added with that taken out. */
+    double delays[BSS_MAX_CHANNELS];
     float complex* dc_shape; /* the spectrum of a constant, with 1 at 0 Hz */
 } bss_waterfall;
 
@@ -73,9 +34,10 @@ bss_waterfall bss_waterfall_take(bss_arena* arena, size_t antennas, size_t bins,
 /* Empties it, and gives it at most the bins that it was taken with. */
 void bss_waterfall_restart(bss_waterfall* waterfall, size_t bins);
 
-/* The next row, from the `bins` samples of each antenna that begin at `from`. Those outside the
- * signals are zeros. */
-void bss_waterfall_add(bss_waterfall* waterfall, const bss_signals* in, ptrdiff_t from);
+/* The samples that the next row needs end here. */
+int64_t bss_waterfall_need(const bss_waterfall* waterfall);
+
+void bss_waterfall_add(bss_waterfall* waterfall, const bss_reel* reel);
 
 /* Learns each antenna's DC from `whole` rows, and takes it out of `rows`. Here, unlike in a plain
  * mean, strong signals elsewhere in the band do not disturb it. */

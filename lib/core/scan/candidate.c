@@ -29,10 +29,9 @@ static bool suits(void* state, const bss_situation* situation, const bss_signals
     survey->input.end = (int64_t)aligned->frames;
     self->started = false;
     bool keyed = false;
-    bool disturbed = situation->moving;
+    bool disturbed = situation->moving || situation->antennas < aligned->count;
     while (survey->block.end < survey->input.end) {
-        bss_band_survey_feed(survey, aligned, 0);
-        bss_band_survey_advance(survey);
+        bss_band_survey_advance(survey, &(bss_reel){*aligned, 0, survey->input}, true);
         if (bss_band_has_channels(survey)) {
             return true;
         }

@@ -9,6 +9,12 @@ static const double SHORTEST = 24;
 static const double LONGEST_PAUSE = 256;
 /* Two transmitters hardly ever abut, so parts that do may differ this many times more. */
 static const double ABUTTING_LEEWAY = 4;
+/* Spectral overlaps: of one transmitter's spectra, and of any two of its kind. The second is enough
+ * for a step within this ratio of powers, across which neither could be received anyway. */
+static const double SAME_SPECTRUM = 0.98;
+static const double LIKE_SPECTRUM = 0.85;
+static const double FADE = 6;
+static const double SAME_POWER = 2;
 
 static bool hidden_at(const bss_sources* sources, const bss_source* source, bss_span frames)
 {
@@ -61,6 +67,20 @@ static void absorb(bss_source* early, bss_source* late)
     late->heard = 0;
 }
 
+static void drop_clicks(bss_sources* sources, const bss_tuned* tuned)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < sources->count; i++) {
+        const bss_source* source = &sources->at[i];
+        const double least = source->track == BSS_NO_TRACK ? SHORTEST : 0;
+        const double duration = source->heard > 0 ? source->energy * source->energy / source->squares : 0;
+        if (duration * tuned->worth > least && kept++ != i) {
+            sources->at[kept - 1] = *source;
+        }
+    }
+    sources->count = kept;
+}
+
 void bss_join_sources(bss_sources* sources, const bss_tuned* tuned, int64_t step)
 {
     for (size_t late = 0; late < sources->count; late++) {
@@ -70,17 +90,46 @@ void bss_join_sources(bss_sources* sources, const bss_tuned* tuned, int64_t step
             }
         }
     }
-    size_t kept = 0;
-    for (size_t i = 0; i < sources->count; i++) {
-        const bss_source* source = &sources->at[i];
-        const double least = source->track == BSS_NO_TRACK ? SHORTEST : 0;
-        if (source->heard > 0 &&
-            source->energy * source->energy / source->squares * tuned->worth > least &&
-            kept++ != i) {
-            sources->at[kept - 1] = *source;
+    drop_clicks(sources, tuned);
+}
+
+/* The share of their power that two spectra have in common (Bhattacharyya's coefficient, squared). */
+static double spectral_overlap(const bss_source* a, const bss_source* b, size_t points)
+{
+    double common = 0;
+    double sums[2] = {0};
+    for (size_t i = 0; i < points; i++) {
+        common += sqrtf(a->spectrum[i] * b->spectrum[i]);
+        sums[0] += a->spectrum[i];
+        sums[1] += b->spectrum[i];
+    }
+    return common > 0 ? common * common / (sums[0] * sums[1]) : 0;
+}
+
+static bool sounds_alike(const bss_source* early, const bss_source* late, const bss_tuned* tuned)
+{
+    const double pause = (double)(late->frames.first - early->frames.end) * tuned->worth;
+    const double step = fabs(log(bss_source_power(late) / bss_source_power(early)));
+    const double overlap = spectral_overlap(early, late, bss_spectrum_points(tuned->slice));
+    if (pause > 0) {
+        return pause < LONGEST_PAUSE && step < log(SAME_POWER) && overlap > SAME_SPECTRUM;
+    }
+    return overlap > (step < log(FADE) ? LIKE_SPECTRUM : SAME_SPECTRUM);
+}
+
+bool bss_join_by_spectrum(bss_sources* sources, const bss_tuned* tuned)
+{
+    const size_t before = sources->count;
+    for (bss_source* late = sources->at; late < sources->at + before; late++) {
+        for (bss_source* early = sources->at; early < sources->at + before; early++) {
+            if (early != late && early->heard > 0 && late->heard > 0 && late->track == BSS_NO_TRACK &&
+                early->frames.first <= late->frames.first && sounds_alike(early, late, tuned)) {
+                absorb(early, late);
+            }
         }
     }
-    sources->count = kept;
+    drop_clicks(sources, tuned);
+    return sources->count < before;
 }
 
 /* The frame of `near` at which the summed likelihood ratio of on against off, taken from inside the

@@ -112,6 +112,23 @@ static void deliver(bss_band_method* self, size_t index, bool is_new, const bss_
     }
 }
 
+static size_t history_of(bss_survey_shape shape)
+{
+    return bss_block_frames(shape) + shape.bins;
+}
+
+static bss_reel reel_of(const bss_band_method* self, const bss_window* window)
+{
+    const int64_t position = (int64_t)(window->position - self->origin);
+    const size_t history = bss_min(history_of(self->survey.shape), (size_t)position);
+    const float* in[BSS_MAX_CHANNELS] = {0};
+    for (size_t c = 0; c < self->board.antennas; c++) {
+        in[c] = window->in[c] - history * BSS_COMPLEX;
+    }
+    const bss_span known = {position - (int64_t)history, position + (int64_t)window->frames};
+    return (bss_reel){bss_signals_view(BSS_COMPLEX, in, self->board.antennas, bss_span_length(known)), known.first, known};
+}
+
 static size_t step(void* state, const bss_window* window)
 {
     bss_band_method* self = state;
@@ -120,16 +137,14 @@ static size_t step(void* state, const bss_window* window)
         bss_band_method_start(self, self->finest, window->position, &(bss_ports){0});
     }
     const int64_t position = (int64_t)(window->position - self->origin);
-    const bss_signals in =
-        bss_signals_view(BSS_COMPLEX, window->in, self->board.antennas, window->frames);
+    const bss_reel reel = reel_of(self, window);
     if (window->last) {
         survey->input.end = position + (int64_t)window->frames;
     }
     if (window->break_at != UINT64_MAX) {
-        bss_floor_restart(&survey->floor, survey->shape.bins);
+        bss_band_survey_mark_break(survey);
     }
-    bss_band_survey_feed(survey, &in, position);
-    bss_band_survey_advance(survey);
+    bss_band_survey_advance(survey, &reel, true);
     self->yielded = self->yields && !survey->frozen && bss_band_is_disturbed(survey) &&
                     !bss_band_has_channels(survey);
     if (self->yielded) {
@@ -251,13 +266,16 @@ bss_band_method* bss_band_method_take(const bss_separator_config* config, bss_ar
     self->row = BSS_TAKE(arena, float complex, shape.bins);
     self->samples = bss_arena_take_raw(arena, (BSS_MOST_BLOCK_ROWS + 2) * shape.bins / 2,
                                        sizeof(float complex));
-    bss_band_survey_init(&self->survey, arena, config->channels, shape);
+    bss_band_survey_init(&self->survey, arena, config->channels, shape, 0);
+    /* So short that the window's last row hardly misses them. Longer ones are for `auto` to find. */
+    self->survey.most_delay = config->align ? (double)shape.bins / 16 : 0;
     for (size_t i = 0; i < BSS_MAX_SOURCES; i++) {
         self->sinr_db[i] = NAN;
     }
     *stage = (bss_stage){.state = self,
 
-                         .reach = bss_survey_lag(shape),
+                         .history = history_of(shape),
+.reach = bss_survey_lag(shape),
                          .hop = bss_block_frames(shape),
                          .capacity = self->board.capacity,
                          .need = need,

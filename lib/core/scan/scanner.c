@@ -34,13 +34,13 @@ typedef struct {
     bss_scanner_config config;
     const bss_product_kernels* products;
 
-    bss_signals recent; /* the last two steps: one row */
+    bss_reel reel;
     bss_band_survey survey;
     bss_combiner combiner;
     delivery deliveries[BSS_MOST_TRACKS];
     uint64_t seen, given; /* tracks, and transmissions */
     float complex* samples;
-    double delays[BSS_MAX_CHANNELS];
+    
 } scanner;
 
 static void plan_delivery(scanner* self, const bss_track* track, delivery* plan)
@@ -141,7 +141,7 @@ static void deliver(scanner* self, const bss_track* track, delivery* plan)
 static void scan_block(scanner* self)
 {
     const bss_tracks* tracks = &self->survey.tracks;
-    bss_band_survey_advance(&self->survey);
+    
     for (size_t i = 0; i < tracks->count; i++) {
         const bss_track* track = &tracks->at[i];
         if (track->used && track->id >= self->seen) {
@@ -162,13 +162,18 @@ static size_t step(void* state, const bss_step* input)
     if (input->frames < hop && survey->input.end == BSS_STILL_ON) {
         survey->input.end = (int64_t)(input->position + input->frames);
     }
-    for (size_t c = 0; c < self->config.antennas; c++) {
-        float complex* recent = (float complex*)self->recent.at[c];
-        memcpy(recent, recent + hop, hop * sizeof(float complex));
-        memcpy(recent + hop, input->channels[c], hop * sizeof(float complex));
+    if (input->break_at != BSS_NO_BREAK) {
+        bss_band_survey_mark_break(survey);
     }
-    bss_waterfall_add(&survey->waterfall, &self->recent, 0);
-    if (!bss_band_survey_hungry(survey) && survey->block.end < survey->input.end) {
+    bss_reel* reel = &self->reel;
+    for (size_t c = 0; c < self->config.antennas; c++) {
+        float complex* to = (float complex*)reel->ring.at[c] + input->position % reel->ring.frames;
+        self->combiner.kernels->to_complex(self->config.type, to, input->channels[c], 1, hop);
+    }
+    const int64_t end = (int64_t)(input->position + hop);
+    reel->known = bss_span_overlap((bss_span){end - (int64_t)reel->ring.frames, end}, (bss_span){0, survey->input.end});
+    const bool ended = survey->input.end != BSS_STILL_ON;
+    while (survey->block.end < survey->input.end && bss_band_survey_advance(survey, reel, ended)) {
         scan_block(self);
     }
     return 0;
@@ -190,20 +195,21 @@ static void report(const void* state, bss_fields* fields)
     bss_add_integer(fields, "dropped",
                     (int64_t)(survey->tracks.dropped + survey->resolver.dropped));
     bss_add_number(fields, "noise_db", 10 * log10(bss_floor_median(&survey->floor)));
-    bss_add_numbers(fields, "delays", self->delays, self->config.antennas);
+    bss_add_numbers(fields, "delays", survey->waterfall.delays, self->config.antennas);
     bss_add_number(fields, "lag", (double)bss_survey_lag(survey->shape) / self->config.rate);
 }
 
 bss_scanner_config bss_scanner_defaults(size_t antennas, double rate)
 {
-    return (bss_scanner_config){.antennas = antennas, .rate = rate, .align = true};
+    return (bss_scanner_config){.antennas = antennas, .type = BSS_COMPLEX, .rate = rate, .align = true};
 }
 
 static bss_status check(const bss_scanner_config* config, bss_error* error)
 {
     BSS_TRY(bss_check_range(error, "antennas", (double)(ptrdiff_t)config->antennas, 1,
                             BSS_MAX_CHANNELS));
-    BSS_TRY(bss_check_range(error, "rate", config->rate, 1, 1e10));
+    BSS_TRY(bss_check_range(error, "type", config->type, BSS_REAL, BSS_COMPLEX));
+BSS_TRY(bss_check_range(error, "rate", config->rate, 1, 1e10));
     BSS_TRY(bss_check_range(error, "bandwidth", config->bandwidth, 0, config->rate));
     if (config->bandwidth == 0 && config->offset != 0) {
         return bss_fail(error, BSS_BAD_ARGUMENT, "a band at an offset of %g Hz needs a bandwidth",
@@ -233,10 +239,16 @@ bss_status bss_scanner_create(const bss_scanner_config* config, bss_receiver** r
     const size_t hop = shape.bins / 2;
     self->config = *config;
     self->products = bss_product_kernels_select();
-    self->recent = bss_signals_take(&arena, BSS_COMPLEX, config->antennas, 2 * hop);
+    const bool aligns = config->align && config->antennas > 1;
+    const size_t search_frames = aligns ? bss_next_power_of_two(bss_survey_lag(shape)) : 0;
+    /* The window, and the longest delay on either side of it. */
+    const size_t kept = aligns ? bss_survey_lag(shape) + bss_block_frames(shape) + search_frames : 0;
+    self->reel.ring = bss_signals_take(&arena, BSS_COMPLEX, config->antennas, kept + 2 * hop);
     self->combiner = bss_combiner_take(&arena, config->antennas, shape);
     self->samples = BSS_TAKE(&arena, float complex, (shape.rows + 2) * hop);
-    bss_band_survey_init(&self->survey, &arena, config->antennas, shape);
+    bss_band_survey_init(&self->survey, &arena, config->antennas, shape, search_frames);
+    self->survey.most_delay = (double)search_frames / 2;
+    self->survey.one_sided = config->type == BSS_REAL;
     bss_band_survey_select(&self->survey, config->offset / config->rate,
                            config->bandwidth / config->rate);
     if (arena.failed) {
@@ -244,16 +256,13 @@ bss_status bss_scanner_create(const bss_scanner_config* config, bss_receiver** r
         return bss_out_of_memory(error);
     }
     bss_band_survey_restart(&self->survey, shape);
-    for (size_t c = 0; c < config->antennas; c++) {
-        memset(self->recent.at[c], 0, self->recent.frames * sizeof(float complex));
-    }
+    
     const bss_decoder decoder = {.channels = config->antennas,
-                                 .type = BSS_COMPLEX,
-                                 .rate = config->rate,
+                                 .type = config->type, .rate = config->rate,
                                  .time_share = config->time_share,
                                  .listener = config->listener,
                                  .step_frames = hop,
-                                 .flush_frames = bss_survey_lag(shape) + hop,
+                                 .flush_frames = hop,
                                  .state = self,
                                  .step = step,
                                  .report = report};

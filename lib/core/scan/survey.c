@@ -3,11 +3,12 @@
 
 #include "base/numbers.h"
 #include "detect/plateaus.h"
+#include "scan/edges.h"
 #include "scan/kinship.h"
 
 #include <string.h>
 
-enum { LEAST_BINS = 64, LEAST_BLOCK_ROWS = 16, PLATEAU_CELLS = 16384 };
+enum { LEAST_BINS = 64, LEAST_BLOCK_ROWS = 16, PLATEAU_CELLS = 16384, MOST_REALIGNMENTS = 3 };
 
 /* A wide band needs only this many independent samples on either side of the block. */
 static const double LOOKS_BEHIND = 256;
@@ -26,8 +27,7 @@ bss_survey_shape bss_survey_shape_within(double lag)
     return shape;
 }
 
-void bss_band_survey_init(bss_band_survey* survey, bss_arena* arena, size_t antennas,
-                          bss_survey_shape shape)
+void bss_band_survey_init(bss_band_survey* survey, bss_arena* arena, size_t antennas, bss_survey_shape shape, size_t search_frames)
 {
     const size_t depth = BSS_OCCUPANCY_BLOCKS * BSS_MOST_BLOCK_ROWS + 1;
     *survey = (bss_band_survey){
@@ -35,7 +35,8 @@ void bss_band_survey_init(bss_band_survey* survey, bss_arena* arena, size_t ante
         .waterfall = bss_waterfall_take(arena, antennas, shape.bins, depth),
         .floor = bss_floor_take(arena, antennas, shape.bins),
         .occupancy = bss_occupancy_take(arena, shape.bins),
-        .resolver = bss_resolver_take(arena, antennas),
+        .delay_finder = bss_delay_finder_take(arena, antennas, search_frames),
+.resolver = bss_resolver_take(arena, antennas),
         .echo_finder = bss_echo_finder_take(arena),
         .profiler = bss_profiler_take(arena),
         .tracks = bss_tracks_take(arena, antennas, shape.bins),
@@ -52,7 +53,7 @@ void bss_band_survey_restart(bss_band_survey* survey, bss_survey_shape shape)
     survey->shape = shape;
     survey->input = (bss_span){0, BSS_STILL_ON};
     survey->block = (bss_span){0, 0};
-    survey->marked = 0;
+    survey->marked = survey->check_due = 0;
 
     survey->occupancy.bins = survey->tracks.bins = shape.bins;
     bss_waterfall_restart(&survey->waterfall, shape.bins);
@@ -78,19 +79,34 @@ static int64_t next_block(const bss_band_survey* survey)
     return survey->block.end / (int64_t)bss_block_frames(survey->shape);
 }
 
-bool bss_band_survey_hungry(const bss_band_survey* survey)
+void bss_band_survey_mark_break(bss_band_survey* survey)
 {
-    const int64_t rows = (next_block(survey) + BSS_BLOCKS_AHEAD + 1) * (int64_t)survey->shape.rows;
-    return survey->waterfall.rows <= rows;
+    bss_floor_restart(&survey->floor, survey->shape.bins);
+    survey->check_due = survey->delay_finder.search_due = 0;
 }
 
-void bss_band_survey_feed(bss_band_survey* survey, const bss_signals* in, int64_t position)
+/* Returns whether the window is complete. */
+static bool feed(bss_band_survey* survey, const bss_reel* reel, bool all)
 {
     bss_waterfall* waterfall = &survey->waterfall;
-    while (bss_band_survey_hungry(survey)) {
-        bss_waterfall_add(waterfall, in,
-                          (waterfall->rows - 1) * (int64_t)waterfall->hop - position);
+    const int64_t last = (next_block(survey) + BSS_BLOCKS_AHEAD + 1) * (int64_t)survey->shape.rows;
+    while (waterfall->rows <= last && (all || bss_waterfall_need(waterfall) <= reel->known.end)) {
+        bss_waterfall_add(waterfall, reel);
     }
+    return waterfall->rows > last;
+}
+
+/* The samples that every antenna has, from the start of a row. */
+static bss_span common_input(const bss_band_survey* survey)
+{
+    const int64_t hop = (int64_t)survey->waterfall.hop;
+    bss_span common = survey->input;
+    for (size_t c = 0; c < survey->waterfall.antennas; c++) {
+        const double delay = survey->waterfall.delays[c];
+        const int64_t rows = llround(delay / (double)hop + copysign(0.45, delay));
+        common = bss_span_overlap(common, (bss_span){-rows * hop, survey->input.end - rows * hop});
+    }
+    return common;
 }
 
 /* Without the rows that the input's own start and end cut into, which splatter. */
@@ -98,8 +114,9 @@ static bss_span whole_rows(const bss_band_survey* survey, int64_t block)
 {
     const int64_t rows = (int64_t)survey->shape.rows;
     const int64_t hop = (int64_t)survey->waterfall.hop;
+    const bss_span input = common_input(survey);
     return bss_span_overlap((bss_span){block * rows + 1, (block + 1) * rows + 1},
-                            (bss_span){survey->input.first / hop + 1, survey->input.end / hop});
+                            (bss_span){input.first / hop + 1, input.end / hop});
 }
 
 /* On one antenna, a rise of the receiver's gain looks like a transmission that fills the passband.
@@ -147,13 +164,59 @@ static void detect(bss_band_survey* survey, int64_t end_block)
         bss_examine_plateaus(
             &survey->floor, &survey->waterfall,
             bss_span_overlap(rows,
-                             (bss_span){whole_rows(survey, next_block(survey) - 1).first, end}),
+                             (bss_span){whole_rows(survey, next_block(survey)).first, end}),
             &survey->tuned);
     }
     for (; survey->marked < end_block; survey->marked++) {
         bss_occupancy_mark(&survey->occupancy, &survey->waterfall, &survey->floor, survey->marked,
                            whole_rows(survey, survey->marked));
     }
+}
+
+static void find_bands(bss_band_survey* survey, int64_t block)
+{
+    const bss_span blocks = {block > 0 ? block - 1 : 0, survey->marked};
+    const bss_span bins = {survey->one_sided ? (int64_t)survey->waterfall.hop : 0, (int64_t)survey->shape.bins};
+    survey->band_count = bss_occupancy_bands(&survey->occupancy, &survey->floor, blocks, bins, survey->bands);
+}
+
+static void shift_delays(bss_band_survey* survey, const double* changes)
+{
+    for (size_t c = 0; c < survey->waterfall.antennas; c++) {
+        survey->waterfall.delays[c] += changes[c];
+        for (size_t i = 0; i < survey->tracks.count; i++) {
+            bss_track* track = &survey->tracks.at[i];
+            const double offset = bss_band_survey_offset(survey, bss_track_centre(track));
+            track->belief.signature.at[c] *= bss_phasor(BSS_TWO_PI * offset * changes[c]);
+            bss_matrix_zero(&track->belief.information, survey->waterfall.antennas, survey->waterfall.antennas);
+        }
+    }
+}
+
+/* Returns whether the delays have changed, so that the window must be made again. */
+static bool realign(bss_band_survey* survey, const bss_reel* reel, int64_t block)
+{
+    if (survey->most_delay == 0 || survey->waterfall.antennas == 1 || survey->frozen ||
+        block < survey->check_due || survey->realignments == MOST_REALIGNMENTS) {
+        return false;
+    }
+    const bss_band_view view = {reel, &survey->waterfall, &survey->floor, &survey->occupancy, survey->bands, survey->band_count,
+        {whole_rows(survey, block).first, whole_rows(survey, block + BSS_BLOCKS_AHEAD).end}};
+    double changes[BSS_MAX_CHANNELS];
+    const bss_delay_verdict verdict = bss_check_delays(&survey->delay_finder, &view, changes);
+    survey->check_due = block + (verdict == BSS_DELAYS_RIGHT ? BSS_BLOCKS_AHEAD + 1 : 0);
+    bool within = true;
+    for (size_t c = 0; c < survey->waterfall.antennas; c++) {
+        within = within && fabs(survey->waterfall.delays[c] + changes[c]) <= survey->most_delay;
+    }
+    if (verdict != BSS_DELAYS_WRONG || !within) {
+        return false;
+    }
+    shift_delays(survey, changes);
+    survey->realignments++;
+    survey->marked = block > 0 ? block - 1 : 0;
+    survey->waterfall.rows = survey->marked * (int64_t)survey->shape.rows + (survey->marked > 0);
+    return true;
 }
 
 static bss_tuned tune(bss_band_survey* survey, const bss_occupied_band* band)
@@ -164,7 +227,7 @@ static bss_tuned tune(bss_band_survey* survey, const bss_occupied_band* band)
     const int64_t behind = (int64_t)fmin(1 + LOOKS_BEHIND / looks_a_row, rows);
     const int64_t ahead = (int64_t)fmin(2 + LOOKS_AHEAD / looks_a_row, BSS_BLOCKS_AHEAD * rows);
     const bss_span window =
-        bss_span_overlap(survey->input, (bss_span){survey->block.first - behind * hop,
+        bss_span_overlap(common_input(survey), (bss_span){survey->block.first - behind * hop,
                                                    survey->block.end + ahead * hop});
 
     bss_tuned tuned = {.signals = survey->tuned, .bins = band->bins, .origin = window.first};
@@ -226,6 +289,9 @@ static size_t resolve(bss_band_survey* survey, const bss_occupied_band* band, si
     bss_resolve(&survey->resolver, &tuned, &sources);
     bss_find_echoes(&survey->echo_finder, &survey->waterfall, &tuned, &sources);
     bss_measure_spectra(&survey->profiler, &survey->waterfall, &survey->floor, &tuned, &sources);
+    if (tuned.signals.count == 1 && bss_join_by_spectrum(&sources, &tuned)) {
+        bss_measure_spectra(&survey->profiler, &survey->waterfall, &survey->floor, &tuned, &sources);
+    }
     for (size_t i = 0; i < sources.count; i++) {
         survey->findings[found + i] =
             finding_of(&sources.at[i], &tuned, survey->resolver.changes.step);
@@ -237,9 +303,8 @@ static size_t resolve(bss_band_survey* survey, const bss_occupied_band* band, si
  */
 static size_t resolve_bands(bss_band_survey* survey, int64_t block)
 {
-    bss_occupied_band bands[BSS_MOST_BANDS];
-    const bss_span blocks = {block > 0 ? block - 1 : 0, survey->marked};
-    const size_t count = bss_occupancy_bands(&survey->occupancy, &survey->floor, blocks, bands);
+    bss_occupied_band* bands = survey->bands;
+    const size_t count = survey->band_count;
     size_t found = 0;
     size_t below = 0; /* of those, in the last band */
     for (bss_occupied_band* band = bands; band < bands + count; band++) {
@@ -257,17 +322,25 @@ static size_t resolve_bands(bss_band_survey* survey, int64_t block)
     return found;
 }
 
-void bss_band_survey_advance(bss_band_survey* survey)
+bool bss_band_survey_advance(bss_band_survey* survey, const bss_reel* reel, bool all)
 {
     const int64_t block = next_block(survey);
     const int64_t frames = (int64_t)bss_block_frames(survey->shape);
+    do {
+        if (!feed(survey, reel, all)) {
+            return false;
+        }
+        detect(survey, block + BSS_BLOCKS_AHEAD + 1);
+        find_bands(survey, block);
+    } while (realign(survey, reel, block));
+    survey->realignments = 0;
     survey->block = (bss_span){block * frames, (block + 1) * frames};
     bss_tracks_forget(&survey->tracks, survey->block.first - frames);
-    detect(survey, block + BSS_BLOCKS_AHEAD + 1);
     if (!survey->frozen) {
         const size_t found = resolve_bands(survey, block);
         bss_tracks_update(&survey->tracks, survey->findings, found, survey->block);
     }
+    return true;
 }
 
 double bss_band_survey_signature(const bss_band_survey* survey, const bss_track* track,

@@ -4,14 +4,15 @@
  *
  * Each block is decided from a window of one block before it and two after:
  *   floor, occupancy   which bands hold more than noise
- *   waterfall          tunes each of them
+ *   delays             lines the antennas up
+ *   waterfall           tunes each of them
  *   resolver           who is on there, when, and from where
  *   echoes             which of them are copies of another
  *   profile             with what spectrum
  *   tracks             joins that to what was known */
 #pragma once
 
-#include "detect/occupancy.h"
+#include "detect/delays.h"
 #include "scan/echoes.h"
 #include "scan/profile.h"
 #include "scan/resolver.h"
@@ -42,6 +43,7 @@ typedef struct {
     bss_waterfall waterfall;
     bss_floor floor;
     bss_occupancy occupancy;
+    bss_delay_finder delay_finder;
     bss_resolver resolver;
     bss_profiler profiler;
     bss_echo_finder echo_finder;
@@ -51,6 +53,12 @@ typedef struct {
     bss_span input;   /* the samples that there are; set its end once that is known */
     bss_span block;   /* the samples last decided */
     int64_t marked;   /* blocks */
+    int64_t check_due; /* the block at which the delays are next checked */
+    size_t realignments; /* for this block */
+    double most_delay;   /* samples; 0 leaves the antennas as they are */
+    bool one_sided;      /* the input is real, so its negative frequencies are only a mirror */
+    bss_occupied_band bands[BSS_MOST_BANDS];
+    size_t band_count;
     bool frozen;      /* the tracks stay as they are */
 
     bss_signals tuned;
@@ -59,8 +67,8 @@ typedef struct {
     bool* held;
 } bss_band_survey;
 
-void bss_band_survey_init(bss_band_survey* survey, bss_arena* arena, size_t antennas,
-                          bss_survey_shape shape);
+/* `search_frames` is as for bss_delay_finder_take(). */
+void bss_band_survey_init(bss_band_survey* survey, bss_arena* arena, size_t antennas, bss_survey_shape shape, size_t search_frames);
 
 /* Begins a new stream, with a shape no larger than the first. Transmitters keep their labels. */
 void bss_band_survey_restart(bss_band_survey* survey, bss_survey_shape shape);
@@ -69,14 +77,12 @@ void bss_band_survey_restart(bss_band_survey* survey, bss_survey_shape shape);
 void bss_band_survey_select(bss_band_survey* survey, double offset, double bandwidth);
 bool bss_band_survey_wants(const bss_band_survey* survey, const bss_track* track);
 
-/* Whether the waterfall lacks rows for the next block. */
-bool bss_band_survey_hungry(const bss_band_survey* survey);
+/* Decides the next block, if the reel reaches far enough or is `all` that there will be for it. A
+ * new delay has the window's samples read again, from one block and one row before this block. */
+bool bss_band_survey_advance(bss_band_survey* survey, const bss_reel* reel, bool all);
 
-/* Adds the rows that it lacks, from signals that begin at sample `position`. */
-void bss_band_survey_feed(bss_band_survey* survey, const bss_signals* in, int64_t position);
-
-/* Decides the next block. */
-void bss_band_survey_advance(bss_band_survey* survey);
+/* After the radio has lost samples or been retuned. */
+void bss_band_survey_mark_break(bss_band_survey* survey);
 
 /* A track's signature at the antennas themselves, of length 1 and with its first entry real.
  * Returns its power on the average antenna. */

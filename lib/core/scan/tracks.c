@@ -239,6 +239,17 @@ static bss_track* whole_of(bss_tracks* tracks, const bss_finding* finding)
     return NULL;
 }
 
+/* Of a stronger finding, which may start too late to be a track yet. */
+static bool is_part_of_any(const bss_finding* strongest, const bss_finding* part, size_t antennas)
+{
+    for (const bss_finding* whole = strongest; whole < part; whole++) {
+        if (bss_is_part_of(part, whole, whole->bins, whole->power, antennas)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static void find_parent(const bss_tracks* tracks, bss_track* echo)
 {
     const bss_source* source = echo->home ? echo->home->source : NULL;
@@ -277,7 +288,7 @@ void bss_tracks_update(bss_tracks* tracks, bss_finding* findings, size_t count, 
         track = track && track->home ? track : whole_of(tracks, finding);
         if (track) {
             add_spectrum(track, finding);
-        } else if (finding->power > 0 && finding->time.first < block.end &&
+        } else if (finding->power > 0 && !is_part_of_any(findings, finding, tracks->antennas) && finding->time.first < block.end && bss_span_length(finding->time) >= finding->resolution &&
                    finding->time.end >
                        block.first +
                            (finding->time.first < block.first ? finding->resolution : 0)) {
