@@ -76,14 +76,15 @@ class Scanner:
     ) -> None:
         if array:
             array.check_input(antennas, not real)
-        if real and band is None:
-            band = rate / 4, rate / 2  # the rest is its mirror image
-        self._core = _core.scanner(antennas, rate, band, align, live)
+        self._core = _core.scanner(antennas, rate, band, align, live, not real)
+        self._real = real
         self._array = array
 
     def process(self, x: ArrayLike) -> list[Transmission]:
         """Takes antennas x samples, and returns the pieces that are now complete."""
-        samples = for_core(np.atleast_2d(x)).astype(np.complex64, copy=False)
+        samples = for_core(np.atleast_2d(x))
+        if not self._real:
+            samples = samples.astype(np.complex64, copy=False)
         return self._pieces(self._core.process(samples))
 
     def mark_break(self) -> None:

@@ -24,8 +24,13 @@ static const double INCOHERENT = 0.2;
  * beat that at the present delay, which a repeating signal's other peaks do not. */
 static const double CLEAR_PEAK = 30;
 static const double CLEARLY_BETTER = 3;
-/* The share of the parts' free dimensions that a band keeps as a whole when it is aligned. */
-static const double INTACT = 0.8;
+/* In dimensions that hold only noise. A band shows a slope only if its parts have some; it is
+ * aligned if it keeps all but a few as a whole; and new delays must win back this share of those
+ * lost. */
+static const double LEAST_SPARE = 0.4;
+static const double NOTICEABLE_LOSS = 0.3;
+static const double CHANCE_LOSS = 0.1; /* of each, for a part's few cells */
+static const double WON_BACK = 0.5;
 
 typedef struct bss_slope_band {
     double radians[PARTS]; /* a sample, from the band's centre */
@@ -66,14 +71,14 @@ static double spare_dimensions(bss_matrix* covariance, double* log_determinant)
 }
 
 /* The few rows in which the band is loudest, so that as few transmitters as can be share them. */
-static bss_span loudest_rows(const bss_band_view* view, bss_span bins)
+static bss_span loudest_rows(const bss_band_view* view, bss_span bins, int64_t height)
 {
-    const int64_t height = 1 + PARTS * PART_CELLS / (bss_span_length(bins) + 1);
     const size_t count = bss_span_length(bins);
     bss_span best = view->rows;
     float loudest = 0;
     for (int64_t row = view->rows.first; row + height <= view->rows.end; row += height) {
-        const float complex* cells = bss_waterfall_row(view->waterfall, row + height / 2, 0) + bins.first;
+        const float complex* cells =
+            bss_waterfall_row(view->waterfall, row + height / 2, 0) + bins.first;
         const float power = crealf(bss_inner_product(cells, cells, count));
         best = power > loudest ? (bss_span){row, row + height} : best;
         loudest = fmaxf(loudest, power);
@@ -92,9 +97,13 @@ static void measure_part(const bss_band_view* view, bss_span bins, bss_span rows
         for (size_t c = 0; c < size; c++) {
             in[c] = (const float*)(bss_waterfall_row(view->waterfall, row, c) + bins.first);
         }
-        view->floor->kernels->correlate(BSS_COMPLEX, in, size, in, size, bss_span_length(bins), sums);
-        for (size_t i = 0; i < size * size; i++) {
-            part->at[i] += sums[i] * view->floor->gain[i / size] * view->floor->gain[i % size] / noise;
+        view->floor->kernels->correlate(BSS_COMPLEX, in, size, in, size, bss_span_length(bins),
+                                        sums);
+        for (size_t r = 0; r < size; r++) {
+            for (size_t c = 0; c < size; c++) {
+                BSS_AT(part, r, c) +=
+                    sums[r * size + c] * view->floor->gain[r] * view->floor->gain[c] / noise;
+            }
         }
     }
 }
@@ -109,19 +118,23 @@ static double trace_of(const bss_matrix* matrix)
 }
 
 /* False if the band is too weak or too narrow to show a slope. */
-static bool measure_band(const bss_band_view* view, const bss_occupied_band* occupied, slope_band* band)
+static bool measure_band(const bss_band_view* view, const bss_occupied_band* occupied,
+                         slope_band* band)
 {
     const int64_t width = (int64_t)(occupied->width / PARTS);
     const int64_t first = (occupied->bins.first + occupied->bins.end - width * PARTS) / 2;
     if (width == 0) {
         return false;
     }
-    const bss_span rows = loudest_rows(view, (bss_span){first, first + width * PARTS});
+    const bss_span rows =
+        loudest_rows(view, (bss_span){first, first + width * PARTS}, 1 + PART_CELLS / width);
     const size_t size = view->waterfall->antennas;
     double power = 0;
     for (int64_t i = 0; i < PARTS; i++) {
-        band->radians[i] = BSS_TWO_PI * ((double)i - (PARTS - 1) / 2.0) * (double)width / (double)view->waterfall->bins;
-        measure_part(view, (bss_span){first + i * width, first + (i + 1) * width}, rows, &band->parts[i]);
+        band->radians[i] = BSS_TWO_PI * ((double)i - (PARTS - 1) / 2.0) * (double)width /
+                           (double)view->waterfall->bins;
+        measure_part(view, (bss_span){first + i * width, first + (i + 1) * width}, rows,
+                     &band->parts[i]);
         power += trace_of(&band->parts[i]) / PARTS;
     }
     const double error = BSS_MODEL_ERROR * power;
@@ -150,29 +163,29 @@ static void sum_parts(const slope_band* band, const double* delays, bss_matrix* 
             turns[c] = bss_phasor(band->radians[i] * delays[c]);
         }
         for (size_t entry = 0; entry < size * size; entry++) {
-            whole->at[entry] += band->parts[i].at[entry] * turns[entry / size] * conj(turns[entry % size]) / PARTS;
+            whole->at[entry] +=
+                band->parts[i].at[entry] * turns[entry / size] * conj(turns[entry % size]) / PARTS;
         }
     }
 }
 
 typedef struct {
-    double cost;   /* the sum of the bands' log determinants, which is least when they are aligned */
-    double intact; /* the share of their parts' spare dimensions that they keep */
+    double cost; /* the sum of the bands' log determinants, which is least when they are aligned */
+    double lost; /* of their parts' spare dimensions, beyond chance */
 } misfit;
 
 static misfit misfit_at(const slope_band* bands, size_t count, const double* delays)
 {
     misfit total = {0, 0};
-    double spare = 0;
     for (const slope_band* band = bands; band < bands + count; band++) {
         bss_matrix whole;
         double log_determinant = 0;
         sum_parts(band, delays, &whole);
-        total.intact += spare_dimensions(&whole, &log_determinant);
+        const double kept = spare_dimensions(&whole, &log_determinant);
+        total.lost += fmax((1 - CHANCE_LOSS) * band->spare - kept, 0);
         total.cost += log_determinant;
-        spare += band->spare;
     }
-    total.intact /= spare;
+
     return total;
 }
 
@@ -224,17 +237,20 @@ static void fit_slopes(const slope_band* bands, size_t count, size_t antennas, d
     }
 }
 
-static void transform_recent(bss_delay_finder* finder, const bss_band_view* view, size_t antenna, float complex* spectrum)
+static void transform_recent(bss_delay_finder* finder, const bss_band_view* view, size_t antenna,
+                             float complex* spectrum)
 {
     const size_t frames = finder->most_frames;
     const int64_t end = view->reel->known.end;
-    const float complex* recent = bss_reel_read(view->reel, antenna, end - (int64_t)frames, frames, finder->samples);
+    const float complex* recent =
+        bss_reel_read(view->reel, antenna, end - (int64_t)frames, frames, finder->samples);
     memmove(finder->samples, recent, frames * sizeof(float complex));
     bss_fft_run(finder->forward, finder->samples, spectrum);
 }
 
 /* Generalised cross-correlation: every occupied frequency counts alike. Returns the change. */
-static double search_lag(bss_delay_finder* finder, const bss_band_view* view, size_t antenna, double near)
+static double search_lag(bss_delay_finder* finder, const bss_band_view* view, size_t antenna,
+                         double near)
 {
     const int64_t frames = (int64_t)finder->most_frames;
     const int64_t bins = (int64_t)view->waterfall->bins;
@@ -261,7 +277,8 @@ static double search_lag(bss_delay_finder* finder, const bss_band_view* view, si
     return peak > CLEAR_PEAK * mean && peak > CLEARLY_BETTER * here ? found - present : 0;
 }
 
-static bool search_lags(bss_delay_finder* finder, const bss_band_view* view, size_t count, double* changes)
+static bool search_lags(bss_delay_finder* finder, const bss_band_view* view, size_t count,
+                        double* changes)
 {
     bool searched = false;
     bool found = false;
@@ -296,7 +313,7 @@ bss_delay_verdict bss_check_delays(bss_delay_finder* finder, const bss_band_view
     /* A slope is certain only where the signals leave a dimension free. */
     size_t usable = 0;
     for (size_t b = 0; b < count; b++) {
-        if (finder->bands[b].spare > 0.4 && usable++ != b) {
+        if (finder->bands[b].spare > LEAST_SPARE && usable++ != b) {
             finder->bands[usable - 1] = finder->bands[b];
         }
     }
@@ -304,10 +321,10 @@ bss_delay_verdict bss_check_delays(bss_delay_finder* finder, const bss_band_view
         return BSS_DELAYS_UNKNOWN;
     }
     const misfit before = misfit_at(finder->bands, usable, changes);
-    if (before.intact > INTACT) {
+    if (before.lost < NOTICEABLE_LOSS) {
         return BSS_DELAYS_RIGHT;
     }
     fit_slopes(finder->bands, usable, antennas, changes);
     const misfit after = misfit_at(finder->bands, usable, changes);
-    return 1 - after.intact < (1 - before.intact) / 2 && after.intact > before.intact + 0.1 ? BSS_DELAYS_WRONG : BSS_DELAYS_UNKNOWN;
+    return after.lost < (1 - WON_BACK) * before.lost ? BSS_DELAYS_WRONG : BSS_DELAYS_RIGHT;
 }

@@ -214,7 +214,8 @@ static size_t split_run(const bss_occupancy* occupancy, const bss_floor* floor, 
     return count;
 }
 
-size_t bss_occupancy_bands(bss_occupancy* occupancy, const bss_floor* floor, bss_span blocks, bss_span bins, bss_occupied_band bands[BSS_MOST_BANDS])
+size_t bss_occupancy_bands(bss_occupancy* occupancy, const bss_floor* floor, bss_span blocks,
+                           bss_span bins, bss_occupied_band bands[BSS_MOST_BANDS])
 {
     size_t count = 0;
     sum_blocks(occupancy, floor, blocks);

@@ -34,8 +34,8 @@ void bss_occupancy_mark(bss_occupancy* occupancy, const bss_waterfall* waterfall
 bool bss_occupancy_any(const bss_occupancy* occupancy, int64_t block, bss_span bins);
 
 /* The occupied bands of these blocks and bins, from low to high. Returns how many. */
-size_t bss_occupancy_bands(bss_occupancy* occupancy, const bss_floor* floor, bss_span blocks, bss_span bins,
-                           bss_occupied_band bands[BSS_MOST_BANDS]);
+size_t bss_occupancy_bands(bss_occupancy* occupancy, const bss_floor* floor, bss_span blocks,
+                           bss_span bins, bss_occupied_band bands[BSS_MOST_BANDS]);
 
 /* Two neighbours among those, as one. */
 bss_occupied_band bss_occupancy_join(const bss_occupancy* occupancy, const bss_floor* floor,

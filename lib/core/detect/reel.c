@@ -5,8 +5,8 @@
 
 #include <string.h>
 
-const float complex* bss_reel_read(const bss_reel* reel, size_t antenna, int64_t first, size_t count,
-                                   float complex* room)
+const float complex* bss_reel_read(const bss_reel* reel, size_t antenna, int64_t first,
+                                   size_t count, float complex* room)
 {
     const float complex* ring = (const float complex*)reel->ring.at[antenna];
     const bss_span known = bss_span_overlap(reel->known, (bss_span){first, first + (int64_t)count});

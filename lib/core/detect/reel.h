@@ -12,5 +12,5 @@ typedef struct {
 } bss_reel;
 
 /* `count` samples of one antenna from `first` on: where they lie if they can be, else in `room`. */
-const float complex* bss_reel_read(const bss_reel* reel, size_t antenna, int64_t first, size_t count,
-                                   float complex* room);
+const float complex* bss_reel_read(const bss_reel* reel, size_t antenna, int64_t first,
+                                   size_t count, float complex* room);

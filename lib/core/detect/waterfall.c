@@ -71,7 +71,8 @@ void bss_waterfall_add(bss_waterfall* waterfall, const bss_reel* reel)
         float complex* row = bss_waterfall_row(waterfall, waterfall->rows, c);
         bss_stft_analyse(transform, BSS_COMPLEX, (const float*)samples, 0, 1, row);
         if (fraction != 0) {
-            transform->kernels->rotate((const float*)row, (const float[2]){0, 0}, bss_phasor(-M_PI * fraction),
+            transform->kernels->rotate((const float*)row, (const float[2]){0, 0},
+                                       bss_phasor(-M_PI * fraction),
                                        BSS_TWO_PI * fraction / (double)bins, (float*)row, bins);
         }
     }

@@ -73,7 +73,8 @@ static void drop_clicks(bss_sources* sources, const bss_tuned* tuned)
     for (size_t i = 0; i < sources->count; i++) {
         const bss_source* source = &sources->at[i];
         const double least = source->track == BSS_NO_TRACK ? SHORTEST : 0;
-        const double duration = source->heard > 0 ? source->energy * source->energy / source->squares : 0;
+        const double duration =
+            source->heard > 0 ? source->energy * source->energy / source->squares : 0;
         if (duration * tuned->worth > least && kept++ != i) {
             sources->at[kept - 1] = *source;
         }
@@ -93,7 +94,8 @@ void bss_join_sources(bss_sources* sources, const bss_tuned* tuned, int64_t step
     drop_clicks(sources, tuned);
 }
 
-/* The share of their power that two spectra have in common (Bhattacharyya's coefficient, squared). */
+/* The share of their power that two spectra have in common (Bhattacharyya's coefficient, squared).
+ */
 static double spectral_overlap(const bss_source* a, const bss_source* b, size_t points)
 {
     double common = 0;
@@ -122,8 +124,9 @@ bool bss_join_by_spectrum(bss_sources* sources, const bss_tuned* tuned)
     const size_t before = sources->count;
     for (bss_source* late = sources->at; late < sources->at + before; late++) {
         for (bss_source* early = sources->at; early < sources->at + before; early++) {
-            if (early != late && early->heard > 0 && late->heard > 0 && late->track == BSS_NO_TRACK &&
-                early->frames.first <= late->frames.first && sounds_alike(early, late, tuned)) {
+            if (early != late && early->heard > 0 && late->heard > 0 &&
+                late->track == BSS_NO_TRACK && early->frames.first <= late->frames.first &&
+                sounds_alike(early, late, tuned)) {
                 absorb(early, late);
             }
         }

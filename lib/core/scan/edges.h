@@ -7,8 +7,9 @@
 /* Joins the parts of a source that pauses, fades or moves, and drops clicks and no-shows. */
 void bss_join_sources(bss_sources* sources, const bss_tuned* tuned, int64_t step);
 
-/* One antenna has no directions, so there the spectra must show that two sources are one transmitter
- * at two levels. Returns whether any were joined; their spectra must then be measured again. */
+/* One antenna has no directions, so there the spectra must show that two sources are one
+ * transmitter at two levels. Returns whether any were joined; their spectra must then be measured
+ * again. */
 bool bss_join_by_spectrum(bss_sources* sources, const bss_tuned* tuned);
 
 /* Moves each start and end from a segment's boundary to its likeliest frame. */

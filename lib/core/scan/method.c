@@ -126,7 +126,9 @@ static bss_reel reel_of(const bss_band_method* self, const bss_window* window)
         in[c] = window->in[c] - history * BSS_COMPLEX;
     }
     const bss_span known = {position - (int64_t)history, position + (int64_t)window->frames};
-    return (bss_reel){bss_signals_view(BSS_COMPLEX, in, self->board.antennas, bss_span_length(known)), known.first, known};
+    return (bss_reel){
+        bss_signals_view(BSS_COMPLEX, in, self->board.antennas, bss_span_length(known)),
+        known.first, known};
 }
 
 static size_t step(void* state, const bss_window* window)
@@ -267,7 +269,8 @@ bss_band_method* bss_band_method_take(const bss_separator_config* config, bss_ar
     self->samples = bss_arena_take_raw(arena, (BSS_MOST_BLOCK_ROWS + 2) * shape.bins / 2,
                                        sizeof(float complex));
     bss_band_survey_init(&self->survey, arena, config->channels, shape, 0);
-    /* So short that the window's last row hardly misses them. Longer ones are for `auto` to find. */
+    /* So short that the window's last row hardly misses them. Longer ones are for `auto` to find.
+     */
     self->survey.most_delay = config->align ? (double)shape.bins / 16 : 0;
     for (size_t i = 0; i < BSS_MAX_SOURCES; i++) {
         self->sinr_db[i] = NAN;
@@ -275,7 +278,7 @@ bss_band_method* bss_band_method_take(const bss_separator_config* config, bss_ar
     *stage = (bss_stage){.state = self,
 
                          .history = history_of(shape),
-.reach = bss_survey_lag(shape),
+                         .reach = bss_survey_lag(shape),
                          .hop = bss_block_frames(shape),
                          .capacity = self->board.capacity,
                          .need = need,

@@ -40,7 +40,7 @@ typedef struct {
     delivery deliveries[BSS_MOST_TRACKS];
     uint64_t seen, given; /* tracks, and transmissions */
     float complex* samples;
-    
+
 } scanner;
 
 static void plan_delivery(scanner* self, const bss_track* track, delivery* plan)
@@ -141,7 +141,7 @@ static void deliver(scanner* self, const bss_track* track, delivery* plan)
 static void scan_block(scanner* self)
 {
     const bss_tracks* tracks = &self->survey.tracks;
-    
+
     for (size_t i = 0; i < tracks->count; i++) {
         const bss_track* track = &tracks->at[i];
         if (track->used && track->id >= self->seen) {
@@ -171,7 +171,8 @@ static size_t step(void* state, const bss_step* input)
         self->combiner.kernels->to_complex(self->config.type, to, input->channels[c], 1, hop);
     }
     const int64_t end = (int64_t)(input->position + hop);
-    reel->known = bss_span_overlap((bss_span){end - (int64_t)reel->ring.frames, end}, (bss_span){0, survey->input.end});
+    reel->known = bss_span_overlap((bss_span){end - (int64_t)reel->ring.frames, end},
+                                   (bss_span){0, survey->input.end});
     const bool ended = survey->input.end != BSS_STILL_ON;
     while (survey->block.end < survey->input.end && bss_band_survey_advance(survey, reel, ended)) {
         scan_block(self);
@@ -201,7 +202,8 @@ static void report(const void* state, bss_fields* fields)
 
 bss_scanner_config bss_scanner_defaults(size_t antennas, double rate)
 {
-    return (bss_scanner_config){.antennas = antennas, .type = BSS_COMPLEX, .rate = rate, .align = true};
+    return (bss_scanner_config){
+        .antennas = antennas, .type = BSS_COMPLEX, .rate = rate, .align = true};
 }
 
 static bss_status check(const bss_scanner_config* config, bss_error* error)
@@ -209,7 +211,7 @@ static bss_status check(const bss_scanner_config* config, bss_error* error)
     BSS_TRY(bss_check_range(error, "antennas", (double)(ptrdiff_t)config->antennas, 1,
                             BSS_MAX_CHANNELS));
     BSS_TRY(bss_check_range(error, "type", config->type, BSS_REAL, BSS_COMPLEX));
-BSS_TRY(bss_check_range(error, "rate", config->rate, 1, 1e10));
+    BSS_TRY(bss_check_range(error, "rate", config->rate, 1, 1e10));
     BSS_TRY(bss_check_range(error, "bandwidth", config->bandwidth, 0, config->rate));
     if (config->bandwidth == 0 && config->offset != 0) {
         return bss_fail(error, BSS_BAD_ARGUMENT, "a band at an offset of %g Hz needs a bandwidth",
@@ -242,7 +244,8 @@ bss_status bss_scanner_create(const bss_scanner_config* config, bss_receiver** r
     const bool aligns = config->align && config->antennas > 1;
     const size_t search_frames = aligns ? bss_next_power_of_two(bss_survey_lag(shape)) : 0;
     /* The window, and the longest delay on either side of it. */
-    const size_t kept = aligns ? bss_survey_lag(shape) + bss_block_frames(shape) + search_frames : 0;
+    const size_t kept =
+        aligns ? bss_survey_lag(shape) + bss_block_frames(shape) + search_frames : 0;
     self->reel.ring = bss_signals_take(&arena, BSS_COMPLEX, config->antennas, kept + 2 * hop);
     self->combiner = bss_combiner_take(&arena, config->antennas, shape);
     self->samples = BSS_TAKE(&arena, float complex, (shape.rows + 2) * hop);
@@ -256,9 +259,10 @@ bss_status bss_scanner_create(const bss_scanner_config* config, bss_receiver** r
         return bss_out_of_memory(error);
     }
     bss_band_survey_restart(&self->survey, shape);
-    
+
     const bss_decoder decoder = {.channels = config->antennas,
-                                 .type = config->type, .rate = config->rate,
+                                 .type = config->type,
+                                 .rate = config->rate,
                                  .time_share = config->time_share,
                                  .listener = config->listener,
                                  .step_frames = hop,

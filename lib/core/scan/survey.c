@@ -27,7 +27,8 @@ bss_survey_shape bss_survey_shape_within(double lag)
     return shape;
 }
 
-void bss_band_survey_init(bss_band_survey* survey, bss_arena* arena, size_t antennas, bss_survey_shape shape, size_t search_frames)
+void bss_band_survey_init(bss_band_survey* survey, bss_arena* arena, size_t antennas,
+                          bss_survey_shape shape, size_t search_frames)
 {
     const size_t depth = BSS_OCCUPANCY_BLOCKS * BSS_MOST_BLOCK_ROWS + 1;
     *survey = (bss_band_survey){
@@ -36,7 +37,7 @@ void bss_band_survey_init(bss_band_survey* survey, bss_arena* arena, size_t ante
         .floor = bss_floor_take(arena, antennas, shape.bins),
         .occupancy = bss_occupancy_take(arena, shape.bins),
         .delay_finder = bss_delay_finder_take(arena, antennas, search_frames),
-.resolver = bss_resolver_take(arena, antennas),
+        .resolver = bss_resolver_take(arena, antennas),
         .echo_finder = bss_echo_finder_take(arena),
         .profiler = bss_profiler_take(arena),
         .tracks = bss_tracks_take(arena, antennas, shape.bins),
@@ -163,8 +164,7 @@ static void detect(bss_band_survey* survey, int64_t end_block)
         const bss_span rows = {end - 2 - PLATEAU_CELLS / (int64_t)survey->shape.bins, end};
         bss_examine_plateaus(
             &survey->floor, &survey->waterfall,
-            bss_span_overlap(rows,
-                             (bss_span){whole_rows(survey, next_block(survey)).first, end}),
+            bss_span_overlap(rows, (bss_span){whole_rows(survey, next_block(survey)).first, end}),
             &survey->tuned);
     }
     for (; survey->marked < end_block; survey->marked++) {
@@ -176,8 +176,10 @@ static void detect(bss_band_survey* survey, int64_t end_block)
 static void find_bands(bss_band_survey* survey, int64_t block)
 {
     const bss_span blocks = {block > 0 ? block - 1 : 0, survey->marked};
-    const bss_span bins = {survey->one_sided ? (int64_t)survey->waterfall.hop : 0, (int64_t)survey->shape.bins};
-    survey->band_count = bss_occupancy_bands(&survey->occupancy, &survey->floor, blocks, bins, survey->bands);
+    const bss_span bins = {survey->one_sided ? (int64_t)survey->waterfall.hop : 0,
+                           (int64_t)survey->shape.bins};
+    survey->band_count =
+        bss_occupancy_bands(&survey->occupancy, &survey->floor, blocks, bins, survey->bands);
 }
 
 static void shift_delays(bss_band_survey* survey, const double* changes)
@@ -188,7 +190,8 @@ static void shift_delays(bss_band_survey* survey, const double* changes)
             bss_track* track = &survey->tracks.at[i];
             const double offset = bss_band_survey_offset(survey, bss_track_centre(track));
             track->belief.signature.at[c] *= bss_phasor(BSS_TWO_PI * offset * changes[c]);
-            bss_matrix_zero(&track->belief.information, survey->waterfall.antennas, survey->waterfall.antennas);
+            bss_matrix_zero(&track->belief.information, survey->waterfall.antennas,
+                            survey->waterfall.antennas);
         }
     }
 }
@@ -200,7 +203,13 @@ static bool realign(bss_band_survey* survey, const bss_reel* reel, int64_t block
         block < survey->check_due || survey->realignments == MOST_REALIGNMENTS) {
         return false;
     }
-    const bss_band_view view = {reel, &survey->waterfall, &survey->floor, &survey->occupancy, survey->bands, survey->band_count,
+    const bss_band_view view = {
+        reel,
+        &survey->waterfall,
+        &survey->floor,
+        &survey->occupancy,
+        survey->bands,
+        survey->band_count,
         {whole_rows(survey, block).first, whole_rows(survey, block + BSS_BLOCKS_AHEAD).end}};
     double changes[BSS_MAX_CHANNELS];
     const bss_delay_verdict verdict = bss_check_delays(&survey->delay_finder, &view, changes);
@@ -228,7 +237,7 @@ static bss_tuned tune(bss_band_survey* survey, const bss_occupied_band* band)
     const int64_t ahead = (int64_t)fmin(2 + LOOKS_AHEAD / looks_a_row, BSS_BLOCKS_AHEAD * rows);
     const bss_span window =
         bss_span_overlap(common_input(survey), (bss_span){survey->block.first - behind * hop,
-                                                   survey->block.end + ahead * hop});
+                                                          survey->block.end + ahead * hop});
 
     bss_tuned tuned = {.signals = survey->tuned, .bins = band->bins, .origin = window.first};
     tuned.slice = bss_slice_around(&survey->waterfall, band->bins);
@@ -290,7 +299,8 @@ static size_t resolve(bss_band_survey* survey, const bss_occupied_band* band, si
     bss_find_echoes(&survey->echo_finder, &survey->waterfall, &tuned, &sources);
     bss_measure_spectra(&survey->profiler, &survey->waterfall, &survey->floor, &tuned, &sources);
     if (tuned.signals.count == 1 && bss_join_by_spectrum(&sources, &tuned)) {
-        bss_measure_spectra(&survey->profiler, &survey->waterfall, &survey->floor, &tuned, &sources);
+        bss_measure_spectra(&survey->profiler, &survey->waterfall, &survey->floor, &tuned,
+                            &sources);
     }
     for (size_t i = 0; i < sources.count; i++) {
         survey->findings[found + i] =

@@ -49,17 +49,17 @@ typedef struct {
     bss_echo_finder echo_finder;
     bss_tracks tracks;
 
-    double low, high; /* the band that is wanted, in cycles a sample */
-    bss_span input;   /* the samples that there are; set its end once that is known */
-    bss_span block;   /* the samples last decided */
-    int64_t marked;   /* blocks */
-    int64_t check_due; /* the block at which the delays are next checked */
+    double low, high;    /* the band that is wanted, in cycles a sample */
+    bss_span input;      /* the samples that there are; set its end once that is known */
+    bss_span block;      /* the samples last decided */
+    int64_t marked;      /* blocks */
+    int64_t check_due;   /* the block at which the delays are next checked */
     size_t realignments; /* for this block */
     double most_delay;   /* samples; 0 leaves the antennas as they are */
     bool one_sided;      /* the input is real, so its negative frequencies are only a mirror */
     bss_occupied_band bands[BSS_MOST_BANDS];
     size_t band_count;
-    bool frozen;      /* the tracks stay as they are */
+    bool frozen; /* the tracks stay as they are */
 
     bss_signals tuned;
     bss_source* sources;
@@ -68,7 +68,8 @@ typedef struct {
 } bss_band_survey;
 
 /* `search_frames` is as for bss_delay_finder_take(). */
-void bss_band_survey_init(bss_band_survey* survey, bss_arena* arena, size_t antennas, bss_survey_shape shape, size_t search_frames);
+void bss_band_survey_init(bss_band_survey* survey, bss_arena* arena, size_t antennas,
+                          bss_survey_shape shape, size_t search_frames);
 
 /* Begins a new stream, with a shape no larger than the first. Transmitters keep their labels. */
 void bss_band_survey_restart(bss_band_survey* survey, bss_survey_shape shape);

@@ -288,7 +288,9 @@ void bss_tracks_update(bss_tracks* tracks, bss_finding* findings, size_t count, 
         track = track && track->home ? track : whole_of(tracks, finding);
         if (track) {
             add_spectrum(track, finding);
-        } else if (finding->power > 0 && !is_part_of_any(findings, finding, tracks->antennas) && finding->time.first < block.end && bss_span_length(finding->time) >= finding->resolution &&
+        } else if (finding->power > 0 && !is_part_of_any(findings, finding, tracks->antennas) &&
+                   finding->time.first < block.end &&
+                   bss_span_length(finding->time) >= finding->resolution &&
                    finding->time.end >
                        block.first +
                            (finding->time.first < block.first ? finding->resolution : 0)) {

@@ -29,13 +29,13 @@ BSS_BEGIN_API
 #define BSS_SCANNER_PIECE 8192
 
 typedef struct {
-    size_t antennas; /* 1 to BSS_MAX_CHANNELS */
+    size_t antennas;      /* 1 to BSS_MAX_CHANNELS */
     bss_sample_type type; /* of real samples, only the positive frequencies are scanned */
-    double rate;     /* samples a second, 1 to 1e10 */
+    double rate;          /* samples a second, 1 to 1e10 */
     /* Only transmissions centred within `bandwidth` / 2 of `offset` Hz are given out. That band
      * must lie within the capture. A bandwidth of 0, with an offset of 0, is all of it. */
     double offset, bandwidth;
-    bool align;        /* find and remove delays between the antennas, up to two thirds of the lag */
+    bool align; /* find and remove delays between the antennas, up to two thirds of the lag */
     double time_share; /* see receiver.h; 0 for no limit */
     bss_listener listener;
 } bss_scanner_config;

@@ -4,8 +4,9 @@
 
 static const binding part([](py::module_& module) {
     module.def("scanner", [](int antennas, double rate, const py::object& band, bool align,
-                             const py::object& live) {
-        return make_array_receiver(bss_scanner_create,
-                                   scanner_config(antennas, rate, band, align, live));
+                             const py::object& live, bool is_complex) {
+        auto config = scanner_config(antennas, rate, band, align, live);
+        config.type = is_complex ? BSS_COMPLEX : BSS_REAL;
+        return make_array_receiver(bss_scanner_create, config);
     });
 });
