@@ -37,6 +37,8 @@ class Transmission:
     """Complex, at `rate`, near unit power."""
     bearing: float | None = None
     """In degrees, if a calibrated `array` was given."""
+    doppler: float | None = None
+    """The Doppler spread in Hz, if it was followed through fading."""
     first: bool = True
     last: bool = True
     """Whether these samples begin and end the transmission."""

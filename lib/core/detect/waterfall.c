@@ -113,7 +113,14 @@ bss_span bss_slice_around(const bss_waterfall* waterfall, bss_span band)
 float complex* bss_waterfall_tune(const bss_waterfall* waterfall, size_t antenna, bss_span band,
                                   bss_span rows, float gain, float complex* room)
 {
-    const bss_span slice = bss_slice_around(waterfall, band);
+    return bss_waterfall_tune_slice(waterfall, antenna, band, bss_slice_around(waterfall, band),
+                                    rows, gain, room);
+}
+
+float complex* bss_waterfall_tune_slice(const bss_waterfall* waterfall, size_t antenna,
+                                        bss_span band, bss_span slice, bss_span rows, float gain,
+                                        float complex* room)
+{
     const size_t size = bss_slice_size(slice);
     const bss_stft* transform = bss_waterfall_transform(waterfall, size);
     memset(waterfall->spectrum, 0, size * sizeof(float complex));

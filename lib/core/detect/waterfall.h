@@ -67,3 +67,8 @@ static inline int64_t bss_slice_size(bss_span slice)
  * either side; the result is where the samples begin in it. */
 float complex* bss_waterfall_tune(const bss_waterfall* waterfall, size_t antenna, bss_span band,
                                   bss_span rows, float gain, float complex* room);
+
+/* The same, in a slice that may be wider than the band needs. */
+float complex* bss_waterfall_tune_slice(const bss_waterfall* waterfall, size_t antenna,
+                                        bss_span band, bss_span slice, bss_span rows, float gain,
+                                        float complex* room);

@@ -137,13 +137,12 @@ double complex bss_column_likeness(const bss_matrix* a, size_t of_a, const bss_m
 }
 
 bss_acquisition bss_fading_acquire(bss_fading_tracker* tracker, const bss_fading_surveyor* surveyor,
-                                   const bss_signals* x, double noise, bool at_the_end)
+                                   const bss_signals* x, bool at_the_end)
 {
     stretch seen = {.x = x,
                     .at_the_end = at_the_end,
                     .carrier = NAN,
                     .spectrum = bss_survey_spectrum(surveyor, x)};
-    seen.spectrum.floor = noise > 0 ? noise : seen.spectrum.floor;
     seen.rank = bss_survey_rank(surveyor, x, &seen.spectrum, at_the_end);
     if (x->frames < SHORTEST_STRETCH || !(seen.rank.rests[0] > 0)) {
         tracker->sources = tracker->combiner.weights.rows = 0;

@@ -11,9 +11,9 @@ typedef struct {
     bss_matrix averages; /* each signature's main direction over the stretch, at its mean power */
 } bss_acquisition;
 
-/* Leaves the tracker's model at the start of `x`, or at its end. `noise` is 0 if unknown. */
+/* Leaves the tracker's model at the start of `x`, or at its end. */
 bss_acquisition bss_fading_acquire(bss_fading_tracker* tracker, const bss_fading_surveyor* surveyor,
-                                   const bss_signals* x, double noise, bool at_the_end);
+                                   const bss_signals* x, bool at_the_end);
 
 /* The same cost for signatures that stand still, with all that the tracker has just learnt. */
 double bss_steady_cost(const bss_fading_tracker* tracker, const bss_acquisition* found,

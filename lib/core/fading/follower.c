@@ -6,11 +6,11 @@
 
 #include <string.h>
 
-enum { USUAL_LONGEST = 65536, SHORTEST_SPAN = 4096, IDLE_PERIODS = 4 };
+enum { SHORTEST_SPAN = 4096, IDLE_PERIODS = 4 };
 
 /* Independent samples to acquire from: 100 blocks, of which pulling in takes about a third. */
 static const double span_samples = 2000;
-static const double fewest_evidence_samples = 500;
+static const double fewest_evidence_samples = 350;
 static const double harmless_dependence = 0.02;       /* what shared errors of gain can make */
 static const double most_level_variance = 0.5;        /* twice that of a steady Gaussian */
 static const double sharp_information = 3;            /* no blend has this much */
@@ -52,7 +52,7 @@ static size_t acquire(bss_follower* self, const bss_window* window, const bss_si
         self->span = span;
         return 0;
     }
-    bss_fading_acquire(self->challenger, &self->surveyor, x, 0, false);
+    bss_fading_acquire(self->challenger, &self->surveyor, x, false);
     bss_follower_adopt(self);
     self->acquired_at = window->position;
     self->idle_periods = self->acquiring ? self->idle_periods + 1 : 0;
@@ -250,41 +250,45 @@ static bool control(void* state, const bss_command* command)
     return command->kind != BSS_SET_BAND && command->kind != BSS_PIN;
 }
 
-/* Bursts, hops and echoes also reward weights that move, but leave every output a Gaussian blend
- * whose level jumps about. */
-static bool holds_a_source(const bss_fading_tracker* tracker)
+/* Bursts, hops and echoes also reward weights that move, but leave most outputs blends
+ * whose levels jump about. */
+static bool holds_sources(const bss_fading_tracker* tracker)
 {
-    bool holds = false;
-    for (const bss_score* score = tracker->scores; score < tracker->scores + tracker->sources;
-         score++) {
-        holds |=
-            score->level_variance < most_level_variance || score->information > sharp_information;
+    size_t held = 0;
+    for (size_t j = 0; j < tracker->sources; j++) {
+        const bss_score* score = &tracker->scores[j];
+        const bool is_ook = score->rectilinear && score->information > sharp_information;
+        held += score->level_variance < most_level_variance || is_ook;
     }
-    return holds;
+    return 2 * held > tracker->sources;
 }
 
-bool bss_follower_suits(bss_follower* self, const bss_signals* x, const bss_matrix* signatures,
-                        double noise)
+bss_fading_verdict bss_follower_judge(bss_follower* self, const bss_signals* x,
+                                      const bss_matrix* signatures)
 {
     const double time = bss_survey_spectrum(&self->surveyor, x).correlation_time;
     if ((double)x->frames < fewest_evidence_samples * time) {
-        return false;
+        return BSS_NO_SIGN_OF_FADING;
     }
     /* Slow fading shows only over a long stretch. */
     bss_signals part = bss_signals_part(x, 0, 2 * span_for(self, time));
     while (!bss_signatures_move(self->surveyor.samples, &part, signatures, time)) {
-        if (part.frames == x->frames) {
-            return false;
+        if (part.frames >= bss_min(x->frames, self->config.longest)) {
+            return BSS_NO_SIGN_OF_FADING;
         }
         part = bss_signals_part(x, 0, 4 * part.frames);
     }
+    if (bss_covariance_jumps(self->surveyor.samples, &part, time)) {
+        return BSS_NO_SIGN_OF_FADING;
+    }
     const bss_fading_tracker* tracker = self->challenger;
     const bss_acquisition found =
-        bss_fading_acquire(self->challenger, &self->surveyor, &part, noise, false);
+        bss_fading_acquire(self->challenger, &self->surveyor, &part, false);
     const double to_beat = found.cost + BSS_CLEAR_GAIN;
-    return holds_a_source(tracker) &&
-           to_beat < bss_steady_cost(tracker, &found, &found.averages, &part) &&
-           to_beat < bss_steady_cost(tracker, &found, signatures, &part);
+    const bool fades = holds_sources(tracker) &&
+                       to_beat < bss_steady_cost(tracker, &found, &found.averages, &part) &&
+                       to_beat < bss_steady_cost(tracker, &found, signatures, &part);
+    return fades ? BSS_FADES : BSS_TRACKING_LOSES;
 }
 
 bool bss_follower_is_idle(const bss_follower* self)
@@ -300,7 +304,7 @@ bss_follower* bss_follower_take(const bss_follower_config* config, bss_arena* ar
         return NULL;
     }
     self->config = *config;
-    const size_t longest = self->config.longest = config->longest ? config->longest : USUAL_LONGEST;
+    const size_t longest = config->longest;
     const double window =
         fmin((double)longest / 2, config->rate > 0 ? most_lag * config->rate : INFINITY);
     const size_t block = bss_max((size_t)window / BSS_WINDOW_BLOCKS, 64);

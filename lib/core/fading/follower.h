@@ -12,7 +12,7 @@ typedef struct {
     size_t channels;
     size_t outputs; /* 0 gives each source one */
     double rate;    /* frames a second, or 0 if unknown; it bounds the lag */
-    size_t longest; /* the most frames to look at, ahead or behind; 0 for the usual */
+    size_t longest; /* the most frames to look at, ahead or behind; at least 4096 */
     bss_listener listener;
 } bss_follower_config;
 
@@ -22,12 +22,15 @@ typedef struct bss_follower bss_follower;
 bss_follower* bss_follower_take(const bss_follower_config* config, bss_arena* arena,
                                 bss_stage* stage);
 
-/* Whether tracking explains `x` clearly better than fixed signatures do: its own, or these, which
- * are channels x sources, for sources of unit power. `noise` is its power on each channel, or 0. */
-bool bss_follower_suits(bss_follower* follower, const bss_signals* x, const bss_matrix* signatures,
-                        double noise);
+/* The first is quickly found; the others take a trial of tracking. */
+typedef enum { BSS_NO_SIGN_OF_FADING, BSS_TRACKING_LOSES, BSS_FADES } bss_fading_verdict;
 
-/* Begins a new stream at the next window. If that is where bss_follower_suits() has just looked, it
+/* `x` fades if tracking explains it clearly better than fixed signatures do: its own, or these,
+ * which are channels x sources, for sources of unit power. */
+bss_fading_verdict bss_follower_judge(bss_follower* follower, const bss_signals* x,
+                                      const bss_matrix* signatures);
+
+/* Begins a new stream at the next window. If that is where bss_follower_judge() has just looked, it
  * goes on from there. Sources take the ports that are most like them; `ports` may be NULL. */
 void bss_follower_restart(bss_follower* follower, const bss_ports* ports, bool where_it_looked);
 

@@ -4,6 +4,12 @@
 #include "base/status.h"
 #include "fading/follower.h"
 
+/* At a radio's own rate, a voice channel needs a tenth of a second for its 1000 samples. */
+static size_t longest_look(const bss_separator_config* config)
+{
+    return (size_t)bss_clamp(0.1 * config->rate, 1 << 16, 1 << 18);
+}
+
 static bss_follower* take_follower(const bss_separator_config* config, bss_arena* arena,
                                    bss_stage* stage)
 {
@@ -11,6 +17,7 @@ static bss_follower* take_follower(const bss_separator_config* config, bss_arena
                                         .channels = config->channels,
                                         .outputs = config->sources,
                                         .rate = config->rate,
+                                        .longest = longest_look(config),
                                         .listener = config->listener};
     return bss_follower_take(&wanted, arena, stage);
 }
@@ -32,8 +39,6 @@ const bss_method bss_method_fading = {
      NULL},
     create};
 
-enum { EVIDENCE_FRAMES = 65536 };
-
 /* To the steady model, fading can also look like keying, or like noise. */
 static const double PLENTY_DB = 20;
 
@@ -47,22 +52,21 @@ static bool may_suit(const void* state, const bss_situation* situation)
 static bool suits(void* state, const bss_situation* situation, const bss_signals* aligned)
 {
     const bss_ports* ports = &situation->ports;
-    const bss_signals x = bss_signals_part(aligned, 0, EVIDENCE_FRAMES);
     bss_matrix heard;
     size_t count = 0;
     for (size_t port = 0; port < ports->count; port++) {
         count += ports->heard[port] && bss_matrix_column_power(&ports->signatures, port) > 0;
     }
-    bss_matrix_zero(&heard, x.count, count);
+    bss_matrix_zero(&heard, aligned->count, count);
     for (size_t port = 0, j = 0; port < ports->count; port++) {
         if (ports->heard[port] && bss_matrix_column_power(&ports->signatures, port) > 0) {
-            for (size_t c = 0; c < x.count; c++) {
+            for (size_t c = 0; c < aligned->count; c++) {
                 BSS_AT(&heard, c, j) = BSS_AT(&ports->signatures, c, port);
             }
             j++;
         }
     }
-    return bss_follower_suits(state, &x, &heard, 0);
+    return bss_follower_judge(state, aligned, &heard) == BSS_FADES;
 }
 
 static void take_over(void* state, const bss_situation* situation)
@@ -85,7 +89,7 @@ bss_candidate_create bss_candidate_fading;
 void bss_candidate_fading(const bss_separator_config* config, bss_arena* arena,
                           bss_candidate* candidate)
 {
-    *candidate = (bss_candidate){.evidence_frames = EVIDENCE_FRAMES,
+    *candidate = (bss_candidate){.evidence_frames = longest_look(config),
                                  .may_suit = may_suit,
                                  .suits = suits,
                                  .take_over = take_over,

@@ -2,11 +2,14 @@
 #include "fading/motion.h"
 
 #include "base/numbers.h"
+#include "math/cholesky.h"
 
 /* Independent samples: short enough for two neighbours to be alike at the fastest fading. */
 static const double segment_samples = 24;
 static const double deviations = 4.5;       /* by chance 1 pair in 300,000 */
 static const double least_variance = 0.005; /* of a coherence: a leak of -23 dB */
+/* Over a floor of this share of the power, fading lifts no direction by this much in a segment. */
+static const double jump_loading = 0.02, least_jump = 12;
 
 /* Rows that take out each source, and then rows for the directions that are left. */
 static void complete_basis(const bss_matrix* signatures, bss_matrix* basis)
@@ -75,4 +78,47 @@ bool bss_signatures_move(const bss_sample_kernels* kernels, const bss_signals* x
         }
     }
     return moves;
+}
+
+/* The sum of the ratios by which `after` exceeds `before`, direction by direction, less 1 each. */
+static double rise(const bss_matrix* before, const bss_matrix* after, double loading)
+{
+    const size_t size = before->rows;
+    bss_matrix factor;
+    if (bss_cholesky_factorise_loaded(size, before->at, loading, loading, factor.at) == 0) {
+        return 0;
+    }
+    double sum = 0;
+    for (size_t c = 0; c < size; c++) {
+        double complex column[BSS_MAX_CHANNELS];
+        for (size_t r = 0; r < size; r++) {
+            column[r] = BSS_AT(after, r, c) - BSS_AT(before, r, c);
+        }
+        bss_cholesky_solve(size, factor.at, column);
+        sum += creal(column[c]);
+    }
+    return sum;
+}
+
+bool bss_covariance_jumps(const bss_sample_kernels* kernels, const bss_signals* x,
+                          double correlation_time)
+{
+    const size_t frames = (size_t)(segment_samples * correlation_time);
+    bss_matrix covariances[2];
+    double powers[2] = {0};
+    /* The first segment may hold the start of the transmission. */
+    for (size_t i = 1; (i + 1) * frames <= x->frames; i++) {
+        const bss_signals segment = bss_signals_part(x, i * frames, frames);
+        bss_signals_correlate(kernels, &segment, &segment, &covariances[i % 2]);
+        powers[i % 2] = 0;
+        for (size_t c = 0; c < x->count; c++) {
+            powers[i % 2] += creal(BSS_AT(&covariances[i % 2], c, c));
+        }
+        const double loading = jump_loading * (powers[0] + powers[1]) / 2;
+        if (i > 1 && (rise(&covariances[0], &covariances[1], loading) > least_jump ||
+                      rise(&covariances[1], &covariances[0], loading) > least_jump)) {
+            return true;
+        }
+    }
+    return false;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-3.0-or-later */
-/* A cheap test for motion, which spares steady scenes the cost of a trial of tracking. */
+/* Cheap tests that spare steady scenes and bursts the cost of a trial of tracking. */
 #pragma once
 
 #include "math/signals.h"
@@ -8,3 +8,7 @@
  * are correlated now one way and now another. Changes of a source's power alone do not count. */
 bool bss_signatures_move(const bss_sample_kernels* kernels, const bss_signals* x,
                          const bss_matrix* signatures, double correlation_time);
+
+/* Whether a source keys up or down. Fading is smooth. */
+bool bss_covariance_jumps(const bss_sample_kernels* kernels, const bss_signals* x,
+                          double correlation_time);

@@ -29,8 +29,7 @@ static bool is_troubled(const bss_follower* self)
 /* The larger model must be clearly better; of two of a size, the new one must. */
 static bool challenger_wins(bss_follower* self, const bss_signals* past)
 {
-    const bss_acquisition found =
-        bss_fading_acquire(self->challenger, &self->surveyor, past, 0, true);
+    const bss_acquisition found = bss_fading_acquire(self->challenger, &self->surveyor, past, true);
     const double margin = found.sources < self->tracker->sources ? -BSS_CLEAR_GAIN : BSS_CLEAR_GAIN;
     return found.cost + margin < self->period.cost / self->period.heard;
 }

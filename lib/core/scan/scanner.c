@@ -7,6 +7,7 @@
 
 #include "packets/decoder.h"
 #include "scan/combiner.h"
+#include "scan/movers.h"
 #include "stream/stage.h"
 
 #include <string.h>
@@ -37,6 +38,7 @@ typedef struct {
     bss_reel reel;
     bss_band_survey survey;
     bss_combiner combiner;
+    bss_movers movers;
     delivery deliveries[BSS_MOST_TRACKS];
     uint64_t seen, given; /* tracks, and transmissions */
     float complex* samples;
@@ -51,7 +53,8 @@ static void plan_delivery(scanner* self, const bss_track* track, delivery* plan)
         OVERSAMPLING * bss_track_width(track) / 2,
         fmax(bss_track_quantile(track, 0.999) - centre, centre - bss_track_quantile(track, 0.001)));
     const bss_span band = {(int64_t)floor(centre - reach), (int64_t)ceil(centre + reach) + 1};
-    *plan = (delivery){.wanted = bss_band_survey_wants(survey, track),
+    *plan = (delivery){.wanted = bss_band_survey_wants(survey, track) &&
+                                 !bss_movers_hold(&self->movers, survey, track),
                        .id = self->given,
                        .slice = bss_slice_around(&survey->waterfall, band),
                        .offset = bss_band_survey_offset(survey, centre)};
@@ -118,7 +121,10 @@ static float complex* synthesise(scanner* self, const bss_track* track, delivery
 static void deliver(scanner* self, const bss_track* track, delivery* plan)
 {
     const bss_band_survey* survey = &self->survey;
-    const int64_t end = bss_span_overlap(track->time, survey->input).end;
+    /* What a lane has taken over ends with one more sample. */
+    const bool is_taken = bss_movers_hold(&self->movers, survey, track);
+    const bss_span allowed = {0, is_taken ? survey->block.first + 1 : survey->input.end};
+    const int64_t end = bss_span_overlap(track->time, allowed).end;
     const bss_span whole = {plan->start, (int64_t)bss_round_up(end, plan->decimation)};
     const bss_span time = bss_span_overlap(whole, survey->block);
     if (!plan->wanted || bss_span_length(time) == 0) {
@@ -136,12 +142,13 @@ static void deliver(scanner* self, const bss_track* track, delivery* plan)
         announce(self, track, plan, samples + (first - survey->block.first) / plan->decimation,
                  piece, piece.end == whole.end);
     }
+    plan->wanted = !is_taken;
 }
 
 static void scan_block(scanner* self)
 {
     const bss_tracks* tracks = &self->survey.tracks;
-
+    bss_movers_look(&self->movers, &self->survey);
     for (size_t i = 0; i < tracks->count; i++) {
         const bss_track* track = &tracks->at[i];
         if (track->used && track->id >= self->seen) {
@@ -151,6 +158,7 @@ static void scan_block(scanner* self)
             deliver(self, track, &self->deliveries[i]);
         }
     }
+    bss_movers_deliver(&self->movers, &self->survey);
     self->seen = tracks->begun;
 }
 
@@ -184,7 +192,7 @@ static void report(const void* state, bss_fields* fields)
 {
     const scanner* self = state;
     const bss_band_survey* survey = &self->survey;
-    int64_t active = 0;
+    int64_t active = (int64_t)bss_movers_active(&self->movers);
     for (size_t i = 0; i < survey->tracks.count; i++) {
         const bss_track* track = &survey->tracks.at[i];
         active += track->used && self->deliveries[i].wanted &&
@@ -254,6 +262,8 @@ bss_status bss_scanner_create(const bss_scanner_config* config, bss_receiver** r
     self->survey.one_sided = config->type == BSS_REAL;
     bss_band_survey_select(&self->survey, config->offset / config->rate,
                            config->bandwidth / config->rate);
+    bss_movers_init(&self->movers, &arena, config->antennas, shape,
+                    &(bss_lane_outlet){config->listener, config->rate, &self->given});
     if (arena.failed) {
         bss_arena_free(&arena);
         return bss_out_of_memory(error);

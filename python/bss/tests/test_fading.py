@@ -146,6 +146,34 @@ def test_sources_that_leave_by_each_others_paths_get_their_ports_back(kinds):
     assert np.array_equal(before.argmax(1), after.argmax(1))
 
 
+@pytest.mark.parametrize(("antennas", "hertz"), [(2, 10), (4, 30)])
+def test_the_scanner_gives_each_moving_transmitter_whole(antennas, hertz):
+    """Two share a channel for a while, beside a transmitter that stands still."""
+    rate, n, on = 384e3, 480_000, slice(96_000, 400_000)
+    rng = np.random.default_rng(antennas)
+    truth = signal.resample_poly(rs.sources(rng, [*PAIR, "qpsk"], n // 8), 8, 1, axis=1)
+    truth[:2, : on.start] = truth[:2, on.stop :] = 0
+    carriers = np.exp(2j * np.pi * np.outer([50e3, 50e3, -100e3], np.arange(n)) / rate)
+    paths = 6 * clarke(rng, (antennas, 3), n, hertz / rate)
+    paths[:, 2] = paths[:, 2, :1]
+    found = bss.scan(received(rng, truth * carriers, paths).x, rate)
+    movers = [each for each in found if each.offset > 0]
+    assert [each.doppler for each in found if each.offset < 0] == [None]
+    assert len(movers) == 2
+    sources = []
+    for each in movers:
+        assert (each.start, each.end) == pytest.approx((on.start, on.stop), abs=1000)
+        assert each.offset == pytest.approx(50e3, abs=1e3)
+        assert each.doppler == pytest.approx(hertz, rel=0.3)
+        step = round(rate / each.rate)
+        times = each.start + step * np.arange(len(each.samples))
+        sent = (truth * carriers)[:2, times] * np.exp(-2j * np.pi * each.offset * times / rate)
+        table = piece_sinr_db(sent, each.samples[None])[:, 0]
+        sources.append(table.mean(1).argmax())
+        assert np.mean(table[sources[-1]] > 12) > 0.9
+    assert sorted(sources) == [0, 1]
+
+
 def test_sources_may_come_and_go():
     rng, n = np.random.default_rng(5), 150_000
     paths = 18 * clarke(rng, (4, 2), n, 1e-4)

@@ -16,6 +16,7 @@
  *   power_db     on the average antenna, against an input sample of magnitude 1
  *   sinr_db      of the samples
  *   signature    antennas x 1, of length 1, with the first antenna's entry real
+ *   doppler      Hz: the Doppler spread, only for a transmission that is followed through fading
  *
  * The "status" has `transmissions` (so far), `active`, `transmitters`, `dropped` (found when too
  * many were on at once), `noise_db` (the median noise floor, as the power that it would have over
