@@ -25,7 +25,8 @@ void bss_fingerprints_doubt(bss_fingerprints* self, size_t ports, double correla
     }
     for (size_t b = 0; b < ports; b++) {
         for (size_t a = 0; a < b; a++) {
-            self->watch[a][b] = WATCH_HOPS;
+            const bool are_known = fmin(self->prints[a].hops, self->prints[b].hops) >= LEAST_HOPS;
+            self->watch[a][b] = are_known ? WATCH_HOPS : 0;
             self->odds[a][b] = 0;
         }
     }
