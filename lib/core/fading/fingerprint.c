@@ -8,7 +8,7 @@
 enum { WATCH_HOPS = 24, LEAST_HOPS = 6, MEMORY_HOPS = 200 };
 
 /* Two outputs that are both this poor may be coming out of a crossing the wrong way round. */
-static const double crossing_sinr = 10;
+static const double crossing_sinr = 25;
 static const double usable_sinr = 5; /* below this an output's features are the noise's */
 /* Log odds. Speech changes slowly, so no single hop is trusted with more than a third. */
 static const double sure_odds = 18, most_odds_a_hop = 6;

@@ -306,7 +306,9 @@ static void learn_motion(bss_fading_tracker* self, size_t j, double frames)
     self->slope_powers[j] += share * (slope_power - self->slope_powers[j]);
     path->power += share * (power / (double)path->size - path->power);
     path->power = fmax(path->power, self->model.noise);
-    path->doppler = bss_clamp(bss_fading_tracker_doppler(self, j),
+    /* An estimate from few Doppler periods may be low, which would lose the source in a fade. */
+    const double caution = 1 + 1 / (1 + self->age * path->doppler);
+    path->doppler = bss_clamp(caution * bss_fading_tracker_doppler(self, j),
                               least_block_periods / (double)self->block_frames,
                               most_block_periods / (double)self->block_frames);
 }
