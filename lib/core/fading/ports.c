@@ -72,7 +72,8 @@ void bss_follower_adopt(bss_follower* self)
         }
     }
     for (size_t port = 0; port < count; port++) {
-        if (!self->ports.heard[port]) {
+        /* After a gap in the input, the same sources are likely to be back. */
+        if (!self->ports.heard[port] && tracker->sources > 0) {
             self->fingerprints.prints[port] = (bss_fingerprint){0};
         }
     }

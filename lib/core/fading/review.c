@@ -53,7 +53,7 @@ static void note_usual(bss_follower* self, const bss_signals* past)
 void bss_follower_review(bss_follower* self, const bss_signals* past)
 {
     if (self->period.heard == 0) {
-        bss_follower_restart(self, &self->ports, false);
+        self->acquiring = true;
         return;
     }
     note_usual(self, past);

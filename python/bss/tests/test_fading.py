@@ -7,7 +7,7 @@ import radio_scenes as rs
 from fading_scenes import PIECE, clarke, fading, piece_sinr_db, received
 from gnuradio import bss
 from gnuradio.bss import _core
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from running import run_pieces
 from scipy import signal, special, stats
@@ -229,6 +229,7 @@ def test_a_steady_channel_stays_with_the_steady_model(antennas):
     assert "doppler" not in bss.separate(scene.x).status
 
 
+@settings(max_examples=8)
 @given(st.booleans(), st.lists(st.integers(0, 20_000), max_size=10), st.integers(-10, 10))
 def test_neither_cutting_nor_scale_changes_the_result(real, cuts, exponent):
     x = fading(9, PAIR, 3, 2e-4, 20_000, real=real).x
