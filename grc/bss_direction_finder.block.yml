@@ -28,6 +28,7 @@ parameters:
   label: Centre Frequency (Hz)
   dtype: real
   default: 433.92e6
+- {id: rate, label: Sample Rate, dtype: real, default: samp_rate, hide: part}
 - id: calibrate
   label: Calibration
   dtype: enum
@@ -81,6 +82,7 @@ templates:
     % endif
         ${antennas},
         ${frequency},
+        rate=${rate},
     % if calibrate == 'reference':
         reference=${reference},
         reference_offset=${reference_offset})

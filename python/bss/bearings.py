@@ -86,13 +86,19 @@ class AntennaArray:
         degrees = self._core.bearing(np.ravel(signature), self.frequency + offset)
         return None if math.isnan(degrees) else degrees
 
-    def source_bearings(self, status: Mapping[str, Any]) -> list[float | None]:
-        """For each output in a separator's status."""
+    def source_bearings(self, status: Mapping[str, Any], rate: float | None) -> list[float | None]:
+        """For each output in a separator's status. Its offsets, if any, need the sample rate."""
         columns = np.transpose(status.get("mixing", []))
-        offsets = np.nan_to_num(status.get("offsets", np.zeros(len(columns))))
-        bandwidths = status.get("bandwidths", np.full(len(columns), math.inf))
-        for signal in zip(columns, offsets, bandwidths, strict=True):
-            self.hear(*signal)
+        if rate and "offsets" in status:
+            offsets = rate * np.nan_to_num(status["offsets"])
+            for signal in zip(columns, offsets, rate * np.array(status["bandwidths"]), strict=True):
+                self.hear(*signal)
+        else:
+            offsets = np.zeros(len(columns))
+            heard = [column for column in columns if column.any()]
+            # Which of several lies at the reference's offset cannot be told.
+            if heard and (self._reference_offset is None or len(heard) == 1):
+                self.hear(heard[0])
         return [self.bearing(*signal) for signal in zip(columns, offsets, strict=True)]
 
 

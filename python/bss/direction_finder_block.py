@@ -16,14 +16,14 @@ class direction_finder(PythonBlock):
     """Passes messages from `in` to `out`. The arguments are those of `bss.AntennaArray`.
 
     A PDU with a signature gains `bearing`, and a status with a mixing matrix gains `bearings`.
-    NaN stands for no bearing.
+    NaN stands for no bearing. The sample `rate` puts the Separator's offsets in hertz.
     """
 
-    def __init__(self, *arguments: Any, **keywords: Any) -> None:
+    def __init__(self, *arguments: Any, rate: float | None = None, **keywords: Any) -> None:
         release_unused_blocks()
         super().__init__("direction_finder", None, None)
         self.array = AntennaArray(*arguments, **keywords)
-        self._complaint = ""
+        self._rate, self._complaint = rate, ""
         self.message_port_register_in(pmt.intern("in"))
         self.message_port_register_out(pmt.intern("out"))
         self.set_msg_handler(pmt.intern("in"), self._receive)
@@ -53,7 +53,8 @@ class direction_finder(PythonBlock):
         return pmt.dict_add(metadata, pmt.intern("bearing"), value)
 
     def _with_bearings(self, status: Any) -> Any:
-        bearings = self.array.source_bearings(_entries(status, "mixing", "offsets", "bandwidths"))
+        sources = _entries(status, "mixing", "offsets", "bandwidths")
+        bearings = self.array.source_bearings(sources, self._rate)
         return pmt.dict_add(status, pmt.intern("bearings"), pmt.to_pmt(np.array(bearings, float)))
 
 

@@ -76,5 +76,5 @@ def separate(
     unmixing = status["unmixing"] if "unmixing" in status else np.linalg.pinv(mixing)
     if not is_complex:
         mixing, unmixing = mixing.real, unmixing.real
-    bearings = array.source_bearings(status) if array else None
+    bearings = array.source_bearings(status, rate) if array else None
     return Separation(outputs, mixing, unmixing, status, stream.take_events(), bearings)

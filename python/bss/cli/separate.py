@@ -186,7 +186,7 @@ def write_sources(
         if writer.channels == 0:
             raise NoSources(status)
         if array:
-            status["bearings"] = array.source_bearings(status)
+            status["bearings"] = array.source_bearings(status, recording.rate)
         writer.fields["bss:status"] = status
     return status, kept
 

@@ -104,6 +104,14 @@ def test_each_source_of_the_separator_has_its_bearing():
         assert worst_error(bss.separate(x, array=circle(calibration=PHASES)).bearings, bearings) < 1
 
 
+def test_a_reference_among_the_separators_sources_is_chosen_by_its_offset():
+    columns = [heard(CIRCLE, 10, PHASES, -3e5), heard(CIRCLE, 300, PHASES, 2e5)]
+    status = {"mixing": np.transpose(columns), "offsets": [-0.3, 0.2], "bandwidths": [0.01, 0.01]}
+    array = circle(reference=300, reference_offset=2e5)
+    assert array.source_bearings(status, None) == [None, None]
+    assert array.source_bearings(status, 1e6) == pytest.approx([10, 300], abs=0.01)
+
+
 def test_the_command_calibrates_on_a_beacon_and_keeps_the_file(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     beacon = bss.simulate(["bpsk"], 5, 20_000, matrix=heard(CIRCLE, 77, PHASES)[:, None], snr_db=20)
