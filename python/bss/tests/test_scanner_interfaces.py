@@ -50,7 +50,6 @@ def recorded(band, tmp_path, monkeypatch):
     return "band.sigmf-meta"
 
 
-@pytest.mark.xfail(reason="a spare report follows the last burst")
 def test_each_transmission_has_its_time_frequency_and_bearing(found):
     table = [(one.start / 1e3, one.offset / 1e3, one.bearing) for one in found]
     assert np.shape(table) == SENT.shape
@@ -59,7 +58,6 @@ def test_each_transmission_has_its_time_frequency_and_bearing(found):
     assert np.array_equal(np.equal.outer(labels, labels), np.equal.outer(SENT[:, 2], SENT[:, 2]))
 
 
-@pytest.mark.xfail(reason="a spare report follows the last burst")
 def test_a_band_selects_and_real_input_has_no_mirror_image(band):
     assert [round(one.offset, -4) for one in bss.scan(band, RATE, band=(60e3, 50e3))] == [60e3] * 3
     (beacon,) = bss.scan(band[0, :75_000].real, RATE)
@@ -165,7 +163,6 @@ def test_noise_gives_an_empty_list(tmp_path, capsys):
 
 
 @pytest.mark.skipif(not shutil.which("multimon-ng"), reason="multimon-ng is not installed")
-@pytest.mark.xfail(reason="wide FSK is cut into its tones")
 def test_multimon_ng_decodes_pages_that_collided():
     alone, on_one_antenna, scanned = np.sum([pagers.counts(seed) for seed in range(4)], axis=0)
     assert alone == 12 and on_one_antenna <= 8 and scanned >= 11

@@ -9,6 +9,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from gnuradio import bss
+from gnuradio.bss.presets import PRESETS
 
 EXAMPLES = Path(__file__).parents[3] / "examples"
 
@@ -19,8 +21,9 @@ from gnuradio.bss.outputs import jsonable
 from {name} import {name}
 
 application = QtWidgets.QApplication([])
-graph = {name}()
-graph.throttle.set_sample_rate(1e9)
+graph = {name}(**{parameters})
+if hasattr(graph, "throttle"):
+    graph.throttle.set_sample_rate(1e9)
 {setup}
 graph.start()
 meters = {meters}
@@ -39,10 +42,13 @@ os._exit(0)  # Python would take Qt's objects down in no fit order
 def run_example(tmp_path_factory):
     folder = tmp_path_factory.mktemp("examples")
 
-    def run(name, meters, until, setup=""):
+    def run(example, meters, until, setup="", **parameters):
+        name = example.replace("/", "_")
         if not (folder / f"{name}.py").exists():
-            subprocess.run(["grcc", "-o", folder, EXAMPLES / f"{name}.grc"], check=True)
-        script = DRIVER.format(name=name, meters=meters, until=until, setup=setup)
+            subprocess.run(["grcc", "-o", folder, EXAMPLES / f"{example}.grc"], check=True)
+        script = DRIVER.format(
+            name=name, meters=meters, until=until, setup=setup, parameters=parameters
+        )
         environment = os.environ | {"QT_QPA_PLATFORM": "offscreen"}
         printed = subprocess.check_output(
             [sys.executable, "-c", script], cwd=folder, env=environment, timeout=200
@@ -87,3 +93,14 @@ def test_the_jammers_are_taken_off_the_weak_signal(run_example):
     (status,) = run_example("jammers", ["canceller"], 200_000)
     assert status["jammed_share"] == 1
     assert 30 < status["removed_db"] < 50
+
+
+def test_the_live_band_scanner_lines_up_five_dongles(run_example, tmp_path):
+    band, delays = PRESETS["band"], [0, 700, 12, 3000, 41]
+    scene = bss.simulate(band.signals, 5, band.samples, delays=delays, **band.channel)
+    scene.mixture.T.tofile(tmp_path / "air")
+    device = f"driver=bss_replay,channels=5,file={tmp_path}/air"
+    (status,) = run_example(
+        "live/band_scanner", ["scanner"], 1_000_000, device=device, samp_rate=1e6
+    )
+    assert status["delays"] == pytest.approx(delays, abs=2) and status["transmissions"] >= 12
