@@ -58,7 +58,7 @@ static bool is_done(const bss_psk_acquirer* self)
 }
 
 /* True if the model takes the lead. */
-static bool consider(bss_psk_acquirer* self, const bss_psk_model* model)
+static bool fit(bss_psk_acquirer* self, const bss_psk_model* model, bool patient)
 {
     if (model->count > 1 && self->joint_fits++ >= MOST_JOINT_FITS) {
         return false;
@@ -66,7 +66,7 @@ static bool consider(bss_psk_acquirer* self, const bss_psk_model* model)
     bss_psk_hypothesis tried = {.model = *model};
     const size_t survivors = self->block->survivors;
     self->block->survivors = bss_min(survivors, model->count > 1 ? FIT_SURVIVORS : FEW_SURVIVORS);
-    bss_psk_judge_fit(&self->judge, &tried);
+    bss_psk_judge_fit(&self->judge, &tried, patient);
     self->block->survivors = survivors;
     if (tried.valid && tried.score > self->best->score) {
         *self->best = tried;
@@ -78,6 +78,23 @@ static bool consider(bss_psk_acquirer* self, const bss_psk_model* model)
         self->lead = tried;
     }
     return leads;
+}
+
+static bool consider(bss_psk_acquirer* self, const bss_psk_model* model)
+{
+    return fit(self, model, false);
+}
+
+/* Behind a strong echo most first decisions are wrong, and the pulse is learnt only slowly. */
+static void persist(bss_psk_acquirer* self)
+{
+    const double headway = 40; /* nats */
+    for (double before = 0;
+         !is_done(self) && !bss_psk_is_clean(&self->lead) && self->lead.score > before + headway;) {
+        before = self->lead.score;
+        self->joint_fits = 0;
+        fit(self, &self->lead.model, true);
+    }
 }
 
 static void add_signal(const bss_psk_acquirer* self, bss_psk_model* model,
@@ -389,16 +406,19 @@ bss_psk_progress bss_psk_acquire(bss_psk_acquirer* acquirer, const bss_psk_sampl
     if (grow(self, &nothing, candidates)) {
         dig(self);
     }
+    persist(self);
     const double before_splitting = fmax(self->lead.score, 0);
     self->joint_fits = 0;
     if (!is_done(self) && self->best->model.count < 2) {
         try_one_carrier(self, &nothing);
     }
+    self->joint_fits = 0;
     try_merging(self);
     try_variations(self);
     if (self->lead.score > CLEAR_GAIN * before_splitting) {
         self->joint_fits = 0;
         dig(self);
+        try_merging(self);
     }
     return best->model.count > 0 ? BSS_PSK_FOUND : BSS_PSK_NO_FIT;
 }

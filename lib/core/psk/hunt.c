@@ -15,7 +15,8 @@ enum {
 };
 #define SEGMENT_DEVIATION 0.2 /* of a segment's power, as a share */
 #define LEAST_STEP 1.3        /* in power, that ends a window */
-#define QUIET 1.2             /* times the noise: a signal at -3 dB */
+#define SURE_DOUBT 1e-3
+#define QUIET 1.2 /* times the noise: a signal at -3 dB */
 
 void bss_psk_hunt_begin(bss_psk_channel* channel)
 {
@@ -138,7 +139,8 @@ static void try_window(bss_psk_channel* self, bss_psk_workspace* workspace, int6
     hunt->length = length;
     /* The nearer window is the safer start, unless the longer one shows more. */
     const bool more = found.explained || found.score > 1.15 * hunt->best.score + 50;
-    if (found.model.count > 0 &&
+    const bool credible = !self->overshadowed || found.explained || found.doubt < SURE_DOUBT;
+    if (found.model.count > 0 && credible &&
         (hunt->best.model.count == 0 || (more && found.score > 0.8 * hunt->best.score))) {
         hunt->best = found;
         hunt->best_middle = middle;

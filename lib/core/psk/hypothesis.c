@@ -29,6 +29,7 @@ enum {
 /* As shares of the symbols' entropy: what two equal QPSK signals save at 9.5 and at 13 dB. */
 #define LEAST_JOINT_SAVING 0.2
 #define SURE_JOINT_SAVING 0.5
+#define LEAST_LONE_SAVING 0.3 /* beside interference: QPSK at 7 dB */
 
 bss_psk_judge bss_psk_judge_take(bss_arena* arena, bss_psk_block* block, size_t antennas)
 {
@@ -119,7 +120,7 @@ static bool centre_carrier(bss_psk_signal* signal)
     return turns != 0;
 }
 
-static void iterate(const bss_psk_judge* self, bss_psk_model* model)
+static void iterate(const bss_psk_judge* self, bss_psk_model* model, bool patient)
 {
 
     bss_psk_block* block = self->block;
@@ -143,7 +144,7 @@ static void iterate(const bss_psk_judge* self, bss_psk_model* model)
         /* With the beam full, the fit is either wrong or as good as the noise allows. */
         const double settled =
             block->mean_survivors > 0.75 * (double)block->survivors ? 0.96 : 0.985;
-        if (pass >= 2 && energy > settled * before) {
+        if (!patient && pass >= 2 && energy > settled * before) {
             break;
         }
         before = energy;
@@ -194,6 +195,14 @@ static bool is_copy(const bss_psk_block* block, size_t s, size_t other)
     return copy;
 }
 
+/* What a pulse has beyond the band that is learnt looks like a faint signal at a multiple of its
+ * rate. */
+static bool is_sidelobe(const bss_psk_signal* signal, const bss_psk_signal* of)
+{
+    const double multiple = of->clock.period / signal->clock.period;
+    return multiple > 1.5 && fabs(remainder(multiple, 1)) < 2e-3 && signal->snr < of->snr / 20;
+}
+
 static bool is_plausible(const bss_psk_block* block, const bss_psk_model* model, size_t s)
 {
     const bss_psk_signal* signal = &model->signals[s];
@@ -203,8 +212,9 @@ static bool is_plausible(const bss_psk_block* block, const bss_psk_model* model,
     bool valid =
         count == 0 || (looks_like_data(&signal->alphabet, block->lanes[s].symbols + first, count) &&
                        fabs(bss_psk_pulse_centre(&signal->pulse)) < quarter_rate_off);
-    for (size_t other = 0; other < s; other++) {
-        valid &= !is_copy(block, s, other);
+    for (size_t other = 0; other < model->count; other++) {
+        valid &= (other >= s || !is_copy(block, s, other)) &&
+                 !is_sidelobe(signal, &model->signals[other]);
     }
     return valid;
 }
@@ -250,6 +260,19 @@ static bool are_independent(bss_psk_block* block, const bss_psk_model* model)
     return fabs(log(kurtosis / shuffled)) < 3.5 * deviation / sqrt((double)fewest);
 }
 
+/* BPSK at any rate shortens whatever is real about a carrier, such as AM, but does as well half a
+ * symbol later. It uses up the block. */
+static bool has_a_clock(const bss_psk_judge* self, const bss_psk_model* model, double cost)
+{
+    bss_psk_block* block = self->block;
+    bss_psk_model late = *model;
+    float logs[BINS];
+    late.signals[0].clock.time += late.signals[0].clock.period / 2;
+    bss_psk_detect(block, &late);
+    bss_psk_remodulate(block, &late, BSS_PSK_HARD);
+    return cost_of(self, logs, log_spectrum(self, block->residual, logs)) > cost + SIGNAL_COST;
+}
+
 /* The posterior variance, in squares of the distance to a neighbour. */
 static double doubt_of(bss_psk_block* block, const bss_psk_model* model, size_t s)
 {
@@ -260,22 +283,23 @@ static double doubt_of(bss_psk_block* block, const bss_psk_model* model, size_t 
     return variances / (4 * alphabet->margin * fmax((double)lane->at.count, 1));
 }
 
-void bss_psk_judge_fit(bss_psk_judge* judge, bss_psk_hypothesis* hypothesis)
+void bss_psk_judge_fit(bss_psk_judge* judge, bss_psk_hypothesis* hypothesis, bool patient)
 {
     bss_psk_block* block = judge->block;
     bss_psk_model* model = &hypothesis->model;
-    iterate(judge, model);
+    iterate(judge, model, patient);
     bool moved = false;
     for (size_t s = 0; s < model->count; s++) {
         moved |= centre_carrier(&model->signals[s]);
     }
     if (moved) {
-        iterate(judge, model);
+        iterate(judge, model, false);
     }
 
     float logs[BINS];
     const size_t bins = log_spectrum(judge, block->residual, logs);
-    hypothesis->score = judge->baseline - cost_of(judge, logs, bins);
+    const double cost = cost_of(judge, logs, bins);
+    hypothesis->score = judge->baseline - cost;
     hypothesis->plausible = isfinite(hypothesis->score);
     hypothesis->doubt = 0;
     double entropy = 0;
@@ -295,8 +319,11 @@ void bss_psk_judge_fit(bss_psk_judge* judge, bss_psk_hypothesis* hypothesis)
     const double saving = hypothesis->score / entropy;
     const bool alone = model->count == 1;
     hypothesis->valid =
-        hypothesis->plausible && saving > (alone ? 0 : LEAST_JOINT_SAVING) &&
+        hypothesis->plausible &&
+        saving > (!alone ? LEAST_JOINT_SAVING
+                  : flat ? 0
+                         : LEAST_LONE_SAVING) &&
         hypothesis->doubt < (flat ? DOUBT_IN_NOISE : DOUBT_IN_INTERFERENCE / (alone ? 1 : 2)) &&
-        are_independent(block, model);
+        are_independent(block, model) && (!alone || has_a_clock(judge, model, cost));
     hypothesis->explained = hypothesis->valid && flat && (alone || saving > SURE_JOINT_SAVING);
 }

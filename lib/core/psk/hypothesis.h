@@ -43,6 +43,6 @@ static inline bool bss_psk_is_clean(const bss_psk_hypothesis* hypothesis)
     return hypothesis->valid && hypothesis->doubt < 0.01;
 }
 
-/* Detects and refits in turn until the residual stops falling. The model is then anchored at the
- * block's middle. */
-void bss_psk_judge_fit(bss_psk_judge* judge, bss_psk_hypothesis* hypothesis);
+/* Detects and refits in turn until the residual stops falling, or if `patient` a dozen times. The
+ * model is then anchored at the block's middle. */
+void bss_psk_judge_fit(bss_psk_judge* judge, bss_psk_hypothesis* hypothesis, bool patient);

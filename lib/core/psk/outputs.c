@@ -116,12 +116,13 @@ bool bss_psk_outputs_have(const bss_psk_outputs* outputs, const bss_psk_descript
         const double slack = 200 / signal->symbol_rate;
         /* A sidelobe's carrier is found a whole number of turns a symbol from the true one. */
         const double eighths =
-            8 * fabs(signal->offset - given->signal.offset) / signal->symbol_rate;
-        have |= given->band != band && signal->start > given->start - 4 * slack &&
-                signal->start < given->until - slack &&
-                fabs(signal->symbol_rate / given->signal.symbol_rate - 1) < 1e-3 &&
-                fabs(remainder(eighths, 1)) < 0.03 &&
-                (eighths < 0.5 || signal->power < sidelobe * given->signal.power);
+            8 * fabs(signal->offset - given->signal.offset) / given->signal.symbol_rate;
+        const double multiple = signal->symbol_rate / given->signal.symbol_rate;
+        have |=
+            given->band != band && signal->start > given->start - 4 * slack &&
+            signal->start < given->until - slack && multiple > 0.5 &&
+            fabs(remainder(multiple, 1)) < 1e-3 && fabs(remainder(eighths, 1)) < 0.03 &&
+            ((eighths < 0.5 && multiple < 1.5) || signal->power < sidelobe * given->signal.power);
     }
     return have;
 }

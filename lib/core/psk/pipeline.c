@@ -8,7 +8,7 @@
 enum { FEWEST_SURVIVORS = 4 };
 /* A channel serves bands down to this share of its width. A narrower one has its own. */
 #define NARROWEST_SHARE 0.25
-#define SIDELOBES 0.05   /* of a band's density, one width from its centre */
+#define SIDELOBES 0.3    /* of a band's density, one width from its centre */
 #define HINTED_WIDTH 1.5 /* symbol rates */
 
 struct bss_psk_pipeline {
@@ -72,12 +72,18 @@ static bss_psk_band united(bss_psk_band band, double centre, double width)
     return band;
 }
 
+/* Whether its signals leave nothing but noise. */
+static bool is_explained(const bss_psk_channel* channel)
+{
+    return channel->model.count > 0 && channel->hunt.retry_at == INT64_MAX &&
+           !channel->hunt.running;
+}
+
 static bool serves(const bss_psk_channel* channel, const bss_psk_band* band)
 {
     const bool whole_input = channel->band.width > 0.5;
     const double reach = fmax(channel->tuning.pass, 0.7 * channel->band.width);
-    bool has_it =
-        channel->model.count > 0 && channel->hunt.retry_at == INT64_MAX && !channel->hunt.running;
+    bool has_it = is_explained(channel);
     for (size_t s = 0; s < channel->model.count; s++) {
         const bss_psk_description signal =
             bss_psk_describe_signal(channel, &channel->model.signals[s]);
@@ -102,7 +108,9 @@ static bool retune(bss_psk_pipeline* self, bss_psk_channel* channel, const bss_p
         both = united(both, signal.offset, signal.symbol_rate * (1 + signal.roll_off));
         narrowest = fmin(narrowest, 2 * signal.symbol_rate);
     }
-    if (!overlap(&channel->band, band) || narrowest < NARROWEST_SHARE * both.width) {
+    both.density = fmax(band->density, channel->band.density);
+    if (!overlap(&channel->band, band) || narrowest < NARROWEST_SHARE * both.width ||
+        band->density < SIDELOBES * channel->band.density) {
         return false;
     }
     if (bss_psk_input_time(channel, (double)channel->at) < (double)self->history.from &&
@@ -190,8 +198,9 @@ static bool is_overshadowed(const bss_psk_pipeline* self, const bss_psk_band* ba
     bool overshadowed = false;
     for (size_t i = 0; i < self->channel_count; i++) {
         const bss_psk_band* other = &self->channels[i].band;
-        const double distance = fmax(apart(band, other), band->width / 4) / other->width;
-        overshadowed |= self->channels[i].open && distance > 0.5 &&
+        const double distance = fmax(apart(band, other), 0.4 * band->width) / other->width;
+        overshadowed |= self->channels[i].open && !is_explained(&self->channels[i]) &&
+                        distance > 0.5 &&
                         band->density * distance * distance < SIDELOBES * other->density;
     }
     return overshadowed;
@@ -206,9 +215,13 @@ static void advance(bss_psk_pipeline* self, bool last)
         place(self, &bands.items[i]);
     }
     for (size_t i = 0; i < self->channel_count; i++) {
+        self->channels[i].overshadowed =
+            self->channels[i].open && is_overshadowed(self, &self->channels[i].band);
+    }
+    for (size_t i = 0; i < self->channel_count; i++) {
         bss_psk_channel* channel = &self->channels[i];
         if (channel->open) {
-            channel->overshadowed = is_overshadowed(self, &channel->band);
+
             bss_psk_channel_run(channel, &self->workspace, &self->history);
         }
         const bool idle =

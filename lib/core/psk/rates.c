@@ -86,7 +86,11 @@ static void add(bss_psk_rates* found, double rate, size_t length, const bss_psk_
     bool fits = found->count < BSS_PSK_MOST_RATES && rate * BSS_PSK_LONGEST_PERIOD > 1 &&
                 rate * BSS_PSK_SHORTEST_PERIOD < 1 &&
                 (priors->rate == 0 || is_near(rate, priors->rate, 0.012));
+    /* Rectangular pulses have lines at many times their rate, which the band could not carry. */
+    const bool too_wide = rate > 1.6 * found->width;
+    fits &= rate < 3 * found->width || priors->rate > 0;
     for (size_t i = 0; i < found->count; i++) {
+        fits &= !too_wide || fabs(remainder(rate, found->rates[i])) * (double)length > 3;
         fits &= fabs(rate - found->rates[i]) * (double)length > 0.8;
     }
     if (fits) {
@@ -95,17 +99,21 @@ static void add(bss_psk_rates* found, double rate, size_t length, const bss_psk_
 }
 
 static void add_from_envelope(bss_psk_rates* found, bss_line_finder* lines, size_t length,
-                              double width, const bss_psk_priors* priors)
+                              const bss_psk_priors* priors)
 {
 
     const bss_psk_peaks peaks = bss_psk_find_peaks(lines, 1.0 / BSS_PSK_LONGEST_PERIOD, 0.5, 7);
     for (size_t i = 0; i < peaks.count; i++) {
         const double rate = peaks.lines[i].frequency;
-        double range = is_near(rate, width, WIDTH_ERROR) ? 2 * WIDTH_ERROR * width : 2;
+        double range = is_near(rate, found->width, WIDTH_ERROR) ? 2 * WIDTH_ERROR * rate : 2;
         for (size_t k = 0; k < priors->count; k++) {
             range = is_near(rate, priors->likely_rates[k], 0.01) ? 0.02 * rate : range;
         }
         if (peaks.lines[i].prominence > threshold(range * (double)length)) {
+            /* Rectangular pulses half a symbol apart leave only the second harmonic. */
+            if (is_near(rate / 2, 0.9 * found->width, 2 * WIDTH_ERROR)) {
+                add(found, rate / 2, length, priors);
+            }
             add(found, rate, length, priors);
         }
     }
@@ -151,14 +159,14 @@ static void add_from_sides(bss_psk_rates* found, const bss_line_finder* lines,
 
 /* On one carrier the main lines may cancel too, and leave a side line as the strongest. */
 static void add_from_spacing(bss_psk_rates* found, const bss_psk_peaks* peaks, size_t length,
-                             double width, const bss_psk_priors* priors)
+                             const bss_psk_priors* priors)
 {
     for (size_t i = 1; i < bss_min(peaks->count, 5); i++) {
         const double apart =
             fabs(remainder(peaks->lines[i].frequency - peaks->lines[0].frequency, 1));
         const double spacings[] = {apart, apart / 2, (1 - apart) / 2};
         for (size_t k = 0; k < BSS_COUNT(spacings); k++) {
-            if (is_near(spacings[k], width, WIDTH_ERROR)) {
+            if (is_near(spacings[k], found->width, WIDTH_ERROR)) {
                 add(found, spacings[k], length, priors);
             }
         }
@@ -166,7 +174,7 @@ static void add_from_spacing(bss_psk_rates* found, const bss_psk_peaks* peaks, s
 }
 
 static void add_from_power(bss_psk_rates* found, const bss_line_finder* lines, size_t length,
-                           double width, const bss_psk_priors* priors)
+                           const bss_psk_priors* priors)
 {
     const double sure = threshold((double)length);
     const bss_psk_peaks peaks = bss_psk_find_peaks(lines, -0.5, 0.5, sure - 4);
@@ -184,7 +192,7 @@ static void add_from_power(bss_psk_rates* found, const bss_line_finder* lines, s
         }
     }
     if (found->count == 0 && peaks.count > 0 && peaks.lines[0].prominence > sure) {
-        add_from_spacing(found, &peaks, length, width, priors);
+        add_from_spacing(found, &peaks, length, priors);
     }
 }
 
@@ -195,13 +203,13 @@ bss_psk_rates bss_psk_find_rates(const bss_psk_rate_finder* finder, bss_line_fin
     bss_psk_rates found = {0};
     float profile[BINS];
     measure_profile(finder, beam, length, pass, profile);
-    const double width = half_power_width(profile);
+    found.width = half_power_width(profile);
 
     bss_line_spectrum(lines, BSS_COMPLEX, (const float*)beam, length, BSS_SQUARED_ENVELOPE);
-    add_from_envelope(&found, lines, length, width, priors);
+    add_from_envelope(&found, lines, length, priors);
     for (unsigned exponent = 4; exponent >= 2; exponent /= 2) {
         bss_line_spectrum(lines, BSS_COMPLEX, (const float*)beam, length, exponent);
-        add_from_power(&found, lines, length, width, priors);
+        add_from_power(&found, lines, length, priors);
     }
     for (size_t k = 0; k < priors->count && found.count == 0; k++) {
         add(&found, priors->likely_rates[k], length, priors);
