@@ -39,8 +39,8 @@ static void check_round_trips(const bss_ais_payload* payload, unsigned variant)
     REQUIRE(bss_ais_deframe(symbols, BSS_AIS_DATA_START, count, &again, &end) != BSS_AIS_GOOD_CRC ||
             !bss_ais_same_payload(payload, &again));
 
-    if (bss_ais_has_legal_length(payload)) {
-        REQUIRE(payload->size <= bss_ais_longest_payload(bss_ais_type(payload)));
+    if (bss_ais_check_length(payload) == BSS_AIS_USUAL_LENGTH) {
+        REQUIRE(payload->size <= bss_ais_longest_padded(bss_ais_type(payload)));
     }
     (void)bss_ais_has_legal_fields(payload);
 }

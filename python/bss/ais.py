@@ -63,6 +63,7 @@ class Status(TypedDict):
     messages: int
     collided: int
     repaired: int
+    unresolved: int
     shed: int
     bad_samples: int
     ppm: float

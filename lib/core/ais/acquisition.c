@@ -11,11 +11,10 @@
 #include <volk/volk.h>
 
 enum {
-    BLOCK = 512,      /* samples in a transform */
+    BLOCK = BSS_AIS_ACQUISITION_BLOCK, /* so carriers are 150 Hz apart */
     BAND = BLOCK / 2, /* bins kept around a carrier, so that lags are two samples apart */
     LAGS = BSS_AIS_ACQUISITION_STEP / 2,
-    BIN_STEP = 2,       /* between carriers: 150 Hz */
-    OCCUPIED_BINS = 32, /* either side of a carrier, that hold most of a burst's power */
+    OCCUPIED_BINS = 16, /* either side of a carrier, that hold most of a burst's power */
 };
 
 #define RADIANS_PER_BIN ((float)(2 * M_PI / BLOCK))
@@ -36,16 +35,18 @@ struct bss_ais_acquisition {
     float weights[LAGS];    /* turn a squared correlation into a match */
     float occupancy[BLOCK]; /* the power around each carrier */
     bss_fft *forward, *inverse;
+    const bss_array_kernels* kernels;
 };
 
 /* Writes the known part of a preamble, and returns the sample at which it begins. */
-static int preamble_waveform(const bss_ais_candidate* candidate, float complex* waveform)
+static int preamble_waveform(const bss_ais_candidate* candidate, float index,
+                             float complex* waveform)
 {
     int8_t symbols[BSS_AIS_DATA_START];
     bss_ais_preamble(candidate->preamble, symbols);
     const bss_ais_timing timing = bss_ais_timing_at(candidate->start);
-    bss_ais_waveform(&timing, BSS_AIS_MODULATION_INDEX, candidate->carrier,
-                     symbols + BSS_AIS_ANCHOR, BSS_AIS_KNOWN_SYMBOLS, waveform);
+    bss_ais_waveform(&timing, index, candidate->carrier, symbols + BSS_AIS_ANCHOR,
+                     BSS_AIS_KNOWN_SYMBOLS, waveform);
     return timing.first + BSS_AIS_ANCHOR_SAMPLES;
 }
 
@@ -63,11 +64,12 @@ bss_ais_acquisition* bss_ais_acquisition_create(bss_arena* arena)
     if (arena->failed) {
         return NULL;
     }
+    self->kernels = bss_array_kernels_select();
     self->forward = forward;
     self->inverse = inverse;
     for (int p = 0; p < BSS_AIS_PREAMBLES; p++) {
         preamble_waveform(&(bss_ais_candidate){.start = start_before(0), .preamble = p},
-                          self->white[0]);
+                          BSS_AIS_MODULATION_INDEX, self->white[0]);
         bss_fft_run(self->forward, self->white[0], self->spectra[0]);
         for (int k = 0; k < BAND; k++) {
             self->filters[p][k] = conjf(self->spectra[0][(k - BAND / 2 + BLOCK) % BLOCK]) / BLOCK;
@@ -153,53 +155,53 @@ static void transform_block(bss_ais_acquisition* self, const bss_ais_residual* r
 }
 
 static bss_ais_candidate best_lag(bss_ais_acquisition* self, const bss_ais_residual* residual,
-                                  int bin, int preamble)
+                                  int bin, int preamble, int lags)
 {
     float match[LAGS] = {0};
     for (int m = 0; m < residual->antennas; m++) {
         const float complex* band = self->spectra[m] + (bin - BAND / 2 + BLOCK) % BLOCK;
         volk_32fc_x2_multiply_32fc(self->product, band, self->filters[preamble], BAND);
         bss_fft_run(self->inverse, self->product, self->correlation);
-        residual->kernels->add_power(match, self->correlation, 1, LAGS);
+        residual->kernels->add_power(match, self->correlation, 1, lags);
     }
-    for (int lag = 0; lag < LAGS; lag++) {
+    for (int lag = 0; lag < lags; lag++) {
         match[lag] *= self->weights[lag];
     }
-    const int lag = (int)residual->kernels->largest(match, LAGS);
+    const int lag = (int)residual->kernels->largest(match, lags);
     return (bss_ais_candidate){start_before(2 * lag), (float)bin * RADIANS_PER_BIN, preamble,
                                match[lag]};
 }
 
 static void search_block(bss_ais_acquisition* self, const bss_ais_residual* residual, int first,
-                         bss_ais_region region, ranking* list)
+                         bss_ais_region region, ranking* list, bss_ais_work* work)
 {
     transform_block(self, residual, first);
     const float* occupancy = self->occupancy + BLOCK / 2;
     const int low = (int)ceilf(region.low / RADIANS_PER_BIN);
     const int high = (int)floorf(region.high / RADIANS_PER_BIN);
+    const int lags = (int)bss_min((size_t)(region.to - region.from + 1) / 2, LAGS);
     float fullest = 0;
-    for (int bin = low; bin <= high; bin += BIN_STEP) {
+    for (int bin = low; bin <= high; bin++) {
         fullest = fmaxf(fullest, occupancy[bin]);
     }
-    for (int bin = low; bin <= high; bin += BIN_STEP) {
+    for (int bin = low; bin <= high; bin++) {
         for (int p = 0; p < BSS_AIS_PREAMBLES && occupancy[bin] > LEAST_OCCUPANCY * fullest; p++) {
-            bss_ais_candidate candidate = best_lag(self, residual, bin, p);
+            bss_ais_candidate candidate = best_lag(self, residual, bin, p, lags);
             candidate.start += first;
             rank(list, candidate);
+            *work += BSS_AIS_CORRELATION_WORK * (float)residual->antennas;
         }
     }
 }
 
-static int fit_steering(const bss_ais_residual* residual, const bss_ais_candidate* candidate,
-                        float complex* waveform, float complex* steering)
+static void correlate(const bss_ais_residual* residual, int first, const float complex* waveform,
+                      float complex* steering)
 {
-    const int first = preamble_waveform(candidate, waveform);
     for (int m = 0; m < residual->antennas; m++) {
         steering[m] =
             bss_inner_product(residual->samples[m] + first, waveform, BSS_AIS_KNOWN_SAMPLES) /
             BSS_AIS_KNOWN_SAMPLES;
     }
-    return first;
 }
 
 static float match_at(const bss_ais_residual* residual, const bss_ais_whitening* whitening,
@@ -210,7 +212,8 @@ static float match_at(const bss_ais_residual* residual, const bss_ais_whitening*
     float complex white[BSS_AIS_MAX_ANTENNAS];
     candidate.start += delay;
     candidate.carrier += shift;
-    fit_steering(residual, &candidate, waveform, steering);
+    correlate(residual, preamble_waveform(&candidate, BSS_AIS_MODULATION_INDEX, waveform), waveform,
+              steering);
     return bss_ais_whiten_vector(whitening, steering, white);
 }
 
@@ -233,17 +236,20 @@ static void refine(const bss_ais_residual* residual, bss_ais_candidate* candidat
 }
 
 int bss_ais_acquire(bss_ais_acquisition* acquisition, const bss_ais_residual* residual,
-                    bss_ais_region region, int wanted, bss_ais_candidate* candidates)
+                    bss_ais_region region, int wanted, bss_ais_candidate* candidates,
+                    bss_ais_work* work)
 {
     bss_ais_candidate peaks[BSS_AIS_MAX_CANDIDATES] = {0};
     ranking coarse = {peaks, 0, wanted};
-    for (int from = region.from; from < region.to; from += BSS_AIS_ACQUISITION_STEP) {
-        search_block(acquisition, residual, from + BSS_AIS_ANCHOR_SAMPLES, region, &coarse);
+    for (; region.from < region.to; region.from += BSS_AIS_ACQUISITION_STEP) {
+        search_block(acquisition, residual, region.from + BSS_AIS_ANCHOR_SAMPLES, region, &coarse,
+                     work);
     }
     const float margin = sqrtf((float)residual->antennas) + NOISE_MARGIN;
     ranking fine = {candidates, 0, wanted};
     for (int i = 0; i < coarse.count; i++) {
         refine(residual, &peaks[i]);
+        *work += BSS_AIS_CANDIDATE_WORK;
         if (peaks[i].match * BSS_AIS_KNOWN_SAMPLES > margin * margin) {
             rank(&fine, peaks[i]);
         }
@@ -251,19 +257,38 @@ int bss_ais_acquire(bss_ais_acquisition* acquisition, const bss_ais_residual* re
     return fine.count;
 }
 
-void bss_ais_start_track(const bss_ais_residual* residual, const bss_ais_candidate* candidate,
-                         bss_ais_track* track)
+int bss_ais_correlate_block(bss_ais_acquisition* acquisition, float complex* block,
+                            bss_ais_region region, int wanted, bss_ais_candidate* candidates,
+                            bss_ais_work* work)
+{
+    float no_error[BLOCK] = {0};
+    const bss_ais_residual view = {{block}, no_error, 1, BLOCK, 0, acquisition->kernels};
+    ranking list = {candidates, 0, wanted};
+    search_block(acquisition, &view, 0, region, &list, work);
+    for (int i = 0; i < list.count; i++) {
+        candidates[i].start += region.from + BSS_AIS_ANCHOR_SAMPLES;
+    }
+    return list.count;
+}
+
+void bss_ais_start_track(bss_ais_track* track, const bss_ais_candidate* candidate, float index)
 {
     track->sync = *candidate;
-    track->index = BSS_AIS_MODULATION_INDEX;
+    track->oscillator = (bss_ais_oscillator){0};
+    track->index = index;
     track->fits = 0;
     track->longest = BSS_AIS_ONE_SLOT_LIMIT;
     track->verified = track->settled = track->refined = track->repaired = track->collided =
-        track->closed = false;
+        track->closed = track->abandoned = track->alone = track->clean = false;
     track->frame_end = BSS_AIS_DATA_START;
     memset(track->waveform, 0, BSS_AIS_ANCHOR_SAMPLES * sizeof *track->waveform);
-    track->first = fit_steering(residual, candidate, track->waveform + BSS_AIS_ANCHOR_SAMPLES,
-                                track->steering) -
+    track->first = preamble_waveform(candidate, index, track->waveform + BSS_AIS_ANCHOR_SAMPLES) -
                    BSS_AIS_ANCHOR_SAMPLES;
     track->length = BSS_AIS_ANCHOR_SAMPLES + BSS_AIS_KNOWN_SAMPLES;
+}
+
+void bss_ais_measure_steering(const bss_ais_residual* residual, bss_ais_track* track)
+{
+    correlate(residual, track->first + BSS_AIS_ANCHOR_SAMPLES,
+              track->waveform + BSS_AIS_ANCHOR_SAMPLES, track->steering);
 }

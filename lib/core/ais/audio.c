@@ -68,12 +68,12 @@ bss_ais_audio* bss_ais_audio_create(bss_arena* arena)
     return audio;
 }
 
+/* `sum` and `total` are those of the preamble's length of samples, and of their squares. */
 static preamble_fit fit_preamble(const bss_ais_audio* audio, const bss_ais_residual* samples,
-                                 int first)
+                                 int first, float sum, float total)
 {
     const float complex* x = samples->samples[0] + first;
-    const float mean = bss_sum((const float*)x, 2 * BSS_AIS_KNOWN_SAMPLES) / BSS_AIS_KNOWN_SAMPLES;
-    const float total = crealf(bss_inner_product(x, x, BSS_AIS_KNOWN_SAMPLES));
+    const float mean = sum / BSS_AIS_KNOWN_SAMPLES;
     const float energy =
         fmaxf(total - BSS_AIS_KNOWN_SAMPLES * mean * mean, 1e-3F * total) + (float)BSS_AIS_SILENCE;
     const float complex both = bss_inner_product(audio->shapes, x, BSS_AIS_KNOWN_SAMPLES);
@@ -88,8 +88,20 @@ static preamble_fit best_fit(const bss_ais_audio* audio, const bss_ais_residual*
                              int to)
 {
     preamble_fit best = {0};
+    const float complex* x = samples->samples[0];
+    double sum = 0;
+    double total = 0;
+    for (int n = from; n < from + BSS_AIS_KNOWN_SAMPLES; n++) {
+        sum += crealf(x[n]);
+        total += (double)crealf(x[n]) * crealf(x[n]);
+    }
     for (int first = from; first < to; first++) {
-        const preamble_fit here = fit_preamble(audio, samples, first);
+        const preamble_fit here =
+            fit_preamble(audio, samples, first, (float)sum, (float)fmax(total, 0));
+        const double leaving = crealf(x[first]);
+        const double coming = crealf(x[first + BSS_AIS_KNOWN_SAMPLES]);
+        sum += coming - leaving;
+        total += coming * coming - leaving * leaving;
         best = here.match > best.match ? here : best;
     }
     return best;
@@ -112,6 +124,7 @@ static bool decode(bss_ais_audio* audio, preamble_fit fit)
     bss_ais_equaliser equaliser = ideal;
     bss_ais_preamble(fit.preamble, track->symbols);
     track->length = BSS_AIS_MAX_SAMPLES;
+    track->alone = true;
     int trials = TRIALS;
     for (int pass = 0; pass < PASSES; pass++) {
         bss_ais_equalise(&equaliser, audio->burst, &audio->lattice, track);

@@ -12,6 +12,7 @@ enum {
     HISTORY = BSS_AIS_MAX_SAMPLES + 2 * REACH_BACK,
     CAPACITY = 2 * (HISTORY + BSS_AIS_LOOK_AHEAD) + BSS_AIS_MOST_UNDECODED,
     FUTILE_SAMPLES = 10 * BSS_AIS_DETECTOR_HOP, /* skipped after a wide search has failed */
+    ALREADY_PADDED = 512, /* samples: the most that flushing the tuner has added */
     FLUSH_SAMPLES = BSS_AIS_LOOK_AHEAD + 3 * BSS_AIS_SLOT_SAMPLES,
 };
 
@@ -47,7 +48,7 @@ void bss_ais_channel_init(bss_ais_channel* channel, bss_arena* arena,
     channel->outbox = bss_ais_outbox_take(arena);
 }
 
-void bss_ais_channel_start(bss_ais_channel* channel, double time)
+void bss_ais_channel_start(bss_ais_channel* channel, double time, bool on_trial)
 {
     bss_ais_residual* residual = &channel->set.residual;
     for (int m = 0; m < residual->antennas; m++) {
@@ -56,11 +57,14 @@ void bss_ais_channel_start(bss_ais_channel* channel, double time)
     }
     memset(residual->model_error, 0, CAPACITY * sizeof(float));
     memset(&channel->notch, 0, sizeof channel->notch);
-    channel->budget = bss_ais_budget_start();
+    channel->neighbours = bss_ais_neighbours_start();
+    channel->budget = bss_ais_budget_start(on_trial);
     channel->incoming_count = BSS_AIS_FILTER_GUARD;
     channel->cursor = residual->length = HISTORY;
     channel->origin = -HISTORY;
+    residual->padding = 0;
     channel->received = channel->set.count = 0;
+    channel->quiet = 0;
     channel->start = time;
 }
 
@@ -133,7 +137,8 @@ static void take_block(bss_ais_channel* channel, int first, const bss_ais_worksp
                BSS_AIS_FILTER_HOP * sizeof(float complex));
         residual->length += BSS_AIS_FILTER_HOP;
     } else {
-        bss_ais_filter_block(&workspace->filter, block, &channel->notch, residual);
+        bss_ais_filter_block(&workspace->filter, block, &channel->neighbours, &channel->notch,
+                             residual);
         const int stream_start = (int)MAX(-channel->origin, 0);
         bss_ais_notch_subtract(&channel->notch, residual,
                                MAX(channel->cursor - BSS_AIS_LOOK_BACK, stream_start));
@@ -166,14 +171,11 @@ static void post(bss_ais_channel* channel, const bss_ais_track* track)
         .payload = track->payload,
         .time = seconds_at(channel, track->sync.start),
         .duration = track->frame_end / BSS_AIS_BIT_RATE,
+        .power = bss_ais_track_power(track, channel->set.residual.antennas),
         .offset = track->sync.carrier / BSS_AIS_RADIANS_PER_HERTZ,
         .repaired = track->repaired,
         .collided = track->collided,
     };
-    const int antennas = channel->set.residual.antennas;
-    for (int m = 0; m < antennas; m++) {
-        message.power += bss_power(track->steering[m]) / antennas;
-    }
     bss_outbox_post(&channel->outbox, message.time, &message);
 }
 
@@ -185,6 +187,7 @@ static void post_finished_tracks(bss_ais_channel* channel, const bss_ais_workspa
             if (set->tracks[i]->collided) {
                 bss_ais_confirm(workspace->resolver, &set->residual, set->tracks[i]);
             }
+            bss_ais_neighbours_hear(&channel->neighbours, set->tracks[i]->sync.carrier);
             post(channel, set->tracks[i]);
             bss_ais_forget_track(set, i);
         }
@@ -209,6 +212,12 @@ static int examine_audio(bss_ais_channel* channel, const bss_ais_workspace* work
 static int examine(bss_ais_channel* channel, const bss_ais_workspace* workspace, int effort)
 {
     const bss_ais_residual* residual = &channel->set.residual;
+    const float quiet = channel->quiet;
+    /* An array can receive a burst that adds little to its power. */
+    if (residual->antennas == 1 &&
+        !bss_ais_squelch_opens(residual, channel->cursor, &channel->quiet)) {
+        return BSS_AIS_DETECTOR_HOP;
+    }
     const bss_ais_detection first = bss_ais_detect(workspace->detector, residual, channel->cursor);
     if (!(first.strength > 1)) {
         return BSS_AIS_DETECTOR_HOP;
@@ -221,7 +230,9 @@ static int examine(bss_ais_channel* channel, const bss_ais_workspace* workspace,
                         next.strength > first.strength ? next : first, effort, &channel->budget);
     channel->cut_short += outcome.cut_short;
     channel->searches += outcome.searched;
+    channel->failures += outcome.searched && !outcome.changed;
     if (outcome.changed) {
+        channel->quiet = quiet;
         return 0;
     }
     return outcome.searched ? FUTILE_SAMPLES : BSS_AIS_DETECTOR_HOP;
@@ -241,12 +252,14 @@ void bss_ais_channel_decode(bss_ais_channel* channel, const bss_ais_workspace* w
 
 void bss_ais_channel_flush(bss_ais_channel* channel, const bss_ais_workspace* workspace, int effort)
 {
+    channel->set.residual.padding = ALREADY_PADDED;
     for (int n = 0; n < FLUSH_SAMPLES; n += BSS_AIS_MOST_NEW_SAMPLES) {
         for (int m = 0; m < channel->set.residual.antennas; m++) {
             memset(channel->incoming[m] + channel->incoming_count, 0,
                    BSS_AIS_MOST_NEW_SAMPLES * sizeof(float complex));
         }
         bss_ais_channel_append(channel, BSS_AIS_MOST_NEW_SAMPLES, workspace);
+        channel->set.residual.padding += BSS_AIS_MOST_NEW_SAMPLES;
         bss_ais_channel_decode(channel, workspace, effort);
     }
 }

@@ -28,15 +28,18 @@ typedef struct {
     float complex* record[BSS_AIS_MAX_ANTENNAS]; /* a ring of the samples as they came, or NULL */
     int64_t received;
 
+    bss_ais_neighbours neighbours;
     bss_ais_notch notch;
     bss_ais_track_set set;
     bss_ais_budget budget;
+    float quiet;    /* the squelch's level */
     double start;   /* seconds, at the channel's sample 0 */
     int64_t origin; /* the channel's sample at which the residual begins */
     int cursor;     /* the detector's next window, in the residual */
 
     bss_outbox outbox;  /* the messages that can no longer change */
     uint64_t cut_short; /* collisions on which the effort ran out */
+    uint64_t failures;  /* searches that gave no message */
     uint64_t searches;  /* detections that were no lone burst */
 } bss_ais_channel;
 
@@ -46,7 +49,7 @@ void bss_ais_channel_init(bss_ais_channel* channel, bss_arena* arena,
                           const bss_ais_receiver_config* config);
 
 /* Begins a stream whose first sample stands at `time` seconds. */
-void bss_ais_channel_start(bss_ais_channel* channel, double time);
+void bss_ais_channel_start(bss_ais_channel* channel, double time, bool on_trial);
 
 /* Gives where to write each antenna's next samples, at most BSS_AIS_MOST_NEW_SAMPLES. */
 void bss_ais_channel_room(bss_ais_channel* channel, float complex** room);

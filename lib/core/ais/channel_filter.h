@@ -20,9 +20,22 @@ typedef struct {
     float complex* scratch;
 } bss_ais_channel_filter;
 
+/* What a channel remembers, of its lower side and then its upper. */
+typedef struct {
+    int occupied[2]; /* blocks in which something was 11 kHz out or more, less those in which not */
+    int skipped;     /* blocks since the spectrum was last looked at */
+    float energy;    /* of that block; 0 if the next must be looked at too */
+} bss_ais_neighbours;
+
+bss_ais_neighbours bss_ais_neighbours_start(void);
+
+/* A message has come on this carrier, in radians a sample, so what is near it is no neighbour. */
+void bss_ais_neighbours_hear(bss_ais_neighbours* neighbours, float carrier);
+
 bss_ais_channel_filter bss_ais_channel_filter_take(bss_arena* arena, int antennas);
 
 /* Appends BSS_AIS_FILTER_HOP samples to the residual, from BSS_AIS_SPECTRUM_BINS of each antenna.
  * The notch is shown their spectrum. */
 void bss_ais_filter_block(const bss_ais_channel_filter* filter, float complex* const* in,
-                          bss_ais_notch* notch, bss_ais_residual* residual);
+                          bss_ais_neighbours* neighbours, bss_ais_notch* notch,
+                          bss_ais_residual* residual);

@@ -19,6 +19,15 @@ enum {
 /* The lines count up to this times the weaker side line, which a bare carrier lacks. */
 #define SIDE_LINE_LIMIT 12.0F
 
+/* With these steps the quiet level is the power that a window of noise is under one time in eleven,
+ * 87% of its mean. So a tenth of the noise opens the squelch, and any burst above an Eb/N0 of 1 dB.
+ */
+#define QUIET_RISE 1.002F
+#define QUIET_FALL 0.98F
+#define QUIET_CEILING 1.3F /* of the latest window's power, so that it falls at once if it must */
+#define SQUELCH_MARGIN 1.3F
+#define FIRST_QUIET 0.01F /* after silence, when the first window may hold a burst */
+
 struct bss_ais_detector {
     _Alignas(64) float complex window[BINS];
     float complex spectrum[BINS];
@@ -32,6 +41,15 @@ bss_ais_detector* bss_ais_detector_create(bss_arena* arena)
         detector->fft = bss_fft_plan(arena, BINS, BSS_FFT_FORWARD);
     }
     return detector;
+}
+
+bool bss_ais_squelch_opens(const bss_ais_residual* residual, int first, float* quiet)
+{
+    const float power = bss_ais_residual_power(residual, first, first + BSS_AIS_DETECTOR_WINDOW);
+    const bool opens = power > SQUELCH_MARGIN * *quiet;
+    const float next = *quiet * (power > *quiet ? QUIET_RISE : QUIET_FALL);
+    *quiet = *quiet > 0 ? fminf(next, QUIET_CEILING * power) : FIRST_QUIET * power;
+    return opens;
 }
 
 bss_ais_detection bss_ais_detect(bss_ais_detector* detector, const bss_ais_residual* residual,

@@ -21,6 +21,10 @@ typedef struct {
 
 bss_ais_detector* bss_ais_detector_create(bss_arena* arena);
 
+/* Whether the window at sample `first` is louder than the quiet before it, which is far cheaper to
+ * see than its spectrum. `quiet` is the caller's, starts at 0, and follows the windows in turn. */
+bool bss_ais_squelch_opens(const bss_ais_residual* residual, int first, float* quiet);
+
 /* Looks at the window that starts at sample `first`. */
 bss_ais_detection bss_ais_detect(bss_ais_detector* detector, const bss_ais_residual* residual,
                                  int first);

@@ -13,8 +13,10 @@ enum {
     LARGEST_MMSI = 999999999,
 };
 
+enum { SLOT_BYTES = 21 };
+
 typedef struct {
-    uint8_t shortest, longest; /* bytes */
+    uint8_t shortest, longest; /* bytes, by the standard */
     uint8_t longitude;         /* its first bit; the latitude follows */
     int units;                 /* of the position, or 0 where there is none */
 } layout;
@@ -29,6 +31,7 @@ static const layout layouts[] = {
     [19] = {39, 39, 57, FINE}, [20] = {9, 20, 0, 0},         [21] = {34, 45, 164, FINE},
     [22] = {21, 21, 0, 0},     [23] = {20, 20, 0, 0},        [24] = {20, 21, 0, 0},
     [25] = {5, 21, 0, 0},      [26] = {8, 133, 0, 0},        [27] = {12, 12, 44, COARSE},
+    [28] = {21, 21, 0, 0},
 };
 
 bss_status bss_ais_from_bytes(const uint8_t* bytes, size_t size, bss_ais_payload* payload,
@@ -79,10 +82,19 @@ size_t bss_ais_longest_payload(unsigned type)
     return layout_of(type).longest;
 }
 
-bool bss_ais_has_legal_length(const bss_ais_payload* payload)
+size_t bss_ais_longest_padded(unsigned type)
 {
-    const layout expected = layout_of(bss_ais_type(payload));
-    return payload->size >= expected.shortest && payload->size <= expected.longest;
+    const size_t longest = layout_of(type).longest;
+    return longest == 0 ? 0 : longest < SLOT_BYTES ? SLOT_BYTES : longest + (longest > SLOT_BYTES);
+}
+
+bss_ais_length_check bss_ais_check_length(const bss_ais_payload* payload)
+{
+    const unsigned type = bss_ais_type(payload);
+    if (layout_of(type).longest == 0 || payload->size < layout_of(type).shortest) {
+        return BSS_AIS_UNKNOWN_FORM;
+    }
+    return payload->size <= bss_ais_longest_padded(type) ? BSS_AIS_USUAL_LENGTH : BSS_AIS_OVERLONG;
 }
 
 /* One degree past the limit means "not available". */

@@ -17,8 +17,18 @@ uint32_t bss_ais_mmsi(const bss_ais_payload* payload);
 /* The most bytes in a message of this type; 0 if there is no such type. */
 size_t bss_ais_longest_payload(unsigned type);
 
-/* Whether the type exists and may have this length. */
-bool bss_ais_has_legal_length(const bss_ais_payload* payload);
+/* The same as real transmitters have it: they pad a short message to fill its slot, and a long
+ * one by a byte. */
+size_t bss_ais_longest_padded(unsigned type);
+
+typedef enum {
+    BSS_AIS_USUAL_LENGTH,
+    BSS_AIS_OVERLONG,
+    BSS_AIS_UNKNOWN_FORM, /* there is no such type, or its fields do not fit */
+} bss_ais_length_check;
+
+bss_ais_length_check bss_ais_check_length(const bss_ais_payload* payload);
+
 /* Whether the MMSI, and the position where the type has one, are in range. */
 bool bss_ais_has_legal_fields(const bss_ais_payload* payload);
 

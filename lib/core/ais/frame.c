@@ -65,6 +65,17 @@ void bss_ais_preamble(int preamble, int8_t* symbols)
     send_flag(&out);
 }
 
+int bss_ais_preamble_errors(const int8_t* symbols, int preamble, int first)
+{
+    int8_t expected[BSS_AIS_DATA_START];
+    bss_ais_preamble(preamble, expected);
+    int errors = 0;
+    for (int k = first; k < BSS_AIS_DATA_START; k++) {
+        errors += symbols[k] != expected[k];
+    }
+    return errors;
+}
+
 int bss_ais_frame(const bss_ais_payload* payload, int preamble, int8_t* symbols)
 {
     bss_ais_preamble(preamble, symbols);
@@ -143,7 +154,13 @@ static bss_ais_frame_check check_frame(const uint8_t* bytes, int bits, bss_ais_p
  * the type says that the frame must end, half of the flag will do. */
 static bool must_close_here(const int8_t* symbol, const uint8_t* bytes, int bits)
 {
-    return bits == 8 * ((int)bss_ais_longest_payload(bytes[0] >> 2) + BSS_AIS_CRC_BYTES) &&
+    if (bits % 8 != 0) {
+        return false;
+    }
+    const int size = bits / 8 - BSS_AIS_CRC_BYTES;
+    const unsigned type = bytes[0] >> 2;
+    return (size == (int)bss_ais_longest_payload(type) ||
+            size == (int)bss_ais_longest_padded(type)) &&
            symbol[0] != symbol[-1] && symbol[1] == symbol[0] && symbol[2] == symbol[0] &&
            symbol[3] == symbol[0];
 }

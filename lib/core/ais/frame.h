@@ -18,6 +18,9 @@ enum {
 /* Writes the BSS_AIS_DATA_START symbols before the payload. preamble < BSS_AIS_PREAMBLES. */
 void bss_ais_preamble(int preamble, int8_t* symbols);
 
+/* How many of a burst's symbols from `first` to the payload are not that preamble's. */
+int bss_ais_preamble_errors(const int8_t* symbols, int preamble, int first);
+
 /* Writes a whole burst, at most BSS_AIS_MAX_SYMBOLS, and returns its length. */
 int bss_ais_frame(const bss_ais_payload* payload, int preamble, int8_t* symbols);
 

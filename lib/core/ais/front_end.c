@@ -11,6 +11,8 @@
 #define PAIR_PASS (BSS_AIS_CHANNEL_OFFSET + BSS_AIS_CHANNEL_PASS)
 #define PAIR_RATE 150e3 /* the least, after a first stage */
 
+/* Of a first stage's output rate. Just under this the tuner's halfband filters are short ones. */
+#define CHEAPEST_STOP 0.59
 #define STEPS_A_SECOND 75
 #define DC_MEMORY 0.5 /* seconds */
 
@@ -18,7 +20,8 @@ enum { LARGEST_STEP = 8192 }; /* frames: they stay in the cache */
 
 static bss_tuning first_tuning(const bss_ais_front_end* front, double rate, double centre)
 {
-    const double stop = 1 / front->decimation - (BSS_AIS_CHANNEL_OFFSET + CHANNEL_STOP) / rate;
+    const double aliasing = 1 / front->decimation - (BSS_AIS_CHANNEL_OFFSET + CHANNEL_STOP) / rate;
+    const double stop = fmin(aliasing, CHEAPEST_STOP / front->decimation);
     return (bss_tuning){centre / rate, front->decimation, PAIR_PASS / rate, stop, 0};
 }
 
@@ -79,10 +82,17 @@ void bss_ais_front_end_start(bss_ais_front_end* front, const bss_ais_band_plan* 
     bss_tuner_start(front->tuners[index], &tuning, front->antennas);
 }
 
-static size_t tune_input(const bss_ais_front_end* front, bss_tuner* tuner, const float* const* in,
-                         size_t frames, float complex* const* out)
+static bool hears_dc(const bss_ais_band_plan* plan, int index)
 {
-    for (size_t m = 0; m < front->antennas; m++) {
+    const bss_ais_subband* subband = &plan->subbands[index];
+    return subband->in_use && !plan->audio && fabs(subband->centre) < CHANNEL_STOP;
+}
+
+/* The estimate moves in steps, which click, so it is taken only from those that need it. */
+static size_t tune_input(const bss_ais_front_end* front, bss_tuner* tuner, bool remove_dc,
+                         const float* const* in, size_t frames, float complex* const* out)
+{
+    for (size_t m = 0; m < front->antennas && remove_dc; m++) {
         bss_tuner_set_offset(tuner, m, (float complex)bss_dc_level(&front->dc[m]));
     }
     return bss_tuner_run(tuner, in, frames, out);
@@ -91,20 +101,25 @@ static size_t tune_input(const bss_ais_front_end* front, bss_tuner* tuner, const
 void bss_ais_front_end_load(bss_ais_front_end* front, const bss_ais_band_plan* plan,
                             const float* const* in, size_t frames)
 {
-    bool hears_dc = false;
+    bool any_dc = false;
     bool needed[2] = {false, false};
+    bool stage_dc[2] = {false, false};
     for (int i = 0; i < BSS_AIS_MAX_SUBBANDS; i++) {
         const bss_ais_subband* subband = &plan->subbands[i];
-        hears_dc |= subband->in_use && !plan->audio && fabs(subband->centre) < CHANNEL_STOP;
-        needed[subband->mirrored] |= first_stage_of(front, subband) != NULL;
+        any_dc |= hears_dc(plan, i);
+        if (first_stage_of(front, subband)) {
+            needed[subband->mirrored] = true;
+            stage_dc[subband->mirrored] |= hears_dc(plan, i);
+        }
     }
-    for (size_t m = 0; m < front->antennas && hears_dc; m++) {
+    for (size_t m = 0; m < front->antennas && any_dc; m++) {
         bss_dc_observe(&front->dc[m], front->kernels, BSS_COMPLEX, in[m], frames);
     }
     for (int side = 0; side < 2; side++) {
         bss_ais_first_stage* stage = &front->first_stages[side];
-        stage->count =
-            needed[side] ? tune_input(front, stage->tuner, in, frames, stage->samples) : 0;
+        stage->count = needed[side] ? tune_input(front, stage->tuner, stage_dc[side], in, frames,
+                                                 stage->samples)
+                                    : 0;
     }
 }
 
@@ -114,5 +129,5 @@ size_t bss_ais_front_end_read(bss_ais_front_end* front, const bss_ais_band_plan*
     const bss_ais_first_stage* stage = first_stage_of(front, &plan->subbands[index]);
     return stage ? bss_tuner_run(front->tuners[index], (const float* const*)stage->samples,
                                  stage->count, out)
-                 : tune_input(front, front->tuners[index], in, frames, out);
+                 : tune_input(front, front->tuners[index], hears_dc(plan, index), in, frames, out);
 }

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-3.0-or-later */
 #include "ais/joint.h"
 
+#include "ais/envelope.h"
 #include "ais/fields.h"
 #include "ais/refit.h"
 #include "ais/verify.h"
@@ -18,6 +19,13 @@ enum {
 /* The power of whitened noise: less if it is all in the bursts' band, more if it avoids it. */
 #define LEAST_NOISE_POWER 0.3
 #define MOST_NOISE_POWER 1.3
+#define USUAL_NOISE_POWER 0.7F
+
+#define LOUDEST_FLOORS 2.0F
+#define LOUDEST_MISFIT 0.002F /* of the bursts' power */
+
+#define TWIN_CARRIER (500 * BSS_AIS_RADIANS_PER_HERTZ)
+#define TOLERATED_FLOORS 1.5F /* allowing for the floor's own error */
 
 struct bss_ais_joint {
     bss_ais_trellis* trellis;
@@ -53,7 +61,7 @@ static void choose_users(bss_ais_joint* joint, const bss_ais_track_set* set)
         for (int u = 0; u < joint->unsettled; u++) {
             near |= bss_ais_tracks_overlap(set->tracks[i], search->tracks[u], COLLISION_SAMPLES);
         }
-        if (set->tracks[i]->settled && near) {
+        if (set->tracks[i]->settled && !set->tracks[i]->clean && near) {
             search->tracks[search->users++] = set->tracks[i];
         }
     }
@@ -82,6 +90,20 @@ static bss_ais_whitening measure_noise(bss_ais_joint* joint, const bss_ais_resid
     const float power = crealf(bss_inner_product(joint->white, joint->white, count)) / (float)count;
     search->noise_power = (float)bss_clamp(power, LEAST_NOISE_POWER, MOST_NOISE_POWER);
     return whitening;
+}
+
+/* What the tracks have yet to explain would pass for noise. The decoder raises its own level where
+ * it must, but never lowers it far. */
+static void limit_noise(bss_ais_search* search, float floor, bss_ais_whitening* whitening)
+{
+    float loudest = LOUDEST_FLOORS * floor;
+    for (int u = 0; u < search->users; u++) {
+        loudest += LOUDEST_MISFIT * bss_ais_track_power(search->tracks[u], 1);
+    }
+    if ((float)bss_power(whitening->matrix[0][0]) * loudest < 1) {
+        whitening->matrix[0][0] = 1 / sqrtf(loudest);
+        search->noise_power = USUAL_NOISE_POWER;
+    }
 }
 
 static void restore_and_whiten(bss_ais_joint* joint, bss_ais_residual* residual,
@@ -125,16 +147,37 @@ static void mark_collisions(const bss_ais_track_set* set, bss_ais_track* track)
     }
 }
 
+/* An unverified track in the same place may be holding a part of this one's gain. */
+static bool has_twin(const bss_ais_search* search, const bss_ais_track* track)
+{
+    for (int u = 0; u < search->users; u++) {
+        const bss_ais_track* other = search->tracks[u];
+        if (!other->verified &&
+            fabs(other->sync.start - track->sync.start) < BSS_AIS_KNOWN_SAMPLES &&
+            fabsf(other->sync.carrier - track->sync.carrier) < TWIN_CARRIER) {
+            return true;
+        }
+    }
+    return false;
+}
+
 int bss_ais_joint_pass(bss_ais_joint* joint, bss_ais_track_set* set,
-                       bss_ais_pass_settings* settings)
+                       bss_ais_pass_settings* settings, bss_ais_work* work)
 {
     bss_ais_search* search = &joint->search;
     search->beam = settings->beam;
     search->phase_diffusion = settings->phase_diffusion;
     choose_users(joint, set);
-    const bss_ais_whitening whitening = measure_noise(joint, &set->residual);
+    bss_ais_whitening whitening = measure_noise(joint, &set->residual);
+    if (set->residual.antennas == 1 && settings->floor > 0) {
+        limit_noise(search, settings->floor, &whitening);
+    }
     restore_and_whiten(joint, &set->residual, &whitening);
-    bss_ais_trellis_search(joint->trellis, search);
+    search->tolerated_error =
+        settings->may_abandon && search->antennas == 1
+            ? TOLERATED_FLOORS * settings->floor * (float)bss_power(whitening.matrix[0][0])
+            : INFINITY;
+    *work += bss_ais_trellis_search(joint->trellis, search);
 
     int found = 0;
     for (int u = 0; u < search->users; u++) {
@@ -142,13 +185,20 @@ int bss_ais_joint_pass(bss_ais_joint* joint, bss_ais_track_set* set,
     }
     for (int u = 0; u < search->users; u++) {
         bss_ais_track* track = search->tracks[u];
-        const bool newly = !track->verified && verify(joint, u, settings);
+        const bool newly =
+            !track->verified && (track->closed || !track->abandoned) && verify(joint, u, settings);
         bss_ais_refit(&set->residual, track);
         track->settled = track->verified && !(newly && track->repaired);
         if (newly) {
             mark_collisions(set, track);
             found++;
         }
+    }
+    for (int u = 0; u < search->users; u++) {
+        bss_ais_track* track = search->tracks[u];
+        track->clean = track->settled && !has_twin(search, track) &&
+                       bss_ais_is_quiet(&set->residual, track->first, bss_ais_track_end(track),
+                                        settings->floor);
     }
     return found;
 }

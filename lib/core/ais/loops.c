@@ -13,15 +13,29 @@ static const struct {
 #define AMPLITUDE_DIFFUSION 2e-5F
 #define LEAST_AMPLITUDE_GAIN 0.026F /* a symbol: at any noise, a burst that ends must soon fade */
 
-bss_ais_loops bss_ais_loops_start(bool refitted, float phase_diffusion)
+/* A settling carrier: its error at the anchor, how far it moves in a symbol at first, and the share
+ * of that variance which is left a symbol later. */
+#define SETTLING_ERROR (600 * BSS_AIS_RADIANS_PER_HERTZ)
+#define SETTLING_STEP (150 * BSS_AIS_RADIANS_PER_HERTZ)
+#define SETTLING_DECAY 0.95F
+#define SETTLING_PHASE 0.7F /* radians: the preamble's mean phase says little of its first */
+
+bss_ais_loops bss_ais_loops_start(const bss_ais_track* track, float phase_diffusion)
 {
-    return (bss_ais_loops){
+    const bool refitted = track->fits > 0;
+    bss_ais_loops loops = {
         .phase = SQUARE(deviations[refitted].phase),
         .drift = SQUARE(deviations[refitted].hertz * BSS_AIS_RADIANS_PER_HERTZ),
         .index = SQUARE(deviations[refitted].index),
         .amplitude = SQUARE(deviations[refitted].amplitude),
-        .phase_diffusion = phase_diffusion,
+        .phase_diffusion = phase_diffusion + track->oscillator.phase_diffusion,
     };
+    if (track->oscillator.settling) {
+        loops.phase = SQUARE(SETTLING_PHASE);
+        loops.drift = SQUARE(SETTLING_ERROR);
+        loops.drift_diffusion = SQUARE(SETTLING_STEP);
+    }
+    return loops;
 }
 
 void bss_ais_loops_update(bss_ais_loops* loops, float noise, bss_ais_user_step* step)
@@ -34,7 +48,8 @@ void bss_ais_loops_update(bss_ais_loops* loops, float noise, bss_ais_user_step* 
     loops->phase +=
         n * (2 * loops->phase_drift + n * loops->drift + loops->phase_diffusion) + index_diffusion;
     loops->phase_drift += n * loops->drift;
-    loops->drift += DRIFT_DIFFUSION;
+    loops->drift += DRIFT_DIFFUSION + loops->drift_diffusion;
+    loops->drift_diffusion *= SETTLING_DECAY;
     const float precision = 1 / (loops->phase + measurement);
     const float phase_gain = loops->phase * precision;
     const float drift_gain = loops->phase_drift * precision;

@@ -26,14 +26,13 @@ enum {
 #define FREQUENCY_GAIN 0.25 /* a segment, of the frequency-locked loop */
 #define RADIANS_PER_BIN (BSS_TWO_PI / BINS)
 
-static void update_prominence(float* restrict prominence, const float* restrict power)
+static void update_prominence(float* restrict prominence, const float* restrict power, float weight)
 {
     for (int k = MARGIN; k < BINS - MARGIN; k++) {
         const float* bin = power + k;
         const float around = (bin[-7] + bin[-5] + bin[-3] + bin[3] + bin[5] + bin[7]) / 6;
         const float ratio = *bin / (around + *bin / 1e3F + (float)BSS_AIS_SILENCE);
-        prominence[k] +=
-            BLOCK_WEIGHT * ((ratio < LINE_CEILING ? ratio : LINE_CEILING) - prominence[k]);
+        prominence[k] += weight * ((ratio < LINE_CEILING ? ratio : LINE_CEILING) - prominence[k]);
     }
 }
 
@@ -63,9 +62,9 @@ static void find_new_carriers(bss_ais_notch* notch, const float* power)
     }
 }
 
-void bss_ais_notch_watch(bss_ais_notch* notch, float* power)
+void bss_ais_notch_watch(bss_ais_notch* notch, float* power, int blocks)
 {
-    update_prominence(notch->prominence, power);
+    update_prominence(notch->prominence, power, (float)blocks * BLOCK_WEIGHT);
     for (int i = notch->count - 1; i >= 0; i--) {
         const float* prominence = notch->prominence + notch->carriers[i].bin;
         if (fmaxf(prominence[0], fmaxf(prominence[-1], prominence[1])) < LOST_PROMINENCE) {

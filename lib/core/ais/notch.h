@@ -31,9 +31,10 @@ typedef struct {
     int count;
 } bss_ais_notch;
 
-/* Takes the next block's power spectrum, lowest frequency first, and flattens the carriers in it.
+/* Takes a power spectrum, lowest frequency first, that stands for so many blocks. Flattens the
+ * carriers in it.
  */
-void bss_ais_notch_watch(bss_ais_notch* notch, float* power);
+void bss_ais_notch_watch(bss_ais_notch* notch, float* power, int blocks);
 
 /* Subtracts the carriers from all but the last segment of the residual; a new one, from sample
  * `from` on. */

@@ -137,28 +137,52 @@ static int select_nodes(const bss_ais_survivors* survivors, int count, const bss
     return kept;
 }
 
-VF_INLINE void clone_columns(const bss_ais_column* from, bss_ais_column* to, int columns,
-                             const bss_ais_fork* fork)
+VF_INLINE vi pick(vi values, vi lanes)
 {
-    const int count = fork->count;
-    const bss_ais_node* nodes = fork->nodes;
-    for (int i = 0; i < count; i++) {
-        const int parent = nodes[i].parent;
-        for (int c = 0; c < columns; c++) {
-            const int32_t value = from[c].whole[parent];
-            to[c].whole[i] = value;
-            to[c].whole[count + i] = value;
-        }
+#ifdef __clang__
+    vi picked;
+    for (int i = 0; i < VF_LANES; i++) {
+        picked[i] = values[lanes[i] & (VF_LANES - 1)];
+    }
+    return picked;
+#else
+    return __builtin_shuffle(values, lanes);
+#endif
+}
+
+VF_INLINE void clone_columns(const bss_ais_column* from, bss_ais_column* to, int columns,
+                             int source, int target, vi lanes)
+{
+    for (int c = 0; c < columns; c++) {
+        vf_store(to[c].real + target, (vf)pick((vi)vf_load(from[c].real + source), lanes));
     }
 }
 
+/* The parents are in order, so each vector of them is packed by one shuffle. What that writes past
+ * its own survivors, the next one overwrites. */
 static void clone(const bss_ais_survivors* from, bss_ais_survivors* to, const bss_ais_step* step,
                   const bss_ais_fork* fork)
 {
-    clone_columns(&from->cost, &to->cost, 1, fork);
-    for (int u = 0; u < step->users; u++) {
-        const int user = step->user[u]->user;
-        clone_columns(from->user[user], to->user[user], BSS_AIS_FIELDS, fork);
+    const int count = fork->count;
+    int32_t parents[BSS_AIS_MAX_BEAM + VF_LANES] = {0};
+    int ends[BSS_AIS_MAX_SURVIVORS / VF_LANES] = {0}; /* of each vector's part of them */
+    int vectors = 0;
+    for (int i = 0; i < count; i++) {
+        parents[i] = fork->nodes[i].parent;
+        vectors = fork->nodes[i].parent / VF_LANES + 1;
+        ends[vectors - 1] = i + 1;
+    }
+    for (int half = 0; half < 2 * count; half += count) {
+        for (int v = 0, first = 0; v < vectors; v++) {
+            const vi lanes = (vi)vf_load((const float*)parents + first);
+            clone_columns(&from->cost, &to->cost, 1, v * VF_LANES, half + first, lanes);
+            for (int u = 0; u < step->users; u++) {
+                const int user = step->user[u]->user;
+                clone_columns(from->user[user], to->user[user], BSS_AIS_FIELDS, v * VF_LANES,
+                              half + first, lanes);
+            }
+            first = ends[v] > first ? ends[v] : first;
+        }
     }
 }
 

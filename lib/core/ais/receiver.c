@@ -45,7 +45,7 @@ typedef struct {
     uint64_t frames;                /* that have been tuned */
     double next_decode, busy_until; /* seconds */
     double offset;                  /* Hz, the mean of recent messages', as the input has it */
-    uint64_t messages, collided, repaired;
+    uint64_t messages, collided, repaired, unresolved;
 } ais_decoder;
 
 bss_ais_receiver_config bss_ais_receiver_defaults(double rate)
@@ -111,7 +111,8 @@ static void start_late_subband(ais_decoder* self, int index)
     const bss_signals history = bss_ais_band_search_history(self->band_search);
     bss_ais_front_end_start(&self->front, &self->plan, index);
     bss_ais_channel_start(&self->channels[index],
-                          seconds_tuned(self) - (double)history.frames / self->config.rate);
+                          seconds_tuned(self) - (double)history.frames / self->config.rate,
+                          self->plan.knowledge == BSS_AIS_SEARCHING);
     for (size_t at = 0; at < history.frames; at += self->front.step) {
         const bss_signals piece = bss_signals_part(&history, at, self->front.step);
         tune_subband(self, index, &piece);
@@ -124,7 +125,7 @@ static void start_subbands(ais_decoder* self)
     for (int i = 0; i < BSS_AIS_MAX_SUBBANDS; i++) {
         if (self->plan.subbands[i].in_use) {
             bss_ais_front_end_start(&self->front, &self->plan, i);
-            bss_ais_channel_start(&self->channels[i], seconds_tuned(self));
+            bss_ais_channel_start(&self->channels[i], seconds_tuned(self), false);
         }
     }
     if (self->band_search) {
@@ -214,6 +215,8 @@ static void announce_messages(ais_decoder* self, double horizon)
 static void gather_messages(ais_decoder* self, int index)
 {
     bss_outbox* outbox = &self->channels[index].outbox;
+    self->unresolved += self->channels[index].failures;
+    self->channels[index].failures = 0;
     for (const bss_ais_message* held; (held = bss_outbox_collect(outbox, INFINITY));) {
         bss_ais_message message = *held;
         message.channel = index;
@@ -305,6 +308,7 @@ static void report(const void* state, bss_fields* fields)
     bss_add_integer(fields, "messages", (int64_t)self->messages);
     bss_add_integer(fields, "collided", (int64_t)self->collided);
     bss_add_integer(fields, "repaired", (int64_t)self->repaired);
+    bss_add_integer(fields, "unresolved", (int64_t)self->unresolved);
     bss_add_number(fields, "ppm",
                    1e6 * (swapped ? self->offset : 0 - self->offset) / BSS_AIS_FREQUENCY);
     bss_add_integer(fields, "swapped", swapped);

@@ -76,16 +76,11 @@ static void follow_flag(bss_ais_track* track, int slip)
     }
     track->sync.start += slip * BSS_AIS_OVERSAMPLING;
     track->frame_end -= slip;
-    int best = 0;
+    int fewest = BSS_AIS_KNOWN_SYMBOLS / 2 + 1;
     for (int preamble = 0; preamble < BSS_AIS_PREAMBLES; preamble++) {
-        int8_t symbols[BSS_AIS_DATA_START];
-        bss_ais_preamble(preamble, symbols);
-        int agreement = 0;
-        for (int k = BSS_AIS_ANCHOR; k < BSS_AIS_DATA_START; k++) {
-            agreement += symbols[k] * track->symbols[k];
-        }
-        if (agreement > best) {
-            best = agreement;
+        const int errors = bss_ais_preamble_errors(track->symbols, preamble, BSS_AIS_ANCHOR);
+        if (errors < fewest) {
+            fewest = errors;
             track->sync.preamble = preamble;
         }
     }
@@ -94,12 +89,16 @@ static void follow_flag(bss_ais_track* track, int slip)
 /* A burst followed for longer than its type allows would only latch on to the next one. */
 static int longest_frame(const bss_ais_track* track)
 {
+    if (track->alone && bss_ais_follows_flag(track->symbols, BSS_AIS_DATA_START) &&
+        track->frame_end >= BSS_AIS_ONE_SLOT_LIMIT) {
+        return BSS_AIS_MAX_SYMBOLS;
+    }
     if (track->sync.match < FAINT_MATCH ||
         !bss_ais_follows_flag(track->symbols, BSS_AIS_DATA_START)) {
         return BSS_AIS_ONE_SLOT_LIMIT;
     }
     const int bytes =
-        (int)bss_ais_longest_payload(bss_ais_peek_type(track->symbols, BSS_AIS_DATA_START));
+        (int)bss_ais_longest_padded(bss_ais_peek_type(track->symbols, BSS_AIS_DATA_START));
     if (bytes == 0) {
         return track->sync.match > CLEAR_MATCH ? BSS_AIS_MAX_SYMBOLS : BSS_AIS_ONE_SLOT_LIMIT;
     }

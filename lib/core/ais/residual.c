@@ -9,22 +9,32 @@
 /* The share of a burst's power that its model is expected to miss. */
 #define FRAME_MISFIT 0.002F
 #define RAMP_MISFIT 0.01F
+#define FAULTY_MISFIT 0.03F /* more, from a faulty oscillator */
 
 #define DIAGONAL_LOADING 1e-5 /* of the mean power: keeps a dead antenna from mattering */
 
-static void add(bss_ais_residual* residual, const bss_ais_track* track, float sign)
+float bss_ais_track_power(const bss_ais_track* track, int antennas)
 {
     float power = 0;
+    for (int m = 0; m < antennas; m++) {
+        power += (float)bss_power(track->steering[m]) / (float)antennas;
+    }
+    return power;
+}
+
+static void add(bss_ais_residual* residual, const bss_ais_track* track, float sign)
+{
+    const float power = bss_ais_track_power(track, residual->antennas);
     for (int m = 0; m < residual->antennas; m++) {
         residual->kernels->add_scaled(BSS_COMPLEX, residual->samples[m] + track->first,
                                       track->waveform, sign * track->steering[m], track->length);
-        power += (float)bss_power(track->steering[m]) / (float)residual->antennas;
     }
     float* model_error = residual->model_error + track->first;
 
     const int tail = track->length - BSS_AIS_TAIL_SYMBOLS * BSS_AIS_OVERSAMPLING;
-    const float frame = sign * power * FRAME_MISFIT;
-    const float ends = sign * power * RAMP_MISFIT;
+    const float faults = track->oscillator.phase_diffusion > 0 ? FAULTY_MISFIT : 0;
+    const float frame = sign * power * (FRAME_MISFIT + faults);
+    const float ends = sign * power * (RAMP_MISFIT + faults);
     for (int n = 0; n < track->length; n++) {
         model_error[n] -= n < BSS_AIS_ANCHOR_SAMPLES || n >= tail ? ends : frame;
     }

@@ -11,8 +11,12 @@ typedef struct {
     float complex* samples[BSS_AIS_MAX_ANTENNAS];
     float* model_error; /* the power, on one antenna, that imperfect subtraction may have left */
     int antennas, length;
+    int padding; /* the last samples, which come after the stream's end */
     const bss_array_kernels* kernels;
 } bss_ais_residual;
+
+/* The mean over the antennas. */
+float bss_ais_track_power(const bss_ais_track* track, int antennas);
 
 void bss_ais_subtract(bss_ais_residual* residual, const bss_ais_track* track);
 void bss_ais_restore(bss_ais_residual* residual, const bss_ais_track* track);

@@ -1,50 +1,45 @@
 /* SPDX-License-Identifier: GPL-3.0-or-later */
 #include "ais/resolver.h"
 
-#include "ais/acquisition.h"
-#include "ais/frame.h"
-#include "ais/joint.h"
+#include "ais/envelope.h"
+#include "ais/greedy_search.h"
+#include "ais/onset_search.h"
 #include "base/numbers.h"
-
-#include <sys/param.h>
 
 enum {
     LONE_BEAM = 16,
-    FIRST_BEAM = 32,
-    WIDE_BEAM = 64,
-    TRIALS = 48, /* of repaired frames, for one detection */
+    SETTLING_BEAM = 32, /* for tracks whose frames are known */
+    TRIALS = 48,        /* of repaired frames, for one detection */
     LONE_PASSES = 2,
-    MOST_PASSES = 4,      /* on one hypothesis, unless they verify something */
-    ARRAY_EFFORT = 2,     /* times as many hypotheses: an array's collisions hold more bursts */
-    DOUBTFUL_EFFORT = 3,  /* while nothing has looked much like a preamble */
-    RESTART_ROUNDS = 3,   /* after which all hypotheses are dropped, not just the worst */
-    STEADY_ROUND = 1,     /* the one that lets phases stray least */
-    LONE_ROUNDS = 2,      /* of other loop settings, when there is nobody else to blame */
-    LONE_LOOK_BACK = 160, /* samples */
-    SEARCH_AHEAD = 700,   /* samples, unless a track reaches further */
-    SHORTEST_FRAME = BSS_AIS_DATA_START + 8 * BSS_AIS_MIN_BYTES,
+    ARRAY_EFFORT = 2, /* times as many hypotheses: an array's collisions hold more bursts */
+    MASKED_SHARE = 6, /* one in so many hypotheses is by onset, under a much stronger burst */
+    LONE_REACH = 128,         /* samples either side of a detection */
+    SHORTEST_BURST = 104 * BSS_AIS_OVERSAMPLING,
+    SHORT_BURST = 120 * BSS_AIS_OVERSAMPLING, /* from the anchor of one with 72 bits */
+    WELL_INTO_DATA = 80 * BSS_AIS_OVERSAMPLING,
 };
 
 #define NEAR_CARRIER (600 * BSS_AIS_RADIANS_PER_HERTZ) /* the detection's own error */
-#define FAR_CARRIER (9000 * BSS_AIS_RADIANS_PER_HERTZ) /* Doppler, from one ship to another */
 #define SURE_DETECTION 1.3F /* worth a wide search even if no preamble is at its carrier */
-#define CONVINCING_MATCH 0.5F
-#define MATCH_PER_ANTENNA 0.04F
-#define LIKELY_MATCH 0.3F
-#define REPEAT_DISCOUNT 0.8F /* on a candidate's match, each time it has been tried */
-#define PROGRESS 0.93F       /* of the residual's power, for another pass to be worthwhile */
+#define ROUGH_MISFIT 0.2F   /* the most of its power that a roughly fitted burst leaves */
+/* Of the power over the floor, or over that just before. Steady interference has 1, and a burst at
+ * an Eb/N0 of 3 dB has 1.6. */
+#define BURST_RISE 1.4F
+#define MASKING 5.0F /* a ratio of powers */
+#define CLEAR_RISE 4.0F
+#define INTERRUPTION 3.0F   /* of the residual's power, as a second burst begins */
+#define DEBT_MATCH 0.4F     /* that a preamble needs while the budget is spent */
+#define LEAST_SEARCH 2.5e3F /* of the budget: enough for two bursts */
+
+/* What a lone burst is tried as, when an ordinary transmitter does not explain it. The diffusions
+ * are linewidths from 6 to 150 Hz. */
+static const bss_ais_oscillator faulty_oscillators[] = {
+    {6e-3F, true}, {1e-3F, true}, {2.5e-2F, true}, {3e-3F, false}, {1.2e-2F, false}};
 
 struct bss_ais_resolver {
     bss_ais_acquisition* acquisition;
     bss_ais_joint* joint;
-
-    /* The detection in hand. */
-    bss_ais_track_set* set;
-    int time, found, round;
-    bss_ais_pass_settings settings;
-    bss_ais_candidate hypotheses[ARRAY_EFFORT * BSS_AIS_MAX_EFFORT + 1];
-    int hypothesis_count;
-    float best_match;
+    bss_ais_onset_search* onset_search;
 };
 
 bss_ais_resolver* bss_ais_resolver_create(bss_arena* arena)
@@ -53,249 +48,103 @@ bss_ais_resolver* bss_ais_resolver_create(bss_arena* arena)
     if (resolver) {
         resolver->acquisition = bss_ais_acquisition_create(arena);
         resolver->joint = bss_ais_joint_create(arena);
+        resolver->onset_search = bss_ais_onset_search_create(arena);
     }
     return resolver;
 }
 
-/* An array can make a match out of less. */
-static bool is_convincing(const bss_ais_resolver* self, float match)
+static float power_at_detection(const bss_ais_attempt* attempt)
 {
-    return match >=
-           CONVINCING_MATCH + MATCH_PER_ANTENNA * (float)(self->set->residual.antennas - 1);
+    const int from = attempt->time + BSS_AIS_DETECTOR_HOP;
+    return bss_ais_residual_power(&attempt->set->residual, from, from + BSS_AIS_KNOWN_SAMPLES);
 }
 
-/* Each round lets the carriers' phases stray at another pace. */
-static void begin_round(bss_ais_resolver* self, int round)
+/* A burst keeps the power up for longer than what is left of another's preamble does. */
+static bool has_risen(const bss_ais_attempt* attempt)
 {
-    const float diffusions[] = {2e-4F, 5e-5F, 8e-4F}; /* radians squared a sample */
-    self->round = round;
-    self->settings.phase_diffusion = diffusions[round % BSS_COUNT(diffusions)];
-    self->settings.beam = round < 2 ? FIRST_BEAM : WIDE_BEAM;
-}
-
-static void add_hypothesis(bss_ais_resolver* self, const bss_ais_candidate* candidate)
-{
-    bss_ais_track* track = self->set->tracks[self->set->count++];
-    bss_ais_start_track(&self->set->residual, candidate, track);
-    bss_ais_subtract(&self->set->residual, track);
-    self->hypotheses[self->hypothesis_count++] = *candidate;
-    self->best_match = fmaxf(self->best_match, candidate->match);
-}
-
-/* Drops hypotheses that faded at once, or that have drifted out of the samples in hand. */
-static void drop_false_tracks(bss_ais_resolver* self)
-{
-    bss_ais_track_set* set = self->set;
-    for (int i = set->count - 1; i >= 0; i--) {
-        const bss_ais_track* track = set->tracks[i];
-        const bool in_reach = track->sync.start > self->time - 2 * BSS_AIS_LOOK_BACK &&
-                              fabsf(track->sync.carrier) < (float)M_PI;
-        if (!track->verified && (track->frame_end < SHORTEST_FRAME || !in_reach)) {
-            bss_ais_drop_track(set, i);
-        }
-    }
-}
-
-static bool has_track_to_settle(const bss_ais_track_set* set)
-{
-    for (int i = 0; i < set->count; i++) {
-        if (set->tracks[i]->verified && !set->tracks[i]->settled) {
-            return true;
-        }
-    }
-    return false;
-}
-
-/* Another pass is worthwhile if every hypothesis read as a frame, or one has just proved to be
- * long. Otherwise somebody is missing. */
-static bool is_promising(const bss_ais_track_set* set)
-{
-    bool all_closed = true;
-    for (int i = 0; i < set->count; i++) {
-        const bss_ais_track* track = set->tracks[i];
-        if (!track->verified && track->fits == 1 && track->longest > BSS_AIS_ONE_SLOT_LIMIT) {
-            return true;
-        }
-        all_closed &= track->closed;
-    }
-    return all_closed;
-}
-
-/* Decodes and refits for as long as that explains more. */
-static void converge(bss_ais_resolver* self, int passes)
-{
-    bss_ais_track_set* set = self->set;
-    float before = INFINITY;
-    for (int left = passes;
-         (left > 0 && bss_ais_count_unverified(set)) || has_track_to_settle(set);) {
-        const int found = bss_ais_joint_pass(self->joint, set, &self->settings);
-        const float power =
-            bss_ais_residual_power(&set->residual, self->time, self->time + BSS_AIS_SLOT_SAMPLES);
-        drop_false_tracks(self);
-        self->found += found;
-        left = found ? passes : power < PROGRESS * before && is_promising(set) ? left - 1 : 0;
-        before = found ? INFINITY : power;
-    }
+    const float later =
+        bss_ais_residual_power(&attempt->set->residual, attempt->time + SHORTEST_BURST / 2,
+                               attempt->time + SHORTEST_BURST);
+    return fminf(power_at_detection(attempt), later) > BURST_RISE * attempt->floor;
 }
 
 /* A burst verified at the first pass was subtracted with rough parameters. If it is strong, what
  * that left may be all that there is to the detection. Returns whether there was such a burst. */
-static bool refine_rough_tracks(bss_ais_resolver* self)
+static bool refine_rough_tracks(bss_ais_attempt* attempt)
 {
+    const bss_ais_track_set* set = attempt->set;
+    const float power = power_at_detection(attempt);
     bool rough = false;
-    for (int i = 0; i < self->set->count; i++) {
-        bss_ais_track* track = self->set->tracks[i];
-        if (!track->refined && track->fits == 1 &&
-            track->first < self->time + BSS_AIS_DETECTOR_WINDOW &&
-            self->time < bss_ais_track_end(track)) {
+    for (int i = 0; i < set->count && power > BURST_RISE * attempt->floor; i++) {
+        bss_ais_track* track = set->tracks[i];
+        if (!track->refined && !track->clean &&
+            track->first < attempt->time + BSS_AIS_DETECTOR_WINDOW &&
+            attempt->time < bss_ais_track_end(track) &&
+            power < ROUGH_MISFIT * bss_ais_track_power(track, set->residual.antennas) +
+                        attempt->floor) {
             track->settled = false;
             track->refined = rough = true;
         }
     }
-    begin_round(self, STEADY_ROUND); /* or the burst's phase would follow a weaker one under it */
-    converge(self, 0);
-    begin_round(self, 0);
+    /* A freer phase would follow a weaker burst under this one. */
+    attempt->settings.phase_diffusion = BSS_AIS_LEAST_DIFFUSION;
+    bss_ais_converge(attempt, 0);
+    attempt->settings.phase_diffusion = BSS_AIS_USUAL_DIFFUSION;
     return rough;
 }
 
-static bool try_lone_burst(bss_ais_resolver* self, bss_ais_detection detection)
+static bool acquire_lone_burst(bss_ais_attempt* attempt, bss_ais_candidate* candidate)
 {
-    const bss_ais_region region = {self->time - LONE_LOOK_BACK, self->time,
-                                   detection.carrier - NEAR_CARRIER,
-                                   detection.carrier + NEAR_CARRIER};
-    bss_ais_candidate candidate;
-    if (!bss_ais_acquire(self->acquisition, &self->set->residual, region, 1, &candidate)) {
-        return false;
-    }
-    add_hypothesis(self, &candidate);
-    self->settings.beam = LONE_BEAM;
-    converge(self, LONE_PASSES);
-    self->settings.beam = FIRST_BEAM;
-    return true;
+    const float carrier = attempt->detection.carrier;
+    const bss_ais_region region = {attempt->time - LONE_REACH, attempt->time + LONE_REACH,
+                                   carrier - NEAR_CARRIER, carrier + NEAR_CARRIER};
+    return bss_ais_acquire(attempt->acquisition, &attempt->set->residual, region, 1, candidate,
+                           &attempt->work);
 }
 
-/* How little a track has to show for the passes spent on it. */
-static int failure_score(const bss_ais_track* track)
+static bss_ais_track* add_lone_track(bss_ais_attempt* attempt, const bss_ais_candidate* candidate)
 {
-    int8_t preamble[BSS_AIS_DATA_START];
-    bss_ais_preamble(track->sync.preamble, preamble);
-    int score = track->fits + (track->closed ? 0 : 4);
-    for (int k = BSS_AIS_ANCHOR; k < BSS_AIS_DATA_START; k++) {
-        score += preamble[k] == track->symbols[k] ? 0 : 2;
-    }
-    return score;
+    bss_ais_track* track = bss_ais_add_track(attempt, candidate);
+    track->alone = attempt->constant_envelope;
+    attempt->settings.beam = LONE_BEAM;
+    attempt->settings.may_abandon = false;
+    return track;
 }
 
-static void drop_worst_hypothesis(bss_ais_resolver* self)
+/* Returns the burst as it was first taken to be. If it fails, its track is left in hand. */
+static bss_ais_estimate try_lone_burst(bss_ais_attempt* attempt, const bss_ais_candidate* candidate,
+                                       bool may_abandon)
 {
-    bss_ais_track_set* set = self->set;
-    begin_round(self, self->round + 1);
-    if (self->round % RESTART_ROUNDS == 0) {
-        bss_ais_drop_unverified(set);
-        return;
-    }
-    int worst = 0;
-    for (int i = 0, highest = -1; i < set->count; i++) {
-        if (!set->tracks[i]->verified && failure_score(set->tracks[i]) > highest) {
-            highest = failure_score(set->tracks[i]);
-            worst = i;
-        }
-    }
-    bss_ais_drop_track(set, worst);
+    const bss_ais_track* track = add_lone_track(attempt, candidate);
+    const bss_ais_estimate burst = {*candidate, track->index, track->steering[0]};
+    attempt->settings.may_abandon = may_abandon;
+    bss_ais_converge(attempt, LONE_PASSES);
+    return burst;
 }
 
-/* Wherever a burst could start that harms the one that raised the detection. */
-static bss_ais_region wide_region(const bss_ais_resolver* self, bss_ais_detection detection)
+static void try_faulty_oscillators(bss_ais_attempt* attempt, const bss_ais_candidate* candidate,
+                                   const bss_ais_budget* budget)
 {
-    const bss_ais_track_set* set = self->set;
-    int to = self->time + SEARCH_AHEAD;
-    for (int i = 0; i < set->count; i++) {
-        const bss_ais_track* track = set->tracks[i];
-        if (!track->verified && track->first < self->time + BSS_AIS_LOOK_BACK &&
-            is_convincing(self, track->sync.match)) {
-            to = MAX(to, track->first +
-                             (track->frame_end - BSS_AIS_RAMP_SYMBOLS) * BSS_AIS_OVERSAMPLING);
-        }
+    bss_ais_drop_unverified(attempt->set);
+    const bool clear = power_at_detection(attempt) > CLEAR_RISE * attempt->floor;
+    const size_t count =
+        budget->lone > 0 || (clear && bss_ais_is_convincing(attempt, candidate->match))
+            ? BSS_COUNT(faulty_oscillators)
+            : 1;
+    for (size_t i = 0; i < count && !attempt->found; i++) {
+        add_lone_track(attempt, candidate)->oscillator = faulty_oscillators[i];
+        bss_ais_converge(attempt, LONE_PASSES);
+        bss_ais_drop_unverified(attempt->set);
     }
-    return (bss_ais_region){
-        self->time - BSS_AIS_LOOK_BACK,
-        MIN(to, set->residual.length - BSS_AIS_SLOT_SAMPLES - BSS_AIS_ACQUISITION_STEP),
-        fmaxf(-BSS_AIS_MAX_CARRIER, detection.carrier - FAR_CARRIER),
-        fminf(BSS_AIS_MAX_CARRIER, detection.carrier + FAR_CARRIER),
-    };
 }
 
-/* The best preamble in the residual, its match discounted for each time that it has been tried.
- * The match is 0 if there is none. */
-static bss_ais_candidate next_candidate(bss_ais_resolver* self, bss_ais_detection detection)
+/* Whether the lone track in hand holds well into its data, and then another burst begins. */
+static bool is_interrupted(const bss_ais_attempt* attempt, const bss_ais_candidate* candidate)
 {
-    bss_ais_candidate candidate[BSS_AIS_MAX_CANDIDATES];
-    const int count =
-        bss_ais_acquire(self->acquisition, &self->set->residual, wide_region(self, detection),
-                        BSS_AIS_MAX_CANDIDATES, candidate);
-    bss_ais_candidate best = {0};
-    for (int i = 0; i < count; i++) {
-        for (int g = 0; g < self->hypothesis_count; g++) {
-            candidate[i].match *=
-                bss_ais_same_candidate(&candidate[i], &self->hypotheses[g]) ? REPEAT_DISCOUNT : 1;
-        }
-        best = candidate[i].match > best.match ? candidate[i] : best;
-    }
-    return best;
-}
-
-/* How many unknown bursts may be decoded together. A doubtful one more mostly does harm. */
-static int most_unverified(const bss_ais_resolver* self, const bss_ais_candidate* newcomer)
-{
-    const int antennas = self->set->residual.antennas;
-    const int usual = antennas == 1 ? 2 : antennas + 2;
-    const bool next_slot = newcomer->start > self->time + SEARCH_AHEAD;
-    const int extra =
-        next_slot && newcomer->match > LIKELY_MATCH ? 2 : is_convincing(self, newcomer->match);
-    return MIN(BSS_AIS_MAX_USERS, usual + extra);
-}
-
-/* Bursts that start well after the detection will raise their own. */
-static bool is_explained(const bss_ais_resolver* self)
-{
-    for (int i = 0; i < self->set->count; i++) {
-        const bss_ais_track* track = self->set->tracks[i];
-        if (!track->verified && track->first < self->time + BSS_AIS_LOOK_BACK) {
-            return false;
-        }
-    }
-    return true;
-}
-
-/* Returns whether it stopped for want of effort. */
-static bool try_collisions(bss_ais_resolver* self, bss_ais_detection detection, int effort)
-{
-    bss_ais_track_set* set = self->set;
-    const int hypotheses = set->residual.antennas > 1 ? ARRAY_EFFORT * effort : effort;
-    for (int hypothesis = 0; hypothesis < hypotheses; hypothesis++) {
-        if (hypothesis >= DOUBTFUL_EFFORT && !is_convincing(self, self->best_match)) {
-            return false;
-        }
-        bss_ais_candidate candidate = next_candidate(self, detection);
-        if (bss_ais_count_unverified(set) >= most_unverified(self, &candidate)) {
-            drop_worst_hypothesis(self);
-            candidate = next_candidate(self, detection);
-        }
-        if (candidate.match > 0 && set->count < BSS_AIS_MAX_TRACKS) {
-            add_hypothesis(self, &candidate);
-        } else {
-            if (!bss_ais_count_unverified(set) || self->round >= LONE_ROUNDS) {
-                return false;
-            }
-            begin_round(self, self->round + 1);
-        }
-        const int found = self->found;
-        converge(self, bss_ais_count_unverified(set) == 1 ? 1 : MOST_PASSES);
-        if (self->found > found && is_explained(self)) {
-            return false;
-        }
-    }
-    return is_convincing(self, self->best_match);
+    const int first = (int)candidate->start;
+    const int onset = bss_ais_next_onset(attempt, first);
+    return onset > first + WELL_INTO_DATA &&
+           bss_ais_power_step(&attempt->set->residual, onset) > INTERRUPTION;
 }
 
 void bss_ais_confirm(bss_ais_resolver* resolver, const bss_ais_residual* residual,
@@ -306,36 +155,128 @@ void bss_ais_confirm(bss_ais_resolver* resolver, const bss_ais_residual* residua
     bss_ais_track_set alone = {*residual, {track}, 1};
     track->verified = track->settled = false;
     track->longest = track->frame_end + BSS_AIS_FLAG_SYMBOLS;
-    begin_round(resolver, 0);
-    resolver->settings.trials = 0;
-    bss_ais_joint_pass(resolver->joint, &alone, &resolver->settings);
+    bss_ais_pass_settings settings = {.beam = LONE_BEAM,
+                                      .phase_diffusion = BSS_AIS_USUAL_DIFFUSION};
+    bss_ais_work work = 0;
+    bss_ais_joint_pass(resolver->joint, &alone, &settings, &work);
     track->payload = track->verified ? track->payload : before;
     track->repaired = repaired;
+}
+
+static bool has_collided(const bss_ais_track_set* set)
+{
+    for (int i = 0; i < set->count; i++) {
+        if (set->tracks[i]->collided) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Whether a much stronger burst lies over the detection. Following that one has bent the weaker
+ * preamble out of shape, and hidden its onset. */
+static bool is_masked(const bss_ais_attempt* attempt)
+{
+    const bss_ais_track_set* set = attempt->set;
+    float strongest = 0;
+    float sought = power_at_detection(attempt);
+    for (int i = 0; i < set->count; i++) {
+        const bss_ais_track* track = set->tracks[i];
+        const float power = bss_ais_track_power(track, set->residual.antennas);
+        if (!track->verified) {
+            sought += power;
+        } else if (!track->clean && attempt->time < bss_ais_track_end(track) && track->first < attempt->time + BSS_AIS_LOOK_BACK) {
+            strongest = fmaxf(strongest, power);
+        }
+    }
+    return strongest > MASKING * sought;
+}
+
+/* `lone` is NULL if no preamble was found. */
+static bss_ais_outcome search_collision(bss_ais_resolver* resolver, bss_ais_attempt* attempt,
+                                        const bss_ais_estimate* lone, int effort,
+                                        bss_ais_budget* budget)
+{
+    /* An array resolves more bursts, each at a greater cost. */
+    const int antennas = attempt->set->residual.antennas;
+    const float scale = (float)(antennas * antennas);
+    const bool masked = is_masked(attempt);
+    const bss_ais_work before = attempt->work;
+    attempt->most_work = before + scale * budget->collision;
+    bool cut_short = false;
+    if (antennas == 1) {
+        attempt->settings.may_abandon = true;
+        cut_short = bss_ais_search_onsets(resolver->onset_search, attempt, lone, masked ? effort / MASKED_SHARE : effort);
+    }
+    if (antennas > 1 || (masked && !attempt->found)) {
+        attempt->settings.may_abandon = false;
+        cut_short = bss_ais_search_greedily(attempt, antennas > 1 ? ARRAY_EFFORT * effort : effort / 2);
+    }
+    bss_ais_drop_unverified(attempt->set);
+    bss_ais_settle_collision(budget, (attempt->work - before) / scale,
+                             attempt->found > 0 && has_collided(attempt->set));
+    attempt->work = before;
+    return (bss_ais_outcome){.searched = effort > 0, .cut_short = cut_short};
+}
+
+static bss_ais_outcome explain(bss_ais_resolver* resolver, bss_ais_attempt* attempt, int effort,
+                               bss_ais_budget* budget)
+{
+    const bss_ais_residual* residual = &attempt->set->residual;
+    const bool risen = has_risen(attempt);
+    /* An array can null what is much stronger than a burst. */
+    const bool may_search = (risen || residual->antennas > 1) && budget->collision > LEAST_SEARCH;
+    bss_ais_candidate candidate;
+    if (!acquire_lone_burst(attempt, &candidate) ||
+        (budget->lone <= 0 && candidate.match < DEBT_MATCH)) {
+        return may_search && attempt->detection.strength > SURE_DETECTION
+                   ? search_collision(resolver, attempt, NULL, effort, budget)
+                   : (bss_ais_outcome){0};
+    }
+    const int first = (int)candidate.start + BSS_AIS_ANCHOR_SAMPLES;
+    attempt->constant_envelope =
+        risen && bss_ais_envelope_is_constant(residual, first, first + SHORT_BURST, attempt->floor);
+    const bool hasty = may_search && effort > 0 && residual->antennas == 1 && !attempt->constant_envelope;
+    const bss_ais_estimate lone = try_lone_burst(attempt, &candidate, hasty);
+    const bool faulty = !attempt->found && attempt->constant_envelope;
+    const bool interrupted = faulty && is_interrupted(attempt, &candidate);
+    if (faulty && !interrupted) {
+        try_faulty_oscillators(attempt, &candidate, budget);
+    }
+    bss_ais_outcome outcome = {0};
+    if (!attempt->found && may_search) {
+        outcome = search_collision(resolver, attempt, &lone, effort, budget);
+    }
+    if (interrupted) {
+        try_faulty_oscillators(attempt, &candidate, budget);
+    } else if (hasty && !attempt->found) { /* what lies under it may not be AIS */
+        try_lone_burst(attempt, &candidate, false);
+    }
+    return outcome;
 }
 
 bss_ais_outcome bss_ais_resolve(bss_ais_resolver* resolver, bss_ais_track_set* set, int time,
                                 bss_ais_detection detection, int effort, bss_ais_budget* budget)
 {
-    (void)budget;
-    bss_ais_outcome outcome = {0};
-    if (set->count == BSS_AIS_MAX_TRACKS) {
-        return outcome;
+    if (set->count == BSS_AIS_MAX_TRACKS ||
+        (budget->lone <= 0 &&
+         bss_ais_power_step(&set->residual, time + BSS_AIS_DETECTOR_HOP / 2) < BURST_RISE)) {
+        return (bss_ais_outcome){0};
     }
-    resolver->set = set;
-    resolver->time = time;
-    resolver->found = resolver->hypothesis_count = 0;
-    resolver->best_match = 0;
-    resolver->settings.trials = TRIALS;
-    begin_round(resolver, 0);
-    if (refine_rough_tracks(resolver)) {
+    const float floor = bss_ais_noise_floor(&set->residual, time);
+    bss_ais_attempt attempt = {resolver->acquisition,
+                               resolver->joint,
+                               set,
+                               time,
+                               detection,
+                               {SETTLING_BEAM, BSS_AIS_USUAL_DIFFUSION, TRIALS, floor, false},
+                               .floor = floor};
+    if (refine_rough_tracks(&attempt)) {
         return (bss_ais_outcome){.changed = true};
     }
-    const bool acquired = try_lone_burst(resolver, detection);
-    if (!resolver->found && (acquired || detection.strength > SURE_DETECTION)) {
-        outcome.cut_short = try_collisions(resolver, detection, effort);
-        outcome.searched = effort > 0;
-    }
+    bss_ais_outcome outcome = explain(resolver, &attempt, effort, budget);
     bss_ais_drop_unverified(set);
-    outcome.changed = resolver->found > 0;
+    bss_ais_settle_lone(budget, attempt.work + BSS_AIS_CANDIDATE_WORK, attempt.found > 0);
+    outcome.changed = attempt.found > 0;
     return outcome;
 }

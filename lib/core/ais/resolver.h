@@ -3,16 +3,7 @@
  * there. */
 #pragma once
 
-#include "ais/budget.h"
-#include "ais/detector.h"
-#include "ais/track_set.h"
-
-enum {
-    BSS_AIS_MAX_EFFORT = 100,
-    BSS_AIS_LOOK_BACK = 256, /* samples before a detection at which a burst may be found to start */
-    /* Samples that must follow a detection: a collision with the longest burst. */
-    BSS_AIS_LOOK_AHEAD = BSS_AIS_MAX_SAMPLES + BSS_AIS_SLOT_SAMPLES,
-};
+#include "ais/attempt.h"
 
 typedef struct bss_ais_resolver bss_ais_resolver;
 

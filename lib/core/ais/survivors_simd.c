@@ -14,102 +14,127 @@
 #define OUTLIER 8.0F /* nats an antenna */
 #define OUTLIER_WEIGHT 0.25F
 
-/* One user's fields, for a vector of survivors. */
+/* A user's step with each value in every lane, made once for all the survivors. */
 typedef struct {
     bss_ais_column* columns;
-    int at;
-} lanes;
+    vf weight[3];
+    vc steering[BSS_AIS_MAX_ANTENNAS];
+    vf amplitude_gain, turn_gain, drift_gain, index_gain; /* each over the user's power */
+    vf sensitivity_decay;
+    float inverse_power;
+    bool closing;
+} user_lanes;
 
-VF_INLINE vf get(lanes user, int field)
+VF_INLINE void spread(const bss_ais_user_step* step, bss_ais_survivors* survivors, int antennas,
+                      user_lanes* user)
 {
-    return vf_load(user.columns[field].real + user.at);
+    const float scale = step->inverse_power;
+    user->columns = survivors->user[step->user];
+    for (int age = 0; age < 3; age++) {
+        user->weight[age] = vf_all(-step->weight[age]);
+    }
+    for (int m = 0; m < antennas; m++) {
+        user->steering[m] =
+            (vc){vf_all(crealf(step->steering[m])), vf_all(cimagf(step->steering[m]))};
+    }
+    user->amplitude_gain = vf_all(scale * step->amplitude_gain);
+    user->turn_gain = vf_all(scale * (step->phase_gain - step->amplitude_gain));
+    user->drift_gain = vf_all(scale * step->drift_gain);
+    user->index_gain = vf_all(scale * step->index_gain);
+    user->sensitivity_decay = vf_all(1 - step->phase_gain);
+    user->inverse_power = scale;
+    user->closing = step->closing;
 }
 
-VF_INLINE void set(lanes user, int field, vf value)
+VF_INLINE vf get(const user_lanes* user, int field, int at)
 {
-    vf_store(user.columns[field].real + user.at, value);
+    return vf_load(user->columns[field].real + at);
 }
 
-VF_INLINE vc times(float complex a, vc z)
+VF_INLINE void set(const user_lanes* user, int field, int at, vf value)
 {
-    return (vc){crealf(a) * z.re - cimagf(a) * z.im, crealf(a) * z.im + cimagf(a) * z.re};
+    vf_store(user->columns[field].real + at, value);
 }
 
-/* +weight where the symbol of this age is +1, else -weight. */
-VF_INLINE vf signed_weight(vi history, int age, const float* weights)
+/* +weight where the symbol of this age is +1, else -weight: its bit flips the sign. */
+VF_INLINE vf signed_weight(const user_lanes* user, vu history, int age)
 {
-    return vf_select((history & (1 << age)) != 0, vf_all(weights[age]), vf_all(-weights[age]));
+    return (vf)((vu)user->weight[age] ^ ((history >> age) << 31));
 }
 
-VF_INLINE vc predict(lanes user, const bss_ais_user_step* step)
+VF_INLINE vc predict(const user_lanes* user, int at)
 {
-    const vi history = (vi)get(user, BSS_AIS_HISTORY);
-    const vf shape = signed_weight(history, 0, step->weight) +
-                     signed_weight(history, 1, step->weight) +
-                     signed_weight(history, 2, step->weight);
-    const vf turn = get(user, BSS_AIS_INDEX) * shape + get(user, BSS_AIS_DRIFT);
+    const vu history = (vu)get(user, BSS_AIS_HISTORY, at);
+    const vf shape = signed_weight(user, history, 0) + signed_weight(user, history, 1) +
+                     signed_weight(user, history, 2);
+    const vf turn = get(user, BSS_AIS_INDEX, at) * shape + get(user, BSS_AIS_DRIFT, at);
     const vf square = turn * turn;
     const vf cosine = 1 + square * (-1.0F / 2 + square * (1.0F / 24));
-    const vf sine = turn + turn * square * (-1.0F / 6 + square * (1.0F / 120));
-    const vf re = get(user, BSS_AIS_SIGNAL_RE);
-    const vf im = get(user, BSS_AIS_SIGNAL_IM);
-    set(user, BSS_AIS_SENSITIVITY, get(user, BSS_AIS_SENSITIVITY) * (1 - step->phase_gain) + shape);
+    const vf sine = turn + turn * square * (-1.0F / 6);
+    const vf re = get(user, BSS_AIS_SIGNAL_RE, at);
+    const vf im = get(user, BSS_AIS_SIGNAL_IM, at);
+    set(user, BSS_AIS_SENSITIVITY, at,
+        get(user, BSS_AIS_SENSITIVITY, at) * user->sensitivity_decay + shape);
     return (vc){re * cosine - im * sine, re * sine + im * cosine};
 }
 
 /* Moves the loops by what the prediction `signal` missed. */
-VF_INLINE void correct(lanes user, const bss_ais_user_step* step, vc signal, vc miss)
+VF_INLINE void correct(const user_lanes* user, int at, vc signal, vc miss, bool may_close)
 {
     const vf zero = {0};
     const vf power = signal.re * signal.re + signal.im * signal.im;
     const vf phase_error =
-        vf_select(power < LARGEST_POWER, signal.re * miss.im - signal.im * miss.re, zero);
-    const vf turn = (step->phase_gain - step->amplitude_gain) * phase_error;
+        (vf)((power < LARGEST_POWER) & (vi)(signal.re * miss.im - signal.im * miss.re));
+    const vf turn = user->turn_gain * phase_error;
     vf scale = 1 - 0.5F * turn * turn;
-    if (step->closing) {
-        const vi in_tail = (vi)get(user, BSS_AIS_HISTORY) >= BSS_AIS_IN_TAIL;
-        const vf fade =
-            TAIL_GAIN * (signal.re * miss.re + signal.im * miss.im) / (power + TAIL_FLOOR);
+    if (may_close && user->closing) {
+        const vi in_tail = (vi)get(user, BSS_AIS_HISTORY, at) >= BSS_AIS_IN_TAIL;
+        const vf fade = TAIL_GAIN * user->inverse_power *
+                        (signal.re * miss.re + signal.im * miss.im) / (power + TAIL_FLOOR);
         scale += vf_select(in_tail, vf_max(vf_min(fade, vf_all(TAIL_RISE)), vf_all(-1)), zero);
     }
-    set(user, BSS_AIS_SIGNAL_RE,
-        signal.re * scale - signal.im * turn + step->amplitude_gain * miss.re);
-    set(user, BSS_AIS_SIGNAL_IM,
-        signal.im * scale + signal.re * turn + step->amplitude_gain * miss.im);
-    set(user, BSS_AIS_DRIFT, get(user, BSS_AIS_DRIFT) + step->drift_gain * phase_error);
-    set(user, BSS_AIS_INDEX,
-        get(user, BSS_AIS_INDEX) + step->index_gain * get(user, BSS_AIS_SENSITIVITY) * phase_error);
+    set(user, BSS_AIS_SIGNAL_RE, at,
+        signal.re * scale - signal.im * turn + user->amplitude_gain * miss.re);
+    set(user, BSS_AIS_SIGNAL_IM, at,
+        signal.im * scale + signal.re * turn + user->amplitude_gain * miss.im);
+    set(user, BSS_AIS_DRIFT, at, get(user, BSS_AIS_DRIFT, at) + user->drift_gain * phase_error);
+    set(user, BSS_AIS_INDEX, at,
+        get(user, BSS_AIS_INDEX, at) +
+            user->index_gain * get(user, BSS_AIS_SENSITIVITY, at) * phase_error);
 }
 
-/* The errors as one user's beam sees them, in units of its nominal signal. */
-VF_INLINE vc project(const bss_ais_user_step* user, const vc* errors, int antennas)
+/* The errors as one user's beam sees them, in units of its nominal signal times its power. */
+VF_INLINE vc project(const user_lanes* user, const vc* errors, int antennas)
 {
-    vc miss = {{0}, {0}};
-    for (int m = 0; m < antennas; m++) {
-        const vc part = times(conjf(user->steering[m]) * user->inverse_power, errors[m]);
-        miss = (vc){miss.re + part.re, miss.im + part.im};
+    const vc* beam = user->steering;
+    vc miss = {beam->re * errors->re + beam->im * errors->im,
+               beam->re * errors->im - beam->im * errors->re};
+    for (int m = 1; m < antennas; m++) {
+        miss.re = miss.re + beam[m].re * errors[m].re + beam[m].im * errors[m].im;
+        miss.im = miss.im + beam[m].re * errors[m].im - beam[m].im * errors[m].re;
     }
     return miss;
 }
 
-VF_INLINE void take_away(const bss_ais_user_step* user, vc signal, vc* errors, int antennas)
+VF_INLINE void take_away(const user_lanes* user, vc signal, vc* errors, int antennas)
 {
     for (int m = 0; m < antennas; m++) {
-        const vc image = times(user->steering[m], signal);
-        errors[m] = (vc){errors[m].re - image.re, errors[m].im - image.im};
+        const vc gain = user->steering[m];
+        errors[m] = (vc){errors[m].re - gain.re * signal.re + gain.im * signal.im,
+                         errors[m].im - gain.re * signal.im - gain.im * signal.re};
     }
 }
 
 /* A burst that ends may fall faster than any loop follows, and what is left of a strong one would
  * swamp a weak one. So past the flag, a fall well beyond the noise is taken before it is charged.
  */
-VF_INLINE void follow_fall(lanes fields, const bss_ais_user_step* user, float precision, vc* signal,
-                           vc* errors, int antennas)
+VF_INLINE void follow_fall(const user_lanes* user, int at, float precision, vc* signal, vc* errors,
+                           int antennas)
 {
     const vc miss = project(user, errors, antennas);
     const vf power = signal->re * signal->re + signal->im * signal->im + LEAST_POWER;
-    const vf fall = -(signal->re * miss.re + signal->im * miss.im) / power;
-    const vi sure = ((vi)get(fields, BSS_AIS_HISTORY) >= BSS_AIS_IN_TAIL) & (fall > 0) &
+    const vf fall = -user->inverse_power * (signal->re * miss.re + signal->im * miss.im) / power;
+    const vi sure = ((vi)get(user, BSS_AIS_HISTORY, at) >= BSS_AIS_IN_TAIL) & (fall > 0) &
                     (fall * fall * power * precision > SURE_FALL * user->inverse_power);
     const vf share = vf_select(sure, vf_min(fall, vf_all(1)), vf_all(0));
     const vc change = {-share * signal->re, -share * signal->im};
@@ -117,51 +142,69 @@ VF_INLINE void follow_fall(lanes fields, const bss_ais_user_step* user, float pr
     *signal = (vc){signal->re + change.re, signal->im + change.im};
 }
 
-VF_INLINE void advance_lanes(bss_ais_survivors* survivors, int at, const bss_ais_step* step,
-                             int users, int antennas)
+VF_INLINE vf cost_of(const vc* errors, int antennas, float precision)
 {
-    vc errors[BSS_AIS_MAX_ANTENNAS];
-    vc signals[BSS_AIS_MAX_USERS];
-    for (int m = 0; m < antennas; m++) {
-        errors[m] = (vc){vf_all(crealf(step->sample[m])), vf_all(cimagf(step->sample[m]))};
-    }
-    for (int u = 0; u < users; u++) {
-        const bss_ais_user_step* user = step->user[u];
-        signals[u] = predict((lanes){survivors->user[user->user], at}, user);
-        take_away(user, signals[u], errors, antennas);
-    }
-    for (int u = 0; u < users; u++) {
-        const bss_ais_user_step* user = step->user[u];
-        if (user->closing) {
-            follow_fall((lanes){survivors->user[user->user], at}, user, step->precision,
-                        &signals[u], errors, antennas);
-        }
-    }
-    vf cost = {0};
-    for (int m = 0; m < antennas; m++) {
+    vf cost = errors->re * errors->re + errors->im * errors->im;
+    for (int m = 1; m < antennas; m++) {
         cost += errors[m].re * errors[m].re + errors[m].im * errors[m].im;
     }
-    cost *= step->precision;
-    cost = vf_min(cost, OUTLIER_WEIGHT * cost + (1 - OUTLIER_WEIGHT) * (OUTLIER + (float)antennas));
-    vf_store(survivors->cost.real + at, vf_load(survivors->cost.real + at) + cost);
-    for (int u = 0; u < users; u++) {
-        const bss_ais_user_step* user = step->user[u];
-        correct((lanes){survivors->user[user->user], at}, user, signals[u],
-                project(user, errors, antennas));
+    cost *= precision;
+    return vf_min(cost, OUTLIER_WEIGHT * cost + (1 - OUTLIER_WEIGHT) * (OUTLIER + (float)antennas));
+}
+
+VF_INLINE void advance_all(bss_ais_survivors* survivors, int count, const bss_ais_step* step,
+                           int user_count, int antennas, bool may_close)
+{
+    user_lanes users[BSS_AIS_MAX_USERS];
+    vc samples[BSS_AIS_MAX_ANTENNAS];
+    const float precision = step->precision;
+    for (int u = 0; u < user_count; u++) {
+        spread(step->user[u], survivors, antennas, &users[u]);
+    }
+    for (int m = 0; m < antennas; m++) {
+        samples[m] = (vc){vf_all(crealf(step->sample[m])), vf_all(cimagf(step->sample[m]))};
+    }
+    for (int at = 0; at < count; at += VF_LANES) {
+        vc errors[BSS_AIS_MAX_ANTENNAS];
+        vc signals[BSS_AIS_MAX_USERS];
+        errors[0] = samples[0];
+        for (int m = 1; m < antennas; m++) {
+            errors[m] = samples[m];
+        }
+        for (int u = 0; u < user_count; u++) {
+            signals[u] = predict(&users[u], at);
+            take_away(&users[u], signals[u], errors, antennas);
+        }
+        for (int u = 0; u < user_count && may_close; u++) {
+            if (users[u].closing) {
+                follow_fall(&users[u], at, precision, &signals[u], errors, antennas);
+            }
+        }
+        float* costs = survivors->cost.real + at;
+        vf_store(costs, vf_load(costs) + cost_of(errors, antennas, precision));
+        for (int u = 0; u < user_count; u++) {
+            correct(&users[u], at, signals[u], project(&users[u], errors, antennas), may_close);
+        }
     }
 }
 
 static void advance(bss_ais_survivors* survivors, int count, const bss_ais_step* step)
 {
-    for (int at = 0; at < count; at += VF_LANES) {
-        /* The commonest cases keep everything in registers. */
-        if (step->antennas == 1 && step->users == 1) {
-            advance_lanes(survivors, at, step, 1, 1);
-        } else if (step->antennas == 1 && step->users == 2) {
-            advance_lanes(survivors, at, step, 2, 1);
-        } else {
-            advance_lanes(survivors, at, step, step->users, step->antennas);
-        }
+    bool closing = false;
+    for (int u = 0; u < step->users; u++) {
+        closing |= step->user[u]->closing;
+    }
+    /* The commonest cases are unrolled. */
+    if (step->antennas > 1) {
+        advance_all(survivors, count, step, step->users, step->antennas, true);
+    } else if (closing || step->users > 3 || step->users == 0) {
+        advance_all(survivors, count, step, step->users, 1, true);
+    } else if (step->users == 1) {
+        advance_all(survivors, count, step, 1, 1, false);
+    } else if (step->users == 2) {
+        advance_all(survivors, count, step, 2, 1, false);
+    } else {
+        advance_all(survivors, count, step, 3, 1, false);
     }
 }
 

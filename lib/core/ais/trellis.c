@@ -13,12 +13,19 @@
 #define FADED_POWER 0.3F /* of the nominal, below which a burst has gone without a closing flag */
 #define LEVEL_GAIN 0.12F /* a symbol, of the running noise level */
 
+/* Of the strongest burst's power. A missing burst as strong leaves 0.3 to 0.8, and one that is 7 dB
+ * weaker, under which the strongest can still be decoded, less than this. */
+#define HOPELESS_ERROR 0.2F
+#define MODEL_ERROR 0.005F /* of any burst's power */
+
 #define QUIETEST 0.6 /* noise levels */
 #define LOUDEST 1e12
 #define POWER_GAIN 0.015F /* a sample, of the running power */
 
 enum {
     LATEST_CLOSE = BSS_AIS_MAX_SYMBOLS - BSS_AIS_TAIL_SYMBOLS - BSS_AIS_MAX_SLIP,
+    HOPELESS_SYMBOLS = 36, /* after which a search is abandoned */
+    RIPE_SYMBOL = BSS_AIS_DATA_START + 24,
     END_CHECK_SYMBOLS = 4, /* between looks at whether a burst is over */
 };
 
@@ -44,7 +51,11 @@ struct bss_ais_trellis {
     user_state users[BSS_AIS_MAX_USERS];
     bss_ais_step step;
     float level, last_cost; /* the noise, relative to that which the search was told of */
+    float error;            /* the same, but not held above QUIETEST */
     float power;            /* of the latest samples, over all antennas */
+    int hopeless;           /* symbols, less those that were not */
+    int length;             /* samples to search: fewer once it has been abandoned */
+    bss_ais_work work;
     const bss_ais_tracking* tracking;
     const bss_ais_pruning* pruning;
 };
@@ -205,8 +216,31 @@ static void follow_noise_level(bss_ais_trellis* trellis)
     const float level = trellis->level * (cost - trellis->last_cost) / expected;
     trellis->level =
         (float)bss_clamp(trellis->level + LEVEL_GAIN * (level - trellis->level), QUIETEST, LOUDEST);
+    trellis->error += LEVEL_GAIN * (level - trellis->error);
     trellis->step.precision = 1 / trellis->level;
     trellis->last_cost = cost;
+}
+
+/* The bursts that have yet to reach their data must have their turn, and frames that are nearly
+ * over may still be good. */
+static bool is_hopeless(bss_ais_trellis* trellis)
+{
+    const bss_ais_search* search = trellis->search;
+    float strongest = 0;
+    float tolerated = search->tolerated_error;
+    bool ripe = true;
+    for (int u = 0; u < search->users; u++) {
+        const user_state* state = &trellis->users[u];
+        tolerated += state->active ? MODEL_ERROR / state->step.inverse_power : 0;
+        if (!state->track->verified && !state->finished) {
+            strongest = fmaxf(strongest, 1 / state->step.inverse_power);
+            ripe &= state->symbol > RIPE_SYMBOL && !state->step.closing;
+        }
+    }
+    const float error = trellis->error * search->noise_power * (float)search->antennas;
+    const bool bad = error > tolerated + HOPELESS_ERROR * strongest;
+    trellis->hopeless += bad ? 1 : -(trellis->hopeless > 0);
+    return ripe && trellis->hopeless >= HOPELESS_SYMBOLS;
 }
 
 static void start_user(bss_ais_trellis* trellis, int user)
@@ -218,7 +252,7 @@ static void start_user(bss_ais_trellis* trellis, int user)
     *state = (user_state){
         .track = track,
         .timing = bss_ais_timing_at(track->sync.start),
-        .loops = bss_ais_loops_start(track->fits > 0, search->phase_diffusion),
+        .loops = bss_ais_loops_start(track, search->phase_diffusion),
         .step.user = user,
         .rotation = cexpf(I * track->sync.carrier),
         .carrier = cexpf(-I * lead),
@@ -276,13 +310,13 @@ static void run(bss_ais_trellis* trellis, bool replaying)
     trellis->survivors = &trellis->generations[0];
     trellis->count = 1;
     trellis->survivors->cost.real[0] = trellis->last_cost = 0;
-    trellis->level = 1;
+    trellis->level = trellis->error = 1;
     trellis->power = 0;
     trellis->step = (bss_ais_step){.precision = 1, .antennas = search->antennas};
     for (int u = 0; u < search->users; u++) {
         start_user(trellis, u);
     }
-    for (int n = 0; n < search->length && prepare_sample(trellis, search->origin + n); n++) {
+    for (int n = 0; n < trellis->length && prepare_sample(trellis, search->origin + n); n++) {
         trellis->power *= 1 - POWER_GAIN;
         for (int m = 0; m < search->antennas; m++) {
             trellis->step.sample[m] = search->samples[m][n];
@@ -295,9 +329,17 @@ static void run(bss_ais_trellis* trellis, bool replaying)
         }
         if (n % BSS_AIS_OVERSAMPLING == BSS_AIS_OVERSAMPLING - 1) {
             follow_noise_level(trellis);
+            trellis->work +=
+                BSS_AIS_OVERSAMPLING * (float)trellis->step.users *
+                (BSS_AIS_SAMPLE_WORK / 2 + BSS_AIS_SURVIVOR_WORK * (float)trellis->count);
+            trellis->length = !replaying && is_hopeless(trellis) ? n + 1 : trellis->length;
         }
     }
     for (int u = 0; u < search->users; u++) {
+        if (!replaying) {
+            search->tracks[u]->abandoned =
+                trellis->users[u].active && trellis->length < search->length;
+        }
         if (trellis->users[u].active) {
             trellis->users[u].symbol++;
             finish_user(trellis, u);
@@ -313,10 +355,12 @@ static void find_frame_end(bss_ais_track* track, int symbols)
     memset(track->symbols + symbols, 1, sizeof track->symbols - (size_t)symbols);
 }
 
-void bss_ais_trellis_search(bss_ais_trellis* trellis, const bss_ais_search* search)
+bss_ais_work bss_ais_trellis_search(bss_ais_trellis* trellis, const bss_ais_search* search)
 {
     trellis->search = search;
-    trellis->lattice.length = 0;
+    trellis->lattice.length = trellis->hopeless = 0;
+    trellis->length = search->length;
+    trellis->work = 0;
     run(trellis, false);
     bss_ais_lattice_trace(&trellis->lattice, best_survivor(trellis), search->tracks);
     for (int u = 0; u < search->users; u++) {
@@ -325,7 +369,9 @@ void bss_ais_trellis_search(bss_ais_trellis* trellis, const bss_ais_search* sear
                            trellis->users[u].symbol < 0 ? 0 : trellis->users[u].symbol);
         }
     }
+    trellis->length = search->length;
     run(trellis, true);
+    return trellis->work;
 }
 
 const bss_ais_lattice* bss_ais_trellis_lattice(const bss_ais_trellis* trellis)

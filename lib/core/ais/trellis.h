@@ -6,6 +6,7 @@
  * index by itself: per-survivor processing. */
 #pragma once
 
+#include "ais/budget.h"
 #include "ais/lattice.h"
 
 enum { BSS_AIS_MAX_SPAN = 16384 }; /* samples in one search */
@@ -23,13 +24,16 @@ typedef struct {
     int users;
     int beam;
     float phase_diffusion; /* how fast a carrier's phase may stray: radians squared a sample */
+    /* An error of this power, in a sample of an antenna, is noise. A search is abandoned once the
+     * error stays well above both it and what a burst can be decoded in. */
+    float tolerated_error;
 } bss_ais_search;
 
 bss_ais_trellis* bss_ais_trellis_create(bss_arena* arena);
 
 /* Sets each track's symbols, length, waveform and tracked values. A verified track keeps the
  * symbols of its frame. */
-void bss_ais_trellis_search(bss_ais_trellis* trellis, const bss_ais_search* search);
+bss_ais_work bss_ais_trellis_search(bss_ais_trellis* trellis, const bss_ais_search* search);
 
 /* The record of the latest search. */
 const bss_ais_lattice* bss_ais_trellis_lattice(const bss_ais_trellis* trellis);

@@ -157,6 +157,27 @@ def troubled(seed, slots, interferers=(), rate=96e3, ebn0=25, **setting):
     return x, sent
 
 
+def mixed_faults(seed):
+    """The settings for `troubled` of a station that has each kind of trouble now and then."""
+    rng = np.random.default_rng([seed, 2])
+    shift = rng.uniform(-1500, 1500)
+    setting = {"ebn0": rng.uniform(8, 25), "rate": rng.choice([96e3, 288e3]), "shift": shift}
+    places = [0, 0, 50e3, -50e3] if setting["rate"] > 96e3 else [0]
+    channel = shift + rng.choice([-25e3, 25e3])
+    interferers = [
+        (0.5, (voice, shift + rng.choice(places), rng.uniform(10, 55), rng.uniform(500, 3000))),
+        (0.3, (carrier, channel + rng.uniform(-6e3, 6e3), rng.uniform(-15, 20))),
+        (0.2, (pager, channel, rng.uniform(-20, 10))),
+    ]
+    setting["interferers"] = [what for chance, what in interferers if rng.random() < chance]
+    if rng.random() < 0.4:
+        setting["settling"] = rng.uniform(500, 2500), rng.uniform(0.5e-3, 2e-3)
+    if rng.random() < 0.4:
+        setting["linewidth"] = rng.uniform(5, 100)
+    kinds = [(1, 168), (1, 168), (27, 168), (28, 168), (24, 160)]
+    return setting | {"kind": kinds[rng.integers(len(kinds))]}
+
+
 def share_received(messages, sent):
     """Fails on a message that is false, repeated, misplaced or out of order."""
     assert len({m["payload"] for m in messages}) == len(messages)
