@@ -10,9 +10,10 @@ enum { SHORTEST_FRAME = BSS_AIS_DATA_START + 8 * BSS_AIS_MIN_BYTES }; /* symbols
 #define FAR_CARRIER (9000 * BSS_AIS_RADIANS_PER_HERTZ) /* Doppler, from one ship to another */
 #define CONVINCING_MATCH 0.5F
 #define MATCH_PER_ANTENNA 0.04F /* an array can make a match out of less */
-#define UNVERIFIED_MISFIT 0.01F /* of its power, that a right track leaves before it is refitted   \
-                                 */
-#define PROGRESS 0.93F          /* of the residual's power, for another pass to be worthwhile */
+#define UNVERIFIED_MISFIT                                                                          \
+    0.01F              /* of its power, that a right track leaves before it is refitted            \
+                        */
+#define PROGRESS 0.93F /* of the residual's power, for another pass to be worthwhile */
 
 bss_ais_track* bss_ais_add_track(bss_ais_attempt* attempt, const bss_ais_candidate* candidate)
 {

@@ -13,7 +13,7 @@ enum {
     LONE_PASSES = 2,
     ARRAY_EFFORT = 2, /* times as many hypotheses: an array's collisions hold more bursts */
     MASKED_SHARE = 6, /* one in so many hypotheses is by onset, under a much stronger burst */
-    LONE_REACH = 128,         /* samples either side of a detection */
+    LONE_REACH = 128, /* samples either side of a detection */
     SHORTEST_BURST = 104 * BSS_AIS_OVERSAMPLING,
     SHORT_BURST = 120 * BSS_AIS_OVERSAMPLING, /* from the anchor of one with 72 bits */
     WELL_INTO_DATA = 80 * BSS_AIS_OVERSAMPLING,
@@ -185,7 +185,8 @@ static bool is_masked(const bss_ais_attempt* attempt)
         const float power = bss_ais_track_power(track, set->residual.antennas);
         if (!track->verified) {
             sought += power;
-        } else if (!track->clean && attempt->time < bss_ais_track_end(track) && track->first < attempt->time + BSS_AIS_LOOK_BACK) {
+        } else if (!track->clean && attempt->time < bss_ais_track_end(track) &&
+                   track->first < attempt->time + BSS_AIS_LOOK_BACK) {
             strongest = fmaxf(strongest, power);
         }
     }
@@ -206,11 +207,13 @@ static bss_ais_outcome search_collision(bss_ais_resolver* resolver, bss_ais_atte
     bool cut_short = false;
     if (antennas == 1) {
         attempt->settings.may_abandon = true;
-        cut_short = bss_ais_search_onsets(resolver->onset_search, attempt, lone, masked ? effort / MASKED_SHARE : effort);
+        cut_short = bss_ais_search_onsets(resolver->onset_search, attempt, lone,
+                                          masked ? effort / MASKED_SHARE : effort);
     }
     if (antennas > 1 || (masked && !attempt->found)) {
         attempt->settings.may_abandon = false;
-        cut_short = bss_ais_search_greedily(attempt, antennas > 1 ? ARRAY_EFFORT * effort : effort / 2);
+        cut_short =
+            bss_ais_search_greedily(attempt, antennas > 1 ? ARRAY_EFFORT * effort : effort / 2);
     }
     bss_ais_drop_unverified(attempt->set);
     bss_ais_settle_collision(budget, (attempt->work - before) / scale,
@@ -236,7 +239,8 @@ static bss_ais_outcome explain(bss_ais_resolver* resolver, bss_ais_attempt* atte
     const int first = (int)candidate.start + BSS_AIS_ANCHOR_SAMPLES;
     attempt->constant_envelope =
         risen && bss_ais_envelope_is_constant(residual, first, first + SHORT_BURST, attempt->floor);
-    const bool hasty = may_search && effort > 0 && residual->antennas == 1 && !attempt->constant_envelope;
+    const bool hasty =
+        may_search && effort > 0 && residual->antennas == 1 && !attempt->constant_envelope;
     const bss_ais_estimate lone = try_lone_burst(attempt, &candidate, hasty);
     const bool faulty = !attempt->found && attempt->constant_envelope;
     const bool interrupted = faulty && is_interrupted(attempt, &candidate);

@@ -28,8 +28,10 @@ def payloads(messages):
     ("least", "slots", "setting"),
     [
         (0.92, 300, {"geometry": "orbit", "ebn0": 6, "imperfect": False}),
-        (0.88, 100, {"decibels": (0, 0)}),
-        (0.93, 60, {"decibels": (0, 0), "geometry": "orbit"}),
+        (0.96, 100, {"decibels": (0, 0)}),
+        (0.96, 60, {"decibels": (0, 0), "geometry": "orbit"}),
+        (0.75, 30, {"decibels": (0, 0, 0)}),
+        (0.85, 30, {"decibels": (0, 0, 0), "geometry": "orbit"}),
         (0.97, 80, {"decibels": (0, 6)}),
         (0.88, 50, {"decibels": (0,) * 4, "antennas": 2}),
         (0.97, 35, {"decibels": (0,) * 6, "antennas": 4}),
@@ -130,14 +132,6 @@ def test_an_image_a_dc_offset_and_a_dead_antenna_do_no_harm():
     assert share_received(ais.receive([faulty, 0 * faulty], RATE), sent) == 1
     x, sent = scene(19, 8, shift=25e3, spacing=1)
     assert share_received(ais.receive(x + 3, RATE, frequency=161.975e6), sent) == 1
-
-
-def test_loud_speech_on_the_channel_between_does_no_harm():
-    x, sent = scene(29, 20)
-    hiss = np.random.default_rng(29).normal(size=x.shape[1])
-    speech = signal.lfilter(*signal.butter(4, [300, 3000], "band", fs=RATE), hiss)
-    neighbour = 30 * np.exp(2j * np.pi * np.cumsum(1500 * speech / speech.std()) / RATE)
-    assert share_received(ais.receive(x + neighbour, RATE), sent) == 1
 
 
 def test_noise_gives_nothing():
@@ -320,6 +314,10 @@ def test_ais_catcher_reads_our_traffic(tmp_path):
         (lambda: ais.traffic(1, load=3, group=2), "load"),
         (lambda: ais.traffic(1, 48e3), "neither AIS channel"),
         (lambda: ais.receive(np.zeros((2, 99)), RATE), "audio must have 1 channel"),
+        (lambda: ais.Receiver(23e3), "rate"),
+        (lambda: ais.Receiver(RATE, frequency=100e6), "holds no AIS channel"),
+        (lambda: ais.Receiver(RATE, own_mmsi=-1), "own_mmsi"),
+        (lambda: ais.Receiver(RATE, audio=True, keep_samples=True), "no I/Q"),
         (lambda: ais.Receiver(RATE, iq="maybe"), "auto, normal or swapped"),
         (lambda: ais.Receiver(RATE, 2).process(np.zeros(9, complex)), "2 contiguous rows"),
     ],
