@@ -26,13 +26,14 @@ bss_ais_track* bss_ais_add_track(bss_ais_attempt* attempt, const bss_ais_candida
     return track;
 }
 
-void bss_ais_add_fitted_track(bss_ais_attempt* attempt, const bss_ais_estimate* burst)
+bss_ais_track* bss_ais_add_fitted_track(bss_ais_attempt* attempt, const bss_ais_estimate* burst)
 {
     bss_ais_track_set* set = attempt->set;
     bss_ais_track* track = set->tracks[set->count++];
     bss_ais_start_track(track, &burst->sync, burst->index);
     track->steering[0] = burst->gain;
     bss_ais_subtract(&set->residual, track);
+    return track;
 }
 
 bool bss_ais_is_convincing(const bss_ais_attempt* attempt, float match)

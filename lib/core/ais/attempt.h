@@ -28,6 +28,7 @@ typedef struct {
     float floor;            /* the noise's power */
     float best_match;       /* of any preamble tried */
     bool constant_envelope; /* so that the burst seems to be alone, at least at first */
+    bool collision_seen;    /* so that even a search that fails was not wasted on interference */
     int found;              /* tracks verified */
     bss_ais_work work, most_work;
 } bss_ais_attempt;
@@ -36,7 +37,7 @@ typedef struct {
 bss_ais_track* bss_ais_add_track(bss_ais_attempt* attempt, const bss_ais_candidate* candidate);
 
 /* The same on one antenna, for a burst whose gain and index are known too. */
-void bss_ais_add_fitted_track(bss_ais_attempt* attempt, const bss_ais_estimate* burst);
+bss_ais_track* bss_ais_add_fitted_track(bss_ais_attempt* attempt, const bss_ais_estimate* burst);
 
 /* Decodes and refits for as long as that explains more, but at most `passes` times since the last
  * that verified a track. Leaves every verified track settled. */

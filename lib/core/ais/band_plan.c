@@ -205,6 +205,17 @@ static void place_pair(bss_ais_band_plan* plan, double middle)
     plan->frequency = BSS_AIS_FREQUENCY + (plan->iq == BSS_AIS_IQ_SWAPPED ? middle : -middle);
 }
 
+static bool is_on_trial(const bss_ais_band_plan* plan, double centre)
+{
+    for (int i = 0; i < BSS_AIS_MAX_SUBBANDS; i++) {
+        const bss_ais_subband* subband = &plan->subbands[i];
+        if (subband->in_use && !subband->nominal && is_near(subband->centre, centre)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /* Until the second channel is heard, it is taken to be where a burst has been seen, or else on the
  * side that the band holds, or else above. */
 static unsigned find_first_channel(bss_ais_band_plan* plan, const bss_ais_subband* heard)
@@ -217,7 +228,8 @@ static unsigned find_first_channel(bss_ais_band_plan* plan, const bss_ais_subban
     if (!heard->nominal) {
         const bool other_is_below =
             is_in_band(plan, centres[0]) &&
-            (bss_ais_is_covered(plan, centres[0]) || !is_in_band(plan, centres[1]));
+            ((is_on_trial(plan, centres[0]) && !is_on_trial(plan, centres[1])) ||
+             !is_in_band(plan, centres[1]));
         const bool other_is_unheld = !is_in_band(plan, centres[0]) && !is_in_band(plan, centres[1]);
         const bool below = other_is_unheld ? heard->mirrored : other_is_below;
         place_pair(plan, (heard->centre + centres[!below]) / 2);

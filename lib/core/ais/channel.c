@@ -241,7 +241,8 @@ static int examine(bss_ais_channel* channel, const bss_ais_workspace* workspace,
 void bss_ais_channel_decode(bss_ais_channel* channel, const bss_ais_workspace* workspace,
                             int effort)
 {
-    while (channel->cursor + BSS_AIS_LOOK_AHEAD <= channel->set.residual.length) {
+    const int look_ahead = BSS_AIS_LOOK_AHEAD + bss_ais_notch_delay(&channel->notch);
+    while (channel->cursor + look_ahead <= channel->set.residual.length) {
         const int advance = workspace->audio ? examine_audio(channel, workspace)
                                              : examine(channel, workspace, effort);
         channel->cursor += advance;

@@ -91,7 +91,7 @@ static int find_neighbour(const float* middle, int outwards, int* occupied)
     const float inner = zone_power(middle, outwards, INNER_ZONE, OUTER_ZONE);
     const float outer = zone_power(middle, outwards, OUTER_ZONE, SIDE_GROUPS);
     const bool rises = inner + outer > OVER_SHOULDER * shoulder || *occupied < 0;
-    *occupied = rises ? MIN(*occupied + 1, LONGEST_STAY) : MAX(*occupied - 1, 0);
+    *occupied = rises ? MIN(*occupied + 1, LONGEST_STAY) : *occupied > STAYING ? *occupied - 1 : 0;
     if (*occupied >= STAYING) {
         int peak = OUTER_ZONE;
         for (int g = INNER_ZONE; g < OUTER_ZONE; g++) {

@@ -22,7 +22,7 @@ typedef struct {
 
 /* What a channel remembers, of its lower side and then its upper. */
 typedef struct {
-    int occupied[2]; /* blocks in which something was 11 kHz out or more, less those in which not */
+    int occupied[2]; /* blocks for which something has been 11 kHz out or more */
     int skipped;     /* blocks since the spectrum was last looked at */
     float energy;    /* of that block; 0 if the next must be looked at too */
 } bss_ais_neighbours;

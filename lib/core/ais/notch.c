@@ -5,6 +5,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 enum {
     BINS = BSS_AIS_SPECTRUM_BINS,
@@ -15,13 +16,14 @@ enum {
     SHORT_HOP = 128, /* samples, over which a phase shows an error of up to two bins */
 };
 
-/* A line's prominence counts up to LINE_CEILING in each block, and noise has about 1.2. So a
- * carrier is found after 20 blocks, 135 ms: longer than the line of a message that is all zeros,
- * and within the channel's look-ahead. */
+/* A bin's prominence counts up to LINE_CEILING in each block, and noise has about 1.2. */
 #define LINE_CEILING 8.0F
-#define BLOCK_WEIGHT (1.0F / 24)
-#define FOUND_PROMINENCE 4.6F
-#define LOST_PROMINENCE 2.5F
+#define BLOCK_WEIGHT (1.0F / 8)
+#define LINE_PROMINENCE 4.0F
+#define LOST_PROMINENCE 2.0F
+
+/* Blocks of 6.7 ms. A message that is all zeros makes a line of 17, which may be seen as 25. */
+enum { SUSPECT_AGE = 12, CARRIER_AGE = 28, LONGEST_WAIT = 12 * BINS / 2 };
 
 #define FREQUENCY_GAIN 0.25 /* a segment, of the frequency-locked loop */
 #define RADIANS_PER_BIN (BSS_TWO_PI / BINS)
@@ -46,20 +48,31 @@ static bool is_known(const bss_ais_notch* notch, int bin)
     return false;
 }
 
-static void find_new_carriers(bss_ais_notch* notch, const float* power)
+static void find_new_carriers(bss_ais_notch* notch, const float* power, int blocks)
 {
-    int prominent = 0;
+    int oldest = 0;
     for (int k = 0; k < BINS; k++) {
-        prominent += notch->prominence[k] > FOUND_PROMINENCE;
+        notch->ages[k] =
+            notch->prominence[k] > LINE_PROMINENCE ? MIN(notch->ages[k] + blocks, CARRIER_AGE) : 0;
+        oldest = MAX(oldest, notch->ages[k]);
     }
-    for (int k = MARGIN; prominent > 0 && k < BINS - MARGIN; k++) {
-        if (notch->prominence[k] > FOUND_PROMINENCE && power[k] >= power[k - 1] &&
-            power[k] >= power[k + 1] && !is_known(notch, k) &&
-            notch->count < BSS_AIS_MAX_CARRIERS) {
+    notch->undecided = false;
+    for (int k = MARGIN; oldest >= SUSPECT_AGE && k < BINS - MARGIN; k++) {
+        if (notch->ages[k] < SUSPECT_AGE || notch->count == BSS_AIS_MAX_CARRIERS ||
+            is_known(notch, k)) {
+            continue;
+        }
+        notch->undecided = true;
+        if (notch->ages[k] == CARRIER_AGE && power[k] >= power[k - 1] && power[k] >= power[k + 1]) {
             notch->carriers[notch->count++] =
                 (bss_ais_carrier){.bin = k, .frequency = (k - BINS / 2.0) * RADIANS_PER_BIN};
         }
     }
+}
+
+int bss_ais_notch_delay(const bss_ais_notch* notch)
+{
+    return notch->undecided ? LONGEST_WAIT : 0;
 }
 
 void bss_ais_notch_watch(bss_ais_notch* notch, float* power, int blocks)
@@ -71,7 +84,7 @@ void bss_ais_notch_watch(bss_ais_notch* notch, float* power, int blocks)
             notch->carriers[i] = notch->carriers[--notch->count];
         }
     }
-    find_new_carriers(notch, power);
+    find_new_carriers(notch, power, blocks);
     for (int i = 0; i < notch->count; i++) {
         float* line = power + notch->carriers[i].bin;
         const float around = fminf(line[-MARGIN], line[MARGIN - 1]);

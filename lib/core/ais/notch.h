@@ -27,6 +27,8 @@ typedef struct {
 /* Starts as {0}. */
 typedef struct {
     float prominence[BSS_AIS_SPECTRUM_BINS]; /* each bin over its neighbours, on average */
+    int ages[BSS_AIS_SPECTRUM_BINS];         /* blocks for which it has been a line */
+    bool undecided; /* some line has lasted a while, but is not yet a carrier */
     bss_ais_carrier carriers[BSS_AIS_MAX_CARRIERS];
     int count;
 } bss_ais_notch;
@@ -35,6 +37,9 @@ typedef struct {
  * carriers in it.
  */
 void bss_ais_notch_watch(bss_ais_notch* notch, float* power, int blocks);
+
+/* Samples more that a decoder should wait for, because a line may yet prove to be a carrier. */
+int bss_ais_notch_delay(const bss_ais_notch* notch);
 
 /* Subtracts the carriers from all but the last segment of the residual; a new one, from sample
  * `from` on. */

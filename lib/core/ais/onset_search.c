@@ -29,6 +29,11 @@ enum {
 #define CLEAR_STEP 1.2F     /* of the power: a third equal burst gives 1.5, give or take 0.25 */
 #define LEAST_NEWCOMER 0.2F /* of the power, as the error of measuring what the others leave */
 
+/* The floor's most share of the power, and the most that a set of preambles may leave over it, to
+ * show that the signal is a collision of AIS bursts even if none is decoded. */
+#define COLLISION_FLOOR 0.1F
+#define COLLISION_MISFIT 3.0F
+
 /* The node with the fewest tries is next. These are added to them. */
 #define DOUBTFUL_HANDICAP 3.0F  /* for an onset at which the power does not rise */
 #define RESIDUAL_HANDICAP 2.0F  /* for looking under what the earlier bursts leave */
@@ -36,6 +41,7 @@ enum {
 
 typedef struct {
     bss_ais_estimate bursts[MOST_BURSTS];
+    int longest[MOST_BURSTS]; /* symbols, as a pass has found from its type; 0 before that */
     int count;
 } burst_list;
 
@@ -59,7 +65,22 @@ bss_ais_onset_search* bss_ais_onset_search_create(bss_arena* arena)
 static void add_tracks(bss_ais_attempt* attempt, const burst_list* list)
 {
     for (int u = 0; u < list->count; u++) {
-        bss_ais_add_fitted_track(attempt, &list->bursts[u]);
+        bss_ais_track* track = bss_ais_add_fitted_track(attempt, &list->bursts[u]);
+        track->longest = MAX(track->longest, list->longest[u]);
+    }
+}
+
+/* A burst that is followed to the onset of another must be followed there from the first pass. */
+static void note_long_bursts(const bss_ais_track_set* set, burst_list* list, int onset)
+{
+    for (int i = 0; i < set->count; i++) {
+        const bss_ais_track* track = set->tracks[i];
+        for (int u = 0; u < list->count && !track->verified; u++) {
+            if (fabs(track->sync.start - list->bursts[u].sync.start) < SAME_ONSET &&
+                bss_ais_track_end(track) > onset) {
+                list->longest[u] = MAX(list->longest[u], track->longest);
+            }
+        }
     }
 }
 
@@ -73,7 +94,9 @@ static bss_ais_onset measure_onset(const bss_ais_attempt* attempt, const burst_l
     float explained = attempt->floor;
     for (int u = 0; u < earlier->count; u++) {
         const bss_ais_estimate* burst = &earlier->bursts[u];
-        const bool lasts = burst->sync.start + BSS_AIS_SLOT_SAMPLES > sample + POWER_TO;
+        const bool lasts = burst->sync.start + MAX(BSS_AIS_SLOT_SYMBOLS, earlier->longest[u]) *
+                                                   BSS_AIS_OVERSAMPLING >
+                           sample + POWER_TO;
         explained += lasts ? (float)bss_power(burst->gain) : 0;
     }
     const bss_ais_region region = bss_ais_wide_region(attempt, 0, 0);
@@ -119,7 +142,7 @@ static bool has_node(const bss_ais_onset_search* self, int onset, int bursts)
 /* After a pass over `bursts`, which the parent proposed: opens the next onset if they hold until
  * there. Drops their tracks. */
 static void branch(bss_ais_onset_search* self, bss_ais_attempt* attempt, node* parent,
-                   const burst_list* bursts)
+                   burst_list* bursts)
 {
     bss_ais_track_set* set = attempt->set;
     const int sample = bss_ais_next_onset(attempt, parent->onset);
@@ -129,6 +152,7 @@ static void branch(bss_ais_onset_search* self, bss_ais_attempt* attempt, node* p
         bss_ais_drop_unverified(set);
         return;
     }
+    note_long_bursts(set, bursts, sample);
     /* The decoder has bent the earlier bursts to take up some of the newcomer, so it is sought both
      * under what they leave and under all of them. */
     float complex left[BSS_AIS_FIT_SAMPLES];
@@ -143,6 +167,12 @@ static void branch(bss_ais_onset_search* self, bss_ais_attempt* attempt, node* p
     add_node(self, window_at(attempt, sample), bursts, &onset, tries);
     bss_ais_drop_unverified(set);
     add_node(self, left, bursts, &onset, tries + RESIDUAL_HANDICAP);
+}
+
+static bool shows_collision(const bss_ais_hypothesis* hypothesis, float floor)
+{
+    return hypothesis->count > 1 && floor < COLLISION_FLOOR &&
+           hypothesis->misfit < COLLISION_MISFIT;
 }
 
 static node* least_tried(bss_ais_onset_search* self)
@@ -186,7 +216,7 @@ bool bss_ais_search_onsets(bss_ais_onset_search* search, bss_ais_attempt* attemp
     bool clear = false;
     node* root = open_root(search, attempt, &clear);
     if (lone && bss_ais_count_unverified(attempt->set) > 0) {
-        branch(search, attempt, root, &(burst_list){{*lone}, 1});
+        branch(search, attempt, root, &(burst_list){{*lone}, .count = 1});
     }
     const bool convincing = (clear || bss_ais_is_convincing(attempt, attempt->best_match)) &&
                             (!attempt->constant_envelope || search->count > 1);
@@ -203,6 +233,7 @@ bool bss_ais_search_onsets(bss_ais_onset_search* search, bss_ais_attempt* attemp
             continue;
         }
         next->tries++;
+        attempt->collision_seen |= shows_collision(&hypothesis, next->search.window.floor);
         burst_list bursts = next->earlier;
         for (int u = 0; u < hypothesis.count; u++) {
             bursts.bursts[bursts.count++] = hypothesis.bursts[u];

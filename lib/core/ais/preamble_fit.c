@@ -17,6 +17,7 @@ enum {
     POWER_BLOCK = 8, /* samples that share a weight */
     BLOCKS = SAMPLES / POWER_BLOCK,
     UNKNOWNS = PARAMETERS * BSS_AIS_MAX_FITTED,
+    LEAST_COMMON_BLOCKS = 5, /* fewer could be fitted by chance */
     MOST_ITERATIONS = 8,
 };
 
@@ -253,9 +254,10 @@ static float misfit_of(const bss_ais_fit_window* window, const workspace* work, 
         from = MAX(from, (work->preambles[u].first + POWER_BLOCK - 1) / POWER_BLOCK);
         to = MIN(to, (work->preambles[u].first + SPAN) / POWER_BLOCK);
     }
-    return to > from
-               ? bss_sum(work->powers + from, to - from) / ((float)(to - from) * window->floor)
-               : INFINITY;
+    if (to - from < LEAST_COMMON_BLOCKS) {
+        return INFINITY;
+    }
+    return bss_sum(work->powers + from, to - from) / ((float)(to - from) * window->floor);
 }
 
 static void synthesise_all(const bss_ais_fit_window* window, bss_ais_hypothesis* hypothesis,

@@ -29,6 +29,7 @@ enum {
 #define CLEAR_RISE 4.0F
 #define INTERRUPTION 3.0F   /* of the residual's power, as a second burst begins */
 #define DEBT_MATCH 0.4F     /* that a preamble needs while the budget is spent */
+#define OVERDRAFT 10e3F     /* of the budget, for a burst that is clearly there */
 #define LEAST_SEARCH 2.5e3F /* of the budget: enough for two bursts */
 
 /* What a lone burst is tried as, when an ordinary transmitter does not explain it. The diffusions
@@ -126,11 +127,10 @@ static void try_faulty_oscillators(bss_ais_attempt* attempt, const bss_ais_candi
                                    const bss_ais_budget* budget)
 {
     bss_ais_drop_unverified(attempt->set);
-    const bool clear = power_at_detection(attempt) > CLEAR_RISE * attempt->floor;
+    const bool clear = power_at_detection(attempt) > CLEAR_RISE * attempt->floor &&
+                       bss_ais_is_convincing(attempt, candidate->match);
     const size_t count =
-        budget->lone > 0 || (clear && bss_ais_is_convincing(attempt, candidate->match))
-            ? BSS_COUNT(faulty_oscillators)
-            : 1;
+        budget->lone > (clear ? -OVERDRAFT : 0) ? BSS_COUNT(faulty_oscillators) : clear;
     for (size_t i = 0; i < count && !attempt->found; i++) {
         add_lone_track(attempt, candidate)->oscillator = faulty_oscillators[i];
         bss_ais_converge(attempt, LONE_PASSES);
@@ -216,7 +216,7 @@ static bss_ais_outcome search_collision(bss_ais_resolver* resolver, bss_ais_atte
             bss_ais_search_greedily(attempt, antennas > 1 ? ARRAY_EFFORT * effort : effort / 2);
     }
     bss_ais_drop_unverified(attempt->set);
-    bss_ais_settle_collision(budget, (attempt->work - before) / scale,
+    bss_ais_settle_collision(budget, attempt->collision_seen ? 0 : (attempt->work - before) / scale,
                              attempt->found > 0 && has_collided(attempt->set));
     attempt->work = before;
     return (bss_ais_outcome){.searched = effort > 0, .cut_short = cut_short};
@@ -239,8 +239,8 @@ static bss_ais_outcome explain(bss_ais_resolver* resolver, bss_ais_attempt* atte
     const int first = (int)candidate.start + BSS_AIS_ANCHOR_SAMPLES;
     attempt->constant_envelope =
         risen && bss_ais_envelope_is_constant(residual, first, first + SHORT_BURST, attempt->floor);
-    const bool hasty =
-        may_search && effort > 0 && residual->antennas == 1 && !attempt->constant_envelope;
+    const bool hasty = ((may_search && effort > 0) || budget->lone <= -OVERDRAFT) &&
+                       residual->antennas == 1 && !attempt->constant_envelope;
     const bss_ais_estimate lone = try_lone_burst(attempt, &candidate, hasty);
     const bool faulty = !attempt->found && attempt->constant_envelope;
     const bool interrupted = faulty && is_interrupted(attempt, &candidate);
@@ -253,7 +253,8 @@ static bss_ais_outcome explain(bss_ais_resolver* resolver, bss_ais_attempt* atte
     }
     if (interrupted) {
         try_faulty_oscillators(attempt, &candidate, budget);
-    } else if (hasty && !attempt->found) { /* what lies under it may not be AIS */
+    } else if (hasty && !attempt->found &&
+               budget->lone > 0) { /* what lies under it may not be AIS */
         try_lone_burst(attempt, &candidate, false);
     }
     return outcome;

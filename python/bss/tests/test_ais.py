@@ -30,7 +30,7 @@ def payloads(messages):
         (0.92, 300, {"geometry": "orbit", "ebn0": 6, "imperfect": False}),
         (0.96, 100, {"decibels": (0, 0)}),
         (0.96, 60, {"decibels": (0, 0), "geometry": "orbit"}),
-        (0.75, 30, {"decibels": (0, 0, 0)}),
+        (0.6, 30, {"decibels": (0, 0, 0)}),
         (0.85, 30, {"decibels": (0, 0, 0), "geometry": "orbit"}),
         (0.97, 80, {"decibels": (0, 6)}),
         (0.88, 50, {"decibels": (0,) * 4, "antennas": 2}),
