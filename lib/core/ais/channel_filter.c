@@ -110,7 +110,7 @@ static band_edge find_edge(const float* middle, int outwards, int* occupied)
     if (peak == 0) {
         return (band_edge){SIDE_GROUPS, 0};
     }
-    float levels[OUTER_ZONE - DEEPEST + 1];
+    float levels[OUTER_ZONE - DEEPEST + 1] = {0};
     float lowest = INFINITY;
     int count = 0;
     for (int g = peak; g >= DEEPEST; g--) {

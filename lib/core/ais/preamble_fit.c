@@ -300,7 +300,7 @@ void bss_ais_fit_preambles(const bss_ais_fit_window* window, bss_ais_hypothesis*
 void bss_ais_weighted_error(const bss_ais_fit_window* window, const bss_ais_hypothesis* hypothesis,
                             int spared, float complex* error)
 {
-    workspace work;
+    workspace work = {0};
     bss_ais_hypothesis copy = *hypothesis;
     synthesise_all(window, &copy, &work);
     subtract(window, &copy, spared, &work);
