@@ -28,6 +28,7 @@ typedef struct {
     float floor;            /* the noise's power */
     float best_match;       /* of any preamble tried */
     bool constant_envelope; /* so that the burst seems to be alone, at least at first */
+    bool sudden;            /* the power leaps at the detection, as where bursts begin */
     bool collision_seen;    /* so that even a search that fails was not wasted on interference */
     int found;              /* tracks verified */
     bss_ais_work work, most_work;

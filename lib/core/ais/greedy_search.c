@@ -10,7 +10,7 @@ enum {
     FIRST_BEAM = 32,
     WIDE_BEAM = 64,
     MOST_PASSES = 4,     /* on one hypothesis, unless they verify something */
-    DOUBTFUL_EFFORT = 3, /* while nothing has looked much like a preamble */
+    DOUBTFUL_EFFORT = 3, /* while neither a preamble nor the power shows a burst */
     RESTART_ROUNDS = 3,  /* after which all tracks are dropped, not just the worst */
     LONE_ROUNDS = 2,     /* of other loop settings, when there is nobody else to blame */
     SEARCH_AHEAD = 700,  /* samples, unless a track reaches further */
@@ -122,13 +122,18 @@ static bool is_explained(const bss_ais_attempt* attempt)
     return true;
 }
 
+static bool is_doubtful(const bss_ais_attempt* attempt)
+{
+    return !attempt->sudden && !bss_ais_is_convincing(attempt, attempt->best_match);
+}
+
 bool bss_ais_search_greedily(bss_ais_attempt* attempt, int most_tries)
 {
     bss_ais_track_set* set = attempt->set;
     greedy_search self = {.attempt = attempt};
     begin_round(&self, 0);
     for (int tries = 0; tries < most_tries; tries++) {
-        if ((tries >= DOUBTFUL_EFFORT && !bss_ais_is_convincing(attempt, attempt->best_match)) ||
+        if ((tries >= DOUBTFUL_EFFORT && is_doubtful(attempt)) ||
             attempt->work > attempt->most_work) {
             return false;
         }
@@ -152,5 +157,5 @@ bool bss_ais_search_greedily(bss_ais_attempt* attempt, int most_tries)
             return false;
         }
     }
-    return bss_ais_is_convincing(attempt, attempt->best_match);
+    return !is_doubtful(attempt);
 }

@@ -227,6 +227,10 @@ static bss_ais_outcome explain(bss_ais_resolver* resolver, bss_ais_attempt* atte
 {
     const bss_ais_residual* residual = &attempt->set->residual;
     const bool risen = has_risen(attempt);
+    const int before = attempt->time - BSS_AIS_LOOK_BACK;
+    attempt->sudden =
+        risen && power_at_detection(attempt) >
+                     CLEAR_RISE * bss_ais_residual_power(residual, before, before + LONE_REACH);
     /* An array can null what is much stronger than a burst. */
     const bool may_search = (risen || residual->antennas > 1) && budget->collision > LEAST_SEARCH;
     bss_ais_candidate candidate;
