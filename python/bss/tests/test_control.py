@@ -3,6 +3,7 @@
 
 import importlib.util
 import subprocess
+from contextlib import contextmanager
 
 import numpy as np
 import pmt
@@ -13,6 +14,7 @@ from fading_scenes import fading
 from gnuradio import blocks, bss, gr
 from gnuradio.bss import _core
 from running import wait_until
+from scipy import signal
 
 PAIR = ["qpsk", "gmsk"]
 
@@ -76,17 +78,26 @@ def test_bad_commands_are_named(arguments, words):
         bss.separator_cc(2, 2, **arguments)
 
 
-@pytest.fixture
-def running_block():
-    block, graph = bss.separator_cc(4, 2, "fading", rate=48e3), gr.top_block()
-    for channel, samples in enumerate(fading(3, PAIR, 4, 1e-4, 20_000).x):
+@contextmanager
+def running(block, x):
+    graph = gr.top_block()
+    for channel, samples in enumerate(x):
         graph.connect(blocks.vector_source_c(samples, True), (block, channel))
     for output in range(2):
-        graph.connect((block, output), blocks.throttle(8, 2e5), blocks.null_sink(8))
+        graph.connect((block, output), blocks.throttle(8, 4e5), blocks.null_sink(8))
     graph.start()
-    yield block
-    graph.stop()
-    graph.wait()
+    try:
+        yield block
+    finally:
+        graph.stop()
+        graph.wait()
+
+
+@pytest.fixture
+def running_block():
+    x = fading(3, PAIR, 4, 1e-4, 20_000).x
+    with running(bss.separator_cc(4, 2, "fading", rate=48e3), x) as block:
+        yield block
 
 
 def status_of(block):
@@ -111,6 +122,34 @@ def test_callbacks_and_messages_command_the_block(running_block):
     ]:
         block._post(pmt.intern("command"), message)
         wait_until(lambda frozen=frozen: status_of(block)["frozen"] == frozen)
+
+
+def test_band_and_pins_steer_a_running_block():
+    rng, rate, n = np.random.default_rng(4), 480e3, 96_000
+    carriers = np.exp(2j * np.pi * np.outer([-150e3, 20e3, 120e3], np.arange(n)) / rate)
+    waves = signal.resample(rs.sources(rng, ["qpsk"] * 3, n // 8), n, axis=1)
+    x = rs.with_noise(rng, rs.gaussian(rng, 2, 3) @ (waves * carriers), 20)
+
+    def wait_for(*offsets):
+        def arrived():
+            found = status_of(block).get("offsets", [np.nan] * 2)[: len(offsets)]
+            return np.allclose(np.multiply(found, rate), offsets, atol=3e3)
+
+        wait_until(arrived)
+
+    def post(**command):
+        block._post(pmt.intern("command"), pmt.to_pmt(command))
+
+    with running(bss.separator_cc(2, 2, rate=rate, pins=[120e3, -150e3]), x) as block:
+        wait_for(120e3, -150e3)
+        block.set_pins([-150e3, {"offset": 20e3}])
+        wait_for(-150e3, 20e3)
+        post(pin={"output": 0, "offset": 120e3})
+        wait_for(120e3, 20e3)
+        post(band=(120e3, 40e3))
+        wait_until(lambda: status_of(block)["active"] == 1)
+        block.set_band(None)
+        wait_until(lambda: status_of(block)["active"] == 2)
 
 
 def test_bad_messages_do_not_stop_the_block(running_block):
@@ -167,11 +206,19 @@ def compiled_graph(folder, fields):
     return module.graph()
 
 
-def test_grc_fields_reach_the_block_and_old_options_still_do(tmp_path):
+def test_grc_fields_reach_the_block_and_follow_their_variables(tmp_path):
     graph = compiled_graph(tmp_path, {"method": "fading", "rate": "48e3", "frozen": "hold"})
     graph.set_hold(True)
     assert status_of(graph.separator)["frozen"]
     assert "doppler_hz" in status_of(graph.separator)
+    fields = {"rate": "48e3", "band_offset": "tuning", "band_width": "8e3", "max_delay": "9"}
+    graph = compiled_graph(tmp_path, fields | {"pin_by": "offset", "pins": "[tuning]"})
+    graph.set_tuning(-5e3)
+    with pytest.raises(ValueError, match="does not lie within the input"):
+        graph.set_tuning(23e3)
+
+
+def test_an_old_dictionary_of_options_overrides_the_fields(tmp_path):
     with pytest.raises(ValueError, match="max_delay must be from 0 to .*, not -7"):
         compiled_graph(tmp_path, {"options": '{"max_delay": -7}'})
 
