@@ -3,6 +3,7 @@
 
 #include "base/numbers.h"
 
+#include <float.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,7 +14,7 @@ static const double occupied_share = 0.99;    /* of the power, as in ITU-R SM.32
 static const double stopband_depth = 3e-6;    /* of the peak: lower than this is a filter's doing */
 static const double plateau_flatness = 1.6;   /* 4 deviations of a bin's power, on two channels */
 static const double least_prominence = 4;     /* of the peak over a plateau that is noise */
-static const double most_unevenness = 1.5;    /* of the mean noise on the channels over the least */
+static const double most_spread = 1.25;       /* beyond chance: noise correlated by 0.2 */
 static const double finest_oversampling = 12; /* past this, the taper's 8 bins hide the width */
 /* Of a line over the mean of the squared signals' spectrum, where they have power. */
 static const double line_prominence = 6;
@@ -58,7 +59,7 @@ static void measure_spectrum(const bss_fading_surveyor* self, const bss_signals*
     }
 }
 
-/* The mean eigenvalue over the least, of the covariance of the bins about this level, in rows that
+/* The mean eigenvalue over the least, of the correlation of the bins about this level, in rows that
  * start at `from`. Channels that are dead are left out. */
 static double spatial_spread(const bss_fading_surveyor* self, const bss_signals* x, size_t from,
                              const double* powers, double level, size_t* snapshots)
@@ -75,7 +76,7 @@ static double spatial_spread(const bss_fading_surveyor* self, const bss_signals*
             for (size_t k = 0; k < BINS; k++) {
                 if (powers[k] < plateau_flatness * level && level < plateau_flatness * powers[k]) {
                     kept[bins.frames++] = self->row[k];
-                    is_live |= self->row[k] != 0;
+                    is_live |= bss_power(self->row[k]) > FLT_MIN;
                 }
             }
         }
@@ -90,6 +91,12 @@ static double spatial_spread(const bss_fading_surveyor* self, const bss_signals*
     double values[BSS_MAX_CHANNELS];
     double mean = 0;
     bss_signals_correlate(self->samples, &bins, &bins, &covariance);
+    for (size_t c = 0; c < bins.count; c++) {
+        values[c] = sqrt(creal(BSS_AT(&covariance, c, c)));
+    }
+    for (size_t i = 0; i < bins.count * bins.count; i++) {
+        covariance.at[i] /= values[i / bins.count] * values[i % bins.count];
+    }
     bss_matrix_eigen(&covariance, values, &vectors);
     for (size_t i = 0; i < bins.count; i++) {
         mean += values[i] / (double)bins.count;
@@ -112,7 +119,7 @@ static bool is_white(const bss_fading_surveyor* self, const bss_signals* x, cons
     }
     /* The lower edge of Marchenko and Pastur's law. */
     const double edge = pow(1 - sqrt(fmin((double)x->count / (double)snapshots, 1)), 2);
-    return looks > 0 && exp(log_spread) * edge < most_unevenness;
+    return looks > 0 && exp(log_spread) * edge < most_spread;
 }
 
 /* The level of the lowest flat stretch of the spectrum, or 0. */
