@@ -71,12 +71,6 @@ void bss_follower_adopt(bss_follower* self)
             BSS_AT(&tracker->model.slope, c, j) *= along / cabs(along);
         }
     }
-    for (size_t port = 0; port < count; port++) {
-        /* After a gap in the input, the same sources are likely to be back. */
-        if (!self->ports.heard[port] && tracker->sources > 0) {
-            self->fingerprints.prints[port] = (bss_fingerprint){0};
-        }
-    }
     bss_fading_tracker_set_off(tracker, false);
     if (tracker->sources > 0) {
         bss_fingerprints_doubt(&self->fingerprints, count, tracker->model.correlation_time);

@@ -26,12 +26,26 @@ static bool is_troubled(const bss_follower* self)
     return troubled;
 }
 
+/* Two sources look like one for as long as their signatures cross. */
+static bool may_have_lost_a_source(const bss_follower* self)
+{
+    const bss_block_model* model = &self->tracker->model;
+    bool is_faint = false;
+    for (size_t j = 0; j < self->tracker->sources; j++) {
+        is_faint |= bss_matrix_column_power(&model->mixing, j) < faintest_sinr * model->noise;
+    }
+    return is_faint || self->patience > 1;
+}
+
 /* The larger model must be clearly better; of two of a size, the new one must. */
 static bool challenger_wins(bss_follower* self, const bss_signals* past)
 {
     const bss_acquisition found = bss_fading_acquire(self->challenger, &self->surveyor, past, true);
-    const double margin = found.sources < self->tracker->sources ? -BSS_CLEAR_GAIN : BSS_CLEAR_GAIN;
-    return found.cost + margin < self->period.cost / self->period.heard;
+    const double cost = self->period.cost / self->period.heard;
+    if (found.sources < self->tracker->sources) {
+        return found.cost < cost + BSS_CLEAR_GAIN && may_have_lost_a_source(self);
+    }
+    return found.cost + BSS_CLEAR_GAIN < cost;
 }
 
 static void note_usual(bss_follower* self, const bss_signals* past)
