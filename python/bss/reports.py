@@ -24,6 +24,7 @@ class Status(TypedDict, total=False):
     active: int
     lock: str
     relocks: int
+    reviews: int
     mode: str
     delays: np.ndarray
     clock_ppm: np.ndarray

@@ -2,6 +2,7 @@
 #include "array/fine.h"
 
 #include "base/numbers.h"
+#include "dsp/peak.h"
 
 enum { BINS = BSS_CROSS_BINS, REAL_BANDS = BINS / 2, ROUNDS = 4, FINE_STEPS = 8, MOST_STEPS = 24 };
 
@@ -106,9 +107,7 @@ static double best_delay(fine_search* self, size_t channel, size_t among, double
     for (int k = 1; k < 2 * steps; k++) {
         best = costs[k] < costs[best] ? k : best;
     }
-    const double curvature = costs[best - 1] + costs[best + 1] - 2 * costs[best];
-    const double between =
-        curvature > 0 ? bss_clamp((costs[best - 1] - costs[best + 1]) / (2 * curvature), -1, 1) : 0;
+    const double between = bss_parabolic_peak(-costs[best - 1], -costs[best], -costs[best + 1], 1);
     const double delay = around + step * (best - steps + between);
     set_delay(self, channel, delay);
     return delay;

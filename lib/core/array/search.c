@@ -2,6 +2,7 @@
 #include "array/search.h"
 
 #include "base/numbers.h"
+#include "dsp/peak.h"
 #include "math/quantile.h"
 
 #include <stdlib.h>
@@ -313,8 +314,7 @@ bool bss_search_frequency(const bss_searcher* searcher, const bss_search* search
     }
     const double below = sqrtf(power[(bin + TRANSFORM - 1) % TRANSFORM]);
     const double above = sqrtf(power[(bin + 1) % TRANSFORM]);
-    const double between =
-        bss_clamp((above - below) / (2 * (2 * sqrtf(power[bin]) - above - below)), -0.5, 0.5);
+    const double between = bss_parabolic_peak(below, sqrtf(power[bin]), above, 0.5);
 
     const double rate = remainder(BSS_TWO_PI * (bin + between) / TRANSFORM, BSS_TWO_PI);
     if (!spins_evenly(searcher, (const float*)beat, view.frames / DECIMATION, rate)) {

@@ -40,13 +40,11 @@ const bss_method bss_method_fading = {
     create};
 
 /* To the steady model, fading can also look like keying, or like noise. */
-static const double PLENTY_DB = 20;
-
 static bool may_suit(const void* state, const bss_situation* situation)
 {
     (void)state;
-    return situation->antennas > 1 && (situation->moving || situation->dependent ||
-                                       situation->keyed || !(situation->sinr_db > PLENTY_DB));
+    return situation->antennas > 1 &&
+           (situation->moving || situation->dependent || situation->keyed || !situation->calm);
 }
 
 static bool suits(void* state, const bss_situation* situation, const bss_signals* aligned)

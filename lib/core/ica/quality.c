@@ -2,6 +2,7 @@
 #include "ica/quality.h"
 
 #include "base/numbers.h"
+#include "kernels/arrays.h"
 #include "whiten/chance.h"
 
 enum { BINS = BSS_CROSS_BINS, JUDGED_FRAMES = 4096, FEWEST_ROWS = 4, PIECES = 16, ROUND_LAG = 240 };
@@ -9,10 +10,11 @@ enum { BINS = BSS_CROSS_BINS, JUDGED_FRAMES = 4096, FEWEST_ROWS = 4, PIECES = 16
 static const double least_power = 1e-6;
 static const double least_spare_power = 1;
 
-bss_assessor bss_assessor_take(bss_arena* arena, size_t channels)
+bss_assessor bss_assessor_take(bss_arena* arena, bss_sample_type type, size_t channels)
 {
     return (bss_assessor){bss_cross_spectra_take(arena, channels),
-                          bss_signals_take(arena, BSS_REAL, channels, JUDGED_FRAMES)};
+                          bss_signals_take(arena, BSS_REAL, channels, JUDGED_FRAMES),
+                          bss_signals_take(arena, type, channels, JUDGED_FRAMES / PIECES)};
 }
 
 static void measure_crosstalk(const bss_cross_spectra* spectra, const bss_evidence* evidence,
@@ -98,6 +100,62 @@ static void measure_cumulants(const bss_assessor* self, const bss_probe* probe,
         double* variance = &cross_cumulants->variance[i / count][i % count];
         *variance =
             2 * (*variance - pow(cross_cumulants->size[i / count][i % count], 2)) / (PIECES - 1);
+    }
+}
+
+/* A leak e of source i into output j adds e P_i to their correlation, and e C_i to the cumulant
+ * cum(i, i*, i, j*), C_i being source i's own. So the cumulants say how much of the correlation is
+ * leaks. This fails for a signal that keeps to one line, as BPSK does at 0 Hz. */
+static void measure_shared_power(const bss_assessor* self, const bss_probe* probe,
+                                 const bss_signals* outputs, bss_quality* quality)
+{
+    const bss_evidence* evidence = &probe->evidence;
+    const bss_product_kernels* products = self->spectra.spectrogram.kernels;
+    const size_t count = evidence->sources;
+    const size_t frames = outputs->frames / PIECES;
+    const double pairings = outputs->type == BSS_REAL ? 3 : 2;
+    bss_shared_power* shared = &quality->shared;
+    double powers[BSS_MAX_CHANNELS];
+    double ratios[BSS_MAX_CHANNELS];
+    for (size_t i = 0; i < count; i++) {
+        powers[i] = bss_output_power(evidence, i) + least_power;
+        const float complex* output = (const float complex*)outputs->at[i];
+        const bool is_improper = outputs->type == BSS_COMPLEX &&
+                                 cabsf(bss_dot_product(output, output, outputs->frames)) >
+                                     powers[i] * (double)outputs->frames / 4;
+        ratios[i] = is_improper
+                        ? NAN
+                        : evidence->signal[i] / (quality->kurtosis[i] * powers[i] * powers[i]);
+    }
+    for (size_t p = 0; p < PIECES; p++) {
+        const bss_signals piece = bss_signals_part(outputs, p * frames, frames);
+        bss_signals cubes = bss_signals_part(&self->cubes, 0, frames);
+        bss_matrix second;
+        bss_matrix fourth;
+        cubes.count = count;
+        for (size_t i = 0; i < count; i++) {
+            products->times_power(piece.type, piece.at[i], piece.at[i], cubes.at[i], frames);
+        }
+        bss_signals_correlate(probe->samples, &piece, &piece, &second);
+        bss_signals_correlate(probe->samples, &cubes, &piece, &fourth);
+        for (size_t i = 0; i < count; i++) {
+            for (size_t j = i + 1; j < count; j++) {
+                const double complex both = BSS_AT(&second, i, j);
+                const double complex leaks =
+                    ratios[i] * (BSS_AT(&fourth, i, j) - pairings * powers[i] * both) +
+                    ratios[j] * (conj(BSS_AT(&fourth, j, i)) - pairings * powers[j] * both);
+                const double complex rest =
+                    (both - leaks - BSS_AT(&evidence->noise_covariance, i, j)) /
+                    sqrt(powers[i] * powers[j]);
+                shared->size[i][j] += isfinite(bss_power(rest)) ? rest / PIECES : 0;
+                shared->variance[i][j] +=
+                    isfinite(bss_power(rest)) ? bss_power(rest) / PIECES / (PIECES - 1) : 0;
+            }
+        }
+    }
+    for (size_t i = 0; i < count * count; i++) {
+        shared->variance[i / count][i % count] -=
+            bss_power(shared->size[i / count][i % count]) / (PIECES - 1);
     }
 }
 
@@ -187,6 +245,9 @@ void bss_assess(bss_assessor* assessor, const bss_probe* probe, const bss_model*
     }
     if (outputs.frames >= 2 * (size_t)ROUND_LAG) {
         measure_cumulants(assessor, probe, &outputs, quality);
+        if (model->sources == outputs.count) {
+            measure_shared_power(assessor, probe, &outputs, quality);
+        }
     }
     quality->blended = is_blended(probe);
     quality->noise = estimate_noise(assessor, probe, model);

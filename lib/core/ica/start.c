@@ -70,10 +70,11 @@ static void add_blocks(bss_starter* self, const bss_signals* white)
 
 static double entropy_of(const bss_starter* self, const float* signal, size_t frames)
 {
+    const bss_sample_type type = self->pair.type;
     bss_density density;
     bss_density_settings settings = self->settings;
-    settings.bandwidth = pow((double)frames, -0.2);
-    bss_density_begin(&density, BSS_REAL, 1);
+    settings.bandwidth = pow((double)frames, -0.2) / type;
+    bss_density_begin(&density, type, 1);
     bss_density_add(&density, &settings, signal, frames);
     bss_density_estimate(&density, &settings, 0);
     return density.entropy;
@@ -81,35 +82,46 @@ static double entropy_of(const bss_starter* self, const float* signal, size_t fr
 
 static bool has_low_kurtosis(const bss_starter* self, const bss_signals* signals, size_t i)
 {
-    static const double telling_kurtosis = 0.6;
-    const float* const square = self->pair.at[0];
+    static const double telling_kurtosis[] = {[BSS_REAL] = 0.6, [BSS_COMPLEX] = 0.2};
+    const float* const power = self->pair.at[0];
     double complex fourth = 0;
-    self->cumulants.products->multiply(signals->at[i], signals->at[i], self->pair.at[0],
-                                       signals->frames);
-    self->cumulants.samples->correlate(BSS_REAL, &square, 1, &square, 1, signals->frames, &fourth);
-    return fabs(creal(fourth) / (double)signals->frames - 3) < telling_kurtosis;
+    self->cumulants.products->power(signals->type, signals->at[i], self->pair.at[0],
+                                    signals->frames);
+    self->cumulants.samples->correlate(BSS_REAL, &power, 1, &power, 1, signals->frames, &fourth);
+    return fabs(creal(fourth) / (double)signals->frames - (4 - signals->type)) <
+           telling_kurtosis[signals->type];
 }
 
-/* The turn of outputs p and q that gives them the least entropy, if clearly less than now. */
-static double best_turn(const bss_starter* self, const bss_signals* outputs, size_t p, size_t q)
+/* The sine of the turn of outputs p and q that gives them the least entropy, if clearly less than
+ * now; else 0. Complex turns past 45 degrees only swap the outputs. */
+static double complex best_turn(const bss_starter* self, const bss_signals* outputs, size_t p,
+                                size_t q)
 {
-    const bss_signals both = {BSS_REAL, 2, outputs->frames, {outputs->at[p], outputs->at[q]}};
+    const bool real = outputs->type == BSS_REAL;
+    const bss_signals both = {outputs->type, 2, outputs->frames, {outputs->at[p], outputs->at[q]}};
     const double clearly = 30 / (double)outputs->frames; /* nats */
-    double entropies[SWEEP_ANGLES];
-    size_t best = 0;
-    for (size_t step = 0; step < SWEEP_ANGLES; step++) {
-        const double angle = M_PI / 2 * (double)step / SWEEP_ANGLES;
-        const double complex turn[] = {cos(angle), sin(angle), -sin(angle), cos(angle)};
-        self->cumulants.samples->mix(BSS_REAL, turn, NULL, 2, 2, bss_read(&both), self->pair.at,
+    double least = INFINITY;
+    double complex best = 0;
+    for (size_t step = 0; step < (real ? SWEEP_ANGLES : 1 + 3 * SWEEP_ANGLES); step++) {
+        const size_t ring = (step + SWEEP_ANGLES - 1) / SWEEP_ANGLES;
+        const double angle =
+            real ? M_PI / 2 * (double)step / SWEEP_ANGLES : M_PI / 13 * (double)ring;
+        const double complex sine =
+            sin(angle) *
+            (real ? 1 : bss_phasor(BSS_TWO_PI * ((double)step + (double)ring / 2) / SWEEP_ANGLES));
+        const double complex turn[] = {cos(angle), sine, -conj(sine), cos(angle)};
+        self->cumulants.samples->mix(both.type, turn, NULL, 2, 2, bss_read(&both), self->pair.at,
                                      both.frames);
-        entropies[step] = entropy_of(self, self->pair.at[0], both.frames) +
-                          entropy_of(self, self->pair.at[1], both.frames);
-        best = entropies[step] < entropies[best] ? step : best;
+        const double entropy = entropy_of(self, self->pair.at[0], both.frames) +
+                               entropy_of(self, self->pair.at[1], both.frames) -
+                               (step == 0) * clearly;
+        best = entropy < least ? sine : best;
+        least = fmin(least, entropy);
     }
-    return entropies[best] < entropies[0] - clearly ? M_PI / 2 * (double)best / SWEEP_ANGLES : 0;
+    return best;
 }
 
-/* Kurtosis is blind to some real densities, such as skewed and many-peaked ones; entropy is not. */
+/* Kurtosis is blind to some densities, such as skewed ones and on-off keying; entropy is not. */
 static void sweep_entropy(const bss_starter* self, const bss_signals* white, bss_matrix* rotation)
 {
     const bss_signals first = bss_signals_part(white, 0, SWEEP_FRAMES);
@@ -125,13 +137,13 @@ static void sweep_entropy(const bss_starter* self, const bss_signals* white, bss
         for (size_t pair = 0; pair < outputs.count * outputs.count; pair++) {
             const size_t p = pair / outputs.count;
             const size_t q = pair % outputs.count;
-            const double angle =
+            const double complex sine =
                 p < q && doubtful[p] && doubtful[q] ? best_turn(self, &outputs, p, q) : 0;
-            if (angle != 0) {
+            if (sine != 0) {
                 bss_matrix turn;
                 bss_matrix_identity(&turn, outputs.count);
-                BSS_AT(&turn, p, p) = BSS_AT(&turn, q, q) = cos(angle);
-                BSS_AT(&turn, q, p) = -(BSS_AT(&turn, p, q) = sin(angle));
+                BSS_AT(&turn, p, p) = BSS_AT(&turn, q, q) = sqrt(1 - bss_power(sine));
+                BSS_AT(&turn, q, p) = -conj(BSS_AT(&turn, p, q) = sine);
                 bss_matrix_multiply(rotation, &turn, rotation);
                 bss_signals_mix(self->cumulants.samples, rotation, &first, NULL, &self->scratch);
                 turned = true;
@@ -155,9 +167,7 @@ void bss_start_model(bss_starter* starter, const bss_subspace_estimator* estimat
             add_blocks(starter, &white);
         }
         bss_joint_diagonalise(&starter->set, angle_tolerance, &rotation);
-        if (white.type == BSS_REAL) {
-            sweep_entropy(starter, &white, &rotation);
-        }
+        sweep_entropy(starter, &white, &rotation);
     }
     bss_matrix mixing;
     bss_matrix_zero(&mixing, subspace->axes.rows, white.count);

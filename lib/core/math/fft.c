@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-3.0-or-later */
 #include "math/fft.h"
 
+#include "base/numbers.h"
+
 #include <gnuradio/bss/core/base.h>
 
 #include <fftw3.h>
@@ -42,19 +44,33 @@ static void destroy_plan(void* plan)
     unlock_planner();
 }
 
+/* Planning takes longer than a short call's transforms, so the usual plans are made once. */
+static fftwf_plan* shared_plan(size_t length, bss_fft_direction direction)
+{
+    enum { OCTAVES = 17 };
+    static fftwf_plan plans[2][OCTAVES];
+    const bool is_usual = length == bss_next_power_of_two(length) && length < 1 << OCTAVES;
+    return is_usual ? &plans[direction == BSS_FFT_INVERSE][__builtin_ctzl(length)] : NULL;
+}
+
 bss_fft* bss_fft_plan(bss_arena* arena, size_t length, bss_fft_direction direction)
 {
     /* An estimated plan looks only at the arrays' alignment and at whether they differ. */
     _Alignas(64) fftwf_complex in;
     _Alignas(64) fftwf_complex out;
+    fftwf_plan* shared = shared_plan(length, direction);
     lock_planner();
-    fftwf_plan plan = fftwf_plan_dft_1d((int)length, &in, &out, direction, FFTW_ESTIMATE);
-    unlock_planner();
-    if (!plan) {
-        arena->failed = true;
-        return NULL;
+    fftwf_plan plan = shared && *shared
+                          ? *shared
+                          : fftwf_plan_dft_1d((int)length, &in, &out, direction, FFTW_ESTIMATE);
+    if (shared) {
+        *shared = plan;
     }
-    bss_arena_own(arena, plan, destroy_plan);
+    unlock_planner();
+    arena->failed |= !plan;
+    if (plan && !shared) {
+        bss_arena_own(arena, plan, destroy_plan);
+    }
     return arena->failed ? NULL : (bss_fft*)plan;
 }
 

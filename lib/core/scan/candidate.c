@@ -18,7 +18,7 @@ static bool may_suit(const void* state, const bss_situation* situation)
 {
     const bss_band_method* self = state;
     return situation->position >= self->resumes_at &&
-           (situation->keyed || situation->dependent || !(situation->sinr_db > PLENTY_DB));
+           (situation->keyed || (!situation->one_channel && !(situation->sinr_db > PLENTY_DB)));
 }
 
 static bool suits(void* state, const bss_situation* situation, const bss_signals* aligned)
@@ -32,7 +32,7 @@ static bool suits(void* state, const bss_situation* situation, const bss_signals
     bool disturbed = situation->moving || situation->antennas < aligned->count;
     while (survey->block.end < survey->input.end) {
         bss_band_survey_advance(survey, &(bss_reel){*aligned, 0, survey->input}, true);
-        if (bss_band_has_channels(survey)) {
+        if (!situation->one_channel && bss_band_has_channels(survey)) {
             return true;
         }
         keyed = keyed || bss_band_is_keyed(survey);

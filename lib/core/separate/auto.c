@@ -30,6 +30,8 @@ typedef struct {
     bss_aligned_buffer aligned;
     size_t evidence_frames; /* above 0 while a choice is due */
     size_t outputs;         /* the most that any earlier method had */
+    size_t wanted;          /* sources, or 0 */
+    uint64_t reviews;       /* times that the steady model left room for a better one */
     bool frozen;
 } chooser;
 
@@ -75,12 +77,25 @@ static bool may_suit(const bss_candidate* candidate, const bss_situation* situat
            candidate->may_suit(candidate->stage.state, situation);
 }
 
+/* No method is asked about a few steady sources that have come cleanly apart. */
+static bool is_settled(const chooser* self, const bss_situation* situation)
+{
+    static const double plenty_db = 20;
+    return situation->calm &&
+           (situation->one_channel || situation->sources < situation->antennas) &&
+           !situation->dependent && !situation->moving && !situation->keyed &&
+           !(situation->sinr_db < plenty_db) && situation->sources > 0 && situation->antennas > 1 &&
+           self->wanted <= situation->antennas;
+}
+
 static void plan_choice(chooser* self)
 {
     const bss_situation situation = bss_engine_situation(self->engine);
+    const bool settled = is_settled(self, &situation);
     size_t frames = 0;
+    self->reviews += !settled;
     for (size_t i = 0; i < self->candidate_count; i++) {
-        if (may_suit(&self->candidates[i], &situation)) {
+        if (settled ? insists(&self->candidates[i]) : may_suit(&self->candidates[i], &situation)) {
             frames = bss_max(frames, bss_max(self->candidates[i].evidence_frames, 1));
         }
     }
@@ -165,6 +180,7 @@ static void report(void* state, bss_fields* fields)
 {
     chooser* self = state;
     in_charge(self)->report(in_charge(self)->state, fields);
+    bss_add_integer(fields, "reviews", (int64_t)self->reviews);
     if (self->chosen) {
         bss_engine_report_calibration(self->engine, fields);
     }
@@ -199,8 +215,8 @@ static bool control(void* state, const bss_command* command)
     return obeyed;
 }
 
-void bss_auto_create(const bss_separator_config* config, bss_engine* engine, bss_arena* arena,
-                     bss_stage* stage)
+void bss_auto_create(const bss_separator_config* config, bss_engine* engine, bool handover,
+                     bss_arena* arena, bss_stage* stage)
 {
     chooser* self = BSS_TAKE(arena, chooser, 1);
     if (!self) {
@@ -208,10 +224,10 @@ void bss_auto_create(const bss_separator_config* config, bss_engine* engine, bss
     }
     self->engine = engine;
     self->steady = *stage;
-    self->outputs = config->sources;
+    self->outputs = self->wanted = config->sources;
     size_t history = 0;
     size_t reach = 0;
-    for (size_t i = 0; i < BSS_COUNT(rows); i++) {
+    for (size_t i = 0; i < BSS_COUNT(rows) && handover; i++) {
         bss_candidate* candidate = &self->candidates[self->candidate_count];
         *candidate = (bss_candidate){0};
         rows[i](config, arena, candidate);

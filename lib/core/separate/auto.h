@@ -4,6 +4,6 @@
 
 #include "track/engine.h"
 
-/* Wraps the engine's `stage`, in place. */
-void bss_auto_create(const bss_separator_config* config, bss_engine* engine, bss_arena* arena,
-                     bss_stage* stage);
+/* Wraps the engine's `stage`, in place. Without `handover` the steady model keeps the stream. */
+void bss_auto_create(const bss_separator_config* config, bss_engine* engine, bool handover,
+                     bss_arena* arena, bss_stage* stage);

@@ -5,7 +5,7 @@
 #include "psk/describer.h"
 #include "separate/auto.h"
 
-enum { MAX_DELAY, KERNEL, BANDWIDTH, WINDOW, TAPS, DESCRIBE };
+enum { MAX_DELAY, KERNEL, BANDWIDTH, WINDOW, TAPS, DESCRIBE, HANDOVER };
 
 // clang-format off
 #define SHARED_OPTIONS \
@@ -41,7 +41,7 @@ static bss_status create_auto(const bss_separator_config* config, const bss_valu
     engine.spectra = true;
     bss_engine* steady = bss_engine_create(&engine, arena, stage);
     if (steady) {
-        bss_auto_create(config, steady, arena, stage);
+        bss_auto_create(config, steady, values[HANDOVER].number != 0, arena, stage);
     }
     if (values[DESCRIBE].number && !arena->failed) {
         bss_describe_outputs(config, arena, stage);
@@ -67,6 +67,8 @@ static const bss_option auto_options[] = {
      "length of the filters that undo echoes; 1 never uses them"},
     {"describe", BSS_OPTION_FLAG, 0, 0, 1, NULL,
      "add each output's modulation, symbol rate and carrier to the status"},
+    {"handover", BSS_OPTION_FLAG, 1, 0, 1, NULL,
+     "let other methods take scenes that the steady model does not fit"},
     {0},
 };
 

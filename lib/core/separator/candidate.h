@@ -25,11 +25,13 @@ typedef struct {
     size_t sources;       /* heard in the window */
     double noise;         /* power on each channel; 0 if it cannot be seen */
     double centre, width; /* of the band that the sources occupy, in cycles a sample */
+    bool one_channel;     /* they lie on top of each other in it, and not side by side */
     double sinr_db;       /* of the worst output; NaN if unknown */
     bool dependent;       /* the outputs still have something in common */
-    bool moving;          /* the signatures change within a window */
+    bool moving;          /* the signatures change faster than it follows with ease */
     bool keyed;           /* a source came or went within the window */
-    uint64_t relocks;     /* times that the model has been lost */
+    bool calm;        /* the model has held since the last review, with errors as small as chance */
+    uint64_t relocks; /* times that the model has been lost */
 } bss_situation;
 
 typedef struct {

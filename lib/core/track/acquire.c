@@ -172,7 +172,7 @@ static bool calibrate(acquirer* self)
 static double dependence(const bss_lock* lock)
 {
     const double turn = bss_track_speed(lock) * (double)(BSS_SHORT_SPAN * lock->band.decimation);
-    double sum = BSS_HARMFUL_LEAK + (lock->span == BSS_SHORT_SPAN ? turn : 0);
+    double sum = BSS_HARMFUL_LEAK + turn;
     for (size_t j = 0; j < lock->live.count; j++) {
         sum += lock->stats[j].crosstalk / (j < lock->model.sources ? 1 : (double)lock->live.count);
     }
@@ -231,21 +231,10 @@ static void try_other_alignment(acquirer* self)
     self->has_moved = true;
     fit(self, trial);
     self->has_moved = had_moved;
-    if (!bss_lock_is_wrong(trial) || trial->model.sources < lock->model.sources) {
-        keep_if_better(self);
-    }
-}
-
-/* A channel that turns fast blurs the usual window. */
-static void try_short_window(acquirer* self)
-{
-    *self->trial = *self->lock;
-    self->trial->span = BSS_SHORTEST_SPAN;
-    fit(self, self->trial);
-    if (self->lock->span < BSS_SHORT_SPAN &&
-        self->trial->model.sources == self->lock->model.sources) {
-        *self->lock = *self->trial;
-    } else if (self->trial->model.moving && self->lock->steady) {
+    /* Delays can bring signals at different frequencies into one direction, but leave them
+     * dependent. */
+    if (!bss_lock_is_wrong(trial) &&
+        (trial->model.sources < lock->model.sources || !bss_lock_is_outnumbered(trial))) {
         keep_if_better(self);
     }
 }
@@ -275,7 +264,8 @@ static void try_long_window(acquirer* self)
     fit(self, trial);
     const bool imprecise = is_imprecise(lock);
     trial->span = imprecise ? BSS_LONG_SPAN : BSS_SHORT_SPAN;
-    const bool smeared = bss_lock_is_wrong(trial) && !bss_lock_is_wrong(lock) && !imprecise;
+    const bool smeared = bss_lock_is_wrong(trial) && !bss_lock_is_wrong(lock) && !imprecise &&
+                         !(lock->may_hide_source && trial->steady);
     if (!smeared && trial->model.sources + imprecise > lock->model.sources) {
         *self->lock = *trial;
     }
@@ -293,8 +283,8 @@ static bool separate(acquirer* self)
         try_other_alignment(self);
     }
     bss_track_choose_span(lock);
-    if (lock->model.moving || bss_lock_is_outnumbered(lock)) {
-        try_short_window(self);
+    if (lock->span < BSS_SHORT_SPAN) {
+        fit(self, lock);
     }
     const double noise_before = self->asked->before->model.noise;
     lock->may_hide_source |=
@@ -316,7 +306,8 @@ size_t bss_acquire(bss_workspace* work, const bss_acquisition* acquisition,
 {
     acquirer self = {work, acquisition, health, lock, trial, .is_fitted = false};
     if (!calibrate(&self) ||
-        !has_frames(&self, bss_lock_span(lock) + lead_of(lock), acquisition->search_patience) ||
+        !has_frames(&self, bss_lock_span(lock) + lead_of(lock),
+                    bss_min(acquisition->patience + lead_of(lock), acquisition->search_patience)) ||
         !separate(&self)) {
         return self.wanted;
     }

@@ -13,7 +13,7 @@ bss_block_fitter* bss_block_fitter_take(bss_arena* arena, bss_sample_type type, 
 {
     bss_block_fitter* self = BSS_TAKE(arena, bss_block_fitter, 1);
     if (self) {
-        bss_workspace_take(&self->work, arena, type, channels, 0, 0,
+        bss_workspace_take(&self->work, arena, type, channels, BSS_MOST_BLOCK_FRAMES, 0, 0,
                            (bss_cues){true, false, bss_density_defaults()});
     }
     return arena->failed ? NULL : self;

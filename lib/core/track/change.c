@@ -186,6 +186,12 @@ static bool source_has_changed(const measurement* seen, size_t j)
     const bss_source_stats* stats = &lock->stats[j];
     const double power = bss_output_power(evidence, j);
     const bool as_loud = evidence->steady && stats->heard && power > stats->power / 2;
+    /* Far under unit power, but still a clear signal of its own; or gone with all its noise. */
+    const bool is_clear = evidence->steady && evidence->fisher_information[j] > telling_shape &&
+                          evidence->signal[j] > BSS_LOUDEST * bss_output_noise(evidence, j) &&
+                          seen->quality->crosstalk[j] < more_crosstalk;
+    const bool has_faded = power > 0 && power < (is_clear ? 1 / (4 * BSS_LOUDEST)
+                                                          : stats->heard * negligible_share / 10);
     const double added_crosstalk =
         (seen->quality->crosstalk[j] - stats->crosstalk - fmin(2 * stats->crosstalk, 0.3) -
          mendable_crosstalk(evidence, j)) *
@@ -197,8 +203,7 @@ static bool source_has_changed(const measurement* seen, size_t j)
             evidence->fisher_information[j] < fmin(stats->fisher_information / 4, blend_shape)) ||
            (stats->vacant &&
             evidence->signal[j] > arrival * (stats->level + bss_output_noise(evidence, j))) ||
-           evidence->signal[j] > BSS_LOUDEST ||
-           (power > 0 && power < negligible_share * negligible_share);
+           evidence->signal[j] > BSS_LOUDEST || has_faded;
 }
 
 static bool outputs_have_blended(const measurement* seen)

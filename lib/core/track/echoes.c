@@ -3,10 +3,11 @@
 
 #include "array/fine.h"
 #include "base/numbers.h"
+#include "whiten/chance.h"
 
 #include <string.h>
 
-enum { MARGIN = BSS_MULTITAP_MARGIN, STRIDE = BSS_MULTITAP_STRIDE };
+enum { MOST_LAG = 12, MARGIN = BSS_MULTITAP_MARGIN + MOST_LAG, STRIDE = BSS_MULTITAP_STRIDE };
 
 size_t bss_echoes_need(const bss_echoes* echoes, uint64_t position)
 {
@@ -104,6 +105,64 @@ static void drop_duplicates(bss_echoes* echoes, const bss_lock* lock, const bss_
     }
 }
 
+/* Under a strong jammer the filters can misjudge a source's timing. The single tap has the first
+ * channel's, whatever else it lets through. */
+static void find_lags(bss_echoes* echoes, const bss_workspace* work, const bss_lock* lock,
+                      const bss_signals* channels, const bss_matrix* combiner)
+{
+    const bss_sample_kernels* samples = work->estimator.samples;
+    const bss_signals part = bss_signals_part(channels, 0, BSS_JUDGED_FRAMES);
+    const bss_signals plain = bss_signals_mix(samples, combiner, &part, NULL, &work->whitened);
+    bss_multitap_apply(echoes->filters, bss_read(&part), work->estimator.scratch.at, part.frames);
+    for (size_t j = 0; j < lock->model.sources; j++) {
+        const int filter = echoes->filter_of[j];
+        double complex best = 0;
+        echoes->lags[j] = 0;
+        echoes->turns[j] = 1;
+        for (int step = 0; step <= 2 * MOST_LAG && filter != BSS_NO_OUTPUT; step++) {
+            const int lag = step % 2 ? -(step + 1) / 2 : step / 2;
+            const float* early = plain.at[filter] + (size_t)MOST_LAG * part.type;
+            const float* late =
+                work->estimator.scratch.at[filter] + (size_t)(MOST_LAG + lag) * part.type;
+            double complex along = 0;
+            samples->correlate(part.type, &early, 1, &late, 1, part.frames - 2 * (size_t)MOST_LAG,
+                               &along);
+            if (cabs(along) > cabs(best)) {
+                best = along;
+                echoes->lags[j] = lag;
+                echoes->turns[j] = lag == 0 ? 1 : along / cabs(along);
+            }
+        }
+    }
+}
+
+/* Filters also gain a little on more sources than antennas, which still tie their outputs together.
+ * This holds those up to a model in which each is one source. */
+static void measure_intrusion(bss_echoes* echoes, bss_workspace* work, const bss_signals* channels,
+                              size_t outputs, bss_lock* lock)
+{
+    bss_matrix identity;
+    bss_matrix_identity(&identity, outputs);
+    memset(lock, 0, sizeof *lock);
+    lock->live.count = outputs;
+    bss_model_start(&lock->model, &identity, 0, outputs);
+    for (size_t from = 0; outputs == channels->count && from + BSS_SHORT_SPAN <= channels->frames;
+         from += BSS_SHORT_SPAN) {
+        const bss_signals in = bss_signals_part(channels, from, BSS_SHORT_SPAN);
+        const bss_signals filtered = bss_signals_part(&work->whitened, 0, BSS_SHORT_SPAN);
+        bss_quality quality;
+        bss_multitap_apply(echoes->filters, bss_read(&in), filtered.at, in.frames);
+        bss_signals sources = filtered;
+        sources.count = outputs;
+        bss_probe_run(work->probe, &lock->model, &sources, 1);
+        bss_assess(&work->assessor, work->probe, &lock->model, &quality);
+        bss_lock_average(lock, &work->probe->evidence, &quality, lock->shared.variance);
+    }
+    for (size_t j = 0; j < BSS_MAX_CHANNELS; j++) {
+        echoes->intrusion[j] = j < outputs && lock->windows > 0 ? bss_lock_intrusion(lock, j) : 0;
+    }
+}
+
 /* The filters cannot tell two of these apart, though a single tap can by their spectra. */
 static size_t gaussian_sources(const bss_lock* lock)
 {
@@ -118,9 +177,10 @@ static size_t gaussian_sources(const bss_lock* lock)
 /* With fewer frames a weight, a blind fit can raise the kurtosis by blending the sources. */
 static bool has_frames_enough(const bss_echoes* echoes, const bss_lock* lock, bss_stretch stretch)
 {
-    enum { FRAMES_A_WEIGHT = 30 };
+    enum { FRAMES_A_WEIGHT = 100 };
     return stretch.frames >=
-           FRAMES_A_WEIGHT * lock->live.count * bss_multitap_taps(echoes->filters);
+           bss_min(FRAMES_A_WEIGHT * lock->live.count * bss_multitap_taps(echoes->filters),
+                   BSS_MULTITAP_WINDOW / 2);
 }
 
 /* A faint output is an echo or a receiver's flaw if it is mostly a filtered copy of the others, or
@@ -141,18 +201,18 @@ static void find_distinct_sources(bss_lock* lock)
 }
 
 void bss_echoes_consider(bss_echoes* echoes, bss_workspace* work, bss_lock* lock,
-                         const bss_window* window, size_t offset)
+                         bss_stretch within, bool moves, bss_lock* scratch)
 {
     echoes->in_use = false;
     find_distinct_sources(lock);
     /* Over the filters' long window, motion itself looks like an echo. */
-    if (!echoes->filters || lock->model.sources < 2 || gaussian_sources(lock) > 1 ||
-        (lock->band.decimation > 1 && bss_lock_dependence(lock) == 0) ||
-        (lock->model.moving && bss_lock_dependence(lock) == 0)) {
+    if (!echoes->filters || lock->model.sources < 2 ||
+        ((gaussian_sources(lock) > 1 || lock->band.decimation > 1 || moves) &&
+         bss_lock_dependence(lock) < BSS_HARMFUL_LEAK)) {
         return;
     }
-    const bss_stretch stretch = bss_common_stretch(&lock->alignment, &lock->live, window,
-                                                   (ptrdiff_t)offset, BSS_MULTITAP_WINDOW);
+    const bss_stretch stretch = bss_common_stretch(&lock->alignment, &lock->live, within.window,
+                                                   within.offset, within.frames);
     if (!has_frames_enough(echoes, lock, stretch)) {
         return;
     }
@@ -179,8 +239,10 @@ void bss_echoes_consider(bss_echoes* echoes, bss_workspace* work, bss_lock* lock
     if (echoes->in_use) {
         find_distinct_outputs(echoes, work, lock, &in);
         drop_duplicates(echoes, lock, &in, &combiner);
+        find_lags(echoes, work, lock, &in, &combiner);
+        measure_intrusion(echoes, work, &in, combiner.rows, scratch);
     }
-    echoes->next_update = echoes->next_refit = window->position + in.frames;
+    echoes->next_update = echoes->next_refit = within.window->position + in.frames;
 }
 
 void bss_echoes_adopt(bss_echoes* echoes, bss_lock* lock)
@@ -192,7 +254,8 @@ void bss_echoes_adopt(bss_echoes* echoes, bss_lock* lock)
         for (size_t r = 0; r < before->rows; r++) {
             along += conj(BSS_AT(&lock->model.basis, r, j)) * BSS_AT(before, r, j);
         }
-        echoes->gains[j] = along / bss_matrix_column_power(&lock->model.basis, j);
+        echoes->gains[j] =
+            echoes->turns[j] * along / bss_matrix_column_power(&lock->model.basis, j);
     }
 }
 
@@ -201,17 +264,17 @@ void bss_echoes_apply(const bss_echoes* echoes, const bss_workspace* work, const
 {
     const bss_signals in = view_with_margins(echoes->fractions, work, lock, stretch);
     const bss_signals* scratch = &work->estimator.scratch;
-    float* filtered[BSS_MAX_CHANNELS] = {NULL};
     for (size_t j = 0; j < lock->model.sources; j++) {
         if (out[j] && echoes->filter_of[j] != BSS_NO_OUTPUT) {
-            filtered[echoes->filter_of[j]] = scratch->at[j];
-        }
-    }
-    bss_multitap_apply(echoes->filters, bss_read(&in), filtered, in.frames);
-    for (size_t j = 0; j < lock->model.sources; j++) {
-        if (out[j] && echoes->filter_of[j] != BSS_NO_OUTPUT) {
-            work->viewer.aligner.samples->mix(in.type, &echoes->gains[j], NULL, 1, 1,
-                                              bss_read(scratch) + j, out + j, in.frames);
+            float* filtered[BSS_MAX_CHANNELS] = {NULL};
+            const float* shifted[BSS_MAX_CHANNELS];
+            for (size_t c = 0; c < in.count; c++) {
+                shifted[c] = in.at[c] + (ptrdiff_t)echoes->lags[j] * in.type;
+            }
+            filtered[echoes->filter_of[j]] = scratch->at[0];
+            bss_multitap_apply(echoes->filters, shifted, filtered, in.frames);
+            work->estimator.samples->mix(in.type, &echoes->gains[j], NULL, 1, 1, bss_read(scratch),
+                                         out + j, in.frames);
         }
     }
 }
@@ -231,4 +294,13 @@ void bss_echoes_follow(bss_echoes* echoes, bss_workspace* work, const bss_lock* 
         bss_multitap_refit(echoes->filters, bss_read(&in), in.frames);
         echoes->next_refit = window->position + 8 * (uint64_t)STRIDE;
     }
+}
+
+bool bss_echoes_leave_dependence(const bss_echoes* echoes)
+{
+    bool dependent = false;
+    for (size_t j = 0; j < BSS_MAX_CHANNELS; j++) {
+        dependent |= echoes->intrusion[j] > sqrt(BSS_HARMFUL_LEAK);
+    }
+    return dependent;
 }

@@ -12,7 +12,9 @@ typedef struct {
     int filter_of[BSS_MAX_CHANNELS]; /* for each of the lock's sources, or BSS_NO_OUTPUT */
     /* Of the delays; the filters undo these at no cost. */
     double fractions[BSS_MAX_CHANNELS];
-    double complex gains[BSS_MAX_CHANNELS];
+    int lags[BSS_MAX_CHANNELS]; /* frames by which each filter is late */
+    double _Complex turns[BSS_MAX_CHANNELS], gains[BSS_MAX_CHANNELS];
+    double intrusion[BSS_MAX_CHANNELS]; /* in each filter's output, as bss_lock_intrusion() */
     uint64_t next_update, next_refit;
 } bss_echoes;
 
@@ -21,7 +23,7 @@ size_t bss_echoes_need(const bss_echoes* echoes, uint64_t position);
 /* Tries the filters on a fresh lock. If they pay, says which of its sources are more than echoes.
  */
 void bss_echoes_consider(bss_echoes* echoes, bss_workspace* work, bss_lock* lock,
-                         const bss_window* window, size_t offset);
+                         bss_stretch within, bool moves, bss_lock* scratch);
 
 /* Takes on the gain and phase that the lock's sources have been given since. */
 void bss_echoes_adopt(bss_echoes* echoes, bss_lock* lock);
@@ -33,3 +35,6 @@ void bss_echoes_apply(const bss_echoes* echoes, const bss_workspace* work, const
 
 void bss_echoes_follow(bss_echoes* echoes, bss_workspace* work, const bss_lock* lock,
                        const bss_window* window);
+
+/* Whether the filters' outputs still share a source. */
+bool bss_echoes_leave_dependence(const bss_echoes* echoes);

@@ -15,6 +15,7 @@ static const double longest_waits[2] = {0.2, 0.09};
 static const double most_drift = 2e-4;
 
 typedef struct bss_engine {
+    bool has_held;
     uint64_t reviewed, next_review, review_backoff; /* for `auto` */
     bss_supervisor supervisor;
     bss_listener listener;
@@ -204,7 +205,7 @@ bss_engine* bss_engine_create(const bss_engine_config* config, bss_arena* arena,
     const size_t history =
         most_delay + SLACK_FRAMES +
         (most_delay > 0 ? (size_t)fmin(most_drift * (double)config->length, BSS_LONGEST_DELAY) : 0);
-    bss_workspace_take(&supervisor->work, arena, config->type, config->channels, most_delay,
+    bss_workspace_take(&supervisor->work, arena, config->type, config->channels, length, most_delay,
                        history, cues);
     if (config->taps > 1 && config->channels > 1) {
         supervisor->echoes.filters =
@@ -214,6 +215,7 @@ bss_engine* bss_engine_create(const bss_engine_config* config, bss_arena* arena,
     supervisor->ports = (bss_port_table){
         .count = config->sources, .capacity = capacity, .fixed = config->sources > 0};
     supervisor->exactly = config->exactly;
+    supervisor->length = config->first_span || config->rate > 0 ? 0 : config->length;
     supervisor->lock.band = BSS_WHOLE_BAND;
     set_patience(supervisor, config);
     supervisor->reach = bss_min(bss_max(supervisor->first_span, BSS_LONGEST_WINDOW), length) +
@@ -239,10 +241,17 @@ bool bss_engine_has_news(bss_engine* engine)
     enum { FIRST_REVIEW = 1 << 15, RAREST_REVIEW = 1 << 22 };
     const bss_supervisor* supervisor = &engine->supervisor;
     const bool is_fresh = engine->reviewed != supervisor->acquisitions;
-    if (!is_fresh && (engine->position < engine->next_review || supervisor->phase != BSS_LOCKED)) {
+    /* After a slip, a channel has nothing to show until its new delay holds. */
+    const bss_window here = {.position = engine->position};
+    const bool is_whole =
+        engine->position == 0 ||
+        bss_common_extent(&supervisor->lock.alignment, &here, &supervisor->lock.live).first == 0;
+    if (!is_whole || (!is_fresh && (engine->position < engine->next_review ||
+                                    supervisor->phase != BSS_LOCKED))) {
         return false;
     }
     engine->reviewed = supervisor->acquisitions;
+    engine->has_held = !is_fresh || (engine->position == 0 && supervisor->held_ahead);
     engine->review_backoff =
         is_fresh ? FIRST_REVIEW : bss_min(2 * engine->review_backoff, RAREST_REVIEW);
     engine->next_review = engine->position + engine->review_backoff;
@@ -256,6 +265,7 @@ bss_situation bss_engine_situation(const bss_engine* engine)
     bss_status_values values;
     bss_fields fields = {.count = 0};
     bss_report_separation(supervisor, engine->position, &values, &fields);
+    const bool calm = engine->has_held && lock->scatter < BSS_BEYOND_CHANCE / 2;
     bss_situation situation = {.position = engine->position,
                                .ports = {supervisor->ports.count, values.mixing},
                                .antennas = lock->live.count,
@@ -263,10 +273,16 @@ bss_situation bss_engine_situation(const bss_engine* engine)
                                .centre = lock->centre,
                                .width = lock->width,
                                .sinr_db = NAN,
-                               .dependent = bss_lock_is_wrong(lock) ||
-                                            bss_lock_is_outnumbered(lock) || lock->blending > 0,
-                               .moving = lock->model.moving,
+                               .one_channel = !lock->has_gaps && !bss_lock_is_wrong(lock),
+                               .dependent =
+                                   lock->blending > 0 ||
+                                   (supervisor->echoes.in_use
+                                        ? bss_echoes_leave_dependence(&supervisor->echoes)
+                                        : bss_lock_is_wrong(lock) || bss_lock_is_outnumbered(lock)),
+                               .moving = lock->model.moving && lock->span < BSS_SHORT_SPAN &&
+                                         !(engine->position > 0 && calm),
                                .keyed = !lock->steady,
+                               .calm = calm,
                                .relocks = supervisor->relocks};
     for (size_t j = 0; j < lock->model.sources; j++) {
         situation.sources += lock->stats[j].heard;

@@ -98,7 +98,7 @@ void bss_move_spin_to_channels(bss_lock* lock, const bss_probe* probe, const bss
     static const double most_unexplained = 0.15;
     static const double least_explained = 30;
     bss_model* model = &lock->model;
-    if (!model->moving || lock->delays_held || !probe->cues.delays ||
+    if (!model->moving || bss_lock_is_wrong(lock) || lock->delays_held || !probe->cues.delays ||
         probe->outputs.type == BSS_REAL) {
         return;
     }

@@ -239,6 +239,19 @@ static void escape_saddle(fitting* self, bss_dependent_pair worst)
     }
 }
 
+/* Gaussian noise of variance v keeps an output's Fisher information under 1 / v. A floor that
+ * breaks this by far was the skirts of alike signals. */
+static bool floor_is_false(const fitting* self)
+{
+    const bss_evidence* evidence = &self->work->probe->evidence;
+    bool is_false = false;
+    for (size_t j = 0; j < evidence->sources && self->lock->model.noisy_spares == 0; j++) {
+        is_false |= evidence->fisher_information[j] * bss_output_noise(evidence, j) >
+                    BSS_BEYOND_CHANCE * bss_output_power(evidence, j);
+    }
+    return is_false;
+}
+
 static bool delays_are_wrong(const fitting* self)
 {
     const bss_channel_errors* delays = &self->errors.delays;
@@ -335,6 +348,7 @@ static void start_tracking(fitting* self)
 
     lock->calm_windows = 0;
     lock->windows = 0;
+    memset(&lock->shared, 0, sizeof lock->shared);
     lock->wideband_noise = 1;
     lock->unseen_noise = 0;
     memset(&lock->cross_cumulants, 0, sizeof lock->cross_cumulants);
@@ -358,6 +372,10 @@ void bss_fit(bss_workspace* work, bss_fit_request request, bss_stretch stretch, 
     bss_subspace subspace = count_without_glitches(&self);
     start(&self, &subspace);
     converge(&self);
+    if (floor_is_false(&self)) {
+        lock->model.noise = 0;
+        converge(&self);
+    }
 
     const bss_dependent_pair worst =
         bss_most_dependent_pair(&assess(&self)->cross_cumulants, lock->model.sources);

@@ -73,6 +73,10 @@ void bss_lock_average(bss_lock* lock, const bss_evidence* evidence, const bss_qu
     }
     for (size_t i = 0; i < evidence->sources && evidence->steady; i++) {
         for (size_t j = i + 1; j < evidence->sources; j++) {
+            lock->shared.size[i][j] +=
+                (quality->shared.size[i][j] - lock->shared.size[i][j]) * weight;
+            lock->shared.variance[i][j] = pow(1 - weight, 2) * lock->shared.variance[i][j] +
+                                          weight * weight * quality->shared.variance[i][j];
             average(&lock->cross_cumulants.size[i][j], quality->cross_cumulants.size[i][j], weight);
             lock->cross_cumulants.variance[i][j] =
                 pow(1 - weight, 2) * lock->cross_cumulants.variance[i][j] +
@@ -190,25 +194,68 @@ bool bss_lock_is_wrong(const bss_lock* lock)
     return crosstalk > sqrt(BSS_HARMFUL_LEAK);
 }
 
-bool bss_lock_is_outnumbered(const bss_lock* lock)
+/* The root of the product of a further source's shares in two outputs, if beyond chance. Its
+ * kurtosis, at most 1 in size, times that product is their cross-cumulant. */
+static double shared_power(const bss_lock* lock, size_t a, size_t b)
 {
+    const size_t i = bss_min(a, b);
+    const size_t j = bss_max(a, b);
+    const double second = bss_power(lock->shared.size[i][j]);
+    const double fourth = fabs(lock->cross_cumulants.size[i][j]);
     /* Periodic signals depend on each other too, but blends are never as sharp as they are. */
     static const double sharp = 3;
-    const bss_dependent_pair worst =
-        bss_most_dependent_pair(&lock->cross_cumulants, lock->model.sources);
-    return worst.found && lock->model.sources == lock->live.count &&
-           fmin(lock->stats[worst.pair[0]].fisher_information,
-                lock->stats[worst.pair[1]].fisher_information) < sharp;
+    const bool are_blends =
+        fmin(lock->stats[i].fisher_information, lock->stats[j].fisher_information) < sharp;
+    const double of_second = second / (lock->shared.variance[i][j] + DBL_MIN);
+    const double of_fourth =
+        are_blends ? fourth * fourth / (2 * lock->cross_cumulants.variance[i][j] + DBL_MIN) : 0;
+    /* Three degrees of freedom, and variances that the first few windows know only roughly. */
+    const double limit = 1.5 * bss_chance_power(1.5) * (1 + 1 / lock->windows);
+    return of_second + of_fourth > limit
+               ? sqrt(fmax(of_second > 2 ? second : 0, of_fourth > 2 ? fourth : 0))
+               : 0;
+}
+
+/* The sharper of two outputs has less. */
+double bss_lock_intrusion(const bss_lock* lock, size_t source)
+{
+    static const double most_uneven = 2.5; /* Fisher information is only a rough guide */
+    double share = 0;
+    for (size_t j = 0; j < lock->model.sources && lock->model.sources == lock->live.count; j++) {
+        const double ratio =
+            (1 + lock->stats[j].fisher_information) / (1 + lock->stats[source].fisher_information);
+        share = fmax(share, j == source ? 0
+                                        : shared_power(lock, source, j) *
+                                              bss_clamp(sqrt(ratio), 1 / most_uneven, most_uneven));
+    }
+    return fmin(share, 0.5);
+}
+
+bool bss_lock_is_outnumbered(const bss_lock* lock)
+{
+    bss_matrix unmixing;
+    bss_model_unmixing(&lock->model, 0, &unmixing);
+    bss_matrix_adjoint(&unmixing, &unmixing);
+    bool outnumbered = false;
+    for (size_t j = 0; j < lock->model.sources; j++) {
+        /* Noise that cannot be seen is shared in the same way. */
+        const double noise =
+            bss_lock_noise(lock) > 0
+                ? lock->model.noise * bss_matrix_column_power(&unmixing, j) / lock->stats[j].level
+                : sqrt(BSS_HARMFUL_LEAK);
+        outnumbered |=
+            lock->stats[j].heard && bss_lock_intrusion(lock, j) > fmax(noise, 3 * BSS_HARMFUL_LEAK);
+    }
+    return outnumbered;
 }
 
 /* A signal of constant modulus shows its noise in its kurtosis. A shaped one would claim too much.
  */
 static double noise_by_kurtosis(const bss_source_stats* stats, bss_sample_type type)
 {
-    static const double constant_modulus = 0.9;
+    static const double constant_modulus = 0.85; /* beyond what QAM or a shaped pulse reaches */
     const double share = sqrt(fmax(-stats->kurtosis, 0) / (type == BSS_REAL ? 2 : 1));
-    const bool is_shaped = stats->crest > 1.5 && share * share < constant_modulus;
-    return is_shaped || share < 0.5 ? NAN : fmax(1 / share - 1, 0);
+    return share * share < constant_modulus ? NAN : fmax(1 / share - 1, 0);
 }
 
 double bss_lock_impurity(const bss_lock* lock, bss_sample_type type, size_t source, double share)
@@ -218,18 +265,8 @@ double bss_lock_impurity(const bss_lock* lock, bss_sample_type type, size_t sour
         bss_lock_noise(lock) > 0 ? (1 - share) / share : noise_by_kurtosis(stats, type);
     impurity += share * bss_lock_leak_variance(lock, source);
     impurity += stats->crosstalk > BSS_HARMFUL_LEAK ? stats->crosstalk / 2 : 0;
-    if (!bss_lock_is_outnumbered(lock)) {
-        return impurity;
-    }
-    /* A source that is shares a and b of two outputs gives them a cross-cumulant of a b times its
-     * kurtosis, and takes as much from the kurtosis of each. */
-    double shared = 0;
-    for (size_t j = 0; j < lock->model.sources; j++) {
-        shared =
-            fmax(shared, fabs(lock->cross_cumulants.size[bss_min(j, source)][bss_max(j, source)]));
-    }
-    shared = fmin(sqrt(shared), 0.5);
-    return fmax(impurity, shared / (1 - shared));
+    const double shared = bss_lock_intrusion(lock, source);
+    return shared > 0 ? fmax(impurity + shared / (1 - shared), shared) : impurity;
 }
 
 void bss_stop_motion(bss_lock* lock)

@@ -42,6 +42,7 @@ typedef struct {
     bss_alignment alignment;
     bss_band band;
     double centre, width; /* of what the sources occupy, in cycles a frame */
+    bool has_gaps;        /* between them */
     bss_noise_shape noise;
     size_t span; /* tuned samples in a window */
 
@@ -62,6 +63,7 @@ typedef struct {
     double windows;
     bss_source_stats stats[BSS_MAX_CHANNELS];
     bss_cross_cumulants cross_cumulants;
+    bss_shared_power shared;
     double keying;   /* the share of windows in which a source came or went */
     double blending; /* the share in which two outputs were one signal for a while */
     bool steady;     /* no source came or went in the last */
@@ -116,3 +118,5 @@ bool bss_lock_is_wrong(const bss_lock* lock);
 double bss_lock_impurity(const bss_lock* lock, bss_sample_type type, size_t source, double share);
 /* Whether some two outputs of a full array share a source. */
 bool bss_lock_is_outnumbered(const bss_lock* lock);
+/* The share of an output that is such a source. */
+double bss_lock_intrusion(const bss_lock* lock, size_t source);

@@ -139,8 +139,10 @@ static void describe_sources(const bss_supervisor* self, uint64_t position,
             continue;
         }
         if (self->echoes.in_use && self->echoes.filter_of[j] != BSS_NO_OUTPUT) {
-            values->sinr_db[port] =
-                bss_multitap_sinr_db(self->echoes.filters, self->echoes.filter_of[j]);
+            const int filter = self->echoes.filter_of[j];
+            values->sinr_db[port] = fmin(bss_multitap_sinr_db(self->echoes.filters, filter),
+                                         -10 * log10(self->echoes.intrusion[filter]));
+            echoing[port] = self->echoes.intrusion[filter] > BSS_HARMFUL_LEAK * BSS_BEYOND_CHANCE;
             continue;
         }
         values->sinr_db[port] = -10 * log10(bss_lock_impurity(lock, self->work.type, j, shares[j]) +

@@ -12,7 +12,8 @@ enum {
         32768, /* tuned samples between measurements, or between acquisitions that fail */
     LONGEST_WIDE_BACKOFF = 1 << 21,
     FEWEST_SAMPLES = 512,
-    MARGIN = 64
+    SHORT_OUTPUT_WINDOWS = 32, /* windows times sources, before the first average takes long ones */
+    MARGIN = 80
 };
 
 /* Radians that a moving channel may turn between measurements. */
@@ -121,12 +122,17 @@ static bool is_too_short(const bss_lock* lock, bss_stretch stretch)
 
 /* Averages over the rest of the window for as long as the channel holds still. Returns where that
  * ended. */
-static uint64_t average_ahead(bss_supervisor* self, bss_lock* lock, const bss_window* window)
+static uint64_t average_ahead(bss_supervisor* self, bss_lock* lock, const bss_window* window,
+                              bool* moves)
 {
     uint64_t end = (uint64_t)lock->seen_to;
     const size_t span = lock->span;
-    lock->span = self->exactly ? BSS_LONG_SPAN : span;
-    while (!lock->model.moving && lock->model.sources > 0) {
+    self->held_ahead = true;
+    for (size_t windows = 1; !lock->model.moving && lock->model.sources > 0; windows++) {
+        /* Longer windows cost less, once the short ones have shown a calm channel. */
+        lock->span = self->exactly || windows * lock->model.sources > SHORT_OUTPUT_WINDOWS
+                         ? BSS_LONG_SPAN
+                         : span;
         const bss_stretch stretch =
             bss_stretch_of(&self->work, lock, window, (ptrdiff_t)(end - window->position), 0);
         if (is_too_short(lock, stretch) ||
@@ -135,7 +141,9 @@ static uint64_t average_ahead(bss_supervisor* self, bss_lock* lock, const bss_wi
             break;
         }
         self->trial = *lock;
-        if (track(self, lock, stretch, true) == LOST || lock->model.moving) {
+        self->held_ahead = track(self, lock, stretch, true) != LOST;
+        if (!self->held_ahead || lock->model.moving) {
+            *moves = self->held_ahead;
             *lock = self->trial;
             break;
         }
@@ -186,15 +194,18 @@ static void adopt(bss_supervisor* self, const bss_window* window, size_t offset)
 {
     bss_lock* fresh = &self->fresh;
     const double fitted_at = fresh->alignment.epoch;
+    bool moves = fresh->model.moving;
     self->next_check = self->next_measurement =
-        bss_max(average_ahead(self, fresh, window), window->position + 1);
+        bss_max(average_ahead(self, fresh, window, &moves), window->position + 1);
     for (size_t j = 0; j < fresh->model.sources; j++) {
         bss_lock_scale_source(fresh, j, sqrt(fresh->stats[j].level));
     }
     bss_lock_move_to(&self->lock,
                      fmin(fitted_at, self->lock.alignment.epoch +
                                          (double)(LONGEST_REST * self->lock.band.decimation)));
-    bss_echoes_consider(&self->echoes, &self->work, fresh, window, offset);
+    bss_echoes_consider(&self->echoes, &self->work, fresh,
+                        (bss_stretch){window, (ptrdiff_t)offset, BSS_MULTITAP_WINDOW}, moves,
+                        &self->trial);
     bss_remember_ports(&self->ports, &self->lock);
     bss_assign_ports(&self->ports, fresh);
     self->relocks += self->lock.model.sources > 0;
@@ -202,6 +213,27 @@ static void adopt(bss_supervisor* self, const bss_window* window, size_t offset)
     self->lock = *fresh;
     bss_echoes_adopt(&self->echoes, &self->lock);
     self->phase = BSS_LOCKED;
+}
+
+/* Where the fit's own errors outweigh the noise, a long recording is worth learning from for
+ * longer. */
+static size_t frames_worth_having(const bss_supervisor* self, const bss_window* window)
+{
+    const bss_lock* lock = &self->fresh;
+    if (window->position > 0 || window->last || self->length <= 2 * self->first_span ||
+        lock->model.sources < 2 || window->frames >= BSS_LONGEST_WINDOW) {
+        return 0;
+    }
+    bss_matrix combiner;
+    double shares[BSS_MAX_CHANNELS];
+    bool pays = true;
+    bss_lock_combiner(lock, lock->alignment.epoch, NULL, &combiner, shares);
+    for (size_t j = 0; j < lock->model.sources; j++) {
+        pays &=
+            bss_lock_leak_variance(lock, j) * (double)bss_lock_span(lock) / (double)window->frames >
+            1 - shares[j];
+    }
+    return pays ? BSS_LONGEST_WINDOW : 0;
 }
 
 static void acquire(bss_supervisor* self, const bss_window* window, size_t offset)
@@ -230,6 +262,7 @@ static void acquire(bss_supervisor* self, const bss_window* window, size_t offse
                                              ahead, ahead.frames),
                          &self->lock);
     self->wanted = bss_acquire(&self->work, &acquisition, self->health, &self->fresh, &self->trial);
+    self->wanted = self->wanted ? self->wanted : frames_worth_having(self, window);
     bss_keep_carriers(&self->lock);
     if (self->wanted > 0) {
         self->dc = dc;

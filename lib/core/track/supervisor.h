@@ -26,11 +26,13 @@ typedef struct {
     bool exactly;       /* model only as many sources as there are outputs */
     size_t first_span;  /* tuned samples to learn from before the first output */
     size_t patience[2]; /* frames that the output may wait: at the start, and later */
+    uint64_t length;    /* of a recording that is in no hurry; else 0 */
     size_t reach;       /* the longest window that the stream can give */
 
     bss_lock lock, fresh, trial;
     bss_phase phase;
     bool frozen;
+    bool held_ahead;   /* the last acquisition was not lost within its own window */
     bool must_acquire; /* whatever the next measurement would say */
     size_t wanted;     /* frames that an acquisition is waiting for */
     uint64_t next_check, next_source_check, next_measurement, next_acquisition, next_wide_search;

@@ -45,6 +45,7 @@ bss_tuned bss_tune(bss_workspace* work, const bss_channel_health* health, const 
     lock->width = 1;
     lock->span = BSS_SHORT_SPAN;
     lock->noise = bss_white_noise(lock->live.count);
+    double median = INFINITY; /* as it would be without tuning */
     for (;;) {
         const bss_stretch stretch =
             bss_stretch_of(work, lock, window, (ptrdiff_t)offset, window->frames);
@@ -56,12 +57,14 @@ bss_tuned bss_tune(bss_workspace* work, const bss_channel_health* health, const 
         double amplitudes[BSS_MAX_CHANNELS];
         const bss_cross_spectra* spectra =
             bss_channel_spectra(work, health, lock, lock->band, stretch, amplitudes);
-        const bss_occupancy found =
-            bss_find_occupancy(spectra, work->type, amplitudes, &lock->noise);
         const double decimation = (double)lock->band.decimation;
+        const bss_occupancy found =
+            bss_find_occupancy(spectra, work->type, amplitudes, &lock->noise, median / decimation);
+        median = found.median * decimation;
         double centre = lock->band.centre + (found.centre - lock->band.intermediate) / decimation;
         tuned.whole = decimation == 1 ? found : tuned.whole;
         lock->noise = found.noise;
+        lock->has_gaps = found.has_gaps;
         lock->width = found.width / decimation;
         if (before) {
             unite(&centre, &lock->width, before->centre, before->width);
@@ -83,6 +86,11 @@ void bss_measure_wideband_noise(const bss_workspace* work, const bss_occupancy* 
     lock->wideband_noise = 1;
     lock->unseen_noise =
         whole->noise_density > 0 ? bss_noise_under(whole->levels, whole->noise_density) : 0;
+    for (size_t j = 0; j < model->sources && model->sources > 1; j++) {
+        const double most = bss_matrix_column_power(&model->basis, j) *
+                            (double)lock->band.decimation / (1 + lock->stats[j].fisher_information);
+        lock->unseen_noise = fmin(lock->unseen_noise, most);
+    }
     if (lock->band.decimation == 1 || model->noise == 0) {
         return;
     }

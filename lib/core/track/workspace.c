@@ -4,17 +4,19 @@
 #include "base/numbers.h"
 
 void bss_workspace_take(bss_workspace* work, bss_arena* arena, bss_sample_type type,
-                        size_t channels, size_t most_delay, size_t history, bss_cues cues)
+                        size_t channels, size_t length, size_t most_delay, size_t history,
+                        bss_cues cues)
 {
+    const size_t most = bss_max(bss_min(length, BSS_LONG_SPAN), BSS_SHORT_SPAN);
     work->type = type;
     work->channels = channels;
     work->most_delay = most_delay;
-    work->viewer = bss_viewer_take(arena, type, channels, BSS_LONG_SPAN, history);
+    work->viewer = bss_viewer_take(arena, type, channels, most, history);
     work->estimator = bss_subspace_estimator_take(arena, type, channels);
     work->starter = bss_starter_take(arena, type, channels, cues.density);
-    work->assessor = bss_assessor_take(arena, channels);
-    work->probe = bss_probe_take(arena, type, channels, BSS_LONG_SPAN, cues);
-    work->whitened = bss_signals_take(arena, type, channels, BSS_LONG_SPAN);
+    work->assessor = bss_assessor_take(arena, type, channels);
+    work->probe = bss_probe_take(arena, type, channels, most, cues);
+    work->whitened = bss_signals_take(arena, type, channels, most);
     if (most_delay > 0) {
         work->searcher = bss_searcher_take(arena, type, history);
     }

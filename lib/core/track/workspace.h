@@ -19,9 +19,11 @@ typedef struct {
     bss_signals whitened;
 } bss_workspace;
 
-/* `history` is the frames that can be read before a window. */
+/* For a stream of at most `length` frames. `history` is the frames that can be read before a
+ * window. */
 void bss_workspace_take(bss_workspace* work, bss_arena* arena, bss_sample_type type,
-                        size_t channels, size_t most_delay, size_t history, bss_cues cues);
+                        size_t channels, size_t length, size_t most_delay, size_t history,
+                        bss_cues cues);
 
 /* The lock's span from `offset` on, or from where all its channels have samples, clear of gaps.
  * It may begin up to `leeway` frames later for that. */

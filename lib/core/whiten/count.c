@@ -15,6 +15,8 @@ static const double coloured_noise = 1.35;  /* its crest over its floor: passban
 static const double correlated_noise = 0.3; /* coherence with the other axes */
 static const double impulsive_noise = 0.18; /* cumulant: a PSK signal as strong as the noise */
 
+static const double sidelobe_level = 1e-3; /* of a crest, that the taper leaks to other bins */
+
 /* Receivers add distortion 20 dB or more under a signal. It swells and fades with that, which gives
  * it a kurtosis of up to 1, where a modulated signal's is negative and a burst's is more. */
 static const double distortion_share = 0.01;
@@ -32,41 +34,52 @@ typedef struct {
 } counter;
 
 /* The bins that show an axis's noise: those of the floor, or failing that those in which the axis
- * is quiet while another is at its crest, which no filter can do. */
+ * has fallen far more than another, which no filter can do. */
 static uint64_t noise_bins(counter* self, size_t axis)
 {
     const bss_cross_spectra* spectra = &self->estimator->spectra;
     if (!self->has_floor) {
         const double ceiling =
             spectra->count > 1 ? INFINITY : self->powers[0] * bss_spectral_crest(spectra, 0) / 2;
-        self->floor = bss_find_noise_floor(spectra, self->subspace->powers, ceiling);
+        self->floor = bss_find_noise_floor(spectra, self->subspace->powers, ceiling, 2);
         self->has_floor = true;
     }
     uint64_t bins = self->floor.bins;
-    const double quiet = bss_spectral_crest(spectra, axis) / uneven_noise;
+    const double crest = bss_spectral_crest(spectra, axis);
     for (size_t other = 0; other < axis && self->floor.bins == 0; other++) {
-        const double loud = bss_spectral_crest(spectra, other) / 2;
+        const double other_crest = bss_spectral_crest(spectra, other);
         for (size_t bin = 0; bin < BINS; bin++) {
-            bins |= (uint64_t)(bss_power_spectrum(spectra, other, bin) > loud &&
-                               bss_power_spectrum(spectra, axis, bin) < quiet)
+            const double own = fmax(bss_power_spectrum(spectra, axis, bin) / crest, sidelobe_level);
+            bins |= (uint64_t)(uneven_noise * own <
+                               fmin(bss_power_spectrum(spectra, other, bin) / other_crest, 1))
                     << bin;
         }
     }
     return bins;
 }
 
-static bool rises_above_floor(counter* self, size_t axis, double allowance)
+static bool rises_above_floor(counter* self, size_t axis, bool expected)
 {
     const bss_cross_spectra* spectra = &self->estimator->spectra;
-    const double crest = bss_spectral_crest(spectra, axis);
-    const uint64_t bins = crest > sqrt(sqrt(allowance)) ? noise_bins(self, axis) : 0;
+    double under_signal = 0; /* its level where the first axis is loud */
+    for (size_t bin = 0; bin < BINS; bin++) {
+        under_signal +=
+            bss_power_spectrum(spectra, axis, bin) * bss_power_spectrum(spectra, 0, bin) / BINS;
+    }
+    const double peak = fmax(bss_spectral_crest(spectra, axis), axis > 0 ? under_signal : 0);
+    const double rows = BSS_CROSS_BIN_WORTH * (double)spectra->rows;
+    const uint64_t bins =
+        peak > bss_chance_power(rows * BINS) - 1 / sqrt(rows * BINS) ? noise_bins(self, axis) : 0;
     const double count = __builtin_popcountll(bins);
     double level = 0;
     for (size_t bin = 0; bin < BINS; bin++) {
         level += bins >> bin & 1 ? bss_power_spectrum(spectra, axis, bin) / count : 0;
     }
-    const double samples = BSS_CROSS_BIN_WORTH * count * (double)spectra->rows;
-    return count >= SHORTEST_RUN && crest > level * fmax(allowance, bss_chance_power(samples));
+    /* A floor that is level over half of the band shows that the receiver has no ripple. */
+    const bool is_level = expected || (2 * count >= BINS && axis + 1 == spectra->count);
+    const double samples = rows / (1 / count + bss_spectral_crest(spectra, 0) / BINS);
+    return count >= SHORTEST_RUN &&
+           peak > level * fmax(is_level ? 1 : coloured_noise, bss_chance_power(samples));
 }
 
 /* The share of an axis that the others predict, frequency by frequency. */
@@ -86,7 +99,18 @@ static double coherent_share(const bss_cross_spectra* spectra, size_t axis)
     return most;
 }
 
-static bool looks_like_noise(counter* self, size_t axis, double most_coherence)
+/* On-off keying has a Gaussian's kurtosis, but half of its power is in its carrier. */
+static bool has_carrier(bss_subspace_estimator* estimator, size_t axis)
+{
+    const bss_signals* components = &estimator->components;
+    const size_t frames = bss_min(components->frames, estimator->lines.bins);
+    bss_line_spectrum(&estimator->lines, components->type, components->at[axis], frames, 1);
+    const double share = bss_power(bss_strongest_line(&estimator->lines, -0.5, 0.5).amplitude);
+    return frames >= FEWEST_FRAMES && share > impulsive_noise / 2;
+}
+
+/* `left` is the share of the axis that remains after its shadows; 1 before they are removed. */
+static bool looks_like_noise(counter* self, size_t axis, double left)
 {
     const bss_cross_spectra* spectra = &self->estimator->spectra;
     const size_t rank = self->subspace->rank;
@@ -106,10 +130,15 @@ static bool looks_like_noise(counter* self, size_t axis, double most_coherence)
         self->powers[axis] > distortion_share * self->powers[axis - 1]) {
         return false;
     }
-    const bool in_run = axis + self->run >= rank;
+    /* Two close sources with unlike spectra also predict each other, but never so well that what is
+     * left is white. */
+    const bool is_white = bss_spectral_crest(spectra, axis) < coloured_noise;
+    const bool is_residue = left < 0.75 && is_white;
+    const double most_coherence = left < 1 ? correlated_noise * correlated_noise : correlated_noise;
+    const bool in_run = axis + self->run >= rank || is_residue;
     if (spectra->rows >= FEWEST_ROWS && !in_run &&
         (coherent_share(spectra, axis) > most_coherence ||
-         rises_above_floor(self, axis, expected ? 1 : coloured_noise))) {
+         rises_above_floor(self, axis, expected) || has_carrier(self->estimator, axis))) {
         return false;
     }
     const bool has_company = in_run || axis + SHORTEST_RUN <= rank;
@@ -117,17 +146,17 @@ static bool looks_like_noise(counter* self, size_t axis, double most_coherence)
                                    self->powers[axis] < distortion_share * self->powers[0];
     const bss_cumulant cumulant = bss_test_gaussianity(
         self->estimator, axis, !has_company, may_be_distortion || in_run ? distortion_kurtosis : 0);
-    const bool gaussian = cumulant.deviations < BSS_BEYOND_CHANCE ||
-                          ((in_run || may_be_distortion) && cumulant.size < impulsive_noise);
+    const bool gaussian =
+        cumulant.deviations < BSS_BEYOND_CHANCE ||
+        ((in_run || (may_be_distortion && is_white)) && cumulant.size < impulsive_noise);
     self->is_doubtful |= gaussian && axis + 1 == rank &&
-                         (cumulant.deviations > BSS_BEYOND_CHANCE * 2 / 3 ||
-                          bss_spectral_crest(spectra, axis) > coloured_noise);
+                         (cumulant.deviations > BSS_BEYOND_CHANCE * 2 / 3 || !is_white);
     return gaussian;
 }
 
 static bool is_noise(counter* self, size_t axis)
 {
-    if (looks_like_noise(self, axis, correlated_noise)) {
+    if (looks_like_noise(self, axis, 1)) {
         return true;
     }
     bss_subspace_estimator* estimator = self->estimator;
@@ -141,8 +170,7 @@ static bool is_noise(counter* self, size_t axis)
     }
     self->powers[axis] *= left;
     bss_cross_spectra_measure(&estimator->spectra, components);
-    /* Two close sources with unlike spectra also predict each other, but never so well. */
-    if (looks_like_noise(self, axis, correlated_noise * correlated_noise)) {
+    if (looks_like_noise(self, axis, left)) {
         return true;
     }
     memcpy(components->at[axis], original, bytes);
@@ -180,7 +208,11 @@ static void estimate_noise(const counter* self, bss_subspace* subspace)
     }
     const double ceiling =
         fmin(subspace->powers[last] * crest, subspace->powers[0] * first_crest / uneven_noise);
-    subspace->noise_density = bss_find_noise_floor(spectra, subspace->powers, ceiling).density;
+    subspace->noise_density = bss_find_noise_floor(spectra, subspace->powers, ceiling, 2).density;
+    if (subspace->noise_density == 0) {
+        const double deep = subspace->powers[last] / (uneven_noise * uneven_noise);
+        subspace->noise_density = bss_find_noise_floor(spectra, subspace->powers, deep, 1).density;
+    }
     double levels[BINS];
     for (size_t bin = 0; bin < BINS; bin++) {
         levels[bin] = subspace->powers[last] * bss_power_spectrum(spectra, last, bin);

@@ -30,9 +30,9 @@ double bss_noise_under(const double* levels, double density)
     return sum / BINS;
 }
 
-/* The mean of a band's smallest eigenvalues, if two or more are alike; else 0. */
+/* The mean of a band's smallest eigenvalues, if `dimensions` or more are alike; else 0. */
 static double noise_in_band(const bss_cross_spectra* spectra, const double* powers, size_t band,
-                            double samples)
+                            double samples, size_t dimensions)
 {
     const size_t count = spectra->count;
     bss_matrix covariance;
@@ -55,11 +55,13 @@ static double noise_in_band(const bss_cross_spectra* spectra, const double* powe
     for (size_t i = count - alike; i < count; i++) {
         sum += values[i];
     }
-    return alike >= bss_min(count, 2) ? sum / (double)alike : 0;
+    return alike >= bss_min(count, dimensions)
+               ? sum / (double)alike / (1 - (double)(count - alike) / samples)
+               : 0;
 }
 
 bss_noise_floor bss_find_noise_floor(const bss_cross_spectra* spectra, const double* powers,
-                                     double ceiling)
+                                     double ceiling, size_t dimensions)
 {
     const double samples = BSS_CROSS_BIN_WORTH * (double)((BAND_BINS + 1) * spectra->rows);
     bss_noise_floor found = {0, 0};
@@ -68,11 +70,12 @@ bss_noise_floor bss_find_noise_floor(const bss_cross_spectra* spectra, const dou
     }
     double levels[BANDS];
     for (size_t band = 0; band < BANDS; band++) {
-        levels[band] = noise_in_band(spectra, powers, band, samples);
+        levels[band] = noise_in_band(spectra, powers, band, samples, dimensions);
     }
     /* Bands within chance of one another are one plateau. The most crowded of the highest wins. */
     const double tolerance = sqrt(bss_chance_power(2 * samples));
-    size_t most = FEWEST_BANDS - 1;
+    /* One dimension may be a source's skirts, unless it is level over a quarter of the band. */
+    size_t most = (dimensions < 2 ? BANDS / 4 : FEWEST_BANDS) - 1;
     for (double below = ceiling;;) {
         double centre = 0;
         for (size_t band = 0; band < BANDS; band++) {

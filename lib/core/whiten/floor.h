@@ -11,10 +11,10 @@ typedef struct {
     uint64_t bins;  /* a bit for each bin in which it was seen */
 } bss_noise_floor;
 
-/* The highest level under `ceiling` at which several bins hold noise in two dimensions or more.
- * Lower levels are a filter's skirts. The spectra are of components with these `powers`. */
+/* The highest level under `ceiling` at which several bins hold noise in `dimensions` or more, 1
+ * or 2. Lower levels are a filter's skirts. The spectra are of components with these `powers`. */
 bss_noise_floor bss_find_noise_floor(const bss_cross_spectra* spectra, const double* powers,
-                                     double ceiling);
+                                     double ceiling, size_t dimensions);
 
 /* The level at which a signal's power mostly lies, over its mean: 1 for a white signal, and the
  * samples for each independent one in general. */

@@ -151,13 +151,19 @@ static double find_excess(const analysis* self, bss_occupancy* found, double* ex
     bss_matrix_adjoint(&projection, &projection);
     bss_matrix_multiply(&projection, &projection, &found->noise.whitening);
 
-    double total = 0;
+    float sorted[BINS];
     for (size_t bin = 0; bin < BINS; bin++) {
         double level = INFINITY;
         for (size_t c = 0; c < size; c++) {
             level = fmin(level, self->pivots[bin][c] / noise_pivots[c]);
         }
-        found->levels[bin] = level;
+        sorted[bin] = (float)(found->levels[bin] = level);
+    }
+    const double median = found->median = fmin(found->median, bss_quantile(sorted, BINS, 0.5));
+
+    double total = 0;
+    for (size_t bin = 0; bin < BINS; bin++) {
+        const double level = found->levels[bin];
         bss_matrix_zero(&covariance, size, size);
         add_bin(self, bin, 1, &covariance);
         bss_matrix_multiply(&covariance, &projection, &covariance);
@@ -167,7 +173,10 @@ static double find_excess(const analysis* self, bss_occupancy* found, double* ex
             for (size_t c = 0; c < size; c++) {
                 along += creal(BSS_AT(&covariance, k, c) * conj(BSS_AT(&projection, k, c)));
             }
-            excess[bin] += fmax(along - clear_of_noise * level, 0) / powers[k];
+            /* A hump in every dimension may be filtered noise or a full array's signals. The band
+             * keeps most of it in the strongest, which costs little if it is noise. */
+            const double hump = k == 0 ? (along - clear_of_noise * median) / 2 : 0;
+            excess[bin] += fmax(fmax(along - clear_of_noise * level, hump), 0) / powers[k];
         }
         total += excess[bin];
     }
@@ -209,16 +218,22 @@ static void find_band(const double* excess, bss_sample_type type, double spill,
                 best = held;
                 found->centre = remainder(((double)first + ((double)length - 1) / 2) / BINS, 1);
                 found->width = (double)length / BINS;
+                found->has_gaps = false;
+                for (size_t i = 1; i < length; i++) {
+                    found->has_gaps |=
+                        excess[(first + i) % BINS] + excess[(first + i - 1) % BINS] < spill / BINS;
+                }
             }
         }
     }
 }
 
 bss_occupancy bss_find_occupancy(const bss_cross_spectra* spectra, bss_sample_type type,
-                                 const double* amplitudes, const bss_noise_shape* noise)
+                                 const double* amplitudes, const bss_noise_shape* noise,
+                                 double median)
 {
     const size_t size = spectra->count;
-    bss_occupancy found = {.width = 1, .noise = *noise};
+    bss_occupancy found = {.width = 1, .noise = *noise, .median = median};
     analysis self = {spectra, type, amplitudes, .power = {0}};
     size_t quiet = 0;
     for (size_t bin = 0; bin < BINS; bin++) {

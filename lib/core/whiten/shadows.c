@@ -73,15 +73,25 @@ static bool regress_out(const bss_subspace_estimator* self, bss_signals terms, f
     return true;
 }
 
-/* BPSK signals at 0 Hz are their own images, and a mixture's conjugate is just another mixture. */
-static bool is_in_span(const bss_subspace_estimator* self, float* image, size_t axes, size_t frames)
+/* Whether an axis may hold this conjugate of a stronger one as a receiver's image. BPSK signals at
+ * 0 Hz are their own images, so the conjugate of their mixture is just another mixture. */
+static bool is_image(const bss_subspace_estimator* self, const bss_subspace* subspace, float* image,
+                     size_t of, size_t axis)
 {
-    bss_signals stronger = bss_signals_part(&self->components, LAGS, frames);
+    bss_signals axes =
+        bss_signals_part(&self->components, LAGS, self->components.frames - 2 * (size_t)LAGS);
     bss_matrix along;
-    stronger.count = axes;
-    bss_signals_correlate(self->samples, &stronger, &(bss_signals){BSS_COMPLEX, 1, frames, {image}},
-                          &along);
-    return bss_matrix_column_power(&along, 0) > 0.5;
+    axes.count = axis + 1;
+    bss_signals_correlate(self->samples, &axes,
+                          &(bss_signals){BSS_COMPLEX, 1, axes.frames, {image}}, &along);
+    double in_signals = 0;
+    for (size_t j = 0; j < axis; j++) {
+        in_signals += subspace->powers[j] > strongest_image * subspace->powers[of]
+                          ? bss_power(along.at[j])
+                          : 0;
+    }
+    return in_signals < 0.5 && bss_power(along.at[axis]) * subspace->powers[axis] <
+                                   strongest_image * subspace->powers[of];
 }
 
 double bss_remove_shadows(bss_subspace_estimator* estimator, const bss_subspace* subspace,
@@ -102,10 +112,12 @@ double bss_remove_shadows(bss_subspace_estimator* estimator, const bss_subspace*
             const double ridge = ridge_factor * subspace->powers[axis] / subspace->powers[j];
             if (ridge < 1) {
                 bss_signals terms = cast_shadows(estimator, components->at[j], frames, mirror);
-                const bool has_image = terms.count == TERMS &&
-                                       ridge < ridge_factor * strongest_image &&
-                                       !is_in_span(estimator, terms.at[IMAGE], axis, frames);
-                terms.count = has_image ? TERMS : IMAGE;
+                const bool has_image =
+                    terms.count == TERMS && is_image(estimator, subspace, terms.at[IMAGE], j, axis);
+                /* A mixture of sources also correlates with the cube of another. */
+                const bool is_faint =
+                    type == BSS_COMPLEX && ridge < ridge_factor * BSS_HARMFUL_LEAK;
+                terms.count = has_image ? TERMS : is_faint ? IMAGE : CUBE;
                 changed |= regress_out(estimator, terms, inner, ridge);
             }
         }

@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-enum { PIECE_FRAMES = 2048, MOMENT_FRAMES = BSS_JUDGED_FRAMES };
+enum { PIECE_FRAMES = 2048, LINE_BINS = 4096, MOMENT_FRAMES = BSS_JUDGED_FRAMES };
 
 /* Power ratios to the strongest axis: below the first, one pass in single precision is too coarse;
  * below the second there is only the rounding of the samples themselves. */
@@ -21,6 +21,7 @@ bss_subspace_estimator bss_subspace_estimator_take(bss_arena* arena, bss_sample_
         .samples = bss_sample_kernels_select(),
         .products = bss_product_kernels_select(),
         .spectra = bss_cross_spectra_take(arena, channels),
+        .lines = bss_line_finder_take(arena, LINE_BINS),
         .scratch = bss_signals_take(arena, type, channels, BSS_MOST_JUDGED_FRAMES),
         .moments = bss_signals_take(arena, type, bss_max(channels, 2), MOMENT_FRAMES),
         .shadows = bss_signals_take(arena, type, BSS_SHADOW_SIGNALS + 1, BSS_MOST_JUDGED_FRAMES),

@@ -2,6 +2,7 @@
 /* The principal axes of some channels, split into a signal and a noise subspace. */
 #pragma once
 
+#include "dsp/line.h"
 #include "dsp/spectra.h"
 
 /* Frames that the noise and the count are judged from: plenty, and the most. */
@@ -23,6 +24,7 @@ typedef struct {
     const bss_product_kernels* products;
     bss_signals components; /* along the last axes found, at unit power, over the frames judged */
     bss_cross_spectra spectra; /* of the components */
+    bss_line_finder lines;
     bss_signals scratch, moments, shadows;
 } bss_subspace_estimator;
 

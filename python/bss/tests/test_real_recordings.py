@@ -15,7 +15,7 @@ from scipy import io, signal
 from scipy.io import wavfile
 
 
-@pytest.mark.parametrize("name", ["mimo_60_145_try_2", "mimo_60_145_try_3"])
+@pytest.mark.parametrize("name", ["mimo_60_145_try_2", "mimo_60_145_try_3", "mimo_60_145_try_5"])
 def test_two_ofdm_users_on_eight_antennas(data_dir, tmp_path, name):
     command = [
         "gr_bss",
@@ -106,3 +106,32 @@ def test_a_usrp_signal_under_an_equal_interferer(data_dir):
     assert reference < 50
     assert qpsk_bit_errors(x[0], bits) > 1000
     assert min(qpsk_bit_errors(output, bits) for output in bss.separate(x).sources) <= reference
+
+
+def renew(data_dir, name):
+    recording = open_recording(data_dir / f"renew/{name}.mat")
+    return recording.read(0, recording.samples)
+
+
+def isolation_db(outputs):
+    """Of the weak user and of the strong, from the stretches in which each is alone."""
+    power = np.abs(outputs) ** 2
+    ratios = 10 * np.log10(power[:, 100:220].mean(axis=1) / power[:, 260:380].mean(axis=1))
+    return ratios.max(), -ratios.min()
+
+
+def test_two_users_come_out_on_any_four_to_seven_antennas(data_dir):
+    rng = np.random.default_rng(0)
+    good = []
+    for name in ("mimo_60_145_try_2", "mimo_60_145_try_3", "mimo_60_145_try_5"):
+        x = renew(data_dir, name)
+        for _ in range(20):
+            weak, strong = isolation_db(
+                bss.separate(x[rng.permutation(8)[: rng.integers(4, 8)]]).sources
+            )
+            good.append(weak >= 10 and strong >= 15)
+    assert np.mean(good) >= 0.9
+
+
+def test_one_user_on_two_antennas_is_one_source(data_dir):
+    assert len(bss.separate(renew(data_dir, "simo_103_180_145")).sources) == 1

@@ -13,11 +13,13 @@ SEEDS = range(1000, 1015)
 
 
 def median_gap(scene, seeds=SEEDS, **options):
+    """No run may lose 3 dB, unless even the oracle gets under 10 dB for some source."""
     gaps = []
     for seed in seeds:
         truth, x = scene(np.random.default_rng(seed))
         found = bss.separate(x, **options).sources
         gaps.append(rs.gap_db(truth, x, found) if len(found) == len(truth) else np.inf)
+        assert gaps[-1] < 3 or rs.oracle_db(truth, x).min() < 10
     return np.median(gaps)
 
 
@@ -269,7 +271,9 @@ def test_the_blind_sinr_is_near_the_truth(antennas, kinds):
 )
 def test_it_says_when_it_cannot(make, words):
     rng = np.random.default_rng(4)
-    assert words in bss.separate(rs.with_noise(rng, make(rng), 25)).status["warning"]
+    assert (
+        words in bss.separate(rs.with_noise(rng, make(rng), 25), handover=False).status["warning"]
+    )
 
 
 def test_a_good_result_has_no_warning():

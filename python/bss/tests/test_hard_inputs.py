@@ -1,0 +1,216 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Ordinary inputs that once misled the default separator: narrow, filtered, keyed or faulty."""
+
+import numpy as np
+import pytest
+import radio_scenes as rs
+from gnuradio import bss
+from gnuradio.bss import _core
+from gnuradio.filter import firdes
+from scipy import signal
+
+SEEDS = range(3)
+
+
+def carrier(rng, n, cycles):
+    return np.exp(2j * np.pi * (cycles * np.arange(n) + rng.random()))
+
+
+def voice(rng, n, top):
+    """Band-passed noise of unit power, up to `top` cycles a sample."""
+    band = signal.butter(4, [top / 10, top], "band", fs=1, output="sos")
+    return rs.unit(signal.sosfilt(band, rng.standard_normal(n + 2000))[2000:])
+
+
+def narrow(rng, kind, n):
+    """9600 Bd QPSK or an FM voice at 2.4 MS/s, within 500 Hz of the centre."""
+    if kind == "qpsk":
+        slow = rs.modulated(rng, "qpsk", n * 16 // 1000, 0)
+    else:
+        slow = np.exp(2j * np.pi * np.cumsum(voice(rng, n * 16 // 1000, 0.08)) * 1200 / 38400)
+    return signal.resample(slow, n) * carrier(rng, n, rng.uniform(-500, 500) / 2.4e6)
+
+
+def heard(rng, truth, antennas, snr_db=30):
+    return rs.with_noise(rng, rs.distinct_columns(rng, antennas, len(truth)) @ truth, snr_db)
+
+
+def assert_near_oracle(truth, x, found, slack=1.5):
+    assert len(found.sources) == len(truth)
+    enough = np.minimum(rs.oracle_db(truth, x), 27) - slack
+    assert np.all(rs.sinr_db(truth, found.sources) > enough)
+    assert np.mean(np.abs(found.sources) ** 2, axis=1) == pytest.approx(1, abs=0.5)
+    assert "warning" not in found.status
+
+
+NOISES = {
+    "filtered": lambda rng, x: signal.lfilter(firdes.low_pass(1, 48e3, 8e3, 2e3), 1, x),
+    "coloured": lambda rng, x: signal.lfilter([1], [1, -0.6j], x),
+    "uneven": lambda rng, x: x * 10 ** rng.uniform(-0.3, 0.3, (len(x), 1)),
+    "correlated": lambda rng, x: x + 0.5 * rs.gaussian(rng, x.shape[1]),
+}
+
+
+@pytest.mark.parametrize("kind", NOISES)
+@pytest.mark.parametrize("count", [0, 2])
+def test_noise_is_no_source(kind, count):
+    for seed in SEEDS:
+        rng = np.random.default_rng(seed)
+        noise = NOISES[kind](rng, rs.gaussian(rng, 5, 48_000))
+        truth = rs.sources(rng, ["qpsk", "gmsk"], 48_000)[:count]
+        x = 20 * rs.gaussian(rng, 5, count) @ truth + noise
+        found = bss.separate(x)
+        assert len(found.sources) == count
+        if count:
+            assert_near_oracle(truth, x, found)
+
+
+@pytest.mark.parametrize("kind", ["qpsk", "fm"])
+def test_narrow_signals_in_a_wide_capture(kind):
+    for seed in SEEDS[:2]:
+        rng = np.random.default_rng(seed)
+        truth = np.array([narrow(rng, kind, 500_000) for _ in range(2)])
+        x = heard(rng, truth, 2)
+        found = bss.separate(x)
+        assert_near_oracle(truth, x, found)
+        assert found.status["relocks"] == 0
+
+
+@pytest.mark.parametrize("bit", [10, 30, 100])
+def test_on_off_keying_on_nearby_carriers(bit):
+    for seed in SEEDS:
+        rng = np.random.default_rng(seed)
+        n = 150_000
+        keys = np.repeat(rng.integers(2, size=(2, n // bit + 1)), bit, axis=1)
+        truth = np.array(
+            [
+                np.roll(key, rng.integers(bit))[:n] * carrier(rng, n, rng.uniform(2e-4, 2e-3))
+                for key in keys * 2**0.5
+            ]
+        )
+        x = heard(rng, truth, 2)
+        assert_near_oracle(truth, x, bss.separate(x))
+
+
+@pytest.mark.parametrize("at", [1500, 50_000, 101_500])
+def test_a_stretch_of_nan_is_no_source(at):
+    for seed in SEEDS[:2]:
+        rng = np.random.default_rng(seed)
+        truth = rs.sources(rng, ["qpsk", "gmsk"], 200_000)
+        clean = heard(rng, truth, 3)
+        x = clean.copy()
+        x[seed % 3, at : at + 1000] = np.nan
+        found = bss.separate(x).sources
+        assert len(found) == 2
+        after = slice(at + 1000, None)
+        assert rs.gap_db(truth[:, after], clean[:, after], found[:, after]) < 0.2
+
+
+def test_an_image_is_no_source():
+    for seed in SEEDS:
+        rng = np.random.default_rng(seed)
+        truth = rs.sources(rng, ["qpsk", "gmsk"], 40_000)
+        x = heard(rng, truth, 4, 45)
+        x = x + 0.02 * rs.gaussian(rng, 4, 1) * x.conj()
+        assert_near_oracle(truth, x, bss.separate(x))
+
+
+def test_a_packet_from_elsewhere_comes_out_whole():
+    for seed in range(5):
+        rng = np.random.default_rng(seed)
+        truth = rs.sources(rng, ["qpsk", "bpsk"], 200_000)
+        start = rng.integers(70_000, 190_000)
+        truth[1, :start] = truth[1, start + 500 :] = 0
+        found = bss.separate(heard(rng, truth, 3)).sources
+        packet = slice(start, start + 500)
+        assert rs.sinr_db(truth[:, packet], found[:, packet]).min() > 20
+
+
+@pytest.mark.parametrize("cycles", [0, 1e-6, 1e-5])
+def test_a_carrier_at_the_centre_stays_with_its_source(cycles):
+    for seed in SEEDS:
+        rng = np.random.default_rng(seed)
+        n = 200_000
+        audio = voice(rng, n, 0.06)
+        truth = [(1 + 0.25 * audio) * carrier(rng, n, cycles), rs.modulated(rng, "qpsk", n)]
+        found = bss.separate(heard(rng, np.array(truth), 2 + seed % 2)).sources
+        assert len(found) == 2
+        assert rs.sinr_table_db(audio[None], np.abs(found)).max() > 10
+
+
+def test_a_clock_may_drift_past_max_delay():
+    rng = np.random.default_rng(0)
+    truth = rs.sources(rng, ["qpsk", "gmsk"], 400_000)
+    clean = heard(rng, truth, 2)
+    found = bss.separate([clean[0], rs.clocked(clean[1], 30)], max_delay=4)
+    late = slice(-100_000, -1000)
+    assert rs.gap_db(truth[:, late], clean[:, late], found.sources[:, late]) < 1
+
+
+def test_too_many_sources_are_admitted():
+    warned, excess = [], []
+    for seed in range(16):
+        rng = np.random.default_rng(seed)
+        antennas = 2 + seed % 2
+        truth = rs.sources(rng, rng.choice(rs.MODULATIONS, antennas + 1), 70_000)
+        x = rs.with_noise(rng, rs.gaussian(rng, antennas, antennas + 1) @ truth, 30)
+        found = bss.separate(x, handover=False)
+        true = rs.sinr_table_db(truth, found.sources).max(axis=0)
+        warned.append("more sources than antennas" in found.status.get("warning", ""))
+        excess += list(found.status["sinr_db"] - np.maximum(true, 0))
+    assert np.mean(warned) >= 0.75
+    assert np.mean(np.array(excess) < 6) >= 0.75
+
+
+def test_a_jammer_through_unlike_filters():
+    for seed in SEEDS:
+        rng = np.random.default_rng(seed)
+        truth = np.array([rs.modulated(rng, "qpsk", 65536), 40 * rs.gaussian(rng, 65536)])
+        x = rs.distinct_columns(rng, 2, 2) @ truth + 0.03 * rs.gaussian(rng, 2, 65536)
+        x = np.array(
+            [
+                np.convolve(row, signal.firwin(63, 0.6 * k), "same")
+                for row, k in zip(x, (1, 1.02), strict=True)
+            ]
+        )
+        in_band = signal.firwin(63, 0.3)[None]
+        ours, jade = (
+            rs.sinr_table_db(
+                signal.convolve(truth[:1], in_band),
+                signal.convolve(bss.separate(x, 2, method).sources, in_band),
+            ).max()
+            for method in ("auto", "jade")
+        )
+        assert ours > min(jade, 12)
+
+
+@pytest.mark.parametrize("step_db", [-60, -25, 25])
+@pytest.mark.parametrize("whole", [True, False], ids=["every channel", "one source"])
+def test_outputs_return_to_unit_power(step_db, whole):
+    rng = np.random.default_rng(1)
+    truth = rs.sources(rng, ["qpsk", "gmsk"], 200_000)
+    gain = np.where(np.arange(200_000) < 80_000, 1, 10 ** (step_db / 20))
+    truth[0] *= 1 if whole else gain
+    x = rs.distinct_columns(rng, 3, 2) @ truth + 1e-4 * rs.gaussian(rng, 3, 200_000)
+    found = bss.separate(x * gain if whole else x).sources
+    assert np.mean(np.abs(found[:, -20_000:]) ** 2, axis=1) == pytest.approx([1, 1], abs=0.5)
+
+
+def test_voice_comes_out_promptly():
+    rng = np.random.default_rng(0)
+    rate, n = 48_000, 192_000
+    truth = np.exp(2j * np.pi * 0.025 * np.cumsum([voice(rng, n, 0.06) for _ in range(2)], axis=1))
+    truth[0, :30_000] = truth[1, :100_000] = 0
+    x = (rs.distinct_columns(rng, 3, 2) @ truth + 0.03 * rs.gaussian(rng, 3, n)).astype(
+        np.complex64
+    )
+    stream = _core.separator(3, True, 2, "auto", True, 0, {}, rate)
+    out = np.zeros((2, n), np.complex64)
+    made, lags = 0, []
+    for taken in range(0, n, 240):
+        made += stream.process(x[:, taken : taken + 240], out[:, made:])[1]
+        lags.append((taken + 240 - made, made))
+    assert max(lag for lag, _ in lags) <= 0.25 * rate
+    assert max(lag for lag, made in lags if made > 0) <= 0.1 * rate
+    both = slice(101_000, made)
+    assert rs.sinr_db(truth[:, both], out[:, both]).min() > 20
