@@ -39,6 +39,11 @@ class Transmission:
     """In degrees, if a calibrated `array` was given."""
     doppler: float | None = None
     """The Doppler spread in Hz, if it was followed through fading."""
+    modulation: str | None = None
+    """With `describe`: "bpsk", "qpsk", "8psk", "16qam" or "unknown"."""
+    symbol_rate: float | None = None
+    carrier: float | None = None
+    """With `describe`: Bd, and Hz from the input's centre; NaN if the modulation is unknown."""
     first: bool = True
     last: bool = True
     """Whether these samples begin and end the transmission."""
@@ -73,12 +78,13 @@ class Scanner:
         band: tuple[float, float] | None = None,
         align: bool = True,
         array: AntennaArray | None = None,
+        describe: bool = False,
         real: bool = False,
         live: bool | float = False,
     ) -> None:
         if array:
             array.check_input(antennas, not real)
-        self._core = _core.scanner(antennas, rate, band, align, live, not real)
+        self._core = _core.scanner(antennas, rate, band, align, live, not real, describe)
         self._real = real
         self._array = array
 
@@ -145,17 +151,21 @@ def scan(
     band: tuple[float, float] | None = None,
     align: bool = True,
     array: AntennaArray | None = None,
+    describe: bool = False,
 ) -> list[Transmission]:
     """Every transmission in `x`, antennas x samples, in order of their starts.
 
     `band` is the (offset, bandwidth) to keep to, in Hz. `align` finds and removes delays between
-    the antennas. An `array` gives each transmission a bearing.
+    the antennas. An `array` gives each transmission a bearing. `describe` finds the modulation,
+    symbol rate and carrier of those that are PSK or QAM.
     """
     channels = as_channels(x)
     is_complex = channels.dtype.kind == "c"
     if array:
         array.check_input(len(channels), is_complex)
-    scanner = Scanner(rate, len(channels), band=band, align=align, real=not is_complex)
+    scanner = Scanner(
+        rate, len(channels), band=band, align=align, describe=describe, real=not is_complex
+    )
     pieces = []
     for start in range(0, channels.shape[1], PIECE_SAMPLES):
         pieces += scanner.process(channels[:, start : start + PIECE_SAMPLES])

@@ -29,6 +29,7 @@ typedef struct {
     bss_psk_instants at; /* from the block's origin */
     bss_psk_clock prior; /* before this block was seen */
     bss_psk_gains gains; /* beside `carrier` */
+
     float complex* carrier;
 
     float* costs[BSS_PSK_MOST_POINTS];

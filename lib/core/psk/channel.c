@@ -8,6 +8,7 @@
 enum {
     FEED = 4096, /* input samples at a time */
     BEHIND = (BSS_PSK_MOST_MARGIN + 4) * BSS_PSK_SEGMENT,
+    LAST_STRETCH = 2 * BSS_PSK_SEGMENT,
     CAPACITY = 2 * BSS_PSK_LAST_WINDOW + BSS_PSK_LOOK_BACK,
 };
 /* In widths of the band: the working rate, and the tuner's edges either side. */
@@ -127,9 +128,18 @@ static bool follow(bss_psk_channel* self, bss_psk_workspace* workspace)
         return false;
     }
     const bool near_the_end = left < bss_psk_step_reach(model) && self->ended;
+    /* The walk pauses just short of the end, to find each signal's last symbol. */
+    const bool untrimmed = self->ended && left > LAST_STRETCH;
+    for (size_t s = 0; s < model->count && self->ended && !untrimmed; s++) {
+        const bss_psk_signal* signal = &model->signals[s];
+        if (signal->end > bss_psk_symbol_at(&signal->clock, (double)self->samples.to) &&
+            signal->next > signal->first) {
+            bss_psk_trim(block, &self->samples, model, s, self->samples.to, 1);
+        }
+    }
     bss_psk_walk walk = {1,
                          from,
-                         self->samples.to,
+                         self->samples.to - (untrimmed ? LAST_STRETCH : 0),
                          .finds_edges = true,
                          .watches = from >= self->hunt.deaf_until && !near_the_end,
                          .hurried = workspace->effort < 0.5};

@@ -12,8 +12,6 @@ enum {
     INTERVAL = 1 << 21, /* frames from one snippet to the next */
 };
 
-static const bss_keying unknown = {"unknown", NAN, NAN};
-
 struct bss_describer {
     bss_sample_type type;
     bss_psk_pipeline* pipeline;
@@ -53,7 +51,7 @@ bss_describer* bss_describer_take(bss_arena* arena, bss_sample_type type)
 
 bss_keying bss_describe(bss_describer* describer, const float* samples, size_t frames)
 {
-    describer->found = unknown;
+    describer->found = BSS_UNKNOWN_KEYING;
     describer->power = 0;
     bss_psk_pipeline_restart(describer->pipeline);
     for (size_t at = 0; at < frames && describer->power == 0; at += BSS_PSK_STEP) {
@@ -72,7 +70,7 @@ void bss_add_keyings(bss_fields* fields, bss_keying_fields* kept, const bss_keyi
     size_t length = 0;
     kept->modulations[0] = '\0';
     for (size_t i = 0; i < count; i++) {
-        const bss_keying keying = keyings[i].modulation ? keyings[i] : unknown;
+        const bss_keying keying = keyings[i].modulation ? keyings[i] : BSS_UNKNOWN_KEYING;
         length += (size_t)snprintf(kept->modulations + length, sizeof kept->modulations - length,
                                    "%s%s", i > 0 ? " " : "", keying.modulation);
         kept->symbol_rates[i] = keying.symbol_rate;

@@ -5,10 +5,14 @@
 #include "psk/outputs.h"
 #include "separator/method.h"
 
+#include <math.h>
+
 typedef struct {
     const char* modulation;     /* "bpsk", "qpsk", "8psk", "16qam", or "unknown" */
     double symbol_rate, offset; /* cycles a sample; NaN if unknown */
 } bss_keying;
+
+#define BSS_UNKNOWN_KEYING ((bss_keying){"unknown", NAN, NAN})
 
 bss_keying bss_psk_keying_of(const bss_psk_description* signal);
 

@@ -82,7 +82,11 @@ static bool slicer_serves(const bss_psk_block* self, const bss_psk_model* model,
     for (size_t other = 0; other < model->count; other++) {
         const bss_psk_lane* interferer = &self->lanes[other];
         if (other != s && interferer->at.count && share_a_band(signal, &model->signals[other])) {
-            bss_psk_add_signature(precision, interferer, middle, interferer->at.period);
+            /* At both ends too, since a null must hold while the interferer fades. */
+            const size_t places[] = {self->margin, middle, self->segments - 1 - self->margin};
+            for (size_t i = 0; i < BSS_COUNT(places); i++) {
+                bss_psk_add_signature(precision, interferer, places[i], interferer->at.period / 3);
+            }
         }
     }
     if (!bss_matrix_invert(precision, precision)) {

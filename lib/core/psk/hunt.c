@@ -109,6 +109,7 @@ static bss_psk_model carry_forward(const bss_psk_channel* self, bss_psk_block* b
         const double restored = sqrt(bss_psk_power(before) / (bss_psk_power(signal) + 1e-60));
         for (size_t a = 0; a < BSS_PSK_ANTENNAS; a++) {
             signal->gain[a] *= restored;
+            signal->trend[a] = 0;
         }
         signal->pulse = before->pulse;
         signal->clock = time - self->at < BSS_PSK_LOOK_BACK ? before->clock : signal->clock;

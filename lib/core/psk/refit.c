@@ -109,6 +109,7 @@ static double refit_gains(const bss_psk_block* block, bss_psk_lane* lane)
     }
     bss_psk_gains fits[2];
     size_t best = 0;
+
     double least = smooth(&seen, decays[0], fits[best]);
     for (size_t i = 1; i < BSS_COUNT(decays); i++) {
         const double error = smooth(&seen, decays[i], fits[!best]);
@@ -281,6 +282,34 @@ void bss_psk_refit_pulses(bss_psk_block* block, bss_psk_model* model)
     }
 }
 
+/* How the gains change about one segment, as far as that is more than noise could make it. A turn
+ * that all antennas share is left to the frequency, since phase noise does not go straight on; and
+ * the amplitude alone would mislead in a deep fade, so one antenna has no trend. */
+static void find_trend(const bss_psk_block* block, const bss_psk_lane* lane, size_t here,
+                       bss_psk_signal* signal)
+{
+    const size_t from = here > block->margin ? here - 1 : here;
+    const size_t to = here + 1 < bss_psk_core_end(block) ? here + 1 : here;
+    const double samples = (double)(bss_max(to - from, 1) * SEGMENT);
+    double turn = 0;
+    double power = 1e-100;
+    for (size_t a = 0; a < block->antennas; a++) {
+        signal->trend[a] = (lane->gains[a][to] - lane->gains[a][from]) / samples;
+        turn += cimag(signal->trend[a] * conj(lane->gains[a][here]));
+        power += bss_power(lane->gains[a][here]);
+    }
+    double change = 1e-100;
+    for (size_t a = 0; a < block->antennas; a++) {
+        signal->trend[a] -= I * turn / power * lane->gains[a][here];
+        change += bss_power(signal->trend[a] * samples);
+    }
+    const double chance =
+        2 * power * (double)block->antennas * lane->at.period / (signal->snr * SEGMENT);
+    for (size_t a = 0; a < block->antennas; a++) {
+        signal->trend[a] *= block->antennas > 1 ? fmax(1 - chance / change, 0) : 0;
+    }
+}
+
 void bss_psk_anchor(const bss_psk_block* block, bss_psk_model* model, int64_t time, double share)
 {
     const double large_turn = 0.25; /* radians along a block */
@@ -303,14 +332,21 @@ void bss_psk_anchor(const bss_psk_block* block, bss_psk_model* model, int64_t ti
             for (size_t j = from; j < to; j++) {
                 turn += lane->gains[a][j + 1] * conj(lane->gains[a][j]);
             }
-            signal->gain[a] = lane->gains[a][here] * bss_phasor(signal->frequency * centre);
         }
-        signal->anchor = (double)block->origin + centre;
+        const double symbols = (double)at.count;
         const bool large = fabs(carg(turn)) * (double)(to - from) >
-                           large_turn + 4 * sqrt(6 / (signal->snr * (double)at.count));
+                           large_turn + 4 * sqrt(6 / (signal->snr * symbols));
         /* A slope's variance falls with the cube of the length, and the next block may be longer.
          */
         const double length = fmin((double)(to - from) / model->block_segments, 1);
-        signal->frequency += (large ? length : share * pow(length, 3)) * carg(turn) / SEGMENT;
+        const double step = (large ? length : share * pow(length, 3)) * carg(turn) / SEGMENT;
+        const double complex phasor = bss_phasor(signal->frequency * centre);
+        find_trend(block, lane, here, signal);
+        for (size_t a = 0; a < block->antennas; a++) {
+            signal->gain[a] = lane->gains[a][here] * phasor;
+            signal->trend[a] *= phasor;
+        }
+        signal->anchor = (double)block->origin + centre;
+        signal->frequency += step;
     }
 }

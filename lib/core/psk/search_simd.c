@@ -15,6 +15,9 @@ enum {
 #define BEAM_WIDTH 12.0F
 /* Nats that a dropped path is taken to have gone on losing. */
 #define DROPPED_PENALTY 3.0F
+/* The best rival path understates the many beside it. The scale that best predicts the errors of
+ * two equal QPSK signals is 0.73 to 0.94, from 10 to 18 dB. */
+#define MAX_LOG_SCALE 0.85F
 
 /* Rows of L, as real and then imaginary parts; entry d of row i is L[i][i - d]. Only the last
  * WIDEST are kept. */
@@ -258,7 +261,7 @@ static void trace_back(const bss_psk_search* self, const beam* last)
         }
         const bss_psk_entry* entry = &self->entries[i];
         for (size_t p = 0; p < self->alphabets[entry->signal]->size; p++) {
-            self->costs[entry->signal][p][entry->index] = costs[p];
+            self->costs[entry->signal][p][entry->index] = MAX_LOG_SCALE * costs[p];
         }
     }
 }

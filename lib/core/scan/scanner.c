@@ -7,6 +7,7 @@
 
 #include "packets/decoder.h"
 #include "scan/combiner.h"
+#include "scan/describing.h"
 #include "scan/movers.h"
 #include "stream/stage.h"
 
@@ -248,6 +249,9 @@ bss_status bss_scanner_create(const bss_scanner_config* config, bss_receiver** r
         bss_survey_shape_within(fmax(LAG_SECONDS * config->rate, LEAST_LAG_FRAMES));
     const size_t hop = shape.bins / 2;
     self->config = *config;
+    if (config->describe) {
+        self->config.listener = bss_describing_listener(&arena, config->listener);
+    }
     self->products = bss_product_kernels_select();
     const bool aligns = config->align && config->antennas > 1;
     const size_t search_frames = aligns ? bss_next_power_of_two(bss_survey_lag(shape)) : 0;
@@ -263,7 +267,7 @@ bss_status bss_scanner_create(const bss_scanner_config* config, bss_receiver** r
     bss_band_survey_select(&self->survey, config->offset / config->rate,
                            config->bandwidth / config->rate);
     bss_movers_init(&self->movers, &arena, config->antennas, shape,
-                    &(bss_lane_outlet){config->listener, config->rate, &self->given});
+                    &(bss_lane_outlet){self->config.listener, config->rate, &self->given});
     if (arena.failed) {
         bss_arena_free(&arena);
         return bss_out_of_memory(error);

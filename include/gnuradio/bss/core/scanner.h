@@ -37,6 +37,9 @@ typedef struct {
      * must lie within the capture. A bandwidth of 0, with an offset of 0, is all of it. */
     double offset, bandwidth;
     bool align; /* find and remove delays between the antennas, up to two thirds of the lag */
+    /* Adds "modulation" (of PSK and QAM, else "unknown"), "symbol_rate" and "carrier" (Hz from the
+     * input's centre; both NaN if unknown) to each piece. It costs a few ms a transmission. */
+    bool describe;
     double time_share; /* see receiver.h; 0 for no limit */
     bss_listener listener;
 } bss_scanner_config;

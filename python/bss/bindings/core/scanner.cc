@@ -4,9 +4,10 @@
 
 static const binding part([](py::module_& module) {
     module.def("scanner", [](int antennas, double rate, const py::object& band, bool align,
-                             const py::object& live, bool is_complex) {
+                             const py::object& live, bool is_complex, bool describe) {
         auto config = scanner_config(antennas, rate, band, align, live);
         config.type = is_complex ? BSS_COMPLEX : BSS_REAL;
+        config.describe = describe;
         return make_array_receiver(bss_scanner_create, config);
     });
 });
