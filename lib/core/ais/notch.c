@@ -26,6 +26,8 @@ enum {
 enum { SUSPECT_AGE = 12, CARRIER_AGE = 28, LONGEST_WAIT = 12 * BINS / 2 };
 
 #define FREQUENCY_GAIN 0.25 /* a segment, of the frequency-locked loop */
+#define DIFFUSION_GAIN 0.1F
+#define LEAST_DIFFUSION 1e-5F /* of the carrier's power */
 #define RADIANS_PER_BIN (BSS_TWO_PI / BINS)
 
 static void update_prominence(float* restrict prominence, const float* restrict power, float weight)
@@ -114,6 +116,21 @@ static void measure(const bss_ais_residual* residual, const float complex* segme
     }
 }
 
+/* The variance that bursts and noise give a measurement: the power just beside the carrier. */
+static float measurement_variance(const bss_ais_residual* residual, const bss_ais_carrier* carrier)
+{
+    static const int places[] = {-5, -3, 3, 5}; /* in the segment's own bins, where it has nulls */
+    float complex segment[SEGMENT];
+    float complex beside[BSS_AIS_MAX_ANTENNAS];
+    float power = 0;
+    for (size_t i = 0; i < BSS_COUNT(places); i++) {
+        make_segment(carrier->frequency + places[i] * BSS_TWO_PI / SEGMENT, segment);
+        measure(residual, segment, carrier->position, beside);
+        power += crealf(bss_inner_product(beside, beside, residual->antennas));
+    }
+    return power / (float)BSS_COUNT(places);
+}
+
 /* Refines the bin's frequency from the phase that the carrier gains over short hops. */
 static void acquire(bss_ais_carrier* carrier, const bss_ais_residual* residual, int from)
 {
@@ -138,7 +155,32 @@ static void acquire(bss_ais_carrier* carrier, const bss_ais_residual* residual, 
     }
     memcpy(carrier->tail, segment + HOP, sizeof carrier->tail);
     carrier->position = from;
+    carrier->variance = measurement_variance(residual, carrier);
     carrier->started = true;
+}
+
+/* Replaces the measured amplitudes by the filter's. */
+static void filter_amplitudes(bss_ais_carrier* carrier, const bss_ais_residual* residual,
+                              float complex* amplitudes)
+{
+    const float complex turn = (float complex)bss_phasor(carrier->frequency * HOP);
+    const float noise = measurement_variance(residual, carrier) + (float)BSS_AIS_SILENCE;
+    float innovation = 0;
+    float power = 0;
+    for (int m = 0; m < residual->antennas; m++) {
+        innovation += (float)bss_power(amplitudes[m] - turn * carrier->amplitudes[m]);
+        power += (float)bss_power(amplitudes[m]);
+    }
+    /* Four samples of the noise may be well under its mean. */
+    const float unexplained = fmaxf(innovation - 4 * noise - carrier->variance, 0);
+    carrier->diffusion += DIFFUSION_GAIN * (unexplained - carrier->diffusion);
+    const float variance =
+        carrier->variance + fmaxf(carrier->diffusion, unexplained) + LEAST_DIFFUSION * power;
+    const float gain = variance / (variance + noise);
+    carrier->variance = gain * noise;
+    for (int m = 0; m < residual->antennas; m++) {
+        amplitudes[m] = gain * amplitudes[m] + (1 - gain) * turn * carrier->amplitudes[m];
+    }
 }
 
 static void subtract_hop(bss_ais_carrier* carrier, bss_ais_residual* residual)
@@ -147,6 +189,7 @@ static void subtract_hop(bss_ais_carrier* carrier, bss_ais_residual* residual)
     float complex amplitudes[BSS_AIS_MAX_ANTENNAS];
     make_segment(carrier->frequency, segment);
     measure(residual, segment, carrier->position, amplitudes);
+    filter_amplitudes(carrier, residual, amplitudes);
     for (int m = 0; m < residual->antennas; m++) {
         float complex* samples = residual->samples[m] + carrier->position;
         residual->kernels->add_scaled(BSS_COMPLEX, samples, carrier->tail, -carrier->amplitudes[m],

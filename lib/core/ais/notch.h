@@ -2,8 +2,9 @@
 /* Cancels steady carriers inside a channel.
  *
  * A carrier is a line that stands out of the spectrum for longer than any burst lasts. Its
- * amplitude is measured in overlapping segments and subtracted, which makes a notch about 50 Hz
- * wide: a burst loses 1% of its energy. */
+ * amplitude is measured in overlapping segments, followed by a Kalman filter, and subtracted. That
+ * makes a notch at most 50 Hz wide, which takes 1% of a burst's energy; a steady carrier is
+ * predicted through a burst, which then loses less. */
 #pragma once
 
 #include "ais/residual.h"
@@ -22,6 +23,7 @@ typedef struct {
     /* The second half of the last segment: its tapered carrier, and each antenna's amplitude. */
     float complex tail[BSS_AIS_NOTCH_HOP];
     float complex amplitudes[BSS_AIS_MAX_ANTENNAS];
+    float variance, diffusion; /* of those amplitudes' error, and what a hop adds to it */
 } bss_ais_carrier;
 
 /* Starts as {0}. */
