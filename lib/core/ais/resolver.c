@@ -29,6 +29,7 @@ enum {
 #define CLEAR_RISE 4.0F
 #define INTERRUPTION 3.0F   /* of the residual's power, as a second burst begins */
 #define DEBT_MATCH 0.4F     /* that a preamble needs while the budget is spent */
+#define SEEN_SHARE 0.2F     /* of a failed search's work is charged, if it was surely a collision */
 #define OVERDRAFT 10e3F     /* of the budget, for a burst that is clearly there */
 #define LEAST_SEARCH 2.5e3F /* of the budget: enough for two bursts */
 
@@ -216,7 +217,8 @@ static bss_ais_outcome search_collision(bss_ais_resolver* resolver, bss_ais_atte
             bss_ais_search_greedily(attempt, antennas > 1 ? ARRAY_EFFORT * effort : effort / 2);
     }
     bss_ais_drop_unverified(attempt->set);
-    bss_ais_settle_collision(budget, attempt->collision_seen ? 0 : (attempt->work - before) / scale,
+    const float share = attempt->collision_seen && !attempt->constant_envelope ? SEEN_SHARE : 1;
+    bss_ais_settle_collision(budget, share * (attempt->work - before) / scale,
                              attempt->found > 0 && has_collided(attempt->set));
     attempt->work = before;
     return (bss_ais_outcome){.searched = effort > 0, .cut_short = cut_short};
