@@ -122,13 +122,14 @@ static float measurement_variance(const bss_ais_residual* residual, const bss_ai
     static const int places[] = {-5, -3, 3, 5}; /* in the segment's own bins, where it has nulls */
     float complex segment[SEGMENT];
     float complex beside[BSS_AIS_MAX_ANTENNAS];
+    const size_t count = BSS_COUNT(places);
     float power = 0;
-    for (size_t i = 0; i < BSS_COUNT(places); i++) {
+    for (size_t i = 0; i < count; i++) {
         make_segment(carrier->frequency + places[i] * BSS_TWO_PI / SEGMENT, segment);
         measure(residual, segment, carrier->position, beside);
         power += crealf(bss_inner_product(beside, beside, residual->antennas));
     }
-    return power / (float)BSS_COUNT(places);
+    return power / (float)count;
 }
 
 /* Refines the bin's frequency from the phase that the carrier gains over short hops. */
