@@ -59,7 +59,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def describe(piece: Transmission, source: Source) -> Row:
     _, frequency, time = capture_at(source, piece.start, piece.offset)
-    return {name: getattr(piece, name) for name in (*MEASURED, "rate", "signature", "bearing")} | {
+    return {
+        name: getattr(piece, name)
+        for name in (*MEASURED, "rate", "signature", "bearing", "doppler")
+    } | {
         "seconds": piece.start / source.rate,
         "duration": (piece.end - piece.start) / source.rate if piece.last else None,
         "frequency": frequency,

@@ -10,27 +10,20 @@ from gnuradio import blocks, bss, gr
 from gnuradio.bss.cli import main
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from plane_waves import (
+    CIRCLE,
+    FREQUENCY,
+    PHASES,
+    WAVELENGTH,
+    apart,
+    by_scanner,
+    by_separator,
+    circle,
+    errors,
+    heard,
+    two_overlapped,
+)
 from running import wait_until
-
-FREQUENCY = 433.92e6
-WAVELENGTH = 299_792_458 / FREQUENCY
-# Places are east + j north.
-CIRCLE = 0.25j * np.exp(-2j * np.pi * np.arange(5) / 5)
-PHASES = [0, 35, -110, 160, 72]
-
-
-def heard(places, bearing, phases=0, offset=0):
-    transmitter = 1e7j * np.exp(-1j * np.radians(bearing))
-    paths = abs(transmitter - places) / WAVELENGTH * (1 + offset / FREQUENCY)
-    return np.exp(-2j * np.pi * paths + 1j * np.radians(phases))
-
-
-def apart(one, other):
-    return abs((np.subtract(one, other) + 180) % 360 - 180)
-
-
-def circle(**calibration):
-    return bss.AntennaArray("circle:0.25", 5, FREQUENCY, **calibration)
 
 
 @settings(max_examples=60, deadline=None, derandomize=True)
@@ -84,24 +77,16 @@ def test_a_bad_array_gets_one_line(arguments, words):
         bss.AntennaArray(*arguments)
 
 
-def two_overlapped(seed, **options):
-    """At 20 dB each, and at least 20 degrees apart."""
-    random = np.random.default_rng(seed)
-    bearings = random.uniform(0, 360) + np.array([0, random.uniform(20, 340)])
-    matrix = np.transpose([heard(CIRCLE, bearing, PHASES) for bearing in bearings])
-    signals = bss.alike(["qpsk", "gmsk"], **options)
-    return bss.simulate(signals, 5, 20_000, matrix=matrix, snr_db=23, seed=seed).mixture, bearings
-
-
 def worst_error(found, bearings):
     assert len(found) == len(bearings)
-    return apart(np.reshape(found, (-1, 1)), bearings).min(axis=0).max()
+    return errors(found, bearings).max()
 
 
-def test_each_source_of_the_separator_has_its_bearing():
+@pytest.mark.parametrize("way", [by_separator, by_scanner])
+def test_each_of_two_overlapped_signals_has_its_bearing(way):
     for seed in range(8):
         x, bearings = two_overlapped(seed)
-        assert worst_error(bss.separate(x, array=circle(calibration=PHASES)).bearings, bearings) < 1
+        assert worst_error(way(x), bearings) < 1
 
 
 def test_a_reference_among_the_separators_sources_is_chosen_by_its_offset():
