@@ -25,6 +25,7 @@ parameters:
   option_labels: [Live, Recording]
   hide: part
 - {id: align, label: Align Antennas, category: Advanced, dtype: bool, default: 'True', hide: part}
+- {id: describe, label: Describe Signals, category: Advanced, dtype: bool, default: 'True', hide: part}
 
 inputs:
 - {label: antenna, domain: stream, dtype: complex, multiplicity: '${ antennas }'}
@@ -42,7 +43,7 @@ asserts:
 templates:
   imports: from gnuradio import bss
   make: bss.scanner(${antennas}, ${rate}, ${frequency}, band=(${offset}, ${bandwidth}),
-    align=${align}, live=${live})
+    align=${align}, describe=${describe}, live=${live})
   callbacks:
   - set_frequency(${frequency})
 
@@ -56,6 +57,8 @@ documentation: |-
   status: the counts, the noise floor and the antennas' delays, once a second.
 
   Band Width and Band Offset choose a part of the band. A width of 0 is all of it.
+
+  Describe Signals: adds modulation, symbol_rate and carrier, for PSK and 16QAM.
 
   Source: Live gives up work rather than fall behind. Recording gives the same result each time.
 

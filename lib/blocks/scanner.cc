@@ -40,7 +40,7 @@ class scanner_impl : public scanner, public receiver_block_impl
 {
 public:
     scanner_impl(const bss_scanner_config& config, double frequency)
-        : gr::block("scanner", sample_ports(config.antennas, BSS_COMPLEX), no_ports()),
+        : gr::block("scanner", sample_ports(config.antennas, config.type), no_ports()),
           receiver_block_impl(config.rate, factory_of(bss_scanner_create, config)),
           d_input_rate(config.rate), d_centre(frequency)
     {

@@ -180,6 +180,7 @@ class scanner(receiver_block):
         frequency: float = 0,
         band: tuple[float, float] | None = None,
         align: bool = True,
+        describe: bool = False,
         live: float = False,
     ) -> None: ...
     def set_frequency(self, frequency: float) -> None: ...

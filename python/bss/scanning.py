@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Finding every transmission in a capture, and giving each back alone."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, TypedDict
 
@@ -115,6 +116,13 @@ def _from_fields(given: dict[str, Any]) -> Transmission:
     known = {each.name: given[each.name] for each in fields(Transmission) if each.name in given}
     known["signature"] = np.ravel(given["signature"])
     return Transmission(**known)
+
+
+def keying_text(fields: Mapping[str, Any]) -> str:
+    """Such as "qpsk 9.6 kBd", for a table."""
+    if fields.get("modulation") in (None, "unknown"):
+        return "-"
+    return f"{fields['modulation']} {fields['symbol_rate'] / 1e3:.4g} kBd"
 
 
 def locate(found: Transmission, array: AntennaArray) -> Transmission:

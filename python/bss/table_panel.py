@@ -10,6 +10,7 @@ from PyQt5 import QtCore, QtWidgets
 
 from .panel import REFRESH_MS
 from .python_blocks import PythonBlock, release_unused_blocks
+from .scanning import keying_text
 
 TITLES = (
     "Id",
@@ -20,6 +21,7 @@ TITLES = (
     "SINR (dB)",
     "Transmitter",
     "Bearing",
+    "Modulation",
 )
 MOST_WAITING = 4096  # PDUs between two refreshes
 
@@ -35,6 +37,7 @@ def cells(piece: dict[str, Any], seconds: float) -> list[str]:
         f"{piece['sinr_db']:.1f}",
         str(piece["transmitter"]),
         "" if math.isnan(bearing) else f"{bearing:.1f}",
+        keying_text(piece),
     ]
 
 

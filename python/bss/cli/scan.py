@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from ..bearings import AntennaArray
 from ..recordings import SigmfWriter
-from ..scanning import Scanner, ScannerStatus, Transmission
+from ..scanning import Scanner, ScannerStatus, Transmission, keying_text
 from .array_flags import add_array_arguments, bearing_text, close_array, open_array
 from .batch import Job, is_for_a_folder, run_folder
 from .console import print_json, warn
@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from ..plots.waterfall import Waterfall
 
 MEASURED = ("id", "transmitter", "start", "end", "offset", "bandwidth", "power_db", "sinr_db")
+MORE = ("rate", "signature", "bearing", "doppler", "modulation", "symbol_rate", "carrier")
 CSV_COLUMNS = (
     "id",
     "seconds",
@@ -43,6 +44,8 @@ CSV_COLUMNS = (
     "sinr_db",
     "transmitter",
     "bearing",
+    "modulation",
+    "symbol_rate",
     "recording",
 )
 
@@ -54,15 +57,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--band", type=band, metavar="OFFSET,WIDTH", help="keep to this band: --band=-150k,25k")
     add("--no-align", action="store_false", dest="align", help="leave delays between channels")
+    add("--no-describe", action="store_false", dest="describe", help="do not look for PSK")
     add_array_arguments(parser)
 
 
 def describe(piece: Transmission, source: Source) -> Row:
     _, frequency, time = capture_at(source, piece.start, piece.offset)
-    return {
-        name: getattr(piece, name)
-        for name in (*MEASURED, "rate", "signature", "bearing", "doppler")
-    } | {
+    return {name: getattr(piece, name) for name in (*MEASURED, *MORE)} | {
         "seconds": piece.start / source.rate,
         "duration": (piece.end - piece.start) / source.rate if piece.last else None,
         "frequency": frequency,
@@ -85,6 +86,7 @@ def table_for(source: Source | None, bearings: bool) -> Table:
             Column("SINR dB", lambda row: f"{row['sinr_db']:.1f}"),
             Column("transmitter", lambda row: str(row["transmitter"])),
             *[Column("bearing", lambda row: bearing_text(row["bearing"]))] * bearings,
+            Column("    modulation", keying_text),
             *[FILE_COLUMN] * (source is None),
         ]
     )
@@ -133,6 +135,7 @@ def work(args: argparse.Namespace, printing: bool = False) -> tuple[list[Row], S
             source.channels,
             band=args.band,
             align=args.align,
+            describe=args.describe,
             array=array,
             real=not source.is_complex,
             live=source.live,

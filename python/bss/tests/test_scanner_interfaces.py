@@ -108,6 +108,9 @@ def test_the_command_writes_a_recording_of_each(recorded, found, capsys, tmp_pat
         assert capture["core:frequency"] == FREQUENCY + expected.offset
         assert capture["core:datetime"] == f"2030-01-02T03:04:05.{expected.start:06}Z"
         assert row["bearing"] == pytest.approx(expected.bearing, abs=0.1)
+    beacon, voice, _, packet, *_ = rows
+    assert [row["modulation"] for row in (beacon, voice, packet)] == ["bpsk", "unknown", "qpsk"]
+    assert (packet["symbol_rate"], packet["carrier"]) == pytest.approx((50e3, 290e3), abs=20)
     assert (tmp_path / "out/waterfall.png").read_bytes().startswith(b"\x89PNG")
     assert len(list((tmp_path / "out").iterdir())) == 2 * len(found) + 1
 

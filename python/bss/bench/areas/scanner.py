@@ -85,7 +85,9 @@ def run_case(plan: Plan, load: Workload, sent: int) -> Result:
     def through_command() -> Timed:
         folder = load.folder / "transmissions"
         shutil.rmtree(folder, ignore_errors=True)
-        timed = time_command(["scan", load.recording, "--rate", RATE, "-o", folder])
+        timed = time_command(
+            ["scan", load.recording, "--rate", RATE, "-o", folder, "--no-describe"]
+        )
         return timed._replace(result=len(list(folder.glob("*.sigmf-meta"))))
 
     def accuracy(found: int) -> str:
