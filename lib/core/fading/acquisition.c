@@ -3,6 +3,8 @@
 
 #include "base/numbers.h"
 
+#include <string.h>
+
 enum { MOST_ROUND_TRIPS = 4, SHORTEST_STRETCH = 256 };
 
 static const double settled_gain = 0.1; /* nats a sample, from one pass to the next */
@@ -110,13 +112,13 @@ static bool may_fill_the_array(const stretch* seen)
 }
 
 /* By how much the tracker's model must beat one with fewer sources. */
-static double margin_for(const bss_fading_tracker* tracker, const stretch* seen, size_t fewer)
+static double margin_for(const bss_fading_tracker* tracker, const stretch* seen)
 {
     double information = 0;
     for (size_t j = 0; j < tracker->sources; j++) {
         information = fmax(information, tracker->scores[j].information);
     }
-    if (fewer == 0) {
+    if (seen->rank.most == 0) {
         return information > least_information ? BSS_CLEAR_GAIN : INFINITY;
     }
     /* A Gaussian source in the last direction costs as much as noise there. */
@@ -153,8 +155,7 @@ bss_acquisition bss_fading_acquire(bss_fading_tracker* tracker, const bss_fading
     for (size_t sources = seen.rank.fewest + 1; sources <= last; sources++) {
         if (sources <= seen.rank.most || sources == last) {
             const bss_acquisition larger = try_count(tracker, &seen, sources);
-            best =
-                larger.cost + margin_for(tracker, &seen, best.sources) < best.cost ? larger : best;
+            best = larger.cost + margin_for(tracker, &seen) < best.cost ? larger : best;
         }
     }
     if (best.sources > 1) {
@@ -184,6 +185,7 @@ double bss_steady_cost(const bss_fading_tracker* tracker, const bss_acquisition*
     bss_block_model model = {.mixing = *signatures,
                              .noise = tracker->model.noise,
                              .correlation_time = tracker->model.correlation_time};
+    memcpy(model.offset, tracker->model.offset, sizeof model.offset);
     bss_matrix_zero(&model.slope, x->count, sources);
     bss_combiner combiner;
     bss_block_combiner(&model, &combiner);

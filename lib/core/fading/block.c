@@ -89,14 +89,14 @@ void bss_block_separate(const bss_block_workspace* workspace, const bss_block_mo
                         const bss_signals* out)
 {
     const bss_sample_kernels* samples = workspace->samples;
-    const bss_signals rough = bss_signals_mix(samples, &combiner->weights, x, NULL, out);
+    const bss_signals rough = bss_signals_mix(samples, &combiner->weights, x, model->offset, out);
     const bss_signals still =
         bss_signals_mix(samples, &model->slope, &rough, NULL, &workspace->still);
     for (size_t c = 0; c < x->count; c++) {
         workspace->kernels->add_ramped(x->type, 1, x->at[c], (float)middle, -1, still.at[c],
                                        still.at[c], x->frames);
     }
-    bss_signals_mix(samples, &combiner->weights, &still, NULL, out);
+    bss_signals_mix(samples, &combiner->weights, &still, model->offset, out);
 }
 
 /* spread = H diag(variances) H^H + noise I */
@@ -113,6 +113,26 @@ static void find_spread(const bss_block_model* model, const double* variances, b
     }
 }
 
+/* A mean over the input cannot tell DC from a carrier that fades near 0 Hz, but the model can. */
+static void find_offset_error(const bss_block_workspace* workspace, const bss_matrix* mixing,
+                              const bss_matrix* posterior, const bss_signals* residual,
+                              bss_measurement* result)
+{
+    bss_matrix mean;
+    bss_matrix explained;
+    bss_matrix_zero(&mean, mixing->rows, 1);
+    for (size_t c = 0; c < mixing->rows; c++) {
+        mean.at[c] = workspace->samples->sum(residual->type, residual->at[c], residual->frames) /
+                     (double)residual->frames;
+    }
+    bss_matrix_multiply(&explained, posterior, &mean);
+    result->offset_weight = 1;
+    for (size_t c = 0; c < mixing->rows; c++) {
+        result->offset_error[c] = mean.at[c] - inner(mixing, c, &explained, 0);
+        result->offset_weight -= creal(inner(mixing, c, posterior, c)) / (double)mixing->rows;
+    }
+}
+
 /* With r = x - H m and the posterior mean s = m + G r, the step for column j is
  * (<r s_j*> - h_j variance_j) / E|s_j|^2. */
 static void find_correction(const bss_block_workspace* workspace, const bss_block_model* model,
@@ -121,8 +141,9 @@ static void find_correction(const bss_block_workspace* workspace, const bss_bloc
     const bss_matrix* mixing = &model->mixing;
     bss_signals denoised = bss_signals_part(&workspace->denoised, 0, frames);
     denoised.count = mixing->columns;
-    const bss_signals residual =
-        bss_signals_mix(workspace->samples, mixing, &denoised, NULL, &workspace->residual);
+    bss_signals residual = bss_signals_part(&workspace->residual, 0, frames);
+    workspace->samples->mix(residual.type, mixing->at, model->offset, mixing->rows, mixing->columns,
+                            bss_read(&denoised), residual.at, frames);
     for (size_t c = 0; c < mixing->rows; c++) {
         workspace->kernels->add_ramped(residual.type, 1, workspace->still.at[c], -1, 0,
                                        residual.at[c], residual.at[c], frames);
@@ -135,6 +156,7 @@ static void find_correction(const bss_block_workspace* workspace, const bss_bloc
     bss_matrix covariance;
     bss_matrix through_residual;
     loaded_inverse(mixing, loads, &posterior);
+    find_offset_error(workspace, mixing, &posterior, &residual, result);
     bss_signals_correlate(workspace->samples, &residual, &denoised, &result->correction);
     bss_signals_correlate(workspace->samples, &residual, &residual, &covariance);
     bss_matrix_multiply_adjoint(&through_residual, &covariance, &posterior);

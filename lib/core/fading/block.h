@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-3.0-or-later */
 /* One block of samples, short enough for the mixing matrix to move along a straight line:
  *
- *     x(t) = (H + t H') s(t) + noise,   each source of unit power, t from the block's middle. */
+ *     x(t) = (H + t H') s(t) + offset + noise, each source of unit power, t from the block's
+ * middle. */
 #pragma once
 
 #include "fading/score.h"
@@ -10,9 +11,10 @@
 
 /* Set by the caller. */
 typedef struct {
-    bss_matrix mixing, slope; /* H and H' */
-    double noise;             /* its power on each channel */
-    double correlation_time;  /* frames for each independent sample */
+    bss_matrix mixing, slope;                /* H and H' */
+    double complex offset[BSS_MAX_CHANNELS]; /* DC */
+    double noise;                            /* its power on each channel */
+    double correlation_time;                 /* frames for each independent sample */
 } bss_block_model;
 
 /* MMSE weights, scaled to give outputs of unit power. */
@@ -35,6 +37,9 @@ typedef struct {
     double signal_shares[BSS_MAX_SOURCES];
     double powers[BSS_MAX_SOURCES]; /* of each output */
     double stray_power; /* in each dimension that no source reaches; 0 if there is none */
+    /* The DC that no source explains, and the share of a true error that would show in it. */
+    double complex offset_error[BSS_MAX_CHANNELS];
+    double offset_weight;
 } bss_measurement;
 
 typedef struct {

@@ -6,6 +6,7 @@
 #include <string.h>
 
 enum { WATCH_HOPS = 24, LEAST_HOPS = 6, MEMORY_HOPS = 200 };
+enum { LINE_STRETCH = 5 }; /* of the lags, which puts them all beyond a symbol */
 
 /* Two outputs that are both this poor may be coming out of a crossing the wrong way round. */
 static const double crossing_sinr = 25;
@@ -32,23 +33,41 @@ void bss_fingerprints_doubt(bss_fingerprints* self, size_t ports, double correla
     }
 }
 
-/* The autocorrelation at each lag, and how far the envelope is from Gaussian. */
-static void find_features(const bss_fingerprints* self, const bss_sample_kernels* kernels,
-                          bss_sample_type type, const bss_port_hop* port, size_t frames,
+static void autocorrelate(const bss_fingerprints* self, const bss_sample_kernels* kernels,
+                          bss_sample_type type, const float* y, size_t frames, size_t stretch,
                           double* features)
 {
-    const float* shifted[BSS_FINGERPRINT_LAGS + 1] = {port->samples};
+    const float* shifted[BSS_FINGERPRINT_LAGS + 1] = {y};
     double complex sums[BSS_FINGERPRINT_LAGS + 1];
     for (size_t k = 0; k < BSS_FINGERPRINT_LAGS; k++) {
-        shifted[k + 1] = port->samples + self->lags[k] * type;
+        shifted[k + 1] = y + stretch * self->lags[k] * type;
     }
-    kernels->correlate(type, shifted, BSS_FINGERPRINT_LAGS + 1, &port->samples, 1,
-                       frames - self->lags[BSS_FINGERPRINT_LAGS - 1], sums);
+    kernels->correlate(type, shifted, BSS_FINGERPRINT_LAGS + 1, &y, 1,
+                       frames - stretch * self->lags[BSS_FINGERPRINT_LAGS - 1], sums);
     for (size_t k = 0; k < BSS_FINGERPRINT_LAGS; k++) {
         const double complex correlation = creal(sums[0]) > 0 ? sums[k + 1] / creal(sums[0]) : 0;
         features[2 * k] = creal(correlation);
         features[2 * k + 1] = cimag(correlation);
     }
+}
+
+/* The fourth power of PSK or QAM holds a line, which marks a carrier far more finely than the
+ * spectrum does. */
+static void find_features(const bss_fingerprints* self, const bss_sample_kernels* kernels,
+                          bss_sample_type type, const bss_port_hop* port, size_t frames,
+                          float* room, double* features)
+{
+    const float* y = port->samples;
+    for (size_t n = 0; n < frames && type == BSS_COMPLEX; n++) {
+        const float complex square = ((const float complex*)y)[n] * ((const float complex*)y)[n];
+        ((float complex*)room)[n] = square * square;
+    }
+    for (size_t n = 0; n < frames && type == BSS_REAL; n++) {
+        room[n] = y[n] * y[n] * y[n] * y[n];
+    }
+    autocorrelate(self, kernels, type, y, frames, 1, features);
+    autocorrelate(self, kernels, type, room, frames, LINE_STRETCH,
+                  features + 2 * BSS_FINGERPRINT_LAGS);
     features[BSS_FEATURES - 1] = port->ripple;
 }
 
@@ -80,16 +99,16 @@ static double odds_of_exchange(const bss_fingerprint* a, const bss_fingerprint* 
 
 bool bss_fingerprints_check(bss_fingerprints* self, const bss_sample_kernels* kernels,
                             bss_sample_type type, const bss_port_hop* ports, size_t count,
-                            size_t frames, size_t pair[2])
+                            size_t frames, float* room, size_t pair[2])
 {
     double features[BSS_MAX_SOURCES][BSS_FEATURES];
     bool usable[BSS_MAX_SOURCES];
     bool trusted[BSS_MAX_SOURCES];
     for (size_t p = 0; p < count; p++) {
         trusted[p] = usable[p] = ports[p].samples && ports[p].least_sinr > usable_sinr &&
-                                 frames > 2 * self->lags[BSS_FINGERPRINT_LAGS - 1];
+                                 frames > 2 * LINE_STRETCH * self->lags[BSS_FINGERPRINT_LAGS - 1];
         if (usable[p]) {
-            find_features(self, kernels, type, &ports[p], frames, features[p]);
+            find_features(self, kernels, type, &ports[p], frames, room, features[p]);
         }
     }
     for (size_t b = 0; b < count; b++) {
@@ -111,7 +130,7 @@ bool bss_fingerprints_check(bss_fingerprints* self, const bss_sample_kernels* ke
                 pair[1] = b;
                 return true;
             }
-            *odds = --self->watch[a][b] > 0 ? *odds : 0;
+            self->watch[a][b] -= *odds == 0;
             trusted[a] &= *odds == 0;
             trusted[b] &= *odds == 0;
         }

@@ -5,7 +5,8 @@
 
 #include "math/signals.h"
 
-enum { BSS_FINGERPRINT_LAGS = 5, BSS_FEATURES = 2 * BSS_FINGERPRINT_LAGS + 1 };
+/* Complex autocorrelations, of an output and of its fourth power; and then its ripple. */
+enum { BSS_FINGERPRINT_LAGS = 5, BSS_FEATURES = 4 * BSS_FINGERPRINT_LAGS + 1 };
 
 typedef struct {
     double mean[BSS_FEATURES], variance[BSS_FEATURES];
@@ -31,7 +32,8 @@ typedef struct {
 /* Says that any two ports may have been exchanged. */
 void bss_fingerprints_doubt(bss_fingerprints* self, size_t ports, double correlation_time);
 
-/* True, with the two ports in `pair`, if their sources must now be exchanged back. */
+/* True, with the two ports in `pair`, if their sources must now be exchanged back. `room` holds one
+ * output. */
 bool bss_fingerprints_check(bss_fingerprints* self, const bss_sample_kernels* kernels,
                             bss_sample_type type, const bss_port_hop* ports, size_t count,
-                            size_t frames, size_t pair[2]);
+                            size_t frames, float* room, size_t pair[2]);

@@ -13,7 +13,7 @@ static const double span_samples = 2000;
 static const double fewest_evidence_samples = 350;
 static const double harmless_dependence = 0.02;       /* what shared errors of gain can make */
 static const double most_level_variance = 0.5;        /* twice that of a steady Gaussian */
-static const double sharp_information = 3;            /* no blend has this much */
+static const double sharp_information = 10;           /* no blend has this much */
 static const double most_lag = 0.08, most_wait = 0.2; /* seconds: in tracking, and to acquire */
 
 static size_t span_for(const bss_follower* self, double correlation_time)
@@ -76,7 +76,7 @@ static void measure_excess(bss_follower* self, const bss_hop_quality* quality,
                            const bss_signals* sources)
 {
     const double time = self->tracker->model.correlation_time;
-    bss_dependence_add(&self->dependence, self->surveyor.samples, sources, time, &self->envelopes);
+    bss_dependence_add(&self->dependence, self->surveyor.samples, sources, time, &self->scratch);
     const double share = fmin((double)sources->frames / time / (self->dependence.samples + 1), 1);
     for (size_t j = 0; j < sources->count; j++) {
         self->usual_errors[j] += share * (1 / (1 + quality->least_sinr[j]) - self->usual_errors[j]);
@@ -138,7 +138,7 @@ static void check_identities(bss_follower* self, const bss_hop_quality* quality,
     }
     size_t pair[2];
     if (bss_fingerprints_check(&self->fingerprints, self->surveyor.samples, sources->type, ports,
-                               self->ports.count, frames, pair)) {
+                               self->ports.count, frames, self->scratch.at[0], pair)) {
         bss_fading_tracker_exchange(self->tracker, source_on[pair[0]], source_on[pair[1]]);
     }
 }
@@ -194,8 +194,8 @@ static size_t step(void* state, const bss_window* window)
     if (self->frozen) {
         const bss_signals sources = sources_in_ports(self, window);
         x.frames = frames;
-        bss_signals_mix(self->surveyor.samples, &self->tracker->combiner.weights, &x, NULL,
-                        &sources);
+        bss_signals_mix(self->surveyor.samples, &self->tracker->combiner.weights, &x,
+                        self->tracker->model.offset, &sources);
     } else if (self->acquiring) {
         frames = acquire(self, window, &x);
     } else if (window->break_at == window->position && self->acquired_at < window->position) {
@@ -257,7 +257,7 @@ static bool holds_sources(const bss_fading_tracker* tracker)
     size_t held = 0;
     for (size_t j = 0; j < tracker->sources; j++) {
         const bss_score* score = &tracker->scores[j];
-        const bool is_ook = score->rectilinear && score->information > sharp_information;
+        const bool is_ook = score->information > sharp_information;
         held += score->level_variance < most_level_variance || is_ook;
     }
     return 2 * held > tracker->sources;
@@ -278,7 +278,7 @@ bss_fading_verdict bss_follower_judge(bss_follower* self, const bss_signals* x,
         }
         part = bss_signals_part(x, 0, 4 * part.frames);
     }
-    if (bss_covariance_jumps(self->surveyor.samples, &part, time)) {
+    if (bss_covariance_jumps(self->surveyor.samples, &part, time, !self->config.among_bursts)) {
         return BSS_NO_SIGN_OF_FADING;
     }
     const bss_fading_tracker* tracker = self->challenger;
@@ -312,7 +312,7 @@ bss_follower* bss_follower_take(const bss_follower_config* config, bss_arena* ar
     self->tracker = bss_fading_tracker_take(arena, config->type, config->channels, block);
     self->challenger = bss_fading_tracker_take(arena, config->type, config->channels, block);
     self->spare = bss_signals_take(arena, config->type, config->channels, BSS_HOP_BLOCKS * block);
-    self->envelopes = bss_signals_take(arena, BSS_REAL, config->channels, self->spare.frames);
+    self->scratch = bss_signals_take(arena, config->type, config->channels, self->spare.frames);
     if (arena->failed) {
         return NULL;
     }

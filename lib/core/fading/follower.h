@@ -10,9 +10,10 @@
 typedef struct {
     bss_sample_type type;
     size_t channels;
-    size_t outputs; /* 0 gives each source one */
-    double rate;    /* frames a second, or 0 if unknown; it bounds the lag */
-    size_t longest; /* the most frames to look at, ahead or behind; at least 4096 */
+    size_t outputs;    /* 0 gives each source one */
+    double rate;       /* frames a second, or 0 if unknown; it bounds the lag */
+    size_t longest;    /* the most frames to look at, ahead or behind; at least 4096 */
+    bool among_bursts; /* then any sudden change at all is taken for a key-up, and not for fading */
     bss_listener listener;
 } bss_follower_config;
 

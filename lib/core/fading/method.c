@@ -88,11 +88,12 @@ void bss_candidate_fading(const bss_separator_config* config, bss_arena* arena,
                           bss_candidate* candidate)
 {
     *candidate = (bss_candidate){.evidence_frames = longest_look(config),
+                                 .follows_dc = true,
                                  .may_suit = may_suit,
                                  .suits = suits,
                                  .take_over = take_over,
                                  .hand_back = hand_back};
-    if (config->channels > 1 && config->sources <= config->channels) {
+    if (config->channels > 1) {
         take_follower(config, arena, &candidate->stage);
     }
 }

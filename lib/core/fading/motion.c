@@ -100,23 +100,34 @@ static double rise(const bss_matrix* before, const bss_matrix* after, double loa
     return sum;
 }
 
-bool bss_covariance_jumps(const bss_sample_kernels* kernels, const bss_signals* x,
-                          double correlation_time)
+/* Between so many frames before this one, and as many from it on. */
+static bool jumps_at(const bss_sample_kernels* kernels, const bss_signals* x, size_t at,
+                     size_t frames)
 {
-    const size_t frames = (size_t)(segment_samples * correlation_time);
+    const size_t behind = bss_min(frames, at);
+    const bss_signals sides[2] = {bss_signals_part(x, at - behind, behind),
+                                  bss_signals_part(x, at, frames)};
     bss_matrix covariances[2];
-    double powers[2] = {0};
-    /* The first segment may hold the start of the transmission. */
-    for (size_t i = 1; (i + 1) * frames <= x->frames; i++) {
-        const bss_signals segment = bss_signals_part(x, i * frames, frames);
-        bss_signals_correlate(kernels, &segment, &segment, &covariances[i % 2]);
-        powers[i % 2] = 0;
+    double loading = 0;
+    for (size_t side = 0; side < 2; side++) {
+        bss_signals_correlate(kernels, &sides[side], &sides[side], &covariances[side]);
         for (size_t c = 0; c < x->count; c++) {
-            powers[i % 2] += creal(BSS_AT(&covariances[i % 2], c, c));
+            loading += jump_loading * creal(BSS_AT(&covariances[side], c, c)) / 2;
         }
-        const double loading = jump_loading * (powers[0] + powers[1]) / 2;
-        if (i > 1 && (rise(&covariances[0], &covariances[1], loading) > least_jump ||
-                      rise(&covariances[1], &covariances[0], loading) > least_jump)) {
+    }
+    return rise(&covariances[0], &covariances[1], loading) > least_jump ||
+           rise(&covariances[1], &covariances[0], loading) > least_jump;
+}
+
+bool bss_covariance_jumps(const bss_sample_kernels* kernels, const bss_signals* x,
+                          double correlation_time, bool lasting)
+{
+    enum { LASTING_SEGMENTS = 4 };
+    const size_t frames = (size_t)(segment_samples * correlation_time);
+    /* The first segment may hold the start of the transmission. */
+    for (size_t at = 2 * frames; at + frames <= x->frames; at += frames) {
+        if (jumps_at(kernels, x, at, frames) &&
+            (!lasting || jumps_at(kernels, x, at, LASTING_SEGMENTS * frames))) {
             return true;
         }
     }

@@ -38,7 +38,7 @@ struct bss_follower {
     bss_fingerprints fingerprints;
 
     bss_dependence dependence;
-    bss_signals envelopes;
+    bss_signals scratch;
     double usual_errors[BSS_MAX_SOURCES]; /* the share of each output that the model calls error */
     double excess[BSS_MAX_SOURCES];       /* the share beyond that which is seen to be */
 

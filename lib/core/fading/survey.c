@@ -189,11 +189,18 @@ bss_spectrum_survey bss_survey_spectrum(const bss_fading_surveyor* self, const b
 }
 
 static void decompose(const bss_fading_surveyor* self, const bss_signals* x, size_t from,
-                      size_t frames, double* values, bss_matrix* vectors)
+                      size_t frames, bool centred, double* values, bss_matrix* vectors)
 {
     const bss_signals block = bss_signals_part(x, from, frames);
     bss_matrix covariance;
     bss_signals_correlate(self->samples, &block, &block, &covariance);
+    double complex means[BSS_MAX_CHANNELS] = {0};
+    for (size_t c = 0; c < x->count && centred; c++) {
+        means[c] = self->samples->sum(x->type, block.at[c], block.frames) / (double)block.frames;
+    }
+    for (size_t i = 0; i < x->count * x->count; i++) {
+        covariance.at[i] -= means[i / x->count] * conj(means[i % x->count]);
+    }
     bss_matrix_eigen(&covariance, values, vectors);
     /* Sums in single precision hide what lies further below the strongest. */
     for (size_t i = 1; i < x->count; i++) {
@@ -203,7 +210,7 @@ static void decompose(const bss_fading_surveyor* self, const bss_signals* x, siz
 
 /* The geometric mean of each eigenvalue over blocks of this length, silent ones left out. */
 static void typical_eigenvalues(const bss_fading_surveyor* self, const bss_signals* x,
-                                size_t frames, double* typical)
+                                size_t frames, bool centred, double* typical)
 {
     const size_t blocks = bss_min(bss_max(x->frames / frames, 1), MOST_BLOCKS);
     double logs[BSS_MAX_CHANNELS] = {0};
@@ -211,7 +218,7 @@ static void typical_eigenvalues(const bss_fading_surveyor* self, const bss_signa
     for (size_t b = 0; b < blocks; b++) {
         double values[BSS_MAX_CHANNELS];
         bss_matrix vectors;
-        decompose(self, x, b * (x->frames / blocks), frames, values, &vectors);
+        decompose(self, x, b * (x->frames / blocks), frames, centred, values, &vectors);
         heard += values[0] > 0;
         for (size_t i = 0; i < x->count && values[0] > 0; i++) {
             logs[i] += log(values[i]);
@@ -232,8 +239,10 @@ bss_rank_survey bss_survey_rank(const bss_fading_surveyor* self, const bss_signa
     const double least_excess = 2 * pow(1 + sqrt((double)channels / samples), 2);
     double brief[BSS_MAX_CHANNELS];
     double longer[BSS_MAX_CHANNELS];
-    typical_eigenvalues(self, x, frames, brief);
-    typical_eigenvalues(self, x, 2 * frames, longer);
+    double centred[BSS_MAX_CHANNELS];
+    typical_eigenvalues(self, x, frames, false, brief);
+    typical_eigenvalues(self, x, 2 * frames, false, longer);
+    typical_eigenvalues(self, x, frames, true, centred);
 
     bss_rank_survey survey = {0};
     double below = 0;
@@ -243,11 +252,13 @@ bss_rank_survey bss_survey_rank(const bss_fading_surveyor* self, const bss_signa
         if (k > 0 && brief[k - 1] > least_excess * fmax(survey.rests[k], spectrum->floor)) {
             survey.most = bss_max(survey.most, k);
             const bool grows = longer[k - 1] > most_growth * brief[k - 1];
-            survey.fewest = bss_max(survey.fewest, grows ? 0 : k);
+            const bool may_be_dc = centred[k - 1] < brief[k - 1] / most_growth;
+            survey.fewest = bss_max(survey.fewest, grows || may_be_dc ? 0 : k);
         }
     }
     double values[BSS_MAX_CHANNELS];
-    decompose(self, x, from_the_end ? x->frames - frames : 0, frames, values, &survey.directions);
+    decompose(self, x, from_the_end ? x->frames - frames : 0, frames, false, values,
+              &survey.directions);
     for (size_t i = 0; i < channels * channels; i++) {
         survey.directions.at[i] *= sqrt(values[0] > 0 ? values[i % channels] : brief[i % channels]);
     }

@@ -21,7 +21,7 @@ typedef struct {
 
 typedef struct {
     /* Directions that stand out from the weakest, which may itself hold a source. Those past the
-     * fewest grow with the block, as motion would make them, but so would sources with carriers. */
+     * fewest may be smear from motion, or DC; but sources with carriers look like both. */
     size_t fewest, most;
     double rests[BSS_MAX_CHANNELS]; /* the mean power in each direction from this one on */
     bss_matrix

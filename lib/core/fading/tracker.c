@@ -21,7 +21,8 @@ static const double loudest = 10;     /* power of a block of output */
 /* A block is an outlier if an output, or what no source explains, has this much too much power. */
 static const double outlier_ratio = 8;
 static const double prediction_error = 1e-3; /* of a signature, at worst, over its power */
-static const double stray_memory = 32;       /* blocks */
+static const double offset_memory = 128, least_offset_blocks = 16; /* blocks */
+static const double stray_memory = 32;                             /* blocks */
 /* Numbers that the smoother fits to a block, for each entry of H: its bandwidth is 6 Dopplers. */
 static const double path_freedom = 0.2;
 /* Of a third-order smoother's variance to its filter's. */
@@ -66,6 +67,7 @@ void bss_fading_tracker_start(bss_fading_tracker* self, const bss_block_model* g
     self->sources = mixing->columns;
     self->age = self->edge = 0;
     self->passes = 0;
+    self->offset_weight = 0;
     self->wary = false;
     self->usual_stray_power = guess->noise;
     bss_matrix_zero(&self->model.slope, mixing->rows, mixing->columns);
@@ -169,6 +171,17 @@ static void observe(bss_fading_tracker* self, size_t b, bool measured)
     }
 }
 
+static void learn_offset(bss_fading_tracker* self)
+{
+    const bss_measurement* measurement = &self->measurement;
+    self->offset_weight += (measurement->offset_weight - self->offset_weight) / offset_memory;
+    const double weight =
+        fmax(offset_memory * self->offset_weight, least_offset_blocks * measurement->offset_weight);
+    for (size_t c = 0; c < self->channels && weight > 0; c++) {
+        self->model.offset[c] += measurement->offset_error[c] / weight;
+    }
+}
+
 static void note_measurement(bss_fading_tracker* self, bss_hop_quality* quality)
 {
     const bss_measurement* measurement = &self->measurement;
@@ -205,6 +218,7 @@ static size_t run_pass(bss_fading_tracker* self, const bss_signals* x, size_t kn
         observe(self, b, kind == MEASURED);
         if (kind == MEASURED && b < bss_min(known, BSS_HOP_BLOCKS)) {
             note_measurement(self, quality);
+            learn_offset(self);
         }
     }
     for (size_t j = 0; j < self->sources; j++) {

@@ -25,6 +25,7 @@ typedef struct {
     bool smoothed;  /* the first half of the window has states from the last hop */
     bool wary;      /* set by the caller: coast over glitches, and stop at a sudden change */
     double usual_stray_power;
+    double offset_weight;  /* the mean of the measurements' */
     bss_block_model model; /* of the last block put out */
     double edge;           /* frames from that block's middle to where the output has got */
     bss_combiner combiner;

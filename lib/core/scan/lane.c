@@ -14,7 +14,7 @@ _Static_assert(LONGEST_LOOK / 4 <= BSS_SCANNER_PIECE, "a hop must fit in a piece
 void bss_lane_init(bss_lane* lane, bss_arena* arena, size_t antennas, bss_survey_shape shape)
 {
     const bss_follower_config config = {
-        .type = BSS_COMPLEX, .channels = antennas, .longest = LONGEST_LOOK};
+        .type = BSS_COMPLEX, .channels = antennas, .longest = LONGEST_LOOK, .among_bursts = true};
     lane->follower = bss_follower_take(&config, arena, &lane->stage);
     const size_t room =
         lane->stage.history + lane->stage.reach + bss_survey_lag(shape) + shape.bins;

@@ -135,7 +135,7 @@ static size_t step_candidate(chooser* self, const bss_window* window)
     const bss_window aligned =
         bss_aligned_buffer_window(&self->aligned, self->engine, window, need_of(&chosen->stage));
     const size_t frames = chosen->stage.step(chosen->stage.state, &aligned);
-    bss_engine_stand_by(self->engine, window, frames);
+    bss_engine_stand_by(self->engine, window, frames, chosen->follows_dc);
     return frames;
 }
 

@@ -40,6 +40,8 @@ typedef struct {
     /* Frames that `suits` would like to see. It gets fewer at the end of the input, or where they
      * would hold the output up for longer than the rate allows. */
     size_t evidence_frames;
+    /* It follows the DC itself, so what is taken out of its channels must stay as it is. */
+    bool follows_dc;
 
     /* The evidence: whether this method would do clearly better. Asked whenever the steady model
      * has been fitted afresh, and from time to time, so it should rule out what it can from the

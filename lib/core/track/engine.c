@@ -334,10 +334,10 @@ void bss_engine_align(bss_engine* engine, const bss_window* window, ptrdiff_t of
     }
 }
 
-void bss_engine_stand_by(bss_engine* engine, const bss_window* window, size_t frames)
+void bss_engine_stand_by(bss_engine* engine, const bss_window* window, size_t frames, bool holds_dc)
 {
     bss_supervisor* supervisor = &engine->supervisor;
-    if (window->position >= supervisor->next_measurement && !supervisor->frozen) {
+    if (window->position >= supervisor->next_measurement && !supervisor->frozen && !holds_dc) {
         bss_observe_channels(supervisor, (bss_stretch){window, 0, BSS_LONG_SPAN},
                              &supervisor->lock);
         bss_keep_carriers(&supervisor->lock);

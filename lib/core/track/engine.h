@@ -45,7 +45,8 @@ void bss_engine_align(bss_engine* engine, const bss_window* window, ptrdiff_t of
                       float* const* out);
 
 /* Keeps up the calibration through `frames` that another method has put out. */
-void bss_engine_stand_by(bss_engine* engine, const bss_window* window, size_t frames);
+void bss_engine_stand_by(bss_engine* engine, const bss_window* window, size_t frames,
+                         bool holds_dc);
 /* Acquires afresh from the next window, keeping these sources on their ports. */
 void bss_engine_take_back(bss_engine* engine, const bss_ports* ports);
 /* Adds those of the channels' status fields that the other method has not. */

@@ -87,6 +87,25 @@ def test_two_bpsk_signals_on_one_carrier_are_not_taken_for_qpsk(gap):
     assert scene.good_shares(bss.separate(scene.x, method="fading").sources).max(1).min() > 0.95
 
 
+@pytest.mark.parametrize("antennas", [2, 4])
+def test_a_carrier_that_fades_at_0_hz_is_not_taken_for_dc(antennas):
+    rng, n = np.random.default_rng(3), 80_000
+    audio = signal.resample(rng.uniform(-0.9, 0.9, n // 6), n)
+    truth = np.array([rs.unit(1 + audio + 0j), rs.modulated(rng, "qpsk", n)])
+    scene = received(rng, truth, 18 * clarke(rng, (antennas, 2), n, 1e-4))
+    found = bss.separate(scene.x + np.complex64(5 - 3j))
+    assert len(found.sources) == 2
+    assert scene.good_shares(found.sources).max(1).min() > 0.95
+
+
+def test_outputs_beyond_the_antennas_stay_silent():
+    scene = fading(1, PAIR, 2, 1e-4, 30_000)
+    found = bss.separate(scene.x, 6)
+    assert scene.good_shares(found.sources[:2]).max(1).min() > 0.95
+    assert found.sources.shape == (6, 30_000)
+    assert not found.sources[2:].any()
+
+
 def test_each_sources_doppler_is_measured_in_hertz():
     rng, n = np.random.default_rng(1), 120_000
     paths = np.stack([18 * clarke(rng, (4,), n, hertz / 48e3) for hertz in (3, 12)], 1)
