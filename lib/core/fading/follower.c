@@ -226,7 +226,7 @@ void bss_follower_restart(bss_follower* self, const bss_ports* ports, bool where
         self->status.frames[port] = self->status.log_sinr[port] = 0;
     }
     self->tracker->sources = self->tracker->combiner.weights.rows = 0;
-    self->idle_periods = 0;
+    self->idle_periods = self->restarts = 0;
     self->acquired_at = UINT64_MAX;
     self->frozen = false;
     self->acquiring = true;

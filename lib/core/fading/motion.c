@@ -9,7 +9,8 @@ static const double segment_samples = 24;
 static const double deviations = 4.5;       /* by chance 1 pair in 300,000 */
 static const double least_variance = 0.005; /* of a coherence: a leak of -23 dB */
 /* Over a floor of this share of the power, fading lifts no direction by this much in a segment. */
-static const double jump_loading = 0.02, least_jump = 12;
+static const double jump_loading = 0.02, least_jump = 7;
+static const double sure_jump = 15; /* nor do two sources whose tones meet */
 
 /* Rows that take out each source, and then rows for the directions that are left. */
 static void complete_basis(const bss_matrix* signatures, bss_matrix* basis)
@@ -101,8 +102,8 @@ static double rise(const bss_matrix* before, const bss_matrix* after, double loa
 }
 
 /* Between so many frames before this one, and as many from it on. */
-static bool jumps_at(const bss_sample_kernels* kernels, const bss_signals* x, size_t at,
-                     size_t frames)
+static double jump_at(const bss_sample_kernels* kernels, const bss_signals* x, size_t at,
+                      size_t frames)
 {
     const size_t behind = bss_min(frames, at);
     const bss_signals sides[2] = {bss_signals_part(x, at - behind, behind),
@@ -115,8 +116,8 @@ static bool jumps_at(const bss_sample_kernels* kernels, const bss_signals* x, si
             loading += jump_loading * creal(BSS_AT(&covariances[side], c, c)) / 2;
         }
     }
-    return rise(&covariances[0], &covariances[1], loading) > least_jump ||
-           rise(&covariances[1], &covariances[0], loading) > least_jump;
+    return fmax(rise(&covariances[0], &covariances[1], loading),
+                rise(&covariances[1], &covariances[0], loading));
 }
 
 bool bss_covariance_jumps(const bss_sample_kernels* kernels, const bss_signals* x,
@@ -126,8 +127,8 @@ bool bss_covariance_jumps(const bss_sample_kernels* kernels, const bss_signals* 
     const size_t frames = (size_t)(segment_samples * correlation_time);
     /* The first segment may hold the start of the transmission. */
     for (size_t at = 2 * frames; at + frames <= x->frames; at += frames) {
-        if (jumps_at(kernels, x, at, frames) &&
-            (!lasting || jumps_at(kernels, x, at, LASTING_SEGMENTS * frames))) {
+        if (jump_at(kernels, x, at, frames) > (lasting ? sure_jump : least_jump) &&
+            (!lasting || jump_at(kernels, x, at, LASTING_SEGMENTS * frames) > sure_jump)) {
             return true;
         }
     }

@@ -11,6 +11,10 @@
 enum { LONGEST_LOOK = 16384 };
 _Static_assert(LONGEST_LOOK / 4 <= BSS_SCANNER_PIECE, "a hop must fit in a piece");
 
+/* A follower that restarts this often, over about ten blocks, is among bursts: the survey's work.
+ */
+static const double MOST_UNREST = 2.5, UNREST_KEPT = 0.9;
+
 void bss_lane_init(bss_lane* lane, bss_arena* arena, size_t antennas, bss_survey_shape shape)
 {
     const bss_follower_config config = {
@@ -68,6 +72,7 @@ bss_fading_verdict bss_lane_try(bss_lane* lane, const bss_band_survey* survey, b
     lane->tuned = 0; /* what lies past the block is tuned again when its turn comes */
     if (lane->busy) {
         bss_follower_restart(lane->follower, NULL, true);
+        lane->restarts = lane->unrest = 0;
         memset(lane->outputs, 0, sizeof lane->outputs);
     }
     return verdict;
@@ -149,6 +154,9 @@ static void give_out(bss_lane* lane, bss_band_survey* survey, size_t frames, boo
     bss_follower_ports(lane->follower, &ports);
     lane->stage.report(lane->stage.state, &fields);
     const bss_event status = {.fields = fields.items, .field_count = fields.count};
+    const double restarts = bss_event_field(&status, "restarts")->number;
+    lane->unrest += restarts - lane->restarts;
+    lane->restarts = restarts;
     for (size_t port = 0; port < ports.count; port++) {
         if (ports.heard[port]) {
             if (!lane->outputs[port].open) {
@@ -166,8 +174,9 @@ void bss_lane_advance(bss_lane* lane, bss_band_survey* survey, int64_t end,
                       const bss_lane_outlet* outlet)
 {
     const bss_stage* stage = &lane->stage;
-    lane->busy = end > survey->block.end;
-    tune(lane, survey, lane->busy ? survey->block.end : end);
+    lane->busy = end > survey->block.end && lane->unrest < MOST_UNREST;
+    lane->unrest *= UNREST_KEPT;
+    tune(lane, survey, end < survey->block.end ? end : survey->block.end);
     for (;;) {
         const bss_signals x = waiting(lane);
         const size_t need = stage->need(stage->state);

@@ -29,6 +29,7 @@ typedef struct {
     /* The follower's history, then frames [done, tuned) that wait. */
     bss_signals queue;
     int64_t done, tuned;
+    double restarts, unrest; /* the follower's: in all, and of late */
     bss_signals sources;
     bss_lane_output outputs[BSS_MAX_SOURCES];
 } bss_lane;
@@ -49,6 +50,6 @@ bss_fading_verdict bss_lane_try(bss_lane* lane, const bss_band_survey* survey, b
                                 const bss_matrix* signatures);
 
 /* Takes in the survey's block, and gives out what it can. The lane is free again once the block has
- * reached `end`. */
+ * reached `end`, or if the band turns out to hold bursts. */
 void bss_lane_advance(bss_lane* lane, bss_band_survey* survey, int64_t end,
                       const bss_lane_outlet* outlet);
