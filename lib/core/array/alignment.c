@@ -7,13 +7,17 @@
 
 enum { REACH = BSS_INTERPOLATOR_REACH, TAPS = 2 * REACH, PIECE_FRAMES = 1024, SHORTEST_PIECE = 64 };
 
+static const double flat_band = 0.4; /* cycles a sample, up to which delays are true to -50 dB */
 /* The most that a drifting delay changes while one set of taps serves, in samples. */
 static const double most_creep = 0.004;
 
 bss_aligner bss_aligner_take(bss_arena* arena, bss_sample_type type, size_t channels,
                              size_t most_frames, size_t history)
 {
-    return (bss_aligner){bss_sample_kernels_select(), bss_product_kernels_select(), history,
+    return (bss_aligner){bss_sample_kernels_select(),
+                         bss_product_kernels_select(),
+                         bss_sinc_design(TAPS, flat_band),
+                         history,
                          bss_signals_take(arena, type, channels, most_frames),
                          bss_signals_take(arena, type, 2, PIECE_FRAMES + TAPS)};
 }
@@ -56,22 +60,6 @@ bss_extent bss_common_extent(const bss_alignment* alignment, const bss_window* w
         common.end = extent.end < common.end ? extent.end : common.end;
     }
     return common;
-}
-
-/* A sinc under the window (1 - x^2)^3: errors stay below -50 dB over 80% of the band. */
-static void design_taps(double fraction, float* taps)
-{
-    const double sine = sin(M_PI * fraction) / M_PI;
-    double values[TAPS];
-    double sum = 0;
-    for (int k = 0; k < TAPS; k++) {
-        const double offset = k - (REACH - 1) - fraction;
-        const double taper = 1 - offset * offset / (REACH * REACH);
-        sum += values[k] = ((k + REACH) % 2 ? -sine : sine) / offset * taper * taper * taper;
-    }
-    for (int k = 0; k < TAPS; k++) {
-        taps[k] = (float)(values[k] / sum);
-    }
 }
 
 static bool is_within(const bss_aligner* self, const bss_window* window, ptrdiff_t from,
@@ -123,7 +111,7 @@ static void align_piece(const bss_aligner* self, const bss_alignment* alignment,
         float taps[TAPS];
         float* filtered = turns || offsets->dc != 0 ? self->edge.at[1] : out;
         const ptrdiff_t first = offset + (ptrdiff_t)floor(delay) - (REACH - 1);
-        design_taps(delay - floor(delay), taps);
+        bss_lowpass_taps(&self->interpolator, delay - floor(delay), taps);
         self->products->filter(
             raw_frames(self, window, channel, offsets->dc, first, frames + TAPS - 1), taps, TAPS,
             type, filtered, frames * type);

@@ -2,6 +2,7 @@
 /* Undoes what differs from one receiver channel to the next: DC, delay, clock and oscillator. */
 #pragma once
 
+#include "dsp/lowpass.h"
 #include "kernels/products.h"
 #include "math/signals.h"
 #include "stream/stage.h"
@@ -32,6 +33,7 @@ typedef struct {
 typedef struct {
     const bss_sample_kernels* samples;
     const bss_product_kernels* products;
+    bss_lowpass interpolator;
     size_t history; /* frames that can be read before a window */
     bss_signals scratch, edge;
 } bss_aligner;

@@ -27,8 +27,12 @@ bss_band bss_band_for(bss_sample_type type, double centre, double width, size_t 
         return (bss_band){decimation, decimation > 1 ? centre : 0, 0};
     }
     const bss_band low_pass = {decimation_for(2 * centre + width, most_decimation), 0, 0};
-    const bss_band band_pass = {decimation_for(2 * width, most_decimation), centre,
-                                real_intermediate};
+    bss_band band_pass = {decimation_for(2 * width, most_decimation), centre, real_intermediate};
+    /* The band's mirror image must stay in the filter's stopband. */
+    while (band_pass.decimation > 1 &&
+           fmin(centre, 0.5 - centre) * (double)band_pass.decimation < real_intermediate) {
+        band_pass.decimation /= 2;
+    }
     return band_pass.decimation > 2 * low_pass.decimation ? band_pass : low_pass;
 }
 
@@ -39,9 +43,12 @@ double bss_band_delay_scale(bss_band band)
 
 static bss_tuning tuning_of(bss_band band)
 {
-    /* Skirts that cross at the band's edge keep white noise nearly white. */
-    const double edge = (band.intermediate > 0 ? band.intermediate : 0.5) / (double)band.decimation;
-    return (bss_tuning){band.centre, (double)band.decimation, 0.7 * edge, 1.4 * edge, 0};
+    /* Skirts that cross at the band's edge keep white noise nearly white. A real band's must not
+     * cross, or its mirror image would beat with it. */
+    const double edge = 1 / (2 * (double)band.decimation);
+    return band.intermediate > 0
+               ? (bss_tuning){band.centre, (double)band.decimation, 0.3 * edge, 0.5 * edge, 0}
+               : (bss_tuning){band.centre, (double)band.decimation, 0.7 * edge, 1.4 * edge, 0};
 }
 
 static size_t latency_of(bss_band band)

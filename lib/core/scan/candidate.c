@@ -8,7 +8,7 @@
 enum { STEADY_BLOCKS = 64 };
 
 /* Where the steady model does this well, and nobody is keying, there is nothing to gain. */
-static const double PLENTY_DB = 20;
+static const double PLENTY_DB = 16;
 /* A stream of unknown rate gets the least lag at which its narrowest band has this many bins, but
  * no less than this, so that narrower ones can still be told apart. */
 static const double BINS_A_BAND = 64;

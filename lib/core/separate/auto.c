@@ -81,10 +81,11 @@ static bool may_suit(const bss_candidate* candidate, const bss_situation* situat
 static bool is_settled(const chooser* self, const bss_situation* situation)
 {
     static const double plenty_db = 20;
-    return situation->calm &&
-           (situation->one_channel || situation->sources < situation->antennas) &&
-           !situation->dependent && !situation->moving && !situation->keyed &&
-           !(situation->sinr_db < plenty_db) && situation->sources > 0 && situation->antennas > 1 &&
+    const bool is_clean = situation->sinr_db >= plenty_db;
+    const bool seems_clean =
+        isnan(situation->sinr_db) && situation->one_channel && !situation->keyed;
+    return (is_clean || seems_clean) && situation->calm && !situation->dependent &&
+           !situation->moving && situation->sources > 0 && situation->antennas > 1 &&
            self->wanted <= situation->antennas;
 }
 

@@ -16,7 +16,8 @@ typedef struct {
     bss_tuned tuned;
     bool is_fitted;
     bool has_moved; /* a search has changed some delay */
-    size_t wanted;  /* frames to wait for */
+    bool holds_delays;
+    size_t wanted; /* frames to wait for */
 } acquirer;
 
 static bss_stretch stretch_of(const acquirer* self, const bss_lock* lock)
@@ -28,7 +29,7 @@ static bss_stretch stretch_of(const acquirer* self, const bss_lock* lock)
 static void fit(acquirer* self, bss_lock* lock)
 {
     const bss_fit_request request = {self->asked->sources, self->asked->exactly, self->has_moved,
-                                     0};
+                                     self->holds_delays, 0};
     bss_fit(self->work, request, stretch_of(self, lock), lock);
     self->is_fitted = true;
 }
@@ -124,9 +125,10 @@ static bool drop_dead_channels(acquirer* self)
         if (bss_channel_has_changed(&self->work->viewer.aligner, &lock->alignment, stretch, c,
                                     health)) {
             health->state = BSS_CHANNEL_FLAT;
-        } else if (members[groups->of[row]] == 1 && health->power < faint_share * loudest &&
+        } else if (members[groups->of[row]] == 1 && lock->live.count > 1 &&
                    holds_only_noise(self, c)) {
-            health->state = BSS_CHANNEL_FAINT;
+            health->state =
+                health->power < faint_share * loudest ? BSS_CHANNEL_FAINT : BSS_CHANNEL_LIVE;
         } else if (self->work->most_delay > 0) {
             health->state = groups->of[row] == largest ? BSS_CHANNEL_LIVE : BSS_CHANNEL_UNRELATED;
         }
@@ -271,6 +273,52 @@ static void try_long_window(acquirer* self)
     }
 }
 
+/* The mean log determinant of the channels' covariance in blocks too short for any path to fade. */
+static double volume(const acquirer* self, const bss_alignment* alignment, bss_stretch stretch)
+{
+    const bss_lock* lock = self->lock;
+    const size_t frames = BSS_CROSS_BINS + 4 * lock->live.count;
+    const bss_signals view = bss_view(&self->work->viewer, alignment, &lock->live, lock->band,
+                                      bss_inner_stretch(lock->band, stretch));
+    const size_t blocks = bss_min(view.frames, BSS_SHORT_SPAN) / frames;
+    double sum = 0;
+    for (size_t b = 0; b < blocks; b++) {
+        const bss_signals block = bss_signals_part(&view, b * frames, frames);
+        bss_matrix covariance;
+        bss_signals_correlate(self->work->estimator.samples, &block, &block, &covariance);
+        sum += bss_matrix_log_determinant(&covariance) / (double)blocks;
+    }
+    return sum;
+}
+
+/* Fading misleads every search that averages over a window. True delays never leave the channels
+ * less alike from moment to moment than they were. */
+static void undo_false_delays(acquirer* self)
+{
+    static const double clearly = 0.1; /* nats */
+    bss_lock* lock = self->lock;
+    bss_alignment before = self->asked->before->alignment;
+    bss_alignment_move_to(&before, lock->alignment.epoch);
+    bool has_changed = false;
+    for (size_t c = 0; c < self->work->channels; c++) {
+        has_changed |=
+            fabs(before.channel[c].delay - lock->alignment.channel[c].delay) > BSS_NEGLIGIBLE_DELAY;
+    }
+    const bss_stretch stretch = stretch_of(self, lock);
+    const bool is_in_doubt = bss_lock_dependence(lock) > BSS_HARMFUL_LEAK || lock->model.moving ||
+                             lock->scatter > BSS_BEYOND_CHANCE;
+    if (!has_changed || !is_in_doubt) {
+        return;
+    }
+    const double was = volume(self, &before, stretch);
+    if (isfinite(was) && volume(self, &lock->alignment, stretch) > was + clearly) {
+        lock->alignment = before;
+        self->has_moved = false;
+        self->holds_delays = true;
+        fit(self, lock);
+    }
+}
+
 static bool separate(acquirer* self)
 {
     bss_lock* lock = self->lock;
@@ -282,6 +330,7 @@ static bool separate(acquirer* self)
          lock->scatter > BSS_BEYOND_CHANCE)) {
         try_other_alignment(self);
     }
+    undo_false_delays(self);
     bss_track_choose_span(lock);
     if (lock->span < BSS_SHORT_SPAN) {
         fit(self, lock);

@@ -382,7 +382,7 @@ void bss_fit(bss_workspace* work, bss_fit_request request, bss_stretch stretch, 
     if (worst.found) {
         escape_saddle(&self, worst);
     }
-    if (!request.free_delays && delays_are_wrong(&self)) {
+    if (!request.free_delays && !request.held_delays && delays_are_wrong(&self)) {
         try_delays(&self);
     }
     if (self.request.free_delays) {

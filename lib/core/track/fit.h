@@ -8,6 +8,7 @@ typedef struct {
     size_t sources;   /* expected, or 0 */
     bool exactly;     /* model just so many, as far as the rank allows */
     bool free_delays; /* refine the delays from the start, and not only when they prove wrong */
+    bool held_delays; /* or never */
     double noise;     /* its power in the view, if that is known */
 } bss_fit_request;
 

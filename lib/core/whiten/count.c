@@ -75,6 +75,12 @@ static bool rises_above_floor(counter* self, size_t axis, bool expected)
     for (size_t bin = 0; bin < BINS; bin++) {
         level += bins >> bin & 1 ? bss_power_spectrum(spectra, axis, bin) / count : 0;
     }
+    /* Axes that are alike, far above a floor, are noise and a filter's stopband. */
+    const bool has_twin =
+        axis + 1 < spectra->count || (axis > 0 && self->powers[axis - 1] < 2 * self->powers[axis]);
+    if (has_twin && level < sidelobe_level * peak) {
+        return false;
+    }
     /* A floor that is level over half of the band shows that the receiver has no ripple. */
     const bool is_level = expected || (2 * count >= BINS && axis + 1 == spectra->count);
     const double samples = rows / (1 / count + bss_spectral_crest(spectra, 0) / BINS);
@@ -178,13 +184,16 @@ static bool is_noise(counter* self, size_t axis)
     return false;
 }
 
-/* Sources do not come out so alike by chance, so such a run is noise unless it is plainly not. */
-static size_t run_of_weak_axes(const bss_subspace* subspace)
+/* Sources are seldom both white and so alike, so such a run is noise unless it is plainly not. */
+static size_t run_of_weak_axes(const bss_cross_spectra* spectra, const bss_subspace* subspace)
 {
     for (size_t run = 1; run < subspace->rank; run++) {
         const double* top = &subspace->powers[subspace->rank - run];
         if (top[-1] > uneven_noise * top[0]) {
-            return run >= SHORTEST_RUN ? run : 0;
+            return run >= SHORTEST_RUN &&
+                           bss_spectral_crest(spectra, subspace->rank - 1) < coloured_noise
+                       ? run
+                       : 0;
         }
     }
     return 0;
@@ -224,7 +233,8 @@ void bss_count_sources(bss_subspace_estimator* estimator, bss_count_prior prior,
                        bss_subspace* subspace)
 {
 
-    counter self = {estimator, subspace, prior, .run = run_of_weak_axes(subspace)};
+    counter self = {estimator, subspace, prior,
+                    .run = run_of_weak_axes(&estimator->spectra, subspace)};
     const size_t fewest = estimator->components.frames < FEWEST_FRAMES
                               ? bss_max(prior.fewest, prior.expected)
                               : prior.fewest;

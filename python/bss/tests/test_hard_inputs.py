@@ -6,6 +6,7 @@ import pytest
 import radio_scenes as rs
 from gnuradio import bss
 from gnuradio.bss import _core
+from gnuradio.bss.experiments.studies.steady_scenes import TARGETS, trial
 from gnuradio.filter import firdes
 from scipy import signal
 
@@ -214,3 +215,11 @@ def test_voice_comes_out_promptly():
     assert max(lag for lag, made in lags if made > 0) <= 0.1 * rate
     both = slice(101_000, made)
     assert rs.sinr_db(truth[:, both], out[:, both]).min() > 20
+
+
+@pytest.mark.parametrize("samples", ["complex", "real"])
+def test_random_scenes_are_recovered_and_reported_truly(samples):
+    rows = [row for seed in range(20) for row in trial(np.random.default_rng(1000 + seed), samples)]
+    for column, (_, at_least) in TARGETS.items():
+        share = np.mean([row[column] for row in rows if column in row])
+        assert share >= 0.88 if at_least else share <= 0.12, column
