@@ -184,16 +184,17 @@ static bool is_noise(counter* self, size_t axis)
     return false;
 }
 
-/* Sources are seldom both white and so alike, so such a run is noise unless it is plainly not. */
+/* Sources are seldom so alike, or nearly so and white, so such a run is noise unless it is plainly
+ * not. */
 static size_t run_of_weak_axes(const bss_cross_spectra* spectra, const bss_subspace* subspace)
 {
     for (size_t run = 1; run < subspace->rank; run++) {
         const double* top = &subspace->powers[subspace->rank - run];
         if (top[-1] > uneven_noise * top[0]) {
-            return run >= SHORTEST_RUN &&
-                           bss_spectral_crest(spectra, subspace->rank - 1) < coloured_noise
-                       ? run
-                       : 0;
+            const size_t last = subspace->rank - 1;
+            const bool is_noise = bss_spectral_crest(spectra, last) < coloured_noise ||
+                                  top[0] < uneven_noise / 2 * subspace->powers[last];
+            return run >= SHORTEST_RUN && is_noise ? run : 0;
         }
     }
     return 0;
