@@ -47,7 +47,7 @@ static bss_tuning tuning_of(bss_band band)
      * cross, or its mirror image would beat with it. */
     const double edge = 1 / (2 * (double)band.decimation);
     return band.intermediate > 0
-               ? (bss_tuning){band.centre, (double)band.decimation, 0.3 * edge, 0.5 * edge, 0}
+               ? (bss_tuning){band.centre, (double)band.decimation, 0.44 * edge, 0.52 * edge, 0}
                : (bss_tuning){band.centre, (double)band.decimation, 0.7 * edge, 1.4 * edge, 0};
 }
 
