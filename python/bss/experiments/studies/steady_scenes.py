@@ -16,8 +16,8 @@ the record holds 2,000 to 16,000 independent samples. The signals are PSK, QAM, 
 keying, chirps or one of Gaussian noise. Half of the scenes pass a channel filter, and half a
 receiver with DC, an I/Q image and 10 bits. Real scenes have real signals, mixing and noise.
 
-A signal is recovered if its SINR is within 3 dB of the best fixed combiner's, or over 20 dB. Signals
-for which that combiner gets under 10 dB are not scored, and nor is their scene's count."""
+A signal is recovered if its SINR is within 3 dB of the best fixed combiner's, or over 20 dB.
+Signals for which that combiner gets under 10 dB are not scored, and nor is their scene's count."""
 
 KINDS = ("psk", "qam", "fsk", "fm", "am", "ook", "chirp", "noise")
 STEP = 8  # samples a symbol, before a signal is brought to its width
