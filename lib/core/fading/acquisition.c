@@ -71,14 +71,15 @@ static double noise_beside(const stretch* seen, size_t sources)
     return fmin(floor > 0 ? floor : INFINITY, unseen_noise * weakest);
 }
 
-static bss_acquisition try_count(bss_fading_tracker* tracker, const stretch* seen, size_t sources)
+static bss_acquisition pull_in(bss_fading_tracker* tracker, const stretch* seen, size_t sources,
+                               bool from_the_end)
 {
     const bss_signals* x = seen->x;
     bss_block_model guess = {.noise = noise_beside(seen, sources),
                              .correlation_time = seen->spectrum.correlation_time};
     bss_matrix_zero(&guess.mixing, x->count, sources);
     for (size_t i = 0; i < x->count * sources; i++) {
-        guess.mixing.at[i] = BSS_AT(&seen->rank.directions, i / sources, i % sources);
+        guess.mixing.at[i] = BSS_AT(&seen->rank.directions[from_the_end], i / sources, i % sources);
     }
     bss_fading_tracker_start(tracker, &guess);
     for (size_t j = 0; j < sources && !isnan(seen->carrier); j++) {
@@ -87,6 +88,9 @@ static bss_acquisition try_count(bss_fading_tracker* tracker, const stretch* see
         tracker->scores[j].straightness = 1;
     }
     tracker->floor = seen->spectrum.floor;
+    if (from_the_end != seen->at_the_end) {
+        track_through(tracker, x, from_the_end);
+    }
     for (int trip = 1;; trip++) {
         const double there = track_through(tracker, x, seen->at_the_end).cost;
         const bss_acquisition back = track_through(tracker, x, !seen->at_the_end);
@@ -94,6 +98,16 @@ static bss_acquisition try_count(bss_fading_tracker* tracker, const stretch* see
             return back;
         }
     }
+}
+
+/* From a bad start two columns can settle on one source. The other is then left over, as far more
+ * noise than the eigenvalues showed, and the far end of the stretch gives another start. */
+static bss_acquisition try_count(bss_fading_tracker* tracker, const stretch* seen, size_t sources)
+{
+    const bss_acquisition found = pull_in(tracker, seen, sources, seen->at_the_end);
+    const bool has_missed = sources > 1 && sources < seen->x->count &&
+                            tracker->model.noise > floor_tolerance * noise_beside(seen, sources);
+    return has_missed ? pull_in(tracker, seen, sources, !seen->at_the_end) : found;
 }
 
 static bool is_over_the_floor(const stretch* seen, size_t sources)
@@ -145,7 +159,7 @@ bss_acquisition bss_fading_acquire(bss_fading_tracker* tracker, const bss_fading
                     .at_the_end = at_the_end,
                     .carrier = NAN,
                     .spectrum = bss_survey_spectrum(surveyor, x)};
-    seen.rank = bss_survey_rank(surveyor, x, &seen.spectrum, at_the_end);
+    seen.rank = bss_survey_rank(surveyor, x, &seen.spectrum);
     if (x->frames < SHORTEST_STRETCH || !(seen.rank.rests[0] > 0)) {
         tracker->sources = tracker->combiner.weights.rows = 0;
         return (bss_acquisition){.cost = INFINITY};

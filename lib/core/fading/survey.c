@@ -230,7 +230,7 @@ static void typical_eigenvalues(const bss_fading_surveyor* self, const bss_signa
 }
 
 bss_rank_survey bss_survey_rank(const bss_fading_surveyor* self, const bss_signals* x,
-                                const bss_spectrum_survey* spectrum, bool from_the_end)
+                                const bss_spectrum_survey* spectrum)
 {
     const size_t channels = x->count;
     const double samples = fmax(16, 4 * (double)channels);
@@ -256,11 +256,13 @@ bss_rank_survey bss_survey_rank(const bss_fading_surveyor* self, const bss_signa
             survey.fewest = bss_max(survey.fewest, grows || may_be_dc ? 0 : k);
         }
     }
-    double values[BSS_MAX_CHANNELS];
-    decompose(self, x, from_the_end ? x->frames - frames : 0, frames, false, values,
-              &survey.directions);
-    for (size_t i = 0; i < channels * channels; i++) {
-        survey.directions.at[i] *= sqrt(values[0] > 0 ? values[i % channels] : brief[i % channels]);
+    for (size_t end = 0; end < 2; end++) {
+        double values[BSS_MAX_CHANNELS];
+        bss_matrix* directions = &survey.directions[end];
+        decompose(self, x, end * (x->frames - frames), frames, false, values, directions);
+        for (size_t i = 0; i < channels * channels; i++) {
+            directions->at[i] *= sqrt(values[0] > 0 ? values[i % channels] : brief[i % channels]);
+        }
     }
     return survey;
 }

@@ -24,8 +24,7 @@ typedef struct {
      * fewest may be smear from motion, or DC; but sources with carriers look like both. */
     size_t fewest, most;
     double rests[BSS_MAX_CHANNELS]; /* the mean power in each direction from this one on */
-    bss_matrix
-        directions; /* in the first block or the last: eigenvectors, times their amplitudes */
+    bss_matrix directions[2]; /* in the first block and the last: eigenvectors, times amplitudes */
 } bss_rank_survey;
 
 bss_fading_surveyor bss_fading_surveyor_take(bss_arena* arena, size_t channels);
@@ -33,7 +32,7 @@ bss_fading_surveyor bss_fading_surveyor_take(bss_arena* arena, size_t channels);
 bss_spectrum_survey bss_survey_spectrum(const bss_fading_surveyor* surveyor, const bss_signals* x);
 
 bss_rank_survey bss_survey_rank(const bss_fading_surveyor* surveyor, const bss_signals* x,
-                                const bss_spectrum_survey* spectrum, bool from_the_end);
+                                const bss_spectrum_survey* spectrum);
 
 /* Radians a frame: the carrier of the strongest rectilinear source, or NaN if there is none. */
 double bss_survey_carrier(const bss_fading_surveyor* surveyor, const bss_signals* x, double power,
