@@ -134,5 +134,22 @@ PRESETS = {
         {"matrix": [[1, 1]], "snr_db": 17},
         command="psk",
     ),
+    "jammed": Preset(
+        "weak QPSK under a wide jammer 40 dB stronger and a sweep 30 dB stronger, on 3 antennas",
+        [
+            {"waveform": "qpsk", "samples_per_symbol": 16, "frequency": 0.1, "amplitude": 0.01},
+            {"waveform": "qpsk", "samples_per_symbol": 1.5},
+            {
+                "waveform": "chirp",
+                "frequency": -0.45,
+                "chirp_rate": 0.9 / 400_000,
+                "period": 400_000,
+                "amplitude": 0.3,
+            },
+        ],
+        3,
+        {"matrix": [[1, 1, 1], [-1, 0.8j, 0.9], [0.7j, 0.9, -1.1]], "snr_db": 40},
+        400_000,
+    ),
     **{f"case{number}": _paper_case(number) for number in PAPER_CASES},
 }
