@@ -80,7 +80,7 @@ def table_for(source: Source | None) -> Table:
     return Table(
         [
             Column("id", lambda row: str(row["id"])),
-            Column("  start s", lambda row: f"{row['seconds']:.4f}"),
+            Column("  start s", lambda row: f"{max(row['seconds'], 0):.4f}"),
             Column("  symbols", lambda row: "on" if row["duration"] is None else str(row["count"])),
             Column("modulation", lambda row: row["modulation"]),
             Column("   rate Bd", lambda row: f"{row['symbol_rate']:.1f}"),

@@ -39,6 +39,7 @@ class Finding:
 
     claim: str
     paper: float | str
+    """Empty where the study is of no paper."""
     measured: float | str
     """By our run of the paper's method."""
     default: float | str | None = None

@@ -47,6 +47,8 @@ def show(value: Any) -> str:
 
 def finding_row(finding: Finding) -> Row:
     verdict = "cannot tell" if finding.agrees is None else "yes" if finding.agrees else "no"
+    if finding.paper == "":
+        verdict = ""
     return {
         "claim": finding.claim,
         "the paper states": finding.paper,

@@ -62,7 +62,7 @@ SWEEP: dict[str, list[Any]] = {"antennas": [2, 4], "doppler": [2e-5, 1e-4, 3e-4]
 def findings(table: Table) -> Iterator[Finding]:
     for antennas, rows in table.groups("antennas").items():
         share = f"{rows.mean('good_share'):.1%}"
-        yield Finding(f"Good pieces on {antennas} antennas", "no figure", "", share)
+        yield Finding(f"Good pieces on {antennas} antennas", "", "", share)
 
 
 def tables(table: Table) -> dict[str, list[Row]]:

@@ -59,7 +59,7 @@ def findings(table: Table) -> Iterator[Finding]:
                 table.mean("cn0_db_hz", antennas=antennas, case=case, method=method)
                 for method in (OURS, PEER)
             )
-            yield Finding(f"Power inversion's C/N0, {antennas} antennas: {case}", "-", peer, ours)
+            yield Finding(f"Power inversion's C/N0, {antennas} antennas: {case}", "", peer, ours)
 
 
 EXPERIMENT = Experiment(

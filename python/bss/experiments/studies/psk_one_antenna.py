@@ -59,7 +59,7 @@ def findings(table: Table) -> Iterator[Finding]:
     measured = (
         f"median BER {np.median(rates):.1e}; under 2% in {np.mean(rates < 0.02):.0%} of trials"
     )
-    yield Finding("Equal powers at 16 dB, half a symbol apart", "no figure", "", measured)
+    yield Finding("Equal powers at 16 dB, half a symbol apart", "", "", measured)
 
 
 def plot(name: str) -> Plot:
