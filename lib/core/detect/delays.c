@@ -277,13 +277,13 @@ static double search_lag(bss_delay_finder* finder, const bss_band_view* view, si
     return peak > CLEAR_PEAK * mean && peak > CLEARLY_BETTER * here ? found - present : 0;
 }
 
-static bool search_lags(bss_delay_finder* finder, const bss_band_view* view, size_t count,
+static bool search_lags(bss_delay_finder* finder, const bss_band_view* view, size_t count, bool all,
                         double* changes)
 {
     bool searched = false;
     bool found = false;
     for (size_t c = 1; c < view->waterfall->antennas; c++) {
-        if (coherence_at(finder->bands, count, c, 0) > INCOHERENT * (double)count) {
+        if (!all && coherence_at(finder->bands, count, c, 0) > INCOHERENT * (double)count) {
             continue;
         }
         if (!searched) {
@@ -307,7 +307,7 @@ bss_delay_verdict bss_check_delays(bss_delay_finder* finder, const bss_band_view
         count += measure_band(view, &view->bands[b], &finder->bands[count]);
     }
     if (count > 0 && finder->most_frames > 0 && view->rows.end >= finder->search_due &&
-        search_lags(finder, view, count, changes)) {
+        search_lags(finder, view, count, finder->search_due == 0, changes)) {
         return BSS_DELAYS_WRONG;
     }
     /* A slope is certain only where the signals leave a dimension free. */
@@ -326,5 +326,14 @@ bss_delay_verdict bss_check_delays(bss_delay_finder* finder, const bss_band_view
     }
     fit_slopes(finder->bands, usable, antennas, changes);
     const misfit after = misfit_at(finder->bands, usable, changes);
-    return after.lost < (1 - WON_BACK) * before.lost ? BSS_DELAYS_WRONG : BSS_DELAYS_RIGHT;
+    if (!(after.lost < (1 - WON_BACK) * before.lost)) {
+        return BSS_DELAYS_RIGHT;
+    }
+    /* A slope is ambiguous beyond a turn a part, so a long delay may hide behind it. */
+    double lags[BSS_MAX_CHANNELS] = {0};
+    if (finder->most_frames > 0 && finder->search_due != view->rows.end + SEARCH_PAUSE_ROWS &&
+        search_lags(finder, view, usable, true, lags)) {
+        memcpy(changes, lags, antennas * sizeof(double));
+    }
+    return BSS_DELAYS_WRONG;
 }

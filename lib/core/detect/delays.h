@@ -12,7 +12,8 @@ typedef struct {
     bss_fft *forward, *inverse;
     float complex *reference, *spectrum, *samples;
     struct bss_slope_band* bands;
-    int64_t search_due; /* the row before which there is no new search */
+    int64_t
+        search_due; /* the row before which there is no new search; 0 has all antennas searched */
 } bss_delay_finder;
 
 /* The search takes `frames`, a power of two or 0, and finds delays up to about half of them. */

@@ -10,6 +10,7 @@ enum {
     FINEST_BINS = 4, /* then 4, 16 and 64 times as many */
     SCALES = 4,
     BLOCK_BINS = 2,
+
     GUARD_BINS = 1,    /* added on either side of a band, for the taper's main lobe */
     SMOOTH_CELLS = 48, /* in each point of a spectrum in which valleys are sought */
 };

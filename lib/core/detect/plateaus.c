@@ -19,12 +19,34 @@ static const double DEVIATIONS = 5;
 static const double SHELF_SHOWING = 0.25;
 static const float SHELF_FLATNESS = 1.8F;
 
-typedef struct {
-    double power, kurtosis, looks; /* power is summed over the bins */
-} waveform;
+bss_waveform bss_direction_waveform(const bss_sample_kernels* kernels, const bss_signals* signals,
+                                    size_t rank, double worth)
+{
+    bss_matrix vectors;
+    double values[BSS_MAX_CHANNELS];
+    bss_signals_correlate(kernels, signals, signals, &vectors);
+    bss_matrix_eigen(&vectors, values, &vectors);
+    double fourth = 0;
+    for (size_t n = 0; n < signals->frames; n++) {
+        double complex output = 0;
+        for (size_t c = 0; c < signals->count; c++) {
+            output += conj(BSS_AT(&vectors, c, rank)) * ((const float complex*)signals->at[c])[n];
+        }
+        fourth += bss_power(output) * bss_power(output);
+    }
+    const double frames = (double)signals->frames;
+    return (bss_waveform){values[rank], fourth / frames / (values[rank] * values[rank]) - 2,
+                          frames * worth};
+}
 
-static waveform weakest_direction(const bss_floor* floor, const bss_waterfall* waterfall,
-                                  bss_span bins, bss_span rows, const bss_signals* room)
+bool bss_is_steadier_than_noise(bss_waveform waveform)
+{
+    return waveform.kurtosis < fmin(STEADY_KURTOSIS, -DEVIATIONS * 2 / sqrt(waveform.looks));
+}
+
+/* Its power is summed over the bins. */
+static bss_waveform weakest_direction(const bss_floor* floor, const bss_waterfall* waterfall,
+                                      bss_span bins, bss_span rows, const bss_signals* room)
 {
     const size_t size = bss_slice_size(bss_slice_around(waterfall, bins));
     const double unit = bss_floor_in(floor, bins) / (double)size;
@@ -35,23 +57,11 @@ static waveform weakest_direction(const bss_floor* floor, const bss_waterfall* w
             (float*)bss_waterfall_tune(waterfall, c, bins, rows, floor->gain[c] / (float)sqrt(unit),
                                        (float complex*)room->at[c]);
     }
-    bss_matrix vectors;
-    double values[BSS_MAX_CHANNELS];
-    bss_signals_correlate(floor->kernels, &tuned, &tuned, &vectors);
-    bss_matrix_eigen(&vectors, values, &vectors);
     const size_t dead = floor->dead == UINT_MAX ? 0 : (size_t)__builtin_popcount(floor->dead);
-    const size_t last = tuned.count - 1 - dead;
-    double fourth = 0;
-    for (size_t n = 0; n < tuned.frames; n++) {
-        double complex output = 0;
-        for (size_t c = 0; c < tuned.count; c++) {
-            output += conj(BSS_AT(&vectors, c, last)) * ((const float complex*)tuned.at[c])[n];
-        }
-        fourth += bss_power(output) * bss_power(output);
-    }
-    return (waveform){values[last] * unit * (double)size,
-                      fourth / (double)tuned.frames / (values[last] * values[last]) - 2,
-                      (double)(bss_span_length(rows) * bss_span_length(bins)) / 2};
+    bss_waveform weakest = bss_direction_waveform(floor->kernels, &tuned, tuned.count - 1 - dead,
+                                                  (double)bss_span_length(bins) / (double)size);
+    weakest.power *= unit * (double)size;
+    return weakest;
 }
 
 static bool shelf_shows(const bss_floor* floor, bss_span groups)
@@ -74,13 +84,13 @@ static void examine(bss_floor* floor, const bss_waterfall* waterfall, bss_span g
 {
     const int64_t width = (int64_t)floor->width;
     const bss_span bins = {groups.first * width, groups.end * width};
-    const waveform weakest = weakest_direction(floor, waterfall, bins, rows, room);
+    bss_waveform weakest = weakest_direction(floor, waterfall, bins, rows, room);
     /* A signal on a shelf of noise can lower the kurtosis by at most the square of its own share.
      */
     const double above =
         shelf_shows(floor, groups) ? fmax(1 - bss_floor_in(floor, bins) / weakest.power, 0) : 0;
-    if (!(weakest.kurtosis + above * above <
-          fmin(STEADY_KURTOSIS, -DEVIATIONS * 2 / sqrt(weakest.looks)))) {
+    weakest.kurtosis += above * above;
+    if (!bss_is_steadier_than_noise(weakest)) {
         return;
     }
     /* If it fills a passband, its surroundings say nothing of the noise under it. */

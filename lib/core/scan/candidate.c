@@ -4,21 +4,59 @@
 #include "scan/evidence.h"
 #include "scan/method.h"
 
+#include <string.h>
+
 /* The stream goes back to the steady model after this many blocks that it would have served. */
 enum { STEADY_BLOCKS = 64 };
+/* Tracks beyond the sources heard, in one window, that plain traffic explains. */
+enum { FEW_TRACKS = 4 };
 
 /* Where the steady model does this well, and nobody is keying, there is nothing to gain. */
 static const double PLENTY_DB = 16;
+static const double DELICATE_DB = 15;
 /* A stream of unknown rate gets the least lag at which its narrowest band has this many bins, but
  * no less than this, so that narrower ones can still be told apart. */
 static const double BINS_A_BAND = 64;
 static const double LEAST_LAG_FRAMES = 20000;
 
+/* Who the steady model heard when last it asked. It often asks only once a key-up lies behind it.
+ */
+typedef struct bss_roll_call {
+    bool heard[BSS_MAX_SOURCES];
+    uint64_t position;
+    bool newcomer[BSS_MAX_SOURCES]; /* not heard the time before */
+    size_t newcomers, leavers;
+} roll_call;
+
+static void call_roll(roll_call* roll, const bss_situation* situation)
+{
+    if (situation->position == roll->position && roll->position > 0) {
+        return;
+    }
+    roll->position = situation->position;
+    roll->newcomers = roll->leavers = 0;
+    for (size_t i = 0; i < BSS_MAX_SOURCES; i++) {
+        const bool heard = i < situation->ports.count && situation->ports.heard[i];
+        roll->newcomer[i] = heard && !roll->heard[i] && situation->position > 0;
+        roll->newcomers += roll->newcomer[i];
+        roll->leavers += roll->heard[i] && !heard;
+        roll->heard[i] = heard;
+    }
+}
+
+static bool one_keyed_up(const roll_call* roll)
+{
+    return roll->newcomers == 1 && roll->leavers == 0;
+}
+
 static bool may_suit(const void* state, const bss_situation* situation)
 {
     const bss_band_method* self = state;
+    call_roll(self->roll_call, situation);
+    const bool is_full = situation->sources == situation->antennas;
     return situation->position >= self->resumes_at &&
-           (situation->keyed || (!situation->one_channel && !(situation->sinr_db > PLENTY_DB)));
+           (one_keyed_up(self->roll_call) || situation->keyed ||
+            (!situation->one_channel && (is_full || !(situation->sinr_db > PLENTY_DB))));
 }
 
 static bool suits(void* state, const bss_situation* situation, const bss_signals* aligned)
@@ -28,15 +66,24 @@ static bool suits(void* state, const bss_situation* situation, const bss_signals
     bss_band_survey_restart(survey, self->finest);
     survey->input.end = (int64_t)aligned->frames;
     self->started = false;
+    const bss_reel reel = {*aligned, 0, survey->input};
+    bss_band_survey_find_padding(survey, &reel);
     bool keyed = false;
-    bool disturbed = situation->moving || situation->antennas < aligned->count;
+    /* On a full array of weak sources, the steady model is the more exact. */
+    const bool delicate = situation->sources == situation->antennas && situation->antennas > 1 &&
+                          !situation->dependent && situation->sinr_db < DELICATE_DB;
+    bool disturbed = delicate || situation->moving || situation->antennas < aligned->count;
     while (survey->block.end < survey->input.end) {
-        bss_band_survey_advance(survey, &(bss_reel){*aligned, 0, survey->input}, true);
+        bss_band_survey_advance(survey, &reel, true);
         if (!situation->one_channel && bss_band_has_channels(survey)) {
             return true;
         }
-        keyed = keyed || bss_band_is_keyed(survey);
-        disturbed = disturbed || bss_band_is_disturbed(survey);
+        keyed = keyed || bss_band_is_keyed(survey) ||
+                (one_keyed_up(self->roll_call) && bss_band_count(survey) == situation->sources);
+        /* A source that fades leaves a long train of tracks, with never a gap. */
+        const bool is_train = survey->tracks.count > situation->sources + FEW_TRACKS &&
+                              !bss_band_falls_silent(survey);
+        disturbed = disturbed || is_train || bss_band_is_disturbed(survey);
     }
     return keyed && !disturbed;
 }
@@ -59,6 +106,10 @@ static void take_over(void* state, const bss_situation* situation)
     self->yields = !insists(self);
     bss_band_method_start(self, shape, situation->position,
                           situation->position > 0 ? &situation->ports : &(bss_ports){0});
+    for (size_t i = 0; i < self->board.count; i++) {
+        self->board.at[i].mid_transmission =
+            self->board.at[i].inherited && !self->roll_call->newcomer[i];
+    }
 }
 
 static bool hand_back(void* state, bss_ports* ports)
@@ -70,6 +121,7 @@ static bool hand_back(void* state, bss_ports* ports)
         self->last_needed = survey->block.end;
     }
     bss_band_method_ports(self, ports);
+    memcpy(self->roll_call->heard, ports->heard, ports->count * sizeof(bool));
     self->yields = !insists(self);
     return self->yielded || survey->block.end - self->last_needed >
                                 STEADY_BLOCKS * (int64_t)bss_block_frames(survey->shape);
@@ -79,9 +131,10 @@ void bss_candidate_band(const bss_separator_config* config, bss_arena* arena,
                         bss_candidate* candidate)
 {
     bss_stage stage;
-    const bss_band_method* self =
+    bss_band_method* self =
         config->type == BSS_COMPLEX ? bss_band_method_take(config, arena, &stage) : NULL;
     if (self) {
+        self->roll_call = BSS_TAKE(arena, roll_call, 1);
         *candidate = (bss_candidate){.stage = stage,
                                      .evidence_frames = config->rate > 0 ? stage.reach : stage.hop,
                                      .may_suit = may_suit,

@@ -114,10 +114,7 @@ static double set_weights(bss_combiner* combiner, const bss_band_survey* survey,
     for (size_t k = 1; k < on->count; k++) {
         const bool shares_bins =
             bss_span_holds(on->at[k]->bins, llround(bss_track_centre(on->at[0])));
-        error +=
-            shares_bins && antennas > 1
-                ? on->at[0]->power / bss_clamp(on->at[k]->belief.seen, 1, 2 * on->at[k]->home_looks)
-                : 0;
+        error += shares_bins && antennas > 1 ? on->at[0]->power / on->at[k]->learnt_from : 0;
     }
     return error;
 }

@@ -43,6 +43,7 @@ static bool isolate(const bss_sources* sources, const size_t pair[2], bss_span f
 
 typedef struct {
     double sum, weight;
+    double explained, power;
 } coherence;
 
 /* Each frequency at which the first output stands above the noise counts alike, however strong. */
@@ -64,7 +65,10 @@ static void add_piece(bss_echo_finder* finder, const bss_stft* transform, const 
         const double own = crealf(sums[0][f]);
         const double clean = own - noise * PIECE_ROWS;
         if (clean > noise * PIECE_ROWS / 2 && crealf(sums[1][f]) > 0) {
-            total->sum += bss_power(sums[2][f]) / (own * crealf(sums[1][f])) * clean / own;
+            const double explained = bss_power(sums[2][f]) / crealf(sums[1][f]);
+            total->explained += explained;
+            total->power += clean;
+            total->sum += explained / own * clean / own;
             total->weight += pow(clean / own, 2);
         }
     }
@@ -84,7 +88,7 @@ static bool is_echo(bss_echo_finder* finder, const bss_waterfall* waterfall, con
     const double noise =
         (double)bss_slice_size(tuned->slice) / (double)bss_span_length(tuned->bins);
     const int64_t stride = length > MOST_PIECES * piece ? length / MOST_PIECES : piece;
-    coherence total = {0, 0};
+    coherence total = {0};
     for (int64_t first = frames.first; first + piece <= frames.end; first += stride) {
         bss_matrix rows;
         if (isolate(sources, pair, (bss_span){first, first + piece}, tuned->signals.count, &rows)) {
@@ -92,7 +96,8 @@ static bool is_echo(bss_echo_finder* finder, const bss_waterfall* waterfall, con
             add_piece(finder, transform, &rows, &in, noise, &total);
         }
     }
-    return total.sum > COHERENT * total.weight;
+    /* Away from its carrier, a source of its own may hold little but a leak of the other. */
+    return total.sum > COHERENT * total.weight && total.explained > COHERENT * total.power;
 }
 
 void bss_find_echoes(bss_echo_finder* finder, const bss_waterfall* waterfall,

@@ -3,6 +3,8 @@
 
 #include "base/numbers.h"
 
+#include <string.h>
+
 /* In independent samples. Anything shorter is a click. */
 static const double SHORTEST = 24;
 /* The longest silence within one transmission, where its direction shows that it is one. */
@@ -15,6 +17,8 @@ static const double SAME_SPECTRUM = 0.98;
 static const double LIKE_SPECTRUM = 0.85;
 static const double FADE = 6;
 static const double SAME_POWER = 2;
+static const double COVERED = 0.7;
+static const double VAGUENESS = 20; /* independent samples, for each antenna at an SNR of 1 */
 
 static bool hidden_at(const bss_sources* sources, const bss_source* source, bss_span frames)
 {
@@ -82,8 +86,36 @@ static void drop_clicks(bss_sources* sources, const bss_tuned* tuned)
     sources->count = kept;
 }
 
+/* A known source whose signature has shifted a little may be given up at once, and found again as a
+ * stranger. */
+static void reclaim(bss_sources* sources, bss_source* known, size_t size)
+{
+    bss_source* nearest = NULL;
+    double least = bss_signature_tolerance(size);
+    for (bss_source* other = sources->at; other < sources->at + sources->count; other++) {
+        const double distance =
+            bss_signature_distance(&known->belief.signature, &other->belief.signature, size);
+        if (other->track == BSS_NO_TRACK && distance < least &&
+            bss_spans_meet(known->frames, other->frames)) {
+            nearest = other;
+            least = distance;
+        }
+    }
+    if (nearest) {
+        nearest->track = known->track;
+        nearest->share = known->share;
+        nearest->given = known->given;
+        memcpy(nearest->spectrum, known->spectrum, sizeof known->spectrum);
+    }
+}
+
 void bss_join_sources(bss_sources* sources, const bss_tuned* tuned, int64_t step)
 {
+    for (size_t i = 0; i < sources->count && tuned->signals.count > 1; i++) {
+        if (sources->at[i].heard == 0) {
+            reclaim(sources, &sources->at[i], tuned->signals.count);
+        }
+    }
     for (size_t late = 0; late < sources->count; late++) {
         for (size_t early = 0; early < sources->count; early++) {
             if (continues(sources, &sources->at[early], &sources->at[late], tuned, step)) {
@@ -135,6 +167,22 @@ bool bss_join_by_spectrum(bss_sources* sources, const bss_tuned* tuned)
     return sources->count < before;
 }
 
+void bss_hold_back_covered(bss_sources* sources, const bss_tuned* tuned)
+{
+    for (bss_source* weak = sources->at; weak < sources->at + sources->count; weak++) {
+        for (const bss_source* strong = sources->at; strong < sources->at + sources->count;
+             strong++) {
+            const double covered =
+                (double)bss_span_length(bss_span_overlap(weak->frames, strong->frames));
+            if (!weak->given && bss_source_power(strong) > bss_source_power(weak) &&
+                covered > COVERED * (double)bss_span_length(weak->frames) &&
+                spectral_overlap(weak, strong, bss_spectrum_points(tuned->slice)) > 1 - COVERED) {
+                weak->echo_of = strong;
+            }
+        }
+    }
+}
+
 /* The frame of `near` at which the summed likelihood ratio of on against off, taken from inside the
  * source outwards, is greatest. */
 static int64_t likeliest_edge(const bss_sources* sources, size_t index, const bss_tuned* tuned,
@@ -180,8 +228,14 @@ void bss_sharpen_edges(bss_sources* sources, const bss_tuned* tuned, int64_t ste
     for (size_t i = 0; i < sources->count; i++) {
         bss_span* on = &sources->at[i].frames;
         const int64_t middle = (on->first + on->end) / 2;
-        const bss_span rise = bss_span_widened((bss_span){on->first, on->first}, 3 * step / 2);
-        const bss_span fall = bss_span_widened((bss_span){on->end, on->end}, 3 * step / 2);
+        /* The cuts miss a faint source's edges by more, the more antennas there are to fit. */
+        const double vague =
+            VAGUENESS * (double)tuned->signals.count / bss_source_power(&sources->at[i]);
+        const int64_t reach = 3 * step / 2 + (int64_t)(vague / tuned->worth);
+        const bss_span rise = bss_span_widened((bss_span){on->first, on->first},
+                                               on->first > 0 ? reach : 3 * step / 2);
+        const bss_span fall =
+            bss_span_widened((bss_span){on->end, on->end}, on->end < frames ? reach : 3 * step / 2);
         on->first =
             likeliest_edge(sources, i, tuned, bss_span_overlap(rise, (bss_span){0, middle}), true);
         on->end = likeliest_edge(sources, i, tuned,

@@ -12,5 +12,9 @@ void bss_join_sources(bss_sources* sources, const bss_tuned* tuned, int64_t step
  * again. */
 bool bss_join_by_spectrum(bss_sources* sources, const bss_tuned* tuned);
 
+/* Nor can it give out a source that a stronger one covers nearly all the time. That is then held
+ * back as the stronger one's echo. */
+void bss_hold_back_covered(bss_sources* sources, const bss_tuned* tuned);
+
 /* Moves each start and end from a segment's boundary to its likeliest frame. */
 void bss_sharpen_edges(bss_sources* sources, const bss_tuned* tuned, int64_t step);

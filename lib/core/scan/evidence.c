@@ -33,21 +33,22 @@ static bool counts(const bss_band_survey* survey, const bss_track* track)
 /* Whether the track has an edge there, inside the block and away from the input's own ends. */
 static bool is_edge(const bss_band_survey* survey, const bss_track* track, int64_t at)
 {
-    const bss_span inside = bss_span_widened(survey->input, -2 * track->home->resolution);
+    const bss_span inside =
+        bss_span_widened(bss_band_survey_common(survey), -2 * track->home->resolution);
     return bss_span_holds(bss_span_overlap(survey->block, inside), at);
 }
 
-/* Whether another track on its frequency begins at that moment, or any other ends there. */
+/* Whether another track begins or ends at that moment: anywhere, or on its own frequency. */
 static bool has_company(const bss_band_survey* survey, const bss_track* track, int64_t at,
-                        bool or_ends)
+                        bool anywhere)
 {
     const bss_tracks* tracks = &survey->tracks;
     const bss_span moment = bss_span_widened((bss_span){at, at}, track->home->resolution);
     for (const bss_track* other = tracks->at; other < tracks->at + tracks->count; other++) {
         if (other != track && other->used && other->home &&
-            (or_ends || bss_spans_meet(other->bins, track->bins)) &&
+            (anywhere || bss_spans_meet(other->bins, track->bins)) &&
             (bss_span_holds(moment, other->home->time.first) ||
-             (or_ends && bss_span_holds(moment, other->time.end)))) {
+             bss_span_holds(moment, other->time.end))) {
             return true;
         }
     }
@@ -55,13 +56,15 @@ static bool has_company(const bss_band_survey* survey, const bss_track* track, i
 }
 
 /* Hops and pulses are too short for their directions to be known, and would wander among ports. */
-static bool mostly_brief(const bss_tracks* tracks)
+static bool many_are_brief(const bss_tracks* tracks)
 {
-    int balance = 0;
+    size_t brief = 0;
+    size_t all = 0;
     for (const bss_track* track = tracks->at; track < tracks->at + tracks->count; track++) {
-        balance += !track->used ? 0 : track->home_looks < LEAST_LOOKS ? 1 : -1;
+        brief += track->used && track->home_looks < LEAST_LOOKS;
+        all += track->used;
     }
-    return balance > 0;
+    return brief > 1 && 3 * brief > all;
 }
 
 bool bss_band_is_keyed(const bss_band_survey* survey)
@@ -71,7 +74,7 @@ bool bss_band_is_keyed(const bss_band_survey* survey)
         for (int i = 0; i < 2 && counts(survey, track) && track->home; i++) {
             const int64_t at = i == 0 ? track->home->time.first : track->time.end;
             if (is_edge(survey, track, at) && !has_company(survey, track, at, true)) {
-                return !mostly_brief(tracks);
+                return !many_are_brief(tracks);
             }
         }
     }
@@ -91,11 +94,14 @@ bool bss_band_is_disturbed(const bss_band_survey* survey)
         if (!track->used || !track->home) {
             continue;
         }
-        if (own_snr(survey, track) > (track->is_echo ? WORTH_HAVING : BEYOND_ANY_RADIO)) {
+        if (own_snr(survey, track) >
+            (track->is_echo && tracks->antennas > 1 && track->home_looks > LEAST_LOOKS
+                 ? WORTH_HAVING
+                 : BEYOND_ANY_RADIO)) {
             return true;
         }
         const int64_t start = track->home->time.first;
-        if (track->home_looks > LEAST_LOOKS && is_edge(survey, track, start)) {
+        if (is_edge(survey, track, start)) {
             *(track->is_stranger && has_company(survey, track, start, false) ? &together
                                                                              : &alone) += 1;
         }
@@ -138,7 +144,33 @@ bool bss_band_has_channels(const bss_band_survey* survey)
                 common, bss_span_widened(track->bins, 2 + bss_span_length(track->bins) / 4));
         }
     }
-    return gains && !mostly_brief(tracks) && bss_span_length(common) == 0;
+    return gains && !many_are_brief(tracks) && bss_span_length(common) == 0;
+}
+
+bool bss_band_falls_silent(const bss_band_survey* survey)
+{
+    const bss_tracks* tracks = &survey->tracks;
+    for (const bss_track* track = tracks->at; track < tracks->at + tracks->count; track++) {
+        bool silent = track->used && track->home && is_edge(survey, track, track->time.end);
+        for (size_t i = 0; silent && i < tracks->count; i++) {
+            const bss_span after = {track->time.end + 1,
+                                    track->time.end + 4 * track->home->resolution};
+            silent = !tracks->at[i].used || !bss_spans_meet(tracks->at[i].time, after);
+        }
+        if (silent) {
+            return true;
+        }
+    }
+    return false;
+}
+
+size_t bss_band_count(const bss_band_survey* survey)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < survey->tracks.count; i++) {
+        count += counts(survey, &survey->tracks.at[i]);
+    }
+    return count;
 }
 
 double bss_band_narrowest(const bss_band_survey* survey)

@@ -7,13 +7,19 @@
 /* Some transmission keys up or down, on its own, inside the block just decided. */
 bool bss_band_is_keyed(const bss_band_survey* survey);
 
-/* The block shows what the steady model is better at: an echo, an antenna that fails, or several
- * sources that begin in the same moment, as they seem to when a channel  slips. */
+/* The block shows what another method is better at: an echo, an antenna that fails, or strangers
+ * that begin just as others begin or end, as they seem to when a channel slips or fades. */
 bool bss_band_is_disturbed(const bss_band_survey* survey);
 
 /* The block has transmissions on different frequencies, and one of them gains clearly from being
  * filtered. That holds whenever they outnumber the antennas. */
 bool bss_band_has_channels(const bss_band_survey* survey);
+
+/* Whether some transmission ends into silence. */
+bool bss_band_falls_silent(const bss_band_survey* survey);
+
+/* The transmissions that are worth having in the block. */
+size_t bss_band_count(const bss_band_survey* survey);
 
 /* In cycles a sample; infinity if there is no transmission. */
 double bss_band_narrowest(const bss_band_survey* survey);

@@ -7,6 +7,7 @@ enum { TOUCHING_BINS = 2 };
 
 /* A sidelobe has at most this share of its signal's power. */
 static const double SIDELOBE = 0.05;
+static const double FAR_SIDELOBE = 0.015;
 /* A faint part's signature is bent by whatever shares its band. */
 static const double SIDELOBE_LEEWAY = 4;
 /* Parts that are keyed together lie within this many of their widths of each other. */
@@ -31,14 +32,16 @@ bool bss_is_part_of(const bss_finding* part, const bss_finding* home, bss_span b
     const bss_span own = bss_span_overlap(part->time, window);
     const bss_span whole = bss_span_overlap(home->time, window);
     const int64_t slack = part->resolution + home->resolution;
+    /* The edges of a faint part are vague, but a direction vouches for it. */
+    const bool faint = part->power < SIDELOBE * power;
+    const bool overhangs = own.first < whole.first - slack || own.end > whole.end + slack;
     if (part->bins.first == home->bins.first ||
-        !bss_spans_meet(bss_span_widened(own, slack), whole) || own.first < whole.first - slack ||
-        own.end > whole.end + slack) {
+        !bss_spans_meet(bss_span_widened(own, slack), whole) ||
+        (overhangs && !(antennas > 1 && part->power < FAR_SIDELOBE * power))) {
         return false;
     }
     const bool coincides = own.first <= whole.first + slack && own.end >= whole.end - slack;
     const bool keyed = coincides && (whole.first > window.first || whole.end < window.end);
-    const bool faint = part->power < SIDELOBE * power;
     const bss_span common = bss_span_overlap(part->bins, bins);
     const int64_t gap = common.first - common.end;
     const int64_t width =
@@ -47,7 +50,10 @@ bool bss_is_part_of(const bss_finding* part, const bss_finding* home, bss_span b
         return same_direction(part, home, antennas, SIDELOBE_LEEWAY);
     }
     if (antennas == 1) {
-        return coincides && faint && gap <= TOUCHING_BINS;
+        /* The null between two sidelobes is narrow beside them. */
+        const bool beyond_a_null =
+            part->power < FAR_SIDELOBE * power && 2 * gap <= bss_span_length(part->bins);
+        return coincides && ((faint && gap <= TOUCHING_BINS) || beyond_a_null);
     }
     return faint ? gap <= width && same_direction(part, home, antennas, SIDELOBE_LEEWAY)
                  : gap <= TOUCHING_BINS && same_direction(part, home, antennas, 1);

@@ -104,7 +104,11 @@ static void deliver(bss_band_method* self, size_t index, bool is_new, const bss_
     set_gain(&self->levels[index], survey, track, &self->board.at[port], is_new);
     render(self, track, &self->levels[index], window->out[port], frames);
     self->sinr_db[port] = bss_fidelity_db(self->levels[index].fidelity);
-    if (is_new) {
+    bool* goes_on = &self->board.at[port].mid_transmission;
+    const bool keyed_up =
+        is_new && !(*goes_on && track->time.first < (int64_t)survey->waterfall.hop);
+    *goes_on = false;
+    if (keyed_up) {
         announce(self, "key_up", bss_span_overlap(track->time, block).first, index);
     }
     if (bss_span_holds(block, track->time.end - 1)) {
@@ -146,6 +150,7 @@ static size_t step(void* state, const bss_window* window)
     if (window->break_at != UINT64_MAX) {
         bss_band_survey_mark_break(survey);
     }
+    bss_band_survey_find_padding(survey, &reel);
     bss_band_survey_advance(survey, &reel, true);
     self->yielded = self->yields && !survey->frozen && bss_band_is_disturbed(survey) &&
                     !bss_band_has_channels(survey);

@@ -26,6 +26,7 @@ typedef struct {
     bool selective;  /* a band has been set */
     bool yields;     /* to the steady model, in place of a block that is disturbed */
     bool yielded;
+    struct bss_roll_call* roll_call;
     uint64_t resumes_at; /* in the stream, after that */
     int64_t last_needed; /* the end of the last block that fixed combiners would not have served */
 

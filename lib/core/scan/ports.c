@@ -24,6 +24,7 @@ void bss_switchboard_restart(bss_switchboard* board, const bss_ports* ports)
         bss_port* port = &board->at[i];
         port->track = 0;
         port->turn = 1;
+        port->mid_transmission = false;
         port->free_from = 0;
         port->inherited = i < ports->count && ports->heard[i];
         if (i < ports->count && bss_matrix_column_power(&ports->signatures, i) > 0) {

@@ -16,11 +16,12 @@ typedef struct {
 } bss_identity;
 
 typedef struct {
-    bss_identity last;   /* who is on it, or was */
-    uint64_t track;      /* that one's id, plus 1; 0 if none in this stream */
-    int64_t free_from;   /* the sample at which it ends */
-    bool inherited;      /* it was in use when another method handed over */
-    double complex turn; /* of the output, to keep the phase that it had then */
+    bss_identity last;     /* who is on it, or was */
+    uint64_t track;        /* that one's id, plus 1; 0 if none in this stream */
+    int64_t free_from;     /* the sample at which it ends */
+    bool inherited;        /* it was in use when another method handed over */
+    double complex turn;   /* of the output, to keep the phase that it had then */
+    bool mid_transmission; /* then, so that what it carries first has not just keyed up */
     bool pinned;
     bss_command pin;
 } bss_port;

@@ -2,6 +2,7 @@
 #include "scan/resolver.h"
 
 #include "base/numbers.h"
+#include "detect/plateaus.h"
 #include "scan/edges.h"
 #include "scan/keying.h"
 
@@ -57,18 +58,33 @@ static double white_level(const bss_observation* seen)
     return count > 1 ? sum / (double)count : 0;
 }
 
+/* Equal sources in orthogonal directions look as white. But noise fills a passband, and is
+ * Gaussian. */
+static bool may_be_noise(const bss_resolver* resolver, const bss_tuned* tuned, bss_span frames)
+{
+    const double share = (double)bss_span_length(tuned->bins) /
+                         (double)(bss_slice_size(tuned->slice) * tuned->decimation);
+    const bss_signals part =
+        bss_signals_part(&tuned->signals, frames.first, bss_span_length(frames));
+    return share > BSS_NARROWEST_PASSBAND &&
+           !bss_is_steadier_than_noise(bss_direction_waveform(resolver->changes.kernels, &part,
+                                                              part.count - 1, tuned->worth));
+}
+
 /* Several strangers at once may be no more than a rise of the noise. Returns whether anyone keyed.
  */
-static bool explain(const bss_sources* sources, bss_span frames, int64_t step,
-                    const bss_observation* seen, bss_mixture* mixture)
+static bool explain(const bss_resolver* resolver, const bss_tuned* tuned,
+                    const bss_sources* sources, bss_span frames, const bss_observation* seen,
+                    bss_mixture* mixture)
 {
+    const int64_t step = (int64_t)resolver->changes.step;
     const bool keyed = bss_choose_keying(sources, frames, step, seen, mixture);
     size_t strangers = 0;
     for (size_t k = 0; k < mixture->count; k++) {
         strangers += !mixture->members[k].prior;
     }
     const double level = strangers > 1 ? white_level(seen) : 0;
-    if (level < UNEVEN_NOISE * mixture->noise) {
+    if (level < UNEVEN_NOISE * mixture->noise || !may_be_noise(resolver, tuned, frames)) {
         return keyed;
     }
     mixture->noise = level;
@@ -170,7 +186,7 @@ void bss_resolve(bss_resolver* resolver, const bss_tuned* tuned, bss_sources* so
         bss_observation seen;
         bss_mixture mixture;
         mixture.noise = observe(tuned, &changes->segments[i], &seen);
-        if (explain(sources, frames, (int64_t)changes->step, &seen, &mixture)) {
+        if (explain(resolver, tuned, sources, frames, &seen, &mixture)) {
             run.first = frames.first;
             fitted = 0;
         }

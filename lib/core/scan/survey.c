@@ -3,12 +3,19 @@
 
 #include "base/numbers.h"
 #include "detect/plateaus.h"
+#include "detect/tones.h"
 #include "scan/edges.h"
 #include "scan/kinship.h"
 
 #include <string.h>
 
-enum { LEAST_BINS = 64, LEAST_BLOCK_ROWS = 16, PLATEAU_CELLS = 16384, MOST_REALIGNMENTS = 3 };
+enum {
+    LEAST_BINS = 64,
+    LEAST_BLOCK_ROWS = 16,
+    PLATEAU_CELLS = 16384,
+    MOST_REALIGNMENTS = 3,
+    FEW_ZEROS = 16
+};
 
 /* A wide band needs only this many independent samples on either side of the block. */
 static const double LOOKS_BEHIND = 256;
@@ -52,7 +59,7 @@ void bss_band_survey_init(bss_band_survey* survey, bss_arena* arena, size_t ante
 void bss_band_survey_restart(bss_band_survey* survey, bss_survey_shape shape)
 {
     survey->shape = shape;
-    survey->input = (bss_span){0, BSS_STILL_ON};
+    survey->input = survey->filled = (bss_span){0, BSS_STILL_ON};
     survey->block = (bss_span){0, 0};
     survey->marked = survey->check_due = 0;
 
@@ -97,11 +104,34 @@ static bool feed(bss_band_survey* survey, const bss_reel* reel, bool all)
     return waterfall->rows > last;
 }
 
-/* The samples that every antenna has, from the start of a row. */
-static bss_span common_input(const bss_band_survey* survey)
+void bss_band_survey_find_padding(bss_band_survey* survey, const bss_reel* reel)
 {
     const int64_t hop = (int64_t)survey->waterfall.hop;
-    bss_span common = survey->input;
+    const int64_t length = bss_span_length(reel->known);
+    for (size_t c = 0; c < reel->ring.count; c++) {
+        const float complex* samples = (const float complex*)reel->ring.at[c];
+        bss_span live = {0, length};
+        while (reel->known.first == 0 && live.first < length && samples[live.first] == 0) {
+            live.first++;
+        }
+        while (reel->known.end == survey->input.end && live.end > 0 && samples[live.end - 1] == 0) {
+            live.end--;
+        }
+        /* A few zeros are chance, and mostly zeros are a dead antenna. */
+        if (2 * bss_span_length(live) > length) {
+            const int64_t first = live.first > FEW_ZEROS ? (live.first / hop + 1) * hop : 0;
+            const int64_t end = length - live.end > FEW_ZEROS
+                                    ? reel->known.first + live.end - FEW_ZEROS
+                                    : BSS_STILL_ON;
+            survey->filled = bss_span_overlap(survey->filled, (bss_span){first, end});
+        }
+    }
+}
+
+bss_span bss_band_survey_common(const bss_band_survey* survey)
+{
+    const int64_t hop = (int64_t)survey->waterfall.hop;
+    bss_span common = bss_span_overlap(survey->input, survey->filled);
     for (size_t c = 0; c < survey->waterfall.antennas; c++) {
         const double delay = survey->waterfall.delays[c];
         const int64_t rows = llround(delay / (double)hop + copysign(0.45, delay));
@@ -115,7 +145,7 @@ static bss_span whole_rows(const bss_band_survey* survey, int64_t block)
 {
     const int64_t rows = (int64_t)survey->shape.rows;
     const int64_t hop = (int64_t)survey->waterfall.hop;
-    const bss_span input = common_input(survey);
+    const bss_span input = bss_band_survey_common(survey);
     return bss_span_overlap((bss_span){block * rows + 1, (block + 1) * rows + 1},
                             (bss_span){input.first / hop + 1, input.end / hop});
 }
@@ -180,6 +210,10 @@ static void find_bands(bss_band_survey* survey, int64_t block)
                            (int64_t)survey->shape.bins};
     survey->band_count =
         bss_occupancy_bands(&survey->occupancy, &survey->floor, blocks, bins, survey->bands);
+    const bss_span rows = {whole_rows(survey, blocks.first).first,
+                           whole_rows(survey, blocks.end - 1).end};
+    survey->band_count = bss_join_tones(&survey->occupancy, &survey->waterfall, &survey->floor,
+                                        rows, survey->bands, survey->band_count);
 }
 
 static void shift_delays(bss_band_survey* survey, const double* changes)
@@ -235,9 +269,9 @@ static bss_tuned tune(bss_band_survey* survey, const bss_occupied_band* band)
     const double rows = (double)survey->shape.rows;
     const int64_t behind = (int64_t)fmin(1 + LOOKS_BEHIND / looks_a_row, rows);
     const int64_t ahead = (int64_t)fmin(2 + LOOKS_AHEAD / looks_a_row, BSS_BLOCKS_AHEAD * rows);
-    const bss_span window =
-        bss_span_overlap(common_input(survey), (bss_span){survey->block.first - behind * hop,
-                                                          survey->block.end + ahead * hop});
+    const bss_span window = bss_span_overlap(
+        bss_band_survey_common(survey),
+        (bss_span){survey->block.first - behind * hop, survey->block.end + ahead * hop});
 
     bss_tuned tuned = {.signals = survey->tuned, .bins = band->bins, .origin = window.first};
     tuned.slice = bss_slice_around(&survey->waterfall, band->bins);
@@ -301,6 +335,9 @@ static size_t resolve(bss_band_survey* survey, const bss_occupied_band* band, si
     if (tuned.signals.count == 1 && bss_join_by_spectrum(&sources, &tuned)) {
         bss_measure_spectra(&survey->profiler, &survey->waterfall, &survey->floor, &tuned,
                             &sources);
+    }
+    if (tuned.signals.count == 1) {
+        bss_hold_back_covered(&sources, &tuned);
     }
     for (size_t i = 0; i < sources.count; i++) {
         survey->findings[found + i] =

@@ -51,6 +51,7 @@ typedef struct {
 
     double low, high;    /* the band that is wanted, in cycles a sample */
     bss_span input;      /* the samples that there are; set its end once that is known */
+    bss_span filled;     /* those that are no padding on any antenna, before its delay */
     bss_span block;      /* the samples last decided */
     int64_t marked;      /* blocks */
     int64_t check_due;   /* the block at which the delays are next checked */
@@ -81,6 +82,12 @@ bool bss_band_survey_wants(const bss_band_survey* survey, const bss_track* track
 /* Decides the next block, if the reel reaches far enough or is `all` that there will be for it. A
  * new delay has the window's samples read again, from one block and one row before this block. */
 bool bss_band_survey_advance(bss_band_survey* survey, const bss_reel* reel, bool all);
+
+/* The samples that every antenna has, from the start of a row. */
+bss_span bss_band_survey_common(const bss_band_survey* survey);
+
+/* Notes the zeros with which an aligner has padded some antennas at the input's start or end. */
+void bss_band_survey_find_padding(bss_band_survey* survey, const bss_reel* reel);
 
 /* After the radio has lost samples or been retuned. */
 void bss_band_survey_mark_break(bss_band_survey* survey);

@@ -15,6 +15,8 @@ static const double LEAST_HOME_SHARE = 0.02;
 static const double CLEARLY_HEARD = 30;
 /* What is left after a deeper fall than this is something else. */
 static const double VANISHED = 1e-5;
+/* The SNR below which a stranger's direction and edges are too vague to tell it from a sidelobe. */
+static const double LEAST_SNR = 2;
 /* On one antenna, a transmitter is known by its frequency, and its power to within this factor. */
 static const double SAME_POWER = 1.6;
 
@@ -135,6 +137,7 @@ static void settle(bss_tracks* tracks, bss_track* track, const bss_finding* home
     track->bins = home->bins;
     add_spectrum(track, home);
     const double width = bss_track_quantile(track, 0.95) - bss_track_quantile(track, 0.05);
+    track->learnt_from = fmax(home->looks, 1);
     track->home_looks = bss_clamp(
         (double)bss_span_length(home->time) * width / (double)tracks->bins, 1, home->looks);
 }
@@ -198,8 +201,9 @@ static bss_track* expected_track(bss_tracks* tracks, const bss_finding* finding,
     }
     const bool outlives = tracks->at[index].time.end <= block.first &&
                           finding->time.end > block.first + 2 * finding->resolution;
-    const bool has_own_waveform = tracks->at[index].is_echo && !finding->source->echo_of &&
-                                  bss_source_power(finding->source) > CLEARLY_HEARD;
+    const bool has_own_waveform =
+        tracks->at[index].is_echo && !finding->source->echo_of &&
+        (tracks->antennas == 1 || bss_source_power(finding->source) > CLEARLY_HEARD);
     const bool has_vanished =
         finding->power < VANISHED * finding->source->share * tracks->at[index].power;
     return outlives || has_vanished || has_own_waveform ? NULL : &tracks->at[index];
@@ -275,6 +279,14 @@ static void sort_by_power(bss_finding* findings, size_t count)
     }
 }
 
+static bool deserves_track(const bss_finding* finding, bss_span block)
+{
+    const int64_t overlap = finding->time.first < block.first ? finding->resolution : 0;
+    return finding->power > 0 && bss_source_power(finding->source) > LEAST_SNR &&
+           bss_span_length(finding->time) >= finding->resolution &&
+           finding->time.first < block.end && finding->time.end > block.first + overlap;
+}
+
 void bss_tracks_update(bss_tracks* tracks, bss_finding* findings, size_t count, bss_span block)
 {
     const uint64_t first_new = tracks->begun;
@@ -288,12 +300,8 @@ void bss_tracks_update(bss_tracks* tracks, bss_finding* findings, size_t count, 
         track = track && track->home ? track : whole_of(tracks, finding);
         if (track) {
             add_spectrum(track, finding);
-        } else if (finding->power > 0 && !is_part_of_any(findings, finding, tracks->antennas) &&
-                   finding->time.first < block.end &&
-                   bss_span_length(finding->time) >= finding->resolution &&
-                   finding->time.end >
-                       block.first +
-                           (finding->time.first < block.first ? finding->resolution : 0)) {
+        } else if (deserves_track(finding, block) &&
+                   !is_part_of_any(findings, finding, tracks->antennas)) {
             begin_track(tracks, finding, block);
         }
     }

@@ -20,7 +20,8 @@ typedef struct {
     bss_belief belief;
     uint64_t cohort;
     double cohort_looks;
-    double home_looks; /* independent samples of it in the window */
+    double home_looks;  /* independent samples of it in the window */
+    double learnt_from; /* and of its whole band, while it was on */
 
     float* spectrum; /* power in each of the waterfall's bins; 0 outside `bins` */
     bss_span bins;

@@ -9,9 +9,9 @@
 /* The methods that can take a stream from the steady model. The first that suits it wins. */
 // clang-format off
 #define EACH_CANDIDATE(row) \
+    row(band) /* channels across a band, or transmitters that key up and down */ \
     row(fading) /* moving transmitters, whose paths fade */ \
     row(sparse) /* more chirps or hoppers than antennas */ \
-    row(band) /* channels across a band, or transmitters that key up and down */ \
     row(psk) /* more PSK signals than antennas */ \
     /* end of the table */
 // clang-format on
@@ -84,7 +84,9 @@ static bool is_settled(const chooser* self, const bss_situation* situation)
     const bool is_clean = situation->sinr_db >= plenty_db;
     const bool seems_clean =
         isnan(situation->sinr_db) && situation->one_channel && !situation->keyed;
-    return (is_clean || seems_clean) && situation->calm && !situation->dependent &&
+    /* Channels side by side on a full array may hide weaker ones. */
+    const bool is_complete = situation->one_channel || situation->sources < situation->antennas;
+    return (is_clean || seems_clean) && is_complete && situation->calm && !situation->dependent &&
            !situation->moving && situation->sources > 0 && situation->antennas > 1 &&
            self->wanted <= situation->antennas;
 }
