@@ -137,11 +137,18 @@ private:
         }
     }
 
+    // Making a message costs a good part of what receiving its symbols does.
+    bool is_connected(const char* port)
+    {
+        return !pmt::is_null(message_subscribers(pmt::mp(port)));
+    }
+
     void publish(const bss_event& event) override
     {
         port_queue& queue = d_ports.at(event.output);
         const std::string_view name = event.name;
-        if (name != "waveform") {
+        const bool sending = is_connected("out");
+        if (name == "found" || (name != "waveform" && (sending || is_connected("signals")))) {
             queue.description = name == "lost" ? pmt::PMT_NIL : psk_description(event);
             message_port_pub(pmt::mp("signals"), summary());
         }
@@ -152,7 +159,9 @@ private:
             tag_sync_words(queue, event, data->columns);
             queue.bytes.insert(queue.bytes.end(), data->bytes,
                                data->bytes + data->columns * d_settings.item_size());
-            message_port_pub(pmt::mp("out"), pmt::cons(queue.description, to_value(*data)));
+            if (sending) {
+                message_port_pub(pmt::mp("out"), pmt::cons(queue.description, to_value(*data)));
+            }
         }
     }
 

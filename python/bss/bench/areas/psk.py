@@ -81,7 +81,7 @@ def run_case(plan: Plan, title: str, scene: Scene) -> Result:
     ways: dict[str, Callable[[], Any]] = {
         "Symbol Sync, Costas": lambda: through_blocks(load, stock_chain, 1),
         "C": in_c.run,
-        "block": lambda: through_blocks(load, lambda: [psk_receiver(1, 1, 4)], 4),
+        "block": lambda: through_blocks(load, lambda: [psk_receiver(1, 1, 4)], load.sources),
         "Python": lambda: [signal.symbols for signal in psk.receive(load.array, 1)],
         "command": lambda: through_command(load),
     }

@@ -13,9 +13,9 @@ from .. import Experiment, Finding, Plot, Row, Table
 
 SAMPLES_PER_SYMBOL, SYMBOLS = 4, 10_000
 MOST_OFFSET = 0.02  # symbol rates
-USUAL = {"esn0_db": 16, "power_difference_db": 0, "timing_offset": 0.5}
+USUAL = {"esn0_db": 12, "power_difference_db": 0, "timing_offset": 0.5}
 VARIED: dict[str, list[float]] = {
-    "esn0_db": [10, 12, 14, 16, 18],
+    "esn0_db": [8, 10, 12, 14, 16],
     "power_difference_db": [1.5, 3, 6, 10],
     "timing_offset": [0, 0.125, 0.25],
 }
@@ -59,7 +59,7 @@ def findings(table: Table) -> Iterator[Finding]:
     measured = (
         f"median BER {np.median(rates):.1e}; under 2% in {np.mean(rates < 0.02):.0%} of trials"
     )
-    yield Finding("Equal powers at 16 dB, half a symbol apart", "", "", measured)
+    yield Finding("Equal powers at 12 dB, half a symbol apart", "", "", measured)
 
 
 def plot(name: str) -> Plot:
