@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import radio_scenes as rs
+from gnuradio import bss
 from recording_files import encode, load_sigmf, mixture, save_sigmf
 
 HERE = Path(__file__).parent
@@ -62,6 +63,17 @@ def test_five_channels_all_misaligned(tmp_path):
     x, sources = on_air(5, 3, [0, 5000.3, -1200.7, 37.5, 20_000.1])
     outputs = run(tmp_path, soapy_5_channels={"device": replay(tmp_path / "air", x)})
     assert rs.sinr_db(sources[:, SETTLED], outputs[:, SETTLED]).min() > 17
+
+
+@pytest.mark.parametrize(("channels", "delays"), [(2, [0, 0]), (5, [0] * 5), (5, [0, 700, 12, 3000, 41])])
+def test_a_raw_band_with_more_signals_than_antennas(tmp_path, channels, delays):
+    carriers = [-0.33, -0.331, -0.1, 0.12, 0.121, 0.4]
+    signals = bss.alike(["qpsk", "gmsk"] * 3, frequency=carriers, samples_per_symbol=40)
+    spread = np.exp(2j * np.pi * np.outer(range(channels), [0, 0.45, 0.2, 0.3, 0.8, 0.65]))
+    scene = bss.simulate(signals, channels, 2 * SAMPLES, matrix=spread, delays=delays, snr_db=20)
+    device = replay(tmp_path / "air", scene.mixture.astype(complex))
+    outputs = run(tmp_path, **{f"soapy_{channels}_channels": {"device": device}})
+    assert rs.sinr_db(scene.sources[:, :SAMPLES][:, SETTLED], outputs[:, SETTLED]).min() > 17
 
 
 def test_two_dongles_that_start_apart_and_are_tuned_apart(tmp_path):
