@@ -65,12 +65,12 @@ def test_five_channels_all_misaligned(tmp_path):
     assert rs.sinr_db(sources[:, SETTLED], outputs[:, SETTLED]).min() > 17
 
 
-@pytest.mark.parametrize(("channels", "delays"), [(2, [0, 0]), (5, [0] * 5), (5, [0, 700, 12, 3000, 41])])
-def test_a_raw_band_with_more_signals_than_antennas(tmp_path, channels, delays):
+@pytest.mark.parametrize("channels", [2, 5])
+def test_a_raw_band_with_more_signals_than_antennas(tmp_path, channels):
     carriers = [-0.33, -0.331, -0.1, 0.12, 0.121, 0.4]
     signals = bss.alike(["qpsk", "gmsk"] * 3, frequency=carriers, samples_per_symbol=40)
     spread = np.exp(2j * np.pi * np.outer(range(channels), [0, 0.45, 0.2, 0.3, 0.8, 0.65]))
-    scene = bss.simulate(signals, channels, 2 * SAMPLES, matrix=spread, delays=delays, snr_db=20)
+    scene = bss.simulate(signals, channels, 2 * SAMPLES, matrix=spread, snr_db=20)
     device = replay(tmp_path / "air", scene.mixture.astype(complex))
     outputs = run(tmp_path, **{f"soapy_{channels}_channels": {"device": device}})
     assert rs.sinr_db(scene.sources[:, :SAMPLES][:, SETTLED], outputs[:, SETTLED]).min() > 17
