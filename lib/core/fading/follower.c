@@ -14,6 +14,7 @@ static const double fewest_evidence_samples = 350;
 static const double harmless_dependence = 0.02;       /* what shared errors of gain can make */
 static const double most_level_variance = 0.5;        /* twice that of a steady Gaussian */
 static const double sharp_information = 10;           /* no blend has this much */
+static const double handover_gain = 0.8;              /* nats a sample: 3.5 dB on one output */
 static const double most_lag = 0.08, most_wait = 0.2; /* seconds: in tracking, and to acquire */
 
 static size_t span_for(const bss_follower* self, double correlation_time)
@@ -264,7 +265,7 @@ static bool holds_sources(const bss_fading_tracker* tracker)
 }
 
 bss_fading_verdict bss_follower_judge(bss_follower* self, const bss_signals* x,
-                                      const bss_matrix* signatures)
+                                      const bss_matrix* signatures, bool among_bursts)
 {
     const double time = bss_survey_spectrum(&self->surveyor, x).correlation_time;
     if ((double)x->frames < fewest_evidence_samples * time) {
@@ -278,16 +279,17 @@ bss_fading_verdict bss_follower_judge(bss_follower* self, const bss_signals* x,
         }
         part = bss_signals_part(x, 0, 4 * part.frames);
     }
-    if (bss_covariance_jumps(self->surveyor.samples, &part, time, !self->config.among_bursts)) {
+    if (bss_covariance_jumps(self->surveyor.samples, &part, time, !among_bursts)) {
         return BSS_NO_SIGN_OF_FADING;
     }
     const bss_fading_tracker* tracker = self->challenger;
     const bss_acquisition found =
         bss_fading_acquire(self->challenger, &self->surveyor, &part, false);
     const double to_beat = found.cost + BSS_CLEAR_GAIN;
-    const bool fades = holds_sources(tracker) &&
-                       to_beat < bss_steady_cost(tracker, &found, &found.averages, &part) &&
-                       to_beat < bss_steady_cost(tracker, &found, signatures, &part);
+    const bool fades =
+        holds_sources(tracker) &&
+        to_beat < bss_steady_cost(tracker, &found, &found.averages, &part) &&
+        found.cost + handover_gain < bss_steady_cost(tracker, &found, signatures, &part);
     return fades ? BSS_FADES : BSS_TRACKING_LOSES;
 }
 

@@ -10,10 +10,9 @@
 typedef struct {
     bss_sample_type type;
     size_t channels;
-    size_t outputs;    /* 0 gives each source one */
-    double rate;       /* frames a second, or 0 if unknown; it bounds the lag */
-    size_t longest;    /* the most frames to look at, ahead or behind; at least 4096 */
-    bool among_bursts; /* then any sudden change at all is taken for a key-up, and not for fading */
+    size_t outputs; /* 0 gives each source one */
+    double rate;    /* frames a second, or 0 if unknown; it bounds the lag */
+    size_t longest; /* the most frames to look at, ahead or behind; at least 4096 */
     bss_listener listener;
 } bss_follower_config;
 
@@ -27,9 +26,10 @@ bss_follower* bss_follower_take(const bss_follower_config* config, bss_arena* ar
 typedef enum { BSS_NO_SIGN_OF_FADING, BSS_TRACKING_LOSES, BSS_FADES } bss_fading_verdict;
 
 /* `x` fades if tracking explains it clearly better than fixed signatures do: its own, or these,
- * which are channels x sources, for sources of unit power. */
+ * which are channels x sources, for sources of unit power. Among bursts, any sudden change at all
+ * is taken for a key-up. */
 bss_fading_verdict bss_follower_judge(bss_follower* follower, const bss_signals* x,
-                                      const bss_matrix* signatures);
+                                      const bss_matrix* signatures, bool among_bursts);
 
 /* Begins a new stream at the next window. If that is where bss_follower_judge() has just looked, it
  * goes on from there. Sources take the ports that are most like them; `ports` may be NULL. */

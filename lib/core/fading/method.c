@@ -64,7 +64,7 @@ static bool suits(void* state, const bss_situation* situation, const bss_signals
             j++;
         }
     }
-    return bss_follower_judge(state, aligned, &heard) == BSS_FADES;
+    return bss_follower_judge(state, aligned, &heard, situation->position > 0) == BSS_FADES;
 }
 
 static void take_over(void* state, const bss_situation* situation)

@@ -18,7 +18,7 @@ static const double MOST_UNREST = 2.5, UNREST_KEPT = 0.9;
 void bss_lane_init(bss_lane* lane, bss_arena* arena, size_t antennas, bss_survey_shape shape)
 {
     const bss_follower_config config = {
-        .type = BSS_COMPLEX, .channels = antennas, .longest = LONGEST_LOOK, .among_bursts = true};
+        .type = BSS_COMPLEX, .channels = antennas, .longest = LONGEST_LOOK};
     lane->follower = bss_follower_take(&config, arena, &lane->stage);
     const size_t room =
         lane->stage.history + lane->stage.reach + bss_survey_lag(shape) + shape.bins;
@@ -67,7 +67,7 @@ bss_fading_verdict bss_lane_try(bss_lane* lane, const bss_band_survey* survey, b
     const int64_t known = (survey->waterfall.rows - 1) * (int64_t)survey->waterfall.hop;
     tune(lane, survey, bss_span_overlap((bss_span){0, known}, survey->input).end);
     const bss_signals x = waiting(lane);
-    const bss_fading_verdict verdict = bss_follower_judge(lane->follower, &x, signatures);
+    const bss_fading_verdict verdict = bss_follower_judge(lane->follower, &x, signatures, true);
     lane->busy = verdict == BSS_FADES;
     lane->tuned = 0; /* what lies past the block is tuned again when its turn comes */
     if (lane->busy) {

@@ -9,8 +9,8 @@
 /* The methods that can take a stream from the steady model. The first that suits it wins. */
 // clang-format off
 #define EACH_CANDIDATE(row) \
-    row(band) /* channels across a band, or transmitters that key up and down */ \
     row(fading) /* moving transmitters, whose paths fade */ \
+    row(band) /* channels across a band, or transmitters that key up and down */ \
     row(sparse) /* more chirps or hoppers than antennas */ \
     row(psk) /* more PSK signals than antennas */ \
     /* end of the table */
