@@ -347,7 +347,7 @@ static void try_merging(bss_psk_acquirer* self)
     }
 }
 
-/* In a set, a QPSK signal may be 16QAM, and one signal may be none. */
+/* In a set, QPSK may be 16QAM, 16QAM may be QPSK that fades, and one signal may be none. */
 static void try_variations(bss_psk_acquirer* self)
 {
     for (size_t s = self->lead.model.count; s-- > 0 && self->lead.model.count > 1;) {
@@ -356,6 +356,10 @@ static void try_variations(bss_psk_acquirer* self)
             make_qam(&model.signals[s]);
             bss_matrix_scale(&model.noise, 0.5);
             consider(self, &model);
+        } else if (model.signals[s].alphabet.bits == 4 && !self->priors->bits &&
+                   !model.signals[s].follows) {
+            model.signals[s].alphabet = bss_psk_alphabet_of(2);
+            fit(self, &model, true);
         }
         model = self->lead.model;
         if (!bss_psk_is_clean(&self->lead) && s < model.count) {

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-3.0-or-later */
 #include "psk/channel.h"
 
+#include "math/quantile.h"
 #include "psk/edges.h"
 
 #include <string.h>
@@ -15,6 +16,7 @@ enum {
 #define WORKING_RATE 2.3
 #define PASS 0.7
 #define STOP 1.6
+#define LEAST_STOP 0.66     /* beside a strong neighbour */
 #define STILL_FLAT 0.12     /* of the way from one to the other, within 0.05 dB */
 #define NARROWEST_BAND 5e-4 /* cycles an input sample */
 
@@ -34,8 +36,10 @@ static bss_tuning tuning_for(const bss_psk_band* band, bss_sample_type type)
     const double room = type == BSS_REAL ? fmin(band->centre, 0.5 - band->centre) : 0.5;
     const double width = fmax(band->width, NARROWEST_BAND);
     const double edge = fmax(room, width / 2);
-    return (bss_tuning){band->centre, 1 / (WORKING_RATE * width), fmin(PASS * width, 0.85 * edge),
-                        fmin(STOP * width, 1.15 * edge), 0};
+    const double stop =
+        fmin(bss_clamp(band->clearance, LEAST_STOP * width, STOP * width), 1.15 * edge);
+    return (bss_tuning){band->centre, 1 / (WORKING_RATE * width),
+                        fmin(fmin(PASS * width, 0.85 * edge), 0.82 * stop), stop, 0};
 }
 
 /* Restates a signal for another tuning, which starts at another input sample. */
@@ -166,9 +170,26 @@ static void work(bss_psk_channel* self, bss_psk_workspace* workspace)
     }
 }
 
+/* A radio's DC offset, unless the band's own signal could have made a mean as large. */
+static void remove_offset(bss_psk_channel* self, const bss_psk_history* history)
+{
+    const size_t count = bss_min(history->averaged, BSS_PSK_MEANS);
+    const double chance = 20 * fmax(self->band.density, self->band.floor) / BSS_PSK_STEP;
+    for (size_t a = 0; a < history->antennas; a++) {
+        float means[2][BSS_PSK_MEANS];
+        memcpy(means, history->means[a], sizeof means);
+        const float complex median =
+            bss_quantile(means[0], count, 0.5) + I * bss_quantile(means[1], count, 0.5);
+        const bool significant =
+            self->band.density > 0 && bss_power(median) * (double)count > chance;
+        bss_tuner_set_offset(self->tuner, a, significant ? median : 0);
+    }
+}
+
 void bss_psk_channel_run(bss_psk_channel* channel, bss_psk_workspace* workspace,
                          const bss_psk_history* history)
 {
+    remove_offset(channel, history);
     while (channel->fed < history->to) {
         const size_t frames = bss_min(history->to - channel->fed, FEED - channel->fed % FEED);
         const float* in[BSS_PSK_ANTENNAS];

@@ -155,18 +155,25 @@ bool bss_psk_try_stopping(bss_psk_block* block, const bss_psk_samples* samples,
         const int64_t symbol = bss_psk_symbol_at(&signal->clock, time);
         running |= (unsigned)(symbol > signal->first && symbol < signal->end) << s;
     }
+    /* The time may be half a segment out, which costs up to the power of the signals there. */
+    double power = 0;
+    for (size_t s = 0; s < model->count; s++) {
+        power = fmax(power, bss_psk_power(&model->signals[s]));
+    }
+    double least = cost + 0.75 * SEGMENT * power / bss_psk_noise_power(model);
     unsigned best = 0;
     for (unsigned mask = running; mask > 0; mask = (mask - 1) & running) {
         if (mask == running || __builtin_popcount(mask) == 1) {
             set_stops(mask, time, times);
             const double tried = cost_with(&trial, times);
-            best = tried < cost ? mask : best;
-            cost = fmin(cost, tried);
+            best = tried < least ? mask : best;
+            least = fmin(least, tried);
         }
     }
     if (best == 0) {
         return false;
     }
+    const experiment whole = trial;
     trial.segments = 4 + 2 * block->margin;
     trial.from = (int64_t)time - (int64_t)(trial.segments * SEGMENT / 2);
     set_stops(best, time, times);
@@ -175,6 +182,9 @@ bool bss_psk_try_stopping(bss_psk_block* block, const bss_psk_samples* samples,
         if (best >> s & 1) {
             place_stops(&trial, 1U << s, 4, times);
         }
+    }
+    if (cost_with(&whole, times) >= cost) {
+        return false;
     }
     for (size_t s = 0; s < model->count; s++) {
         if (best >> s & 1) {

@@ -177,6 +177,22 @@ static bool looks_like_data(const bss_psk_alphabet* alphabet, const float comple
            bss_psk_self_likeness(symbols, count) < 0.4;
 }
 
+/* A smaller constellation that turns slowly visits all the points of a larger one, but neighbouring
+ * symbols keep to one half of them, or to one ring. */
+static bool is_mixed(const bss_psk_alphabet* alphabet, const float complex* symbols, size_t count)
+{
+    const double ring_variance = 0.32; /* of |a|^2 in 16QAM */
+    double complex halves = 0;
+    double rings = 0;
+    for (size_t k = 1; k < count; k++) {
+        const float complex step = symbols[k] * conjf(symbols[k - 1]);
+        halves += alphabet->bits == 3 ? step * step * step * step : step * step;
+        rings += pow(bss_power(symbols[k]) - bss_power(symbols[k - 1]), 2);
+    }
+    return alphabet->bits == 4 ? rings >= 1.3 * ring_variance * (double)count
+                               : alphabet->bits == 1 || cabs(halves) <= 0.3 * (double)count;
+}
+
 /* An echo, or the mirror image that an unbalanced mixer makes, carries another signal's symbols. */
 static bool is_copy(const bss_psk_block* block, size_t s, size_t other)
 {
@@ -217,6 +233,22 @@ static bool is_plausible(const bss_psk_block* block, const bss_psk_model* model,
                  !is_sidelobe(signal, &model->signals[other]);
     }
     return valid;
+}
+
+/* Offset QPSK, and so MSK at half its bit rate, fits as QPSK but for the conjugate of each symbol,
+ * with opposite signs before and after it: by 0.6 in all. */
+static bool is_staggered(bss_psk_block* block, const bss_psk_lane* lane)
+{
+    size_t first;
+    bss_psk_instants at = bss_psk_core_symbols(block, lane, &first);
+    double complex likeness = 0;
+    bss_psk_combine(block, lane, block->residual, &block->precision, true);
+    at.time -= at.period / 2;
+    for (int sign = -1; sign <= 1; sign += 2, at.time += at.period) {
+        block->kernels->match(&lane->filter.polyphase, at, block->baseband, block->soft);
+        likeness += sign * bss_dot_product(block->soft, lane->symbols + first, at.count);
+    }
+    return cabs(likeness) > 0.25 * (double)at.count;
 }
 
 /* E|y|^4 / (E|y|^2)^2 of the sum of the waveforms, over the antennas. It uses up the residual. */
@@ -303,11 +335,13 @@ void bss_psk_judge_fit(bss_psk_judge* judge, bss_psk_hypothesis* hypothesis, boo
     hypothesis->plausible = isfinite(hypothesis->score);
     hypothesis->doubt = 0;
     double entropy = 0;
+    bool mixed = true;
     for (size_t s = 0; s < model->count; s++) {
         size_t first;
         const size_t symbols = bss_psk_core_symbols(block, &block->lanes[s], &first).count;
         entropy += (double)symbols * log((double)model->signals[s].alphabet.size);
         hypothesis->plausible &= is_plausible(block, model, s);
+        mixed &= is_mixed(&model->signals[s].alphabet, block->lanes[s].symbols + first, symbols);
         const double doubt = doubt_of(block, model, s);
         hypothesis->worst = doubt >= hypothesis->doubt ? s : hypothesis->worst;
         hypothesis->doubt = fmax(hypothesis->doubt, doubt);
@@ -319,11 +353,12 @@ void bss_psk_judge_fit(bss_psk_judge* judge, bss_psk_hypothesis* hypothesis, boo
     const double saving = hypothesis->score / entropy;
     const bool alone = model->count == 1;
     hypothesis->valid =
-        hypothesis->plausible &&
+        hypothesis->plausible && mixed &&
         saving > (!alone ? LEAST_JOINT_SAVING
                   : flat ? 0
                          : LEAST_LONE_SAVING) &&
         hypothesis->doubt < (flat ? DOUBT_IN_NOISE : DOUBT_IN_INTERFERENCE / (alone ? 1 : 2)) &&
+        !(alone && model->signals[0].alphabet.bits == 2 && is_staggered(block, block->lanes)) &&
         are_independent(block, model) && (!alone || has_a_clock(judge, model, cost));
     hypothesis->explained = hypothesis->valid && flat && (alone || saving > SURE_JOINT_SAVING);
 }

@@ -21,7 +21,7 @@ typedef struct {
     const void* band;
     int64_t id;
     bss_psk_description signal;
-    double start, until;
+    double until;
 } memory;
 
 struct bss_psk_outputs {
@@ -119,8 +119,7 @@ bool bss_psk_outputs_have(const bss_psk_outputs* outputs, const bss_psk_descript
             8 * fabs(signal->offset - given->signal.offset) / given->signal.symbol_rate;
         const double multiple = signal->symbol_rate / given->signal.symbol_rate;
         have |=
-            given->band != band && signal->start > given->start - 4 * slack &&
-            signal->start < given->until - slack && multiple > 0.5 &&
+            given->band != band && signal->start < given->until - slack && multiple > 0.5 &&
             fabs(remainder(multiple, 1)) < 1e-3 && fabs(remainder(eighths, 1)) < 0.03 &&
             ((eighths < 0.5 && multiple < 1.5) || signal->power < sidelobe * given->signal.power);
     }
@@ -187,8 +186,7 @@ bss_psk_output* bss_psk_outputs_open(bss_psk_outputs* outputs, const bss_psk_des
                                .next_sample = UINT64_MAX,
                                .held_symbols = before.held_symbols};
     memcpy(output->held_costs, before.held_costs, sizeof before.held_costs);
-    outputs->recent[output->id % REMEMBERED] =
-        (memory){band, output->id, *signal, signal->start, INFINITY};
+    outputs->recent[output->id % REMEMBERED] = (memory){band, output->id, *signal, INFINITY};
     take_in(outputs, output, signal, 1e-6);
     announce(outputs, output, "found", signal->start, &(bss_fields){0});
     return output;

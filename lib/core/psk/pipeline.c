@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-3.0-or-later */
 #include "psk/pipeline.h"
 
+#include "kernels/samples.h"
 #include "psk/channel.h"
 
 #include <string.h>
@@ -108,6 +109,7 @@ static bool retune(bss_psk_pipeline* self, bss_psk_channel* channel, const bss_p
         both = united(both, signal.offset, signal.symbol_rate * (1 + signal.roll_off));
         narrowest = fmin(narrowest, 2 * signal.symbol_rate);
     }
+    both.clearance = INFINITY;
     both.density = fmax(band->density, channel->band.density);
     if (!overlap(&channel->band, band) || narrowest < NARROWEST_SHARE * both.width ||
         band->density < SIDELOBES * channel->band.density) {
@@ -162,6 +164,13 @@ static void place(bss_psk_pipeline* self, const bss_psk_band* band)
             return;
         }
     }
+    for (size_t i = 0; i < self->channel_count;
+         i++) { /* either may find a signal that they share */
+        const bss_psk_channel* channel = &self->channels[i];
+        if (channel->open && overlap(&channel->band, band) && channel->band.width < band->width) {
+            from = bss_min(from, (uint64_t)bss_psk_input_time(channel, (double)channel->at));
+        }
+    }
     bss_psk_channel* spare = spare_channel(self, band);
     if (spare) {
         bss_psk_channel_tune(spare, &self->history, band, from);
@@ -185,9 +194,23 @@ static void apply_hint(const bss_psk_pipeline* self, bss_psk_bands* bands)
     bands->count = kept;
     if (rate > 0 && !isnan(offset)) {
         bands->count = 1;
-        bands->items[0] = (bss_psk_band){offset, HINTED_WIDTH * rate, .floor = self->survey.floor,
-                                         .from = self->history.from, .until = UINT64_MAX};
+        bands->items[0] = (bss_psk_band){offset,
+                                         HINTED_WIDTH * rate,
+                                         .floor = self->survey.floor,
+                                         .clearance = INFINITY,
+                                         .from = self->history.from,
+                                         .until = UINT64_MAX};
     }
+}
+
+static bool may_have_sidelobes(const bss_psk_channel* channel)
+{
+    const double rectangle_like = 0.6; /* a roll-off */
+    bool may = !is_explained(channel);
+    for (size_t s = 0; s < channel->model.count; s++) {
+        may |= channel->model.signals[s].pulse.roll_off > rectangle_like;
+    }
+    return may;
 }
 
 /* Whether a stronger band's sidelobes could account for this one, if its pulses were rectangles:
@@ -199,9 +222,10 @@ static bool is_overshadowed(const bss_psk_pipeline* self, const bss_psk_band* ba
     for (size_t i = 0; i < self->channel_count; i++) {
         const bss_psk_band* other = &self->channels[i].band;
         const double distance = fmax(apart(band, other), 0.4 * band->width) / other->width;
-        overshadowed |= self->channels[i].open && !is_explained(&self->channels[i]) &&
-                        distance > 0.5 &&
-                        band->density * distance * distance < SIDELOBES * other->density;
+        overshadowed |= self->channels[i].open && may_have_sidelobes(&self->channels[i]) &&
+                        other != band &&
+                        band->density * pow(fmax(distance, 0.5), 2) < SIDELOBES * other->density &&
+                        (distance > 0.5 || band->width < NARROWEST_SHARE * other->width);
     }
     return overshadowed;
 }
@@ -236,6 +260,22 @@ static void advance(bss_psk_pipeline* self, bool last)
     }
 }
 
+static void average(bss_psk_history* history, const float* const* antennas, size_t frames)
+{
+    enum { STEPS_APART = 8 }; /* once there are means enough */
+    if (frames < BSS_PSK_STEP ||
+        (history->averaged >= BSS_PSK_MEANS && history->to / BSS_PSK_STEP % STEPS_APART != 0)) {
+        return;
+    }
+    for (size_t a = 0; a < history->antennas; a++) {
+        const double complex mean =
+            bss_sample_kernels_select()->sum(history->type, antennas[a], frames) / BSS_PSK_STEP;
+        history->means[a][0][history->averaged % BSS_PSK_MEANS] = (float)creal(mean);
+        history->means[a][1][history->averaged % BSS_PSK_MEANS] = (float)cimag(mean);
+    }
+    history->averaged++;
+}
+
 size_t bss_psk_pipeline_step(bss_psk_pipeline* pipeline, const float* const* antennas,
                              size_t frames, double effort)
 {
@@ -245,6 +285,7 @@ size_t bss_psk_pipeline_step(bss_psk_pipeline* pipeline, const float* const* ant
         memcpy(history->at[a] + history->to % BSS_PSK_HISTORY * history->type, antennas[a],
                frames * history->type * sizeof(float));
     }
+    average(history, antennas, frames);
     history->to += frames;
     history->from = bss_max(history->from + BSS_PSK_HISTORY, history->to) - BSS_PSK_HISTORY;
 
@@ -266,6 +307,7 @@ void bss_psk_pipeline_flush(bss_psk_pipeline* pipeline)
 void bss_psk_pipeline_restart(bss_psk_pipeline* pipeline)
 {
     pipeline->history.from = pipeline->history.to = 0;
+    pipeline->history.averaged = 0;
     pipeline->workspace.progress = BSS_PSK_NO_BAND;
     for (size_t i = 0; i < pipeline->channel_count; i++) {
         pipeline->channels[i].fed = 0;
@@ -285,7 +327,7 @@ uint64_t bss_psk_pipeline_settled(const bss_psk_pipeline* pipeline)
 {
     /* While nothing is on, the finest survey may yet find a band as far back as it looks. */
     const bool any = bss_psk_outputs_taken(pipeline->workspace.outputs) > 0;
-    double settled = fmax((double)pipeline->history.to - (any ? 0 : 0.75 * BSS_PSK_HISTORY), 0);
+    double settled = fmax((double)pipeline->history.to - (any ? 0 : BSS_PSK_HISTORY), 0);
     for (size_t i = 0; i < pipeline->channel_count; i++) {
         const bss_psk_channel* channel = &pipeline->channels[i];
         const bool matters =

@@ -8,8 +8,7 @@
 #include "base/fields.h"
 
 #include "psk/outputs.h"
-
-enum { BSS_PSK_STEP = 4096 }; /* input samples */
+#include "psk/survey.h"
 
 typedef struct bss_psk_pipeline bss_psk_pipeline;
 

@@ -96,6 +96,20 @@ static double geometric_mean(const profile* self, size_t begin, size_t count)
     return mean;
 }
 
+/* From the middle of a run of bins, as far as another width beyond its edges. */
+static double clearance(const profile* self, size_t begin, size_t end, float density)
+{
+    const size_t width = end - begin;
+    const size_t mask = self->count - 1;
+    for (size_t gap = 1; gap <= width && width + 2 * gap <= self->count; gap++) {
+        if (self->smoothed[(begin - 1 - gap) & mask] > density ||
+            self->smoothed[(end + gap) & mask] > density) {
+            return (0.5 * (double)width + (double)gap) / (double)self->bins;
+        }
+    }
+    return INFINITY;
+}
+
 /* Adds the runs of bins above a level. False if none is wide enough. */
 static bool add_runs(const profile* self, float level, bss_psk_bands* bands)
 {
@@ -121,6 +135,7 @@ static bool add_runs(const profile* self, float level, bss_psk_bands* bands)
                 ((double)self->first + 0.5 * (double)(begin + k - 1)) / (double)self->bins, 1);
             band.width = (double)width / (double)self->bins;
             band.density = density;
+            band.clearance = clearance(self, begin, k, (float)density);
             add_band(bands, band);
         }
     }
@@ -156,7 +171,7 @@ static void find_bands(bss_psk_survey* self, const struct bss_psk_scale* scale,
              DYNAMIC_RANGE * strongest);
 
     const uint64_t span = (uint64_t)bins * SPACING * SPECTRA;
-    const uint64_t back = span + span / 2;
+    const uint64_t back = 2 * span;
     seen.common = (bss_psk_band){.floor = self->floor,
                                  .from = scale->next > back ? scale->next - back : 0,
                                  .until = scale->next + 2 * span};

@@ -9,6 +9,8 @@
 enum {
     BSS_PSK_SCALES = 4,
     BSS_PSK_MOST_BANDS = 16,
+    BSS_PSK_STEP = 4096, /* input samples that come at once */
+    BSS_PSK_MEANS = 15,
     BSS_PSK_HISTORY = 1 << 19, /* input samples: twice what the finest resolution averages */
 };
 
@@ -18,12 +20,16 @@ typedef struct {
     bss_sample_type type;
     float* at[BSS_MAX_CHANNELS];
     uint64_t from, to;
+    /* The latest means of a step, as real and imaginary parts. Their median is the DC offset. */
+    float means[BSS_MAX_CHANNELS][2][BSS_PSK_MEANS];
+    size_t averaged;
 } bss_psk_history;
 
 typedef struct {
     double centre, width; /* cycles a sample */
     double density;       /* as a power a sample, at the mean antenna */
     double floor;         /* the noise's */
+    double clearance;     /* from its centre to the nearest neighbour that would disturb it */
     uint64_t from;        /* a sample before it began, unless it has been seen already */
     uint64_t until;       /* by when it will have been seen again, if it stays */
 } bss_psk_band;

@@ -14,10 +14,12 @@ enum {
     SHORTEST_BLOCK = 2,
     LONGEST_BLOCK = 64,
     NEAR = 2,
+    EDGE_BLOCK = 8,      /* in which a stop is judged: too short to reach the next burst */
     PULSE_INTERVAL = 16, /* blocks, once a pulse is known */
 };
 #define KNOWN_PULSE 3000.0 /* symbols */
 #define FREQUENCY_SHARE 0.3
+#define RUNAWAY 8.0 /* a movement at which decisions may have slipped */
 /* The search bears errors of the model up to this share of the noise: 0.8 dB. */
 #define HARMLESS_ERROR 0.2
 /* A signal is gone after so many symbols this far below the least Es/N0 for its constellation. */
@@ -107,53 +109,69 @@ static void learn(bss_psk_block* block, bss_psk_model* model, const bss_psk_walk
     model->residual += (residual - model->residual) * (double)core / ((double)core + memory);
 }
 
+/* Segments to where something changes, or SIZE_MAX. A rise that the refit has mended was only a
+ * poor prediction. */
+typedef struct {
+    size_t edge, newcomer;
+} changes;
+
+static changes find_changes(const bss_psk_block* block, const bss_psk_model* model,
+                            const bss_psk_walk* walk, const outcome* seen)
+{
+    const size_t rise = bss_psk_find_rise(block, model, walk->direction);
+    const bool may_stop = walk->finds_edges && (seen->absence != SIZE_MAX || rise != SIZE_MAX);
+    return (changes){may_stop ? bss_min(seen->absence, seen->rise) : SIZE_MAX,
+                     walk->watches ? rise : SIZE_MAX};
+}
+
+/* Fits a block of at most `length` segments, again and shorter until it holds no change but at its
+ * very start, where signals are then stopped. False if a newcomer begins there. */
+static bool settle_block(bss_psk_block* block, const bss_psk_samples* samples, bss_psk_model* model,
+                         const bss_psk_walk* walk, size_t* length, outcome* seen)
+{
+    const int direction = walk->direction;
+    bss_psk_model predicted = *model;
+    size_t stops = 0;
+    for (bool clear = false;; *model = predicted) {
+        const size_t segments = bss_max(*length, SHORTEST_BLOCK) + 1;
+        const int64_t from = direction > 0 ? walk->at : walk->at - (int64_t)(segments * SEGMENT);
+        *seen = fit_block(block, samples, model, walk, from, segments);
+        const changes found =
+            clear ? (changes){SIZE_MAX, SIZE_MAX} : find_changes(block, model, walk, seen);
+        const size_t change = bss_min(found.edge, found.newcomer);
+        if (change != SIZE_MAX && change > NEAR) {
+            *length = change - NEAR + 1;
+            clear = true;
+        } else if (found.edge <= NEAR && *length > EDGE_BLOCK) {
+            *length = EDGE_BLOCK;
+        } else if (found.edge <= NEAR && stops < BSS_PSK_SIGNALS) {
+            const double time =
+                (double)walk->at + direction * ((double)found.edge + 0.25) * SEGMENT;
+            const double cost = bss_psk_block_cost(block, model, bss_psk_noise_power(&predicted));
+            const bool stopped = bss_psk_try_stopping(block, samples, &predicted, from, segments,
+                                                      direction, time, cost);
+            stops = stopped ? stops + 1 : BSS_PSK_SIGNALS;
+        } else if (seen->movement > RUNAWAY && *length > SHORTEST_BLOCK && !walk->hurried) {
+            *length /= 2;
+            predicted.block_segments = (double)*length;
+        } else if (found.newcomer != SIZE_MAX) {
+            *model = predicted;
+            return false;
+        } else {
+            return true;
+        }
+    }
+}
+
 bool bss_psk_step(bss_psk_block* block, const bss_psk_samples* samples, bss_psk_model* model,
                   bss_psk_walk* walk)
 {
-    const double runaway = 8; /* a movement at which decisions may have slipped */
     const int direction = walk->direction;
     const size_t left = bss_divide_up((size_t)llabs(walk->limit - walk->at), SEGMENT);
-    bss_psk_model predicted = *model;
     size_t length = bss_min((size_t)fmax(model->block_segments, SHORTEST_BLOCK), left);
-    size_t stops = 0;
-    bool clear = false; /* of any change, since the block has been cut short of one */
     outcome seen;
-    for (;; *model = predicted) {
-        const size_t segments = bss_max(length, SHORTEST_BLOCK) + 1;
-        const int64_t from = direction > 0 ? walk->at : walk->at - (int64_t)(segments * SEGMENT);
-        seen = fit_block(block, samples, model, walk, from, segments);
-        const size_t rise =
-            walk->watches && !clear ? bss_psk_find_rise(block, model, direction) : SIZE_MAX;
-        const size_t edge =
-            walk->finds_edges && !clear ? bss_min(seen.absence, seen.rise) : SIZE_MAX;
-        const size_t change = bss_min(rise, edge);
-        if (change != SIZE_MAX && change > NEAR &&
-            (rise != SIZE_MAX || seen.absence != SIZE_MAX ||
-             bss_psk_find_rise(block, model, direction) != SIZE_MAX)) {
-            length = change - NEAR + 1;
-            clear = true;
-            continue;
-        }
-        if (edge <= NEAR && stops++ < BSS_PSK_SIGNALS &&
-            (seen.absence != SIZE_MAX || bss_psk_find_rise(block, model, direction) != SIZE_MAX)) {
-            const double time = (double)walk->at + direction * ((double)edge + 0.25) * SEGMENT;
-            const double cost = bss_psk_block_cost(block, model, bss_psk_noise_power(&predicted));
-            if (!bss_psk_try_stopping(block, samples, &predicted, from, segments, direction, time,
-                                      cost)) {
-                stops = BSS_PSK_SIGNALS;
-            }
-            continue;
-        }
-        if (seen.movement > runaway && length > SHORTEST_BLOCK && !walk->hurried) {
-            length /= 2;
-            predicted.block_segments = (double)length;
-            continue;
-        }
-        if (rise != SIZE_MAX) {
-            *model = predicted;
-            return false;
-        }
-        break;
+    if (!settle_block(block, samples, model, walk, &length, &seen)) {
+        return false;
     }
     walk->at = length < left ? walk->at + direction * (int64_t)(length * SEGMENT) : walk->limit;
     learn(block, model, walk);

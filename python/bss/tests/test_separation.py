@@ -262,7 +262,7 @@ def test_the_blind_sinr_is_near_the_truth(antennas, kinds):
     [
         (lambda rng: rs.gaussian(rng, 3, 2) @ rs.gaussian(rng, 2, 60000), "cannot be told apart"),
         (
-            lambda rng: rs.distinct_columns(rng, 2, 3) @ rs.sources(rng, ["qpsk"] * 3, 60000),
+            lambda rng: rs.distinct_columns(rng, 2, 3) @ rs.sources(rng, ["gmsk"] * 3, 60000),
             "more sources than antennas",
         ),
         (lambda rng: rs.gaussian(rng, 3, 60000), "no source"),
