@@ -4,6 +4,8 @@
 /* In nats. A stranger's key-up may be anywhere in time and frequency: an hour of a wide capture has
  * e^24 places for one. Each antenna then adds the parameters of its direction. */
 static const double STRANGER = 24;
+/* On an array, a channel that is in use is far likelier to get one. */
+static const double NEWCOMER = 12;
 static const double STRANGER_AN_ANTENNA = 2;
 /* A key-down, or the return of a source that is known, has some tens of places. */
 static const double KEY_DOWN = 4;
@@ -27,6 +29,13 @@ static bss_member known_member(const bss_sources* sources, size_t index)
     const bss_belief* belief = &sources->at[index].belief;
     return (bss_member){
         .prior = belief, .source = index, .signature = belief->signature, .power = belief->power};
+}
+
+static double stranger_penalty(const search* self)
+{
+    const size_t size = self->seen->covariance.rows;
+    const bool in_use = self->before.count > 0 && size > 1;
+    return (in_use ? NEWCOMER : STRANGER) + STRANGER_AN_ANTENNA * (double)size;
 }
 
 static void consider(search* self, bss_mixture* candidate)
@@ -89,7 +98,7 @@ static void try_key_ups(search* self, const bss_mixture* base)
         return;
     }
     bss_mixture candidate = *base;
-    const double penalty = STRANGER + STRANGER_AN_ANTENNA * (double)self->seen->covariance.rows;
+    const double penalty = stranger_penalty(self);
     const double gain = bss_mixture_grow(&candidate, self->seen);
     for (size_t i = 0; i < self->sources->count && gain > RETURN; i++) {
         if (may_return(self, base, i)) {
@@ -116,10 +125,9 @@ static void try_key_downs(search* self, const bss_mixture* fitted, const bss_mix
         }
         bss_mixture candidate = *relaxed;
         candidate.members[k] = candidate.members[--candidate.count];
-        const double stranger =
-            STRANGER + STRANGER_AN_ANTENNA * (double)self->seen->covariance.rows;
+
         const bool was_on = member->prior && self->sources->at[member->source].state == BSS_ON;
-        candidate.penalty += was_on ? KEY_DOWN : member->prior ? -RETURN : -stranger;
+        candidate.penalty += was_on ? KEY_DOWN : member->prior ? -RETURN : -stranger_penalty(self);
         /* Another may have keyed up in the same moment. */
         if (was_on) {
             try_key_ups(self, &candidate);

@@ -10,8 +10,9 @@ static const double SETTLED = 0.3; /* nats gained by a pass */
 /* A transmitter's power keeps within about 1 / sqrt(this) from one segment to the next. */
 static const double POWER_STEADINESS = 40;
 /* Nats for any greater jump, where a direction shows that the source is the same. It exceeds a
- * key-down's, so that a source does not linger at no power. */
-static const double POWER_JUMP = 8;
+ * key-down's, so that a source does not linger at no power, and a newcomer's, so that it absorbs
+ * none. */
+static const double POWER_JUMP = 18;
 /* The same while a source is still ramping up, for so many independent samples. */
 static const double RAMP_JUMP = 4.5;
 static const double RAMP_LOOKS = 40;
