@@ -107,7 +107,7 @@ bool bss_band_is_disturbed(const bss_band_survey* survey)
         }
     }
     /* In busy traffic some begin together by chance. */
-    return together > alone;
+    return together > alone + 1;
 }
 
 /* Its SINR from one combiner for the whole band, or from one for its own band alone. */
