@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-3.0-or-later */
 /* The method "band", as a candidate for `auto`. */
-#include "base/numbers.h"
+
 #include "scan/evidence.h"
 #include "scan/method.h"
 
@@ -14,10 +14,6 @@ enum { FEW_TRACKS = 4 };
 /* Where the steady model does this well, and nobody is keying, there is nothing to gain. */
 static const double PLENTY_DB = 16;
 static const double DELICATE_DB = 15;
-/* A stream of unknown rate gets the least lag at which its narrowest band has this many bins, but
- * no less than this, so that narrower ones can still be told apart. */
-static const double BINS_A_BAND = 64;
-static const double LEAST_LAG_FRAMES = 20000;
 
 /* Who the steady model heard when last it asked. It often asks only once a key-up lies behind it.
  */
@@ -97,14 +93,9 @@ static bool insists(const void* state)
 static void take_over(void* state, const bss_situation* situation)
 {
     bss_band_method* self = state;
-    bss_survey_shape shape = self->finest;
-    if (self->rate == 0 && !insists(self)) {
-        const double finer = BINS_A_BAND / bss_band_narrowest(&self->survey) / (double)shape.bins;
-        shape = bss_survey_shape_within(
-            fmax(fmin(finer, 1) * (double)bss_survey_lag(shape), LEAST_LAG_FRAMES));
-    }
+
     self->yields = !insists(self);
-    bss_band_method_start(self, shape, situation->position,
+    bss_band_method_start(self, self->finest, situation->position,
                           situation->position > 0 ? &situation->ports : &(bss_ports){0});
     for (size_t i = 0; i < self->board.count; i++) {
         self->board.at[i].mid_transmission =
@@ -116,7 +107,7 @@ static bool hand_back(void* state, bss_ports* ports)
 {
     bss_band_method* self = state;
     const bss_band_survey* survey = &self->survey;
-    if (insists(self) || survey->frozen || bss_band_narrowest(survey) == INFINITY ||
+    if (insists(self) || survey->frozen || bss_band_count(survey) == 0 ||
         bss_band_is_keyed(survey) || bss_band_has_channels(survey)) {
         self->last_needed = survey->block.end;
     }

@@ -95,7 +95,8 @@ bool bss_band_is_disturbed(const bss_band_survey* survey)
             continue;
         }
         if (own_snr(survey, track) >
-            (track->is_echo && tracks->antennas > 1 && track->home_looks > LEAST_LOOKS
+            (track->is_echo && tracks->antennas > 1 && track->time.end == BSS_STILL_ON &&
+                     track->home_looks > LEAST_LOOKS
                  ? WORTH_HAVING
                  : BEYOND_ANY_RADIO)) {
             return true;
@@ -171,19 +172,6 @@ size_t bss_band_count(const bss_band_survey* survey)
         count += counts(survey, &survey->tracks.at[i]);
     }
     return count;
-}
-
-double bss_band_narrowest(const bss_band_survey* survey)
-{
-    const bss_tracks* tracks = &survey->tracks;
-    double narrowest = INFINITY;
-    for (const bss_track* track = tracks->at; track < tracks->at + tracks->count; track++) {
-        if (counts(survey, track)) {
-            narrowest =
-                fmin(narrowest, (double)bss_span_length(track->bins) / (double)survey->shape.bins);
-        }
-    }
-    return narrowest;
 }
 
 void bss_fixed_unmixing(const bss_matrix* mixing, const bool* on, double noise,

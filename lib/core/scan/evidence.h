@@ -21,9 +21,6 @@ bool bss_band_falls_silent(const bss_band_survey* survey);
 /* The transmissions that are worth having in the block. */
 size_t bss_band_count(const bss_band_survey* survey);
 
-/* In cycles a sample; infinity if there is no transmission. */
-double bss_band_narrowest(const bss_band_survey* survey);
-
 /* The fixed combiners that come nearest: sources x antennas, for these signatures of unit sources.
  */
 void bss_fixed_unmixing(const bss_matrix* mixing, const bool* on, double noise,
