@@ -102,7 +102,7 @@ bool bss_band_is_disturbed(const bss_band_survey* survey)
             return true;
         }
         const int64_t start = track->home->time.first;
-        if (is_edge(survey, track, start)) {
+        if (!track->is_echo && is_edge(survey, track, start)) {
             *(track->is_stranger && has_company(survey, track, start, false) ? &together
                                                                              : &alone) += 1;
         }
