@@ -79,7 +79,7 @@ static bool suits(void* state, const bss_situation* situation, const bss_signals
         /* A source that fades leaves a long train of tracks, with never a gap. */
         const bool is_train = survey->tracks.count > situation->sources + FEW_TRACKS &&
                               !bss_band_falls_silent(survey);
-        disturbed = disturbed || is_train || bss_band_is_disturbed(survey);
+        disturbed = disturbed || is_train || bss_band_is_disturbed(survey, true);
     }
     return keyed && !disturbed;
 }

@@ -81,7 +81,7 @@ bool bss_band_is_keyed(const bss_band_survey* survey)
     return false;
 }
 
-bool bss_band_is_disturbed(const bss_band_survey* survey)
+bool bss_band_is_disturbed(const bss_band_survey* survey, bool by_echoes)
 {
     const bss_tracks* tracks = &survey->tracks;
     const bss_floor* floor = &survey->floor;
@@ -95,8 +95,7 @@ bool bss_band_is_disturbed(const bss_band_survey* survey)
             continue;
         }
         if (own_snr(survey, track) >
-            (track->is_echo && tracks->antennas > 1 && track->time.end == BSS_STILL_ON &&
-                     track->home_looks > LEAST_LOOKS
+            (by_echoes && track->is_echo && tracks->antennas > 1 && track->home_looks > LEAST_LOOKS
                  ? WORTH_HAVING
                  : BEYOND_ANY_RADIO)) {
             return true;

@@ -9,7 +9,7 @@ bool bss_band_is_keyed(const bss_band_survey* survey);
 
 /* The block shows what another method is better at: an echo, an antenna that fails, or strangers
  * that begin just as others begin or end, as they seem to when a channel slips or fades. */
-bool bss_band_is_disturbed(const bss_band_survey* survey);
+bool bss_band_is_disturbed(const bss_band_survey* survey, bool by_echoes);
 
 /* The block has transmissions on different frequencies, and one of them gains clearly from being
  * filtered. That holds whenever they outnumber the antennas. */

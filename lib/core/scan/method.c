@@ -152,7 +152,8 @@ static size_t step(void* state, const bss_window* window)
     }
     bss_band_survey_find_padding(survey, &reel);
     bss_band_survey_advance(survey, &reel, true);
-    self->yielded = self->yields && !survey->frozen && bss_band_is_disturbed(survey) &&
+    /* An echo alone is no reason to break a transmission off: it is held back and nulled. */
+    self->yielded = self->yields && !survey->frozen && bss_band_is_disturbed(survey, false) &&
                     !bss_band_has_channels(survey);
     if (self->yielded) {
         self->resumes_at = window->position + bss_block_frames(survey->shape);
