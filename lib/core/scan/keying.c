@@ -31,10 +31,14 @@ static bss_member known_member(const bss_sources* sources, size_t index)
         .prior = belief, .source = index, .signature = belief->signature, .power = belief->power};
 }
 
-static double stranger_penalty(const search* self)
+/* For adding one to this mixture. Two at once are as rare as ever. */
+static double stranger_penalty(const search* self, const bss_mixture* mixture)
 {
     const size_t size = self->seen->covariance.rows;
-    const bool in_use = self->before.count > 0 && size > 1;
+    bool in_use = self->before.count > 0 && size > 1;
+    for (size_t k = 0; k < mixture->count; k++) {
+        in_use = in_use && mixture->members[k].prior;
+    }
     return (in_use ? NEWCOMER : STRANGER) + STRANGER_AN_ANTENNA * (double)size;
 }
 
@@ -98,7 +102,7 @@ static void try_key_ups(search* self, const bss_mixture* base)
         return;
     }
     bss_mixture candidate = *base;
-    const double penalty = stranger_penalty(self);
+    const double penalty = stranger_penalty(self, base);
     const double gain = bss_mixture_grow(&candidate, self->seen);
     for (size_t i = 0; i < self->sources->count && gain > RETURN; i++) {
         if (may_return(self, base, i)) {
@@ -127,7 +131,9 @@ static void try_key_downs(search* self, const bss_mixture* fitted, const bss_mix
         candidate.members[k] = candidate.members[--candidate.count];
 
         const bool was_on = member->prior && self->sources->at[member->source].state == BSS_ON;
-        candidate.penalty += was_on ? KEY_DOWN : member->prior ? -RETURN : -stranger_penalty(self);
+        candidate.penalty += was_on          ? KEY_DOWN
+                             : member->prior ? -RETURN
+                                             : -stranger_penalty(self, &candidate);
         /* Another may have keyed up in the same moment. */
         if (was_on) {
             try_key_ups(self, &candidate);

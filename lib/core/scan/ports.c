@@ -8,6 +8,7 @@ static const double PIN_BANDWIDTH_FACTOR = 3;
 /* A pin's signature was measured at another time, and may be off by this many tolerances. */
 static const double PIN_LEEWAY = 4;
 static const double WIDEST_PIN = 0.1;
+static const double VAGUE_LEEWAY = 3;
 
 bss_identity bss_identity_of(const bss_band_survey* survey, const bss_track* track)
 {
@@ -105,7 +106,10 @@ static double port_cost(const bss_switchboard* board, size_t index, const bss_id
         bss_signature_distance(&port->last.signature, &who->signature, board->antennas);
     const bool retuned = port->last.bandwidth > 0 &&
                          2 * fabs(port->last.offset - who->offset) > port->last.bandwidth;
-    const double tolerance = bss_signature_tolerance(board->antennas);
+    /* A short burst under another has a vague signature, and a large array can afford to allow for
+     * it. */
+    const double tolerance = bss_signature_tolerance(board->antennas) *
+                             (board->antennas > 3 && !busy ? VAGUE_LEEWAY : 1);
     const bool is_own = board->antennas > 1 ? distance < tolerance : !retuned;
     /* From one direction on one frequency, two are parts of one, which add up again on its port. */
     if (busy && !(is_own && !retuned && board->antennas > 1)) {
