@@ -224,7 +224,10 @@ static bool may_suit(const void* state, const bss_situation* situation)
 {
     const method* self = state;
     const bool crowded = situation->sources == situation->antennas && situation->dependent;
-    return situation->position >= self->next_trial && situation->sources > 0 &&
+    /* A real signal that reaches 0 Hz has no carrier, and its one sideband mimics several. */
+    const bool is_baseband =
+        self->type == BSS_REAL && situation->width < 1 && situation->centre <= situation->width / 2;
+    return situation->position >= self->next_trial && situation->sources > 0 && !is_baseband &&
            (self->channels == 1 || crowded || self->wanted > self->channels);
 }
 
