@@ -291,7 +291,9 @@ static bool search_lags(bss_delay_finder* finder, const bss_band_view* view, siz
             finder->search_due = view->rows.end + SEARCH_PAUSE_ROWS;
             searched = true;
         }
-        changes[c] = search_lag(finder, view, c, 1 / finder->bands[0].radians[PARTS - 1]);
+        /* Near the present delay, transmitters of opposite phase can cancel. The slopes decide
+         * there. */
+        changes[c] = search_lag(finder, view, c, PARTS / finder->bands[0].radians[PARTS - 1]);
         found = found || changes[c] != 0;
     }
     return found;

@@ -7,6 +7,8 @@
 
 /* In independent samples. Anything shorter is a click. */
 static const double SHORTEST = 24;
+/* Within another transmission, that short a source is more often a beat or a misfit. */
+static const double SHORTEST_WITHIN = 100;
 /* The longest silence within one transmission, where its direction shows that it is one. */
 static const double LONGEST_PAUSE = 256;
 /* Two transmitters hardly ever abut, so parts that do may differ this many times more. */
@@ -71,12 +73,28 @@ static void absorb(bss_source* early, bss_source* late)
     late->heard = 0;
 }
 
+/* Of the first `kept` sources, and those after this one. */
+static bool lies_within_another(const bss_sources* sources, size_t index, size_t kept)
+{
+    const bss_span own = sources->at[index].frames;
+    for (size_t i = 0; i < sources->count; i++) {
+        const bss_source* other = &sources->at[i];
+        if ((i < kept || i > index) && other->heard > 0 && other->frames.first <= own.first &&
+            own.end <= other->frames.end) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static void drop_clicks(bss_sources* sources, const bss_tuned* tuned)
 {
     size_t kept = 0;
     for (size_t i = 0; i < sources->count; i++) {
         const bss_source* source = &sources->at[i];
-        const double least = source->track == BSS_NO_TRACK ? SHORTEST : 0;
+        const double least = source->track != BSS_NO_TRACK           ? 0
+                             : lies_within_another(sources, i, kept) ? SHORTEST_WITHIN
+                                                                     : SHORTEST;
         const double duration =
             source->heard > 0 ? source->energy * source->energy / source->squares : 0;
         if (duration * tuned->worth > least && kept++ != i) {
