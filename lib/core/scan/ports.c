@@ -147,7 +147,7 @@ static void review(bss_switchboard* board, const bss_band_survey* survey, size_t
 
 typedef struct {
     size_t track, port;
-    int64_t turn; /* tracks that start in the same few rows choose together */
+    int64_t turn; /* tracks choose in order of their starts; those on from the first, together */
     double cost;
 } choice;
 
@@ -158,7 +158,7 @@ static choice best_choice(const bss_switchboard* board, const bss_band_survey* s
     for (size_t i = 0; i < survey->tracks.count; i++) {
         const bss_track* track = &survey->tracks.at[i];
         const int64_t start = bss_span_overlap(track->time, survey->block).first;
-        const int64_t turn = start / (int64_t)(BSS_TILE_ROWS * survey->waterfall.hop);
+        const int64_t turn = start < (int64_t)survey->waterfall.hop ? 0 : start;
         const bss_span time = {turn == 0 ? 0 : start, track->time.end};
         for (size_t port = 0; waiting[i] && turn <= best.turn && port < board->capacity; port++) {
             const double cost = port_cost(board, port, &who[i], time, start);
