@@ -50,8 +50,12 @@ static bool may_suit(const void* state, const bss_situation* situation)
     const bss_band_method* self = state;
     call_roll(self->roll_call, situation);
     const bool is_full = situation->sources == situation->antennas;
+    /* Keyed sources that the steady model holds apart, with antennas to spare, are served already.
+     */
+    const bool is_served = situation->one_channel && !is_full && situation->sources > 0 &&
+                           (situation->position == 0 || situation->calm);
     return situation->position >= self->resumes_at &&
-           (one_keyed_up(self->roll_call) || situation->keyed ||
+           (one_keyed_up(self->roll_call) || (situation->keyed && !is_served) ||
             (!situation->one_channel && (is_full || !(situation->sinr_db > PLENTY_DB))));
 }
 
