@@ -17,7 +17,8 @@ typedef struct {
     bool is_fitted;
     bool has_moved; /* a search has changed some delay */
     bool holds_delays;
-    size_t wanted; /* frames to wait for */
+    bss_alignment trusted; /* what a false delay falls back to */
+    size_t wanted;         /* frames to wait for */
 } acquirer;
 
 static bss_stretch stretch_of(const acquirer* self, const bss_lock* lock)
@@ -144,12 +145,13 @@ static bool calibrate(acquirer* self)
     const bss_acquisition* asked = self->asked;
     bss_workspace* work = self->work;
     bss_lock* lock = self->lock;
-    lock->alignment = asked->before->alignment;
+    lock->alignment = self->trusted = asked->before->alignment;
     lock->live = bss_list_live_channels(self->health, work->channels);
     if (!tune(self)) {
         return false;
     }
-    if (!bss_is_one_group(&self->tuned.groups)) {
+    /* Signals side by side cannot cancel in every bin, and a fit of them all says little. */
+    if (!bss_is_one_group(&self->tuned.groups) && !lock->has_gaps) {
         join_by_sources(self);
     }
     /* Channels of noise may hold one Gaussian signal at different delays, unless others have just
@@ -167,7 +169,18 @@ static bool calibrate(acquirer* self)
         const bss_array_search search = search_of(self);
         self->has_moved = bss_attach_groups(&search, &self->tuned.groups, &lock->alignment);
     }
-    return drop_dead_channels(self) || self->has_moved ? tune(self) : true;
+    if ((drop_dead_channels(self) || self->has_moved) && !tune(self)) {
+        return false;
+    }
+    /* Delays that make strangers coherent, bin by bin, need no other proof. */
+    bss_alignment_move_to(&self->trusted, lock->alignment.epoch);
+    for (size_t row = 0; row < lock->live.count && self->has_moved; row++) {
+        const size_t c = lock->live.at[row];
+        if (self->tuned.groups.of[row] == 0) {
+            self->trusted.channel[c] = lock->alignment.channel[c];
+        }
+    }
+    return true;
 }
 
 /* How much the outputs have in common, in octaves, counting a turn of the channel as a leak. */
@@ -297,7 +310,7 @@ static void undo_false_delays(acquirer* self)
 {
     static const double clearly = 0.1; /* nats */
     bss_lock* lock = self->lock;
-    bss_alignment before = self->asked->before->alignment;
+    bss_alignment before = self->trusted;
     bss_alignment_move_to(&before, lock->alignment.epoch);
     bool has_changed = false;
     for (size_t c = 0; c < self->work->channels; c++) {

@@ -8,6 +8,7 @@ import radio_scenes as rs
 from band_scenes import RATE
 from gnuradio import bss
 from gnuradio.bss import _core
+from scipy import signal
 
 
 def channels(rng, antennas, n=130_000):
@@ -113,3 +114,19 @@ def test_voice_rates_lag_by_a_tenth_of_a_second_at_most():
 def test_real_samples_are_refused():
     with pytest.raises(ValueError, match="needs complex"):
         bss.separate(np.ones((2, 1000)), method="band")
+
+
+@pytest.mark.parametrize("delays", [[0, 700], [0, 20_000, 9000, 333]])
+@pytest.mark.parametrize("seed", [11, 12, 13])
+def test_a_raw_band_from_radios_that_start_apart(delays, seed):
+    rng = np.random.default_rng(seed)
+    carriers = np.array([-0.33, -0.331, -0.1, 0.12, 0.121, 0.4])
+    n = 160_000
+    narrow = [
+        signal.resample(rs.modulated(rng, kind, n // 10, 0), n) for kind in ["qpsk", "gmsk"] * 3
+    ]
+    truth = narrow * np.exp(2j * np.pi * np.outer(carriers, range(n)))
+    steering = np.exp(2j * np.pi * np.outer(range(len(delays)), [0, 0.45, 0.2, 0.3, 0.8, 0.65]))
+    x = np.array([np.roll(row, delay) for row, delay in zip(steering @ truth, delays, strict=True)])
+    found = bss.separate(rs.with_noise(rng, x, 20)).sources
+    assert rs.sinr_db(truth[:, 70_000:130_000], found[:, 70_000:130_000]).min() > 20
