@@ -74,7 +74,7 @@ def test_long_runs_of_zeros_are_not_taken_for_a_carrier():
 
 
 @pytest.mark.parametrize(
-    "interferer", [(pager, 0, 10), (pager, 0, 10, 2400, 2400), (voice, 0, 10, 1500)], ids=str
+    "interferer", [(pager, 0, 10), (pager, 0, 10, 2400, 2400), (voice, 0, 10, 1500)]
 )
 def test_what_is_not_ais_is_seldom_searched_and_leaves_collisions_their_effort(interferer):
     rng = np.random.default_rng(45)
