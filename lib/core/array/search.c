@@ -168,6 +168,7 @@ static peak correlate(const bss_searcher* self, const bss_search* search,
         (how.kind == POWER || self->viewer.aligner.scratch.type == BSS_REAL ? 2 : 1) *
         (how.kind == SAMPLES ? 1 : symbol_lines);
     peak best = {0};
+    double highest = 0;
     for (size_t s = 0; s < how.segments; s++) {
         transform(self, search, alignment, 0, how.kind, (ptrdiff_t)(s * SEGMENT), SEGMENT,
                   complex_row(&self->reference, s));
@@ -175,7 +176,8 @@ static peak correlate(const bss_searcher* self, const bss_search* search,
     for (size_t taken = 0;; taken++) {
         const ptrdiff_t lag = first + ((ptrdiff_t)taken + 1 - (ptrdiff_t)how.segments) * SEGMENT;
         if (lag > last) {
-            return best;
+            /* A signal that nearly repeats has side peaks, which can stand clearer than its own. */
+            return best.height * nearest_favour < highest ? (peak){0} : best;
         }
         transform(self, search, alignment, 1, how.kind, first + (ptrdiff_t)(taken * SEGMENT),
                   TRANSFORM, complex_row(&self->candidate, taken % how.segments));
@@ -186,6 +188,7 @@ static peak correlate(const bss_searcher* self, const bss_search* search,
             const bool better = best.clear ? found.clear && found.height * favour > best.height
                                            : found.prominence > best.prominence;
             best = better ? found : best;
+            highest = fmax(highest, found.height);
         }
     }
 }
