@@ -18,12 +18,6 @@ parameters:
   dtype: real
   default: '0'
   hide: ${ 'none' if bandwidth else 'part' }
-- id: live
-  label: Source
-  dtype: enum
-  options: ['True', 'False']
-  option_labels: [Live, Recording]
-  hide: part
 - {id: align, label: Align Antennas, category: Advanced, dtype: bool, default: 'True', hide: part}
 - {id: describe, label: Describe Signals, category: Advanced, dtype: bool, default: 'True', hide: part}
 
@@ -43,7 +37,7 @@ asserts:
 templates:
   imports: from gnuradio import bss
   make: bss.scanner(${antennas}, ${rate}, ${frequency}, band=(${offset}, ${bandwidth}),
-    align=${align}, describe=${describe}, live=${live})
+    align=${align}, describe=${describe})
   callbacks:
   - set_frequency(${frequency})
 
@@ -60,6 +54,5 @@ documentation: |-
 
   Describe Signals: adds modulation, symbol_rate and carrier, for PSK and 16QAM.
 
-  Source: Live gives up work rather than fall behind. Recording gives the same result each time.
 
 file_format: 1

@@ -181,7 +181,6 @@ class scanner(receiver_block):
         band: tuple[float, float] | None = None,
         align: bool = True,
         describe: bool = False,
-        live: float = False,
     ) -> None: ...
     def set_frequency(self, frequency: float) -> None: ...
 

@@ -50,7 +50,13 @@ def methods() -> dict[str, Description]: ...
 
 # The scanner
 def scanner(
-    antennas: int, rate: float, band: tuple[float, float] | None, align: bool, live: float, is_complex: bool, describe: bool, /
+    antennas: int,
+    rate: float,
+    band: tuple[float, float] | None,
+    align: bool,
+    is_complex: bool,
+    describe: bool,
+    /,
 ) -> Receiver: ...
 
 # Bearings

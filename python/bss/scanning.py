@@ -67,8 +67,8 @@ class ScannerStatus(TypedDict, total=False):
 class Scanner:
     """The scanner, for a stream that comes in pieces. One thread at a time may use it.
 
-    It gives each transmission in pieces, whose figures are measured over all of it so far. `live`
-    lets it give up work rather than fall behind real time. The rest is as for `scan`.
+    It gives each transmission in pieces, whose figures are measured over all of it so far.
+    The rest is as for `scan`.
     """
 
     def __init__(
@@ -81,11 +81,10 @@ class Scanner:
         array: AntennaArray | None = None,
         describe: bool = False,
         real: bool = False,
-        live: bool | float = False,
     ) -> None:
         if array:
             array.check_input(antennas, not real)
-        self._core = _core.scanner(antennas, rate, band, align, live, not real, describe)
+        self._core = _core.scanner(antennas, rate, band, align, not real, describe)
         self._real = real
         self._array = array
 

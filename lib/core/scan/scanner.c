@@ -277,7 +277,6 @@ bss_status bss_scanner_create(const bss_scanner_config* config, bss_receiver** r
     const bss_decoder decoder = {.channels = config->antennas,
                                  .type = config->type,
                                  .rate = config->rate,
-                                 .time_share = config->time_share,
                                  .listener = config->listener,
                                  .step_frames = hop,
                                  .flush_frames = hop,

@@ -3,18 +3,16 @@
 #pragma once
 
 #include "command_keywords.h"
-#include "live.h"
 
 #include <gnuradio/bss/core/scanner.h>
 
 inline bss_scanner_config scanner_config(int antennas, double rate, const py::object& band,
-                                         bool align, const py::object& live)
+                                         bool align)
 {
     auto config = bss_scanner_defaults(std::max(antennas, 0), rate);
     const gr::bss::band wanted = to_band(band);
     config.offset = wanted.offset;
     config.bandwidth = wanted.bandwidth;
     config.align = align;
-    config.time_share = to_time_share(live);
     return config;
 }

@@ -138,7 +138,6 @@ def work(args: argparse.Namespace, printing: bool = False) -> tuple[list[Row], S
             describe=args.describe,
             array=array,
             real=not source.is_complex,
-            live=source.live,
         )
         table, rows, waterfall = table_for(source, bool(array)), [], None
         at_once = printing and source.samples is None

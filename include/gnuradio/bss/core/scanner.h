@@ -40,7 +40,6 @@ typedef struct {
     /* Adds "modulation" (of PSK and QAM, else "unknown"), "symbol_rate" and "carrier" (Hz from the
      * input's centre; both NaN if unknown) to each piece. It costs a few ms a transmission. */
     bool describe;
-    double time_share; /* see receiver.h; 0 for no limit */
     bss_listener listener;
 } bss_scanner_config;
 

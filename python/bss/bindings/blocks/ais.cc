@@ -18,7 +18,7 @@ static ais_receiver::sptr make_receiver(int antennas, double rate, std::optional
                               station);
 }
 
-static const binding part([](py::module_& module) {
+static const binding ais_part([](py::module_& module) {
     receiver_block_class<ais_receiver>(
         module, "ais_receiver", "One input for each antenna; AIS messages as PDUs of NMEA text.")
         .def(py::init(&make_receiver), "antennas"_a, "rate"_a, "frequency"_a = py::none(),

@@ -7,10 +7,9 @@
 using namespace gr::bss;
 
 static scanner::sptr make_scanner(int antennas, double rate, double frequency,
-                                  const py::object& band, bool align, bool describe,
-                                  const py::object& live)
+                                  const py::object& band, bool align, bool describe)
 {
-    auto config = scanner_config(antennas, rate, band, align, live);
+    auto config = scanner_config(antennas, rate, band, align);
     config.describe = describe;
     return scanner::make(config, frequency);
 }
@@ -19,6 +18,6 @@ static const binding scanner_part([](py::module_& module) {
     receiver_block_class<scanner>(module, "scanner",
                                   "One input for each antenna; each transmission as PDUs.")
         .def(py::init(&make_scanner), "antennas"_a, "rate"_a, "frequency"_a = 0,
-             "band"_a = py::none(), "align"_a = true, "describe"_a = false, "live"_a = false)
+             "band"_a = py::none(), "align"_a = true, "describe"_a = false)
         .def("set_frequency", &scanner::set_frequency, "frequency"_a);
 });

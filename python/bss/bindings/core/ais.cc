@@ -94,7 +94,7 @@ receiver(int antennas, double rate, std::optional<double> frequency, bool audio,
                                                    live, own_mmsi, keep_samples, threads));
 }
 
-static const binding part([](py::module_& module) {
+static const binding ais_part([](py::module_& module) {
     module.def("ais_receiver", receiver);
     module.def("ais_from_nmea", from_nmea);
     module.def("ais_to_nmea", to_nmea);
