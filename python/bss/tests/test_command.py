@@ -126,7 +126,8 @@ def test_every_option_of_every_method_has_a_flag():
             flag, is_text = "--" + name.replace("_", "-"), option["kind"] in ("choice", "text")
             words = [flag] if option["kind"] == "flag" else [flag, "1"]
             _, args = parse([*SEPARATE, "--method", method, *words])
-            assert method_options(args) == {name: "1" if is_text else 1}
+            unasked = {"describe": True} if "describe" in description["options"] else {}
+            assert method_options(args) == unasked | {name: "1" if is_text else 1}
 
 
 @pytest.mark.parametrize(
