@@ -28,7 +28,7 @@ static std::vector<std::complex<double>> to_numbers(const pmt::pmt_t& given)
 }
 
 // Name and value, of a lone pair or of each entry of a dictionary.
-static std::vector<std::pair<std::string, pmt::pmt_t>> entries_of(const pmt::pmt_t& given)
+static std::vector<std::pair<std::string, pmt::pmt_t>> named_values_of(const pmt::pmt_t& given)
 {
     const bool is_lone = pmt::is_pair(given) && pmt::is_symbol(pmt::car(given));
     std::vector<std::pair<std::string, pmt::pmt_t>> entries;
@@ -55,7 +55,7 @@ static bss_command pin_command(const pmt::pmt_t& value)
 {
     std::optional<int> output;
     pin wanted;
-    for (const auto& [name, entry] : entries_of(value)) {
+    for (const auto& [name, entry] : named_values_of(value)) {
         if (name == "output") {
             output = static_cast<int>(std::clamp<long>(pmt::to_long(entry), -1, BSS_MAX_SOURCES));
         } else if (name == "offset") {
@@ -94,7 +94,7 @@ static bss_command one_command(const std::string& name, const pmt::pmt_t& value)
 std::vector<bss_command> to_commands(const pmt::pmt_t& message)
 try {
     std::vector<bss_command> commands;
-    for (const auto& [name, value] : entries_of(message)) {
+    for (const auto& [name, value] : named_values_of(message)) {
         commands.push_back(one_command(name, value));
     }
     // A dictionary has no order, and a reset would undo a freeze.
