@@ -244,6 +244,13 @@ void bss_count_sources(bss_subspace_estimator* estimator, bss_count_prior prior,
     while (subspace->sources > fewest && is_noise(&self, subspace->sources - 1)) {
         subspace->sources--;
     }
+    /* Many alike sources make each axis nearly Gaussian, but not all of them together. */
+    if (subspace->sources + SHORTEST_RUN <= subspace->rank && prior.noise == 0) {
+        const bss_cumulant joint = bss_joint_kurtosis(estimator, subspace->sources);
+        if (joint.deviations > BSS_BEYOND_CHANCE && joint.size > impulsive_noise) {
+            subspace->sources = subspace->rank;
+        }
+    }
     subspace->is_doubtful = self.is_doubtful && subspace->sources + 1 == subspace->rank;
     if (subspace->rank > 0) {
         estimate_noise(&self, subspace);

@@ -20,6 +20,9 @@ typedef struct {
 bss_cumulant bss_test_gaussianity(const bss_subspace_estimator* estimator, size_t axis,
                                   bool jointly, double allowance);
 
+/* How far the kurtosis of the axes from this one on, taken together, is below a Gaussian's. */
+bss_cumulant bss_joint_kurtosis(const bss_subspace_estimator* estimator, size_t first_axis);
+
 /* shadows.c: an axis can hold stronger sources delayed, moving, mirrored or compressed. This takes
  * those out of its component, which stays at unit power, and returns the share that was left. */
 enum { BSS_SHADOW_SIGNALS = 4 };

@@ -125,3 +125,30 @@ bss_cumulant bss_test_gaussianity(const bss_subspace_estimator* estimator, size_
     const double together = (seen.chi_squared - seen.count) / sqrt(6 * seen.count / signals.type);
     return (bss_cumulant){fmax(seen.largest.deviations, together), seen.largest.size};
 }
+
+/* Mardia, "Measures of multivariate skewness and kurtosis with applications", 1970. */
+bss_cumulant bss_joint_kurtosis(const bss_subspace_estimator* estimator, size_t first_axis)
+{
+    const bss_signals* all = &estimator->components;
+    const bss_signals axes = bss_signals_view(all->type, bss_read(all) + first_axis,
+                                              all->count - first_axis, all->frames);
+    const double frames = (double)axes.frames;
+    const double size = (double)axes.count;
+    const double pairings = axes.type == BSS_REAL ? 2 : 1;
+    bss_matrix covariance;
+    bss_signals_correlate(estimator->samples, &axes, &axes, &covariance);
+    double trace = 0;
+    double squares = 0;
+    for (size_t i = 0; i < axes.count; i++) {
+        trace += creal(BSS_AT(&covariance, i, i));
+        squares += bss_matrix_column_power(&covariance, i);
+    }
+    const float* norms = bss_squared_norms(estimator, &axes);
+    double complex fourth = 0;
+    estimator->samples->correlate(BSS_REAL, &norms, 1, &norms, 1, axes.frames, &fourth);
+    const double excess = creal(fourth) / frames - trace * trace - pairings * squares;
+    const double crest =
+        estimator->spectra.rows > 0 ? bss_spectral_crest(&estimator->spectra, first_axis) : 1;
+    const double variance = 2 * pairings * pairings * size * (size + pairings) * crest / frames;
+    return (bss_cumulant){-excess / sqrt(variance), -excess / size};
+}

@@ -111,9 +111,9 @@ bss_subspace bss_estimate_subspace(bss_subspace_estimator* estimator, const bss_
     return subspace;
 }
 
-bss_outliers bss_find_outliers(const bss_subspace_estimator* estimator)
+const float* bss_squared_norms(const bss_subspace_estimator* estimator,
+                               const bss_signals* components)
 {
-    const bss_signals* components = &estimator->components;
     float* norms = estimator->shadows.at[0];
     float* power = estimator->shadows.at[1];
     memset(norms, 0, components->frames * sizeof *norms);
@@ -123,6 +123,13 @@ bss_outliers bss_find_outliers(const bss_subspace_estimator* estimator)
             norms[n] += power[n];
         }
     }
+    return norms;
+}
+
+bss_outliers bss_find_outliers(const bss_subspace_estimator* estimator)
+{
+    const bss_signals* components = &estimator->components;
+    const float* norms = bss_squared_norms(estimator, components);
     const double size = (double)components->count;
     const double limit = size * bss_chance_power(size * components->type / 2);
     bss_outliers outliers = {.count = 0};

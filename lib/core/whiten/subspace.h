@@ -44,6 +44,10 @@ typedef struct {
 bss_subspace bss_estimate_subspace(bss_subspace_estimator* estimator, const bss_signals* channels,
                                    size_t judged, bss_count_prior prior);
 
+/* Of each frame, in the estimator's scratch. */
+const float* bss_squared_norms(const bss_subspace_estimator* estimator,
+                               const bss_signals* components);
+
 /* The few frames, if any, that stand far out of the last estimate's components. */
 enum { BSS_MOST_OUTLIERS = 32 };
 typedef struct {

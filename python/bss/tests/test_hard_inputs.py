@@ -223,3 +223,13 @@ def test_random_scenes_are_recovered_and_reported_truly(samples):
     for column, (_, at_least) in TARGETS.items():
         share = np.mean([row[column] for row in rows if column in row])
         assert share >= 0.88 if at_least else share <= 0.12, column
+
+
+@pytest.mark.parametrize("count", [10, 12, 16])
+def test_many_equal_sources_on_orthogonal_columns_are_not_filtered_noise(count):
+    rng = np.random.default_rng(count)
+    truth = rs.sources(rng, ["bpsk", "qpsk"] * (count // 2), 30_000)
+    x = rs.with_noise(rng, np.linalg.qr(rs.gaussian(rng, count, count))[0] @ truth, 20)
+    found = bss.separate(x).sources
+    assert len(found) == count
+    assert np.max(rs.oracle_db(truth, x) - rs.sinr_db(truth, found)) < 1
