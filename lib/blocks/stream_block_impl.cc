@@ -120,6 +120,7 @@ bool stream_block_impl::input_has_ended()
 
 void stream_block_impl::forecast(int /*noutput_items*/, gr_vector_int& required)
 {
+    const std::lock_guard lock(d_mutex); // a command may come from another thread
     // Asking for nothing keeps the scheduler calling while the last window drains.
     const bool draining = bss_stream_pending(d_stream.get()) || input_has_ended();
     std::fill(required.begin(), required.end(), draining ? 0 : 1);
