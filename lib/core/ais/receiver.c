@@ -6,8 +6,8 @@
 #include "ais/front_end.h"
 #include "base/numbers.h"
 #include "base/status.h"
+#include "base/workers.h"
 #include "packets/decoder.h"
-#include "packets/worker.h"
 
 #include <string.h>
 
@@ -20,6 +20,7 @@
 #define BUSY_HOLD 0.2
 
 #define LARGEST_MMSI 999999999
+#define MOST_THREADS 2 /* one for each channel */
 
 enum {
     DEFAULT_EFFORT = 24,
@@ -34,8 +35,8 @@ typedef struct {
     bss_ais_band_search* band_search; /* unless the frequency was given */
     bss_ais_front_end front;
     bss_ais_channel channels[BSS_AIS_MAX_SUBBANDS];
-    bss_ais_workspace workspaces[2];
-    bss_worker* worker;
+    bss_ais_workspace workspaces[MOST_THREADS];
+    bss_workers* workers;
     bss_outbox outbox;
     bss_ais_describer describer;
     float complex* kept_samples;
@@ -54,7 +55,7 @@ bss_ais_receiver_config bss_ais_receiver_defaults(double rate)
                                      .rate = rate,
                                      .frequency = BSS_AIS_FREQUENCY,
                                      .effort = DEFAULT_EFFORT,
-                                     .threads = 2};
+                                     .threads = MOST_THREADS};
 }
 
 bss_status bss_ais_iq_named(const char* name, bss_ais_iq* iq, bss_error* error)
@@ -86,7 +87,7 @@ static bss_status check_config(const bss_ais_receiver_config* config, bss_error*
         BSS_TRY(bss_check_range(error, "frequency", config->frequency, 0, 1e10));
     }
     BSS_TRY(bss_check_range(error, "effort", config->effort, 0, BSS_AIS_MAX_EFFORT));
-    BSS_TRY(bss_check_range(error, "threads", config->threads, 0, 2));
+    BSS_TRY(bss_check_range(error, "threads", config->threads, 0, MOST_THREADS));
     BSS_TRY(bss_check_range(error, "own_mmsi", (double)config->own_mmsi, 0, LARGEST_MMSI));
     return bss_check_range(error, "the I/Q order", config->iq, BSS_AIS_IQ_AUTO, BSS_AIS_IQ_SWAPPED);
 }
@@ -225,15 +226,11 @@ static void gather_messages(ais_decoder* self, int index)
     }
 }
 
-/* Every other channel in use. */
-static void decode_part(void* state, int part)
+static void decode_subband(void* state, size_t subband, size_t thread)
 {
     ais_decoder* self = state;
-    for (int i = 0, rank = 0; i < BSS_AIS_MAX_SUBBANDS; i++) {
-        if (self->plan.subbands[i].in_use && rank++ % 2 == part) {
-            bss_ais_channel_decode(&self->channels[i], &self->workspaces[self->worker ? part : 0],
-                                   self->effort);
-        }
+    if (self->plan.subbands[subband].in_use) {
+        bss_ais_channel_decode(&self->channels[subband], &self->workspaces[thread], self->effort);
     }
 }
 
@@ -241,7 +238,8 @@ static void decode_part(void* state, int part)
 static size_t decode(ais_decoder* self)
 {
     const double now = seconds_tuned(self);
-    bss_run_both(now < self->busy_until ? self->worker : NULL, decode_part, self);
+    bss_run_parts(now < self->busy_until ? self->workers : NULL, decode_subband, self,
+                  BSS_AIS_MAX_SUBBANDS);
     double horizon = INFINITY;
     size_t cut_short = 0;
     for (int i = 0; i < BSS_AIS_MAX_SUBBANDS; i++) {
@@ -325,9 +323,9 @@ static void build(ais_decoder* self, bss_arena* arena)
         self->band_search =
             bss_ais_band_search_create(arena, config->antennas, config->rate, self->front.step);
     }
-    self->worker = config->threads > 1 && !config->audio ? bss_worker_take(arena) : NULL;
-    for (int part = 0; part < (self->worker ? 2 : 1); part++) {
-        self->workspaces[part] = bss_ais_workspace_take(arena, config);
+    self->workers = bss_workers_take(arena, config->audio ? 1 : config->threads);
+    for (size_t thread = 0; thread < bss_workers_threads(self->workers); thread++) {
+        self->workspaces[thread] = bss_ais_workspace_take(arena, config);
     }
     for (int i = 0; i < (config->audio ? 1 : BSS_AIS_MAX_SUBBANDS); i++) {
         bss_ais_channel_init(&self->channels[i], arena, config);

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-3.0-or-later */
+/* More threads, for work that splits into independent parts. NULL stands for the caller alone. */
+#pragma once
+
+#include "base/arena.h"
+
+#define BSS_MOST_THREADS 16
+
+typedef struct bss_workers bss_workers;
+
+/* `thread` is below bss_workers_threads(), and picks the scratch. Which thread gets a part is left
+ * to chance, so the part's result must not depend on what the scratch held. */
+typedef void (*bss_job)(void* state, size_t part, size_t thread);
+
+/* Up to `threads` in all, the caller's included, and no more than the cores that this process may
+ * use. They live as long as the arena. */
+bss_workers* bss_workers_take(bss_arena* arena, size_t threads);
+size_t bss_workers_threads(const bss_workers* workers);
+
+/* Returns when every part is done. */
+void bss_run_parts(bss_workers* workers, bss_job job, void* state, size_t parts);
