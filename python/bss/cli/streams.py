@@ -8,8 +8,8 @@ import select
 import sys
 import time
 from collections.abc import Iterator
+from contextlib import closing
 from datetime import datetime
-from itertools import pairwise
 from pathlib import Path
 from threading import Event
 from typing import Any, NamedTuple
@@ -20,6 +20,7 @@ from .. import _core
 from ..arrays import PIECE_SAMPLES
 from ..recordings import Capture, Recording
 from ..recordings.encoding import parse_encoding
+from ..recordings.pipeline import read_ahead
 from ..recordings.raw import USUAL
 from ..recordings.recording import check_tuning
 from ..recordings.timeline import Timeline
@@ -138,16 +139,13 @@ class FileSource(Source):
         self._timeline = Timeline(self.rate, captures)
 
     def _reads(self) -> Reads:
-        recording = self.recording
-        buffer: np.ndarray = np.empty((self.channels, PIECE_SAMPLES), recording.dtype)
-        edges = [c.sample for c in recording.captures if 0 < c.sample < recording.samples]
-        with progress(recording.samples, beside_output=True) as advance:
-            for first, end in pairwise([0, *edges, recording.samples]):
-                for start in range(first, end, PIECE_SAMPLES):
-                    samples = buffer[:, : end - start]
-                    recording.read_into(start, samples)
-                    yield samples, start == first > 0
-                    advance(samples.shape[1])
+        with (
+            progress(self.recording.samples, beside_output=True) as advance,
+            closing(read_ahead(self.recording)) as pieces,
+        ):
+            for samples, after_break in pieces:
+                yield samples, after_break
+                advance(samples.shape[1])
 
 
 class PipeSource(Source):

@@ -1,9 +1,11 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Passes a recording through a stream of the core, while other threads read and write."""
+"""Reads a recording and writes its results on other threads, while the core works."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
+from itertools import cycle, pairwise
 from typing import Any
 
 import numpy as np
@@ -21,30 +23,52 @@ ROW_PADDING_SAMPLES = 80
 Receiver = Callable[[np.ndarray, list[Event]], object]
 
 
+def _piece_samples(recording: Recording, rows: int) -> int:
+    frame_bytes = rows * np.dtype(recording.dtype).itemsize
+    return min(PIECE_BYTES // frame_bytes, MOST_PIECE_SAMPLES, recording.samples)
+
+
+def _buffer(recording: Recording, rows: int, samples: int) -> np.ndarray:
+    return np.empty((rows, samples + ROW_PADDING_SAMPLES), recording.dtype)[:, :samples]
+
+
+def read_ahead(recording: Recording) -> Generator[tuple[np.ndarray, bool], None, None]:
+    """Each piece, and whether a later capture begins with it. It lasts until the next is taken."""
+    size = _piece_samples(recording, recording.channels)
+    edges = [c.sample for c in recording.captures if 0 < c.sample < recording.samples]
+    spans = (
+        (start, min(size, end - start), start == first > 0)
+        for first, end in pairwise([0, *edges, recording.samples])
+        for start in range(first, end, size)
+    )
+    buffers = cycle([_buffer(recording, recording.channels, size) for _ in range(PIECES_IN_FLIGHT)])
+
+    def read(into: np.ndarray, start: int, count: int, is_break: bool) -> tuple[np.ndarray, bool]:
+        recording.read_into(start, into[:, :count])
+        return into[:, :count], is_break
+
+    reads: deque[Future[tuple[np.ndarray, bool]]] = deque()
+    with ThreadPoolExecutor(1) as reader:
+        for span in spans:
+            reads.append(reader.submit(read, next(buffers), *span))
+            if len(reads) == PIECES_IN_FLIGHT:
+                yield reads.popleft().result()
+        while reads:
+            yield reads.popleft().result()
+
+
 def run_recording(stream: Any, recording: Recording, receive: Receiver) -> None:
     """Calls `receive(outputs, events)` for each piece, in order, on a thread of its own.
 
     The array lasts only for the call. Its rows grow in number if the stream finds more sources.
     """
-    frame_bytes = max(recording.channels, stream.capacity) * np.dtype(recording.dtype).itemsize
-    size = min(PIECE_BYTES // frame_bytes, MOST_PIECE_SAMPLES, recording.samples)
-    starts = iter(range(0, recording.samples, size))
-    breaks = deque(capture.sample for capture in recording.captures[1:])
-    reader, writer = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
-    reads: deque[tuple[Future[None], np.ndarray]] = deque()
+    size = _piece_samples(recording, max(recording.channels, stream.capacity))
+    writer = ThreadPoolExecutor(1)
     writes: deque[tuple[Future[object], np.ndarray]] = deque()
-
-    def buffer(rows: int) -> np.ndarray:
-        return np.empty((rows, size + ROW_PADDING_SAMPLES), recording.dtype)[:, :size]
-
-    def read_ahead(into: np.ndarray) -> None:
-        if (start := next(starts, None)) is not None:
-            piece = into[:, : recording.samples - start]
-            reads.append((reader.submit(recording.read_into, start, piece), piece))
 
     def free_output() -> np.ndarray:
         if len(writes) < PIECES_IN_FLIGHT:
-            return buffer(stream.capacity)
+            return _buffer(recording, stream.capacity, size)
         write, out = writes.popleft()
         write.result()
         return out
@@ -58,21 +82,16 @@ def run_recording(stream: Any, recording: Recording, receive: Receiver) -> None:
             writes.append((writer.submit(receive, outputs, stream.take_events()), out))
 
     try:
-        for _ in range(PIECES_IN_FLIGHT):
-            read_ahead(buffer(recording.channels))
         position = 0
-        while reads:
-            read, piece = reads.popleft()
-            read.result()
-            position += piece.shape[1]
-            while breaks and breaks[0] < position:
-                stream.mark_break(breaks.popleft())
-            feed(piece)
-            read_ahead(piece)
+        with closing(read_ahead(recording)) as pieces:
+            for piece, is_break in pieces:
+                if is_break:
+                    stream.mark_break(position)
+                feed(piece)
+                position += piece.shape[1]
         stream.finish()
         feed(piece[:, :0])
         for write, _ in writes:
             write.result()
     finally:
-        for thread in (reader, writer):
-            thread.shutdown(cancel_futures=True)
+        writer.shutdown(cancel_futures=True)
