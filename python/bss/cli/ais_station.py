@@ -6,6 +6,7 @@ import heapq
 from collections import Counter, deque
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
+from datetime import datetime, timedelta
 from functools import partial
 from queue import Queue
 from threading import Thread
@@ -26,6 +27,7 @@ CONVINCING_MESSAGES = 3
 # the same receiver, and that counts as two messages.
 DUPLICATE_SECONDS = 10
 MOST_QUEUED_MESSAGES = 10_000
+PREAMBLE_SECONDS = 40 / ais.BIT_RATE  # ramp, training and flag
 SUMMED = ("shed", "bad_samples")
 
 
@@ -130,10 +132,15 @@ class Listener:
         for decoder in (decoder for way in self._ways for decoder in way):
             receiver = decoder.receiver
             for message in receiver.finish() if x is None else receiver.process(decoder.pick(x)):
-                if time := self.source.time_at(message["time"] * self.source.rate):
+                if time := self.time_of(message):
                     message["utc"] = time.strftime("%Y-%m-%dT%H:%M:%S.%fZ")
                 heard.append(Heard(message, self, decoder))
         return sorted(heard, key=lambda each: each.message["time"])
+
+    def time_of(self, message: Message) -> datetime | None:
+        """By the clock of its data, since a break may lie in its ramp or its training bits."""
+        data = self.source.time_at((message["time"] + PREAMBLE_SECONDS) * self.source.rate)
+        return data and data - timedelta(seconds=PREAMBLE_SECONDS)
 
     def status(self) -> dict[str, Any]:
         statuses: list[Any] = [receiver.status() for receiver, _ in self.decoders]
@@ -199,9 +206,8 @@ class Station:
         }
 
     def _seconds(self, heard: Heard) -> float:
-        source, seconds = heard.listener.source, heard.message["time"]
-        time = source.time_at(seconds * source.rate) if self._by_utc else None
-        return time.timestamp() if time else seconds
+        time = heard.listener.time_of(heard.message) if self._by_utc else None
+        return time.timestamp() if time else heard.message["time"]
 
     def _is_duplicate(self, heard: Heard) -> bool:
         seconds, payload = self._seconds(heard), heard.message["payload"]

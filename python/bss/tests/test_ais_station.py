@@ -235,6 +235,18 @@ def test_each_capture_has_its_own_time_and_frequency():
         assert float(message["utc"][17:-1]) == pytest.approx(start, abs=1e-4)
 
 
+def test_a_burst_that_began_just_before_a_capture_has_that_captures_time():
+    payload, (_, start) = list(SENT.items())[1]
+    cut = round(start * RATE) + 20
+    captures = [
+        {"sample_start": 0, "datetime": "2024-05-06T07:00:00Z"},
+        {"sample_start": cut, "datetime": "2024-05-06T09:00:01Z"},
+    ]
+    save_sigmf(Path("x"), X.astype(complex), captures, sample_rate=RATE)
+    (message,) = (m for m in received("x")["messages"] if m["payload"] == payload)
+    assert message["utc"].startswith("2024-05-06T09:00:00.999")
+
+
 def test_a_recording_may_start_on_another_band():
     captures = [
         {"sample_start": n * X.shape[1], "frequency": hz} for n, hz in enumerate([1e8, 162e6])
