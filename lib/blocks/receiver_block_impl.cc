@@ -52,6 +52,7 @@ void receiver_block_impl::retune(double frequency)
     const std::lock_guard lock(d_mutex);
     d_frequency = frequency;
     bss_receiver_retune(d_receiver.get(), frequency);
+    see_retune(frequency, d_frames);
 }
 
 bool receiver_block_impl::start()
@@ -60,6 +61,7 @@ bool receiver_block_impl::start()
     const std::lock_guard lock(d_mutex);
     if (d_finished) {
         restart();
+        see_restart();
     } else if (d_frames > 0) {
         bss_receiver_mark_break(d_receiver.get()); // GNU Radio may have emptied its buffers
     }

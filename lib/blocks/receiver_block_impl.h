@@ -59,6 +59,10 @@ protected:
     //! Sees each tag of the first input, when `frame` frames of this run have been received.
     virtual void see_tag(const gr::tag_t& /*tag*/, uint64_t /*frame*/) {}
 
+    //! Likewise each call of `retune`, and the start of each run after the first.
+    virtual void see_retune(double /*frequency*/, uint64_t /*frame*/) {}
+    virtual void see_restart() {}
+
 private:
     void restart();
     void hear(const bss_event& event);

@@ -13,8 +13,8 @@ namespace gr::bss
 namespace
 {
 
-//! What the tags of one kind have said, by sample. A transmission is found well after it began.
-class tag_history
+//! What has been said of one setting, by sample. A transmission is found well after it began.
+class setting_history
 {
 public:
     void add(uint64_t sample, double value)
@@ -44,6 +44,7 @@ public:
           receiver_block_impl(config.rate, factory_of(bss_scanner_create, config)),
           d_input_rate(config.rate), d_centre(frequency)
     {
+        d_given_centres.add(0, frequency);
         message_port_register_out(pmt::mp("pdus"));
     }
 
@@ -55,6 +56,17 @@ public:
     }
 
 private:
+    void see_retune(double frequency, uint64_t sample) override
+    {
+        d_given_centres.add(sample, frequency);
+    }
+
+    void see_restart() override
+    {
+        d_given_centres = d_tagged_centres = d_epochs = {};
+        d_given_centres.add(0, d_centre);
+    }
+
     void see_tag(const gr::tag_t& tag, uint64_t sample) override
     {
         const pmt::pmt_t& value = tag.value;
@@ -89,7 +101,8 @@ private:
             metadata = pmt::dict_add(metadata, pmt::mp(name), value);
         };
         add("signature", pmt::init_c64vector(gains.rows, signature));
-        add("frequency", pmt::from_double(d_tagged_centres.at(sample, d_centre) + offset));
+        const double centre = d_tagged_centres.at(sample, d_given_centres.at(sample, d_centre));
+        add("frequency", pmt::from_double(centre + offset));
         add("time", pmt::from_double(d_epochs.at(sample, 0) + start / d_input_rate));
         message_port_pub(pmt::mp("pdus"),
                          pmt::cons(metadata, to_value(*bss_event_field(&event, "samples"))));
@@ -97,7 +110,8 @@ private:
 
     const double d_input_rate;
     std::atomic<double> d_centre;
-    tag_history d_tagged_centres, d_epochs; // Hz; the time of sample 0
+    setting_history d_given_centres, d_tagged_centres; // Hz
+    setting_history d_epochs;                          // the time of sample 0
 };
 
 } // namespace

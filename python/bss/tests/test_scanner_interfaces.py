@@ -14,6 +14,7 @@ from gnuradio.bss import scanning
 from gnuradio.bss.cli import main
 from gnuradio.bss.presets import PRESETS
 from recording_files import encode, load_sigmf, noise
+from running import wait_until
 
 RATE, FREQUENCY = 1e6, 433.92e6
 # The built-in band, in order: start in ms, offset in kHz, and bearing.
@@ -95,6 +96,25 @@ def test_the_block_gives_the_same_as_pdus_that_stock_blocks_take(band, found):
     metadata = pmt.to_python(pmt.car(chosen.get_message(0)))
     assert metadata["frequency"] == FREQUENCY + found[3].offset
     assert metadata["time"] == pytest.approx(7.5 + found[3].start / RATE)
+
+
+def test_what_was_heard_before_a_retune_keeps_its_frequency(band):
+    heard = 160_000  # the last transmission in it has yet to be reported
+    graph, block, sink = gr.top_block(), bss.scanner(1, RATE, 1e8), blocks.message_debug()
+    source = pdu.pdu_to_stream_c(pdu.EARLY_BURST_APPEND, 8)
+    graph.connect(source, block)
+    graph.msg_connect(block, "pdus", sink, "store")
+    graph.start()
+    for part, centre in ((band[0, :heard], 2e8), (band[0, heard:], 3e8)):
+        seconds = pmt.to_python(block.status())["seconds"] + len(part) / RATE - 1e-9
+        source._post(pmt.intern("pdus"), pmt.cons(pmt.make_dict(), pmt.to_pmt(part)))
+        wait_until(lambda end=seconds: pmt.to_python(block.status())["seconds"] > end)
+        block.set_frequency(centre)
+    graph.stop()
+    graph.wait()
+    pieces = [pmt.to_python(pmt.car(sink.get_message(i))) for i in range(sink.num_messages())]
+    centres = {(one["start"] >= heard, round(one["frequency"] - one["offset"])) for one in pieces}
+    assert centres == {(False, 1e8), (True, 2e8)}
 
 
 def test_the_command_writes_a_recording_of_each(recorded, found, capsys, tmp_path):
