@@ -10,6 +10,7 @@ static const double LEAST_NOISE = 1e-6; /* of the mixture's variance: single pre
 static const double RANGE_MARGIN = 0.0; /* of an attractor's width, beyond which maps diverge */
 static const double NOISY_RANGE_MARGIN = 1.0; /* for a map whose own noise leaves its range open */
 static const float CLIP_LEVEL = 30.0F;        /* standard deviations of the mixture */
+static const float LOST_DEVIATIONS = 3.0F; /* of the process noise, beyond the range */
 static const float LEAST_PIVOT = 1e-7F;       /* of the process noise */
 static const float NO_WEIGHT = -1e30F;        /* as a logarithm */
 
@@ -345,6 +346,7 @@ static filter_terms terms_of(const bss_particles* particles, double scale)
 {
     const bss_chaos_model* model = particles->model;
     filter_terms terms = {.noise = (float)fmax(model->noise / (scale * scale), LEAST_NOISE)};
+    float spread = 0.0F; /* the variance that the process noise gives a prediction */
     for (size_t i = 0; i < particles->sources; i++) {
         const bss_attractor* attractor = &model->attractors[i];
         const bss_map_formula formula = bss_map_formula_of(&model->maps[i]);
@@ -356,6 +358,12 @@ static filter_terms terms_of(const bss_particles* particles, double scale)
         terms.cap[i] = (float)(particles->config.cap * attractor->variance);
         terms.low[i] = (float)(attractor->low - range_margin);
         terms.high[i] = (float)(attractor->high + range_margin);
+        spread += terms.gain[i] * terms.gain[i] * terms.process[i];
+    }
+    /* Draws from the prior miss a likelihood that is narrower than their spacing, and the few that
+     * survive lose the orbit. So it is no narrower than Silverman's kernel, count^-1/5 of them. */
+    if (particles->config.proposal == BSS_PROPOSAL_PRIOR) {
+        terms.noise = fmaxf(terms.noise, spread * powf((float)particles->config.count, -0.4F));
     }
     return terms;
 }
@@ -373,6 +381,19 @@ static float propose_all(bss_particles* particles, const filter_terms* terms)
     default:
         return propose(particles, terms, MOST);
     }
+}
+
+/* Beyond its attractor a map can lead ever outwards, as Henon's does. Once every particle is there,
+ * no observation brings one back. */
+static bool is_lost(const bss_particles* particles, const filter_terms* terms, float total)
+{
+    bool is_near = total > 0.0F && total < INFINITY;
+    for (size_t i = 0; is_near && i < particles->sources; i++) {
+        const float mean = weighted_mean(particles, i, total);
+        const float excess = mean - fminf(fmaxf(mean, terms->low[i]), terms->high[i]);
+        is_near = excess * excess < LOST_DEVIATIONS * LOST_DEVIATIONS * terms->process[i];
+    }
+    return !is_near;
 }
 
 static double run(bss_particles* particles, const float* mixture, size_t steps,
@@ -398,9 +419,6 @@ static double run(bss_particles* particles, const float* mixture, size_t steps,
         }
         const float largest = propose_all(particles, &terms);
         const float total = weigh(particles, largest);
-        if (!(total > 0.0F && total < INFINITY)) {
-            bss_particles_restart(particles, model, particles->step);
-        }
         likelihood += largest + logf(total);
         /* The last step also settles those that have waited less than the lag. */
         for (size_t back = n + 1 == steps ? 0 : lag; back <= bss_min(lag, n); back++) {
@@ -409,7 +427,9 @@ static double run(bss_particles* particles, const float* mixture, size_t steps,
                 orbits[i][n - back] = isfinite(mean) ? mean : (float)model->attractors[i].mean;
             }
         }
-        if (total > 0.0F && total < INFINITY) {
+        if (is_lost(particles, &terms, total)) {
+            bss_particles_restart(particles, model, particles->step + 1);
+        } else {
             resample(particles, total);
         }
     }

@@ -6,7 +6,10 @@
 
 /* Steps that a piece shares with its neighbours. Decoding starts blind at the later end. */
 enum { LEAD_IN = 6, SETTLING = 12, WARM_UP_PER_SOURCE = 14 };
-enum { SHADOW_STEPS = 3, MAX_PASSES = 6, UNKNOWNS = BSS_SHADOW_MAX_COLUMNS - 1 };
+/* At a map's turning point Gauss-Newton only halves the error in a step. That hardly shows in an
+ * orbit, but those are the samples that fix the parameters. */
+enum { SHADOW_STEPS = 3, REFINING_SHADOW_STEPS = 6 };
+enum { MAX_PASSES = 8, UNKNOWNS = BSS_SHADOW_MAX_COLUMNS - 1 };
 
 /* The weight of a map's equation against an observation's, both in unit variance. */
 static const double CONSTRAINT_WEIGHT = 300.0;
@@ -15,7 +18,9 @@ static const double CONSTRAINT_WEIGHT = 300.0;
 static const double PARAMETER_PRIOR = 0.01;
 static const double PARAMETER_LIMIT = 0.03;
 static const double CONVERGED = 0.97; /* ratio of one pass's noise to that of the pass before */
-static const double SETTLED_PARAMETER = 2e-3; /* relative change in a pass */
+/* A parameter's relative standard error at 30 dB, times the root of the steps. The fit converges
+ * only linearly, so it goes on until a pass moves less than that error. */
+static const double PARAMETER_ERROR = 0.02;
 /* The stated parameters stand unless others lower the residual by more than chance would, as a
  * chi-square, and by more than the share that the remaining bias does. */
 static const double CLEAR_CHANGE = 10.0;
@@ -109,11 +114,11 @@ static void disturb(bss_chaos_lanes* lanes, double share)
     }
 }
 
-static void shadow_lanes(bss_chaos_decoder* decoder, bool with_model)
+static void shadow_lanes(bss_chaos_decoder* decoder, size_t steps, bool with_model)
 {
-    for (size_t step = 1; step <= SHADOW_STEPS; step++) {
+    for (size_t step = 1; step <= steps; step++) {
         decoder->shadow_kernels->step(&decoder->shadow, &decoder->lanes,
-                                      with_model && step == SHADOW_STEPS);
+                                      with_model && step == steps);
     }
 }
 
@@ -289,7 +294,7 @@ bss_chaos_model bss_smoother_pass(bss_chaos_decoder* decoder, const bss_chaos_mo
         if (goal == BSS_PASS_REFINE) {
             load_pieces(lanes, &tiles, batch, path->mixture, model->level, scale);
         }
-        shadow_lanes(decoder, true);
+        shadow_lanes(decoder, goal == BSS_PASS_REFINE ? REFINING_SHADOW_STEPS : SHADOW_STEPS, true);
         for (size_t lane = 0; lane < BSS_CHAOS_LANES; lane++) {
             const bss_chaos_path kept = keep_piece(lanes, &tiles, batch + lane, model, path);
             const double error = bss_mean_square(kept.residual, kept.steps);
@@ -310,13 +315,14 @@ bss_chaos_model bss_smoother_pass(bss_chaos_decoder* decoder, const bss_chaos_mo
 
 void bss_smoother_fit(bss_chaos_decoder* decoder, bss_chaos_model* model, bss_chaos_path* path)
 {
+    const double settled_change = PARAMETER_ERROR / sqrt((double)path->steps);
     *model = bss_smoother_pass(decoder, model, path, BSS_PASS_ROUGH);
     for (size_t pass = 1; pass <= MAX_PASSES; pass++) {
         const bss_chaos_model before = *model;
         *model = bss_smoother_pass(decoder, model, path, BSS_PASS_REFINE);
         bool has_settled = model->noise > CONVERGED * before.noise;
         for (size_t i = 0; i < model->sources; i++) {
-            has_settled &= bss_map_is_close(&model->maps[i], &before.maps[i], SETTLED_PARAMETER);
+            has_settled &= bss_map_is_close(&model->maps[i], &before.maps[i], settled_change);
         }
         if (has_settled) {
             break;
@@ -335,7 +341,7 @@ void bss_smoother_average(bss_chaos_decoder* decoder, const bss_chaos_model* mod
     load_pieces(lanes, &copies, 0, path->mixture, model->level, scale);
     disturb(lanes, AVERAGING_DISTURBANCE);
     bss_chaos_decoder_run(decoder);
-    shadow_lanes(decoder, false);
+    shadow_lanes(decoder, SHADOW_STEPS, false);
     for (size_t i = 0; i < model->sources; i++) {
         for (size_t n = 0; n < path->steps; n++) {
             path->orbit[i][n] = (float)bss_moments_of(lanes->orbit[i][n], BSS_CHAOS_LANES).mean;

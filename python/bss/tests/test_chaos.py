@@ -89,9 +89,10 @@ def test_one_to_four_sources(rng, maps, snr_db, limit_db):
 def test_parameters_that_are_off_are_refined(rng, off):
     found = errors(orbits(PAIR, 300, 20, rng, off), PAIR, 30, rng)
     assert db(np.median(found)) < -35 and db(np.max(found)) < -12
-    y = mix(orbits(PAIR, 5000, 1, rng, off)[0], 30, rng)[0]
-    fitted = [float(m.split(":")[1]) for m in separate(y).status["fitted_maps"].split(",")]
-    assert fitted == pytest.approx([4 * off[0], 1.8 * off[1]], rel=0.002)
+    for sources in orbits(PAIR, 5000, 5, rng, off):
+        maps = separate(mix(sources, 30, rng)[0]).status["fitted_maps"]
+        fitted = [float(m.split(":")[1]) for m in maps.split(",")]
+        assert fitted == pytest.approx([4 * off[0], 1.8 * off[1]], rel=0.002)
 
 
 def test_stated_maps_may_be_divergent_or_periodic(rng):

@@ -86,11 +86,11 @@ def test_wild_samples_are_survived(scene, method):
     sources, y, gains, noise = scene
     y = y[:3000].copy()
     y[500:600], y[700:800], y[900:1000] = np.nan, 1e14, -1e14
-    found = bss.separate(
-        y, method=method, maps="quadratic,henon", gains=list(gains), noise=noise
-    ).sources
-    assert np.isfinite(found).all()
-    assert db(nmse(sources[:, 1100:3000], found[:, 1100:])) < -8
+    known = {"maps": "quadratic,henon", "gains": list(gains), "noise": noise}
+    for seed in range(12):
+        found = bss.separate(y, method=method, seed=seed, **known).sources
+        assert np.isfinite(found).all()
+        assert db(nmse(sources[:, 1100:3000], found[:, 1100:])) < -8
 
 
 @pytest.mark.parametrize(
