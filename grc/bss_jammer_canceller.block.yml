@@ -24,6 +24,11 @@ parameters:
   label: Threshold (dB)
   dtype: real
   default: '0'
+- id: frozen
+  label: Frozen
+  dtype: bool
+  default: 'False'
+  hide: ${ 'none' if frozen else 'part' }
 - id: window
   label: Window (samples)
   dtype: int
@@ -36,6 +41,9 @@ inputs:
   domain: stream
   dtype: ${ type }
   multiplicity: ${ channels }
+- domain: message
+  id: command
+  optional: true
 
 outputs:
 - label: out
@@ -54,7 +62,11 @@ asserts:
 
 templates:
   imports: from gnuradio import bss
-  make: bss.jammer_canceller_${type.suffix}(${channels}, ${outputs}, threshold_db=${threshold_db}, window=${window})
+  make: |-
+    bss.jammer_canceller_${type.suffix}(${channels}, ${outputs}, threshold_db=${threshold_db}, window=${window})
+    self.${id}.set_frozen(${frozen})
+  callbacks:
+  - set_frozen(${frozen})
 
 documentation: |-
   Removes the strong signals and keeps all the rest, signals below the noise included. Use it ahead
@@ -66,6 +78,8 @@ documentation: |-
 
   Threshold: how far over the noise a signal's spectrum must stand to count as a jammer. Raise it
   above any signal that you want to keep.
+  Frozen: keep the nulls where they are. It can change while the block runs, and `command` takes the
+  same as messages: a pair or dictionary with freeze, resume or reset.
   Window: the samples that share one set of nulls, a power of two. The output lags by 9/8 of it.
 
   `status` says how many directions are nulled, and how much power is removed.

@@ -91,7 +91,7 @@ static bss_command one_command(const std::string& name, const pmt::pmt_t& value)
                                 "'; choose from freeze, resume, reset, band, pin");
 }
 
-std::vector<bss_command> to_commands(const pmt::pmt_t& message)
+static std::vector<bss_command> to_commands(const pmt::pmt_t& message)
 try {
     std::vector<bss_command> commands;
     for (const auto& [name, value] : named_values_of(message)) {
@@ -105,6 +105,20 @@ try {
     throw std::invalid_argument("a command is a pair (name . value) or a dictionary of them, with "
                                 "numbers in a band or pin; this is " +
                                 pmt::write_string(message).substr(0, 80));
+}
+
+void listen_for_commands(gr::basic_block& block, const gr::logger_ptr& logger,
+                         const std::function<void(const std::vector<bss_command>&)>& carry_out)
+{
+    const pmt::pmt_t port = pmt::mp("command");
+    block.message_port_register_in(port);
+    block.set_msg_handler(port, [=](const pmt::pmt_t& message) {
+        try {
+            carry_out(to_commands(message));
+        } catch (const std::invalid_argument& refusal) {
+            logger->warn("command refused: {}", refusal.what());
+        }
+    });
 }
 
 } // namespace gr::bss

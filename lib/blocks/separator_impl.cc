@@ -39,9 +39,7 @@ public:
         : gr::block("separator", no_ports(), no_ports()),
           stream_block_impl(channels, sources, sample_type<T>, std::move(create))
     {
-        const pmt::pmt_t port = pmt::mp("command");
-        message_port_register_in(port);
-        set_msg_handler(port, [this](const pmt::pmt_t& message) { hear_command(message); });
+        listen_for_commands(*this, d_logger, [this](const auto& commands) { carry_out(commands); });
     }
 
     void set_frozen(bool frozen) override
@@ -105,13 +103,6 @@ private:
         for (const bss_command& command : commands) {
             obey_and_keep(command);
         }
-    }
-
-    void hear_command(const pmt::pmt_t& message)
-    try {
-        carry_out(to_commands(message));
-    } catch (const std::invalid_argument& refusal) {
-        d_logger->warn("command refused: {}", refusal.what());
     }
 
     // A new stream has no weights to hold, so it starts unfrozen.

@@ -34,7 +34,12 @@ class Stream:
     def capacity(self) -> int: ...
 
 def jammer_canceller(
-    channels: int, is_complex: bool, outputs: int, threshold_db: float | None, window: int | None
+    channels: int,
+    is_complex: bool,
+    outputs: int,
+    threshold_db: float | None,
+    window: int | None,
+    threads: int = 1,
 ) -> Stream: ...
 def separator(
     channels: int,

@@ -10,6 +10,8 @@ from . import _core
 from .arrays import as_channels, run_whole
 from .reports import Status
 
+SAMPLES_PER_THREAD = 1 << 20
+
 
 @dataclass(frozen=True)
 class Cancellation:
@@ -19,6 +21,11 @@ class Cancellation:
     """Outputs x samples. Row i is channel i less the jammers, sample for sample."""
     status: Status
     """Such as `most_removed_db`, `jammed_share` and `warning`."""
+
+
+def threads_for(samples: int) -> int:
+    """The most that are worth their memory; the core takes no more than there are cores."""
+    return 1 + min(samples // SAMPLES_PER_THREAD, 1024)
 
 
 def cancel_jammers(
@@ -31,5 +38,7 @@ def cancel_jammers(
     """
     channels = as_channels(x)
     is_complex = channels.dtype.kind == "c"
-    stream = _core.jammer_canceller(len(channels), is_complex, outputs, threshold_db, window)
+    stream = _core.jammer_canceller(
+        len(channels), is_complex, outputs, threshold_db, window, threads_for(channels.shape[1])
+    )
     return Cancellation(run_whole(stream, channels), stream.report())

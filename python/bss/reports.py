@@ -80,6 +80,7 @@ class Status(TypedDict, total=False):
     jammers: int
     removed_db: float
     excised: float
+    noise_rise_db: float
     most_removed_db: float
     jammed_share: float
 

@@ -1,160 +1,158 @@
 /* SPDX-License-Identifier: GPL-3.0-or-later */
-/* The jammer canceller: null in space what the antennas share, blank what is left, and give back
- * what the nulls took while their jammers were off.
- *
- * Each window is cleaned from its own samples and its margins', so a jammer is met from its first
- * sample and nothing is carried over from one that has gone. */
+/* The jammer canceller as a stream: a window for each thread, and the status of them all. */
 #include "base/numbers.h"
 #include "base/status.h"
-#include "canceller/excision.h"
-#include "canceller/nulling.h"
-#include "kernels/arrays.h"
-#include "stream/stage.h"
-
-#include <gnuradio/bss/core/jammer_canceller.h>
+#include "base/workers.h"
+#include "canceller/cleaner.h"
 
 #include <stdio.h>
-#include <string.h>
 
 enum {
     LEAST_WINDOW = 1 << 12,
     USUAL_WINDOW = 1 << 16,
     MOST_WINDOW = 1 << 20,
-    MARGINS_IN_WINDOW = 8,
-    LEAST_CLIPPED = 8,     /* samples at one value that are no accident of a short window */
-    SAMPLES_PER_BIN = 128, /* of the window, for the nulls */
+    MOST_THREADED_SAMPLES = 1 << 22, /* in a step, which then needs about 300 MB */
 };
 
 /* A window counts as jammed if it loses half its power. */
 static const double jammed_db = 3;
-/* Noise that clips this often has a distortion only 35 dB down, which no null can reach. */
-static const double clipped_share = 1e-3;
 static const double most_excised = 0.5;
+/* Above the threshold: more than an antenna's noise drifts by. */
+static const double most_noise_rise_db = 10;
+
+/* Since the start, or the last reset. */
+typedef struct {
+    bss_cleaning latest;
+    double most_removed_db, least_noise, noise_rise_db;
+    uint64_t frames, jammed_frames;
+    char warning[160];
+} findings;
 
 typedef struct {
     bss_jammer_canceller_config config;
-    const bss_array_kernels* arrays;
-    const bss_product_kernels* products;
-    bss_padded_stretch stretch;
-    bss_nuller* nuller; /* NULL for one channel */
-    bss_exciser exciser;
-
-    size_t jammers;
-    double removed_db, most_removed_db, excised;
-    uint64_t frames, jammed_frames;
-    char warning[160];
+    bss_workers* workers;
+    bss_cleaner cleaners[BSS_MOST_THREADS];
+    const bss_window* window; /* of the step */
+    bool frozen;
+    findings found;
 } canceller;
 
 bss_jammer_canceller_config bss_jammer_canceller_defaults(size_t channels, bss_sample_type type)
 {
     return (bss_jammer_canceller_config){
-        .channels = channels, .type = type, .outputs = 1, .window = USUAL_WINDOW};
+        .channels = channels, .type = type, .outputs = 1, .window = USUAL_WINDOW, .threads = 1};
 }
 
-/* The last window takes the margin with it, and a short one looks farther back instead. */
-static void load(canceller* self, const bss_window* window)
+/* A wide jammer that is one too many is just like noise, so only its coming tells of it. Nulls take
+ * noise too, and that counts towards the level to beat. */
+static void note_cleaning(findings* found, const bss_cleaning* latest)
 {
-    bss_padded_stretch* stretch = &self->stretch;
-    const bss_sample_type type = self->config.type;
-    stretch->first =
-        bss_min(window->position, self->config.window + 2 * stretch->margin - window->frames);
-    stretch->end = stretch->first + (window->last ? window->frames : self->config.window);
-    stretch->frames = stretch->first + window->frames;
-    for (size_t c = 0; c < stretch->channels; c++) {
-        self->arrays->to_complex(type, stretch->at[c], window->in[c] - stretch->first * type, 1,
-                                 stretch->frames);
-        bss_padded_stretch_trim(stretch, stretch->at[c]);
+    const double whole = latest->noise + latest->nulled_noise;
+    if (latest->noise > 0) {
+        found->least_noise = found->least_noise > 0 ? fmin(found->least_noise, whole) : whole;
     }
-}
-
-static double energy_of(const bss_padded_stretch* stretch, size_t channel)
-{
-    const float complex* samples = stretch->at[channel] + stretch->first;
-    return crealf(bss_inner_product(samples, samples, stretch->end - stretch->first));
-}
-
-static void store(const canceller* self, size_t channel, float* out)
-{
-    const bss_padded_stretch* stretch = &self->stretch;
-    const float* samples = (const float*)(stretch->at[channel] + stretch->first);
-    const size_t frames = stretch->end - stretch->first;
-    if (self->config.type == BSS_COMPLEX) {
-        memcpy(out, samples, frames * sizeof(float complex));
-    }
-    for (size_t n = 0; self->config.type == BSS_REAL && n < frames; n++) {
-        out[n] = samples[2 * n];
-    }
+    found->noise_rise_db =
+        latest->noise > found->least_noise ? 10 * log10(latest->noise / found->least_noise) : 0;
+    found->most_removed_db = fmax(found->most_removed_db, latest->removed_db);
+    found->frames += latest->frames;
+    found->jammed_frames += latest->removed_db > jammed_db ? latest->frames : 0;
+    found->latest = *latest;
 }
 
 /* The latest fault stays in the status, with the sample at which its window began. */
-static void diagnose(canceller* self, const bss_window* window)
+static void diagnose(canceller* self, unsigned long long position)
 {
-    const size_t floats = window->frames * self->config.type;
-    const unsigned long long position = window->position;
-    if (self->excised > most_excised) {
-        snprintf(self->warning, sizeof self->warning,
+    findings* found = &self->found;
+    const bss_cleaning* latest = &found->latest;
+    if (latest->silent >= 0) {
+        snprintf(found->warning, sizeof found->warning, "channel %d was silent at sample %llu",
+                 latest->silent, position);
+    } else if (latest->clipped >= 0 && latest->removed_db > jammed_db) {
+        snprintf(found->warning, sizeof found->warning,
+                 "channel %d clipped at sample %llu, which spreads the jammer beyond any null; "
+                 "lower the gain",
+                 latest->clipped, position);
+    } else if (latest->excised > most_excised) {
+        snprintf(found->warning, sizeof found->warning,
                  "%.0f%% of the signal was blanked with the jammers at sample %llu; another "
                  "antenna would null them",
-                 100 * self->excised, position);
+                 100 * latest->excised, position);
+    } else if (found->noise_rise_db > self->config.threshold_db + most_noise_rise_db) {
+        snprintf(
+            found->warning, sizeof found->warning,
+            "the noise stood %.0f dB higher at sample %llu: unless the gain was raised, a wide "
+            "jammer %s",
+            found->noise_rise_db, position,
+            self->frozen ? "has escaped the frozen nulls" : "is one too many for the antennas");
     }
-    for (size_t c = self->config.channels; c-- > 0;) {
-        const bss_peak top = self->products->peak(window->in[c], floats, INFINITY);
-        if (top.value == 0) {
-            snprintf(self->warning, sizeof self->warning, "channel %zu was silent at sample %llu",
-                     c, position);
-        } else if (self->removed_db > jammed_db &&
-                   top.count > fmax(clipped_share / 2 * (double)floats, LEAST_CLIPPED)) {
-            snprintf(self->warning, sizeof self->warning,
-                     "channel %zu clipped at sample %llu, which spreads the jammer beyond any "
-                     "null; lower the gain",
-                     c, position);
-        }
+}
+
+/* A freeze ahead of the first window holds the nulls of that window. */
+static void clean_part(void* state, size_t part, size_t thread)
+{
+    (void)thread;
+    canceller* self = state;
+    bss_cleaner* cleaner = &self->cleaners[part];
+    const size_t first = part * cleaner->window;
+    const size_t reach = cleaner->window + cleaner->stretch.margin;
+    const float* in[BSS_MAX_CHANNELS];
+    float* out[BSS_MAX_CHANNELS];
+    for (size_t c = 0; c < self->config.channels; c++) {
+        in[c] = self->window->in[c] + first * cleaner->type;
+        out[c] = c < self->config.outputs ? self->window->out[c] + first * cleaner->type : NULL;
     }
+    const size_t left = self->window->frames - first;
+    const bss_window window = {.in = in,
+                               .out = out,
+                               .frames = bss_min(left, reach),
+                               .last = left < reach,
+                               .position = self->window->position + first};
+    bss_clean(cleaner, &window, self->frozen && self->found.frames > 0);
 }
 
 static size_t step(void* state, const bss_window* window)
 {
     canceller* self = state;
-    const bss_padded_stretch* stretch = &self->stretch;
-    load(self, window);
-    const double received = energy_of(stretch, 0);
-    self->jammers = self->nuller ? bss_find_jammers(self->nuller, stretch) : 0;
-    self->excised = 0;
-    for (size_t c = 0; c < self->config.outputs; c++) {
-        float noise[BSS_ZONES];
-        if (self->jammers > 0) {
-            bss_null_jammers(self->nuller, stretch, c, noise);
-        }
-        self->excised = fmax(self->excised, bss_excise_jammers(&self->exciser, stretch, c));
-        if (self->jammers > 0) {
-            bss_restore_quiet_cells(&self->exciser, stretch, c, noise);
-        }
-        store(self, c, window->out[c]);
+    const size_t margin = self->cleaners[0].stretch.margin;
+    const size_t whole = (bss_max(window->frames, margin) - margin) / self->config.window;
+    const size_t parts = whole + window->last;
+    self->window = window;
+    bss_run_parts(self->workers, clean_part, self, parts);
+    size_t written = 0;
+    for (size_t part = 0; part < parts; part++) {
+        note_cleaning(&self->found, &self->cleaners[part].latest);
+        diagnose(self, window->position + written);
+        written += self->found.latest.frames;
     }
-
-    static const double deepest = 1e-15; /* beyond single precision */
-    const size_t written = stretch->end - stretch->first;
-    self->removed_db =
-        received > 0 ? 10 * log10(received / fmax(energy_of(stretch, 0), deepest * received)) : 0;
-    self->most_removed_db = fmax(self->most_removed_db, self->removed_db);
-    self->frames += written;
-    self->jammed_frames += self->removed_db > jammed_db ? written : 0;
-    diagnose(self, window);
     return written;
 }
 
 static void report(void* state, bss_fields* fields)
 {
-    const canceller* self = state;
-    bss_add_integer(fields, "jammers", (int64_t)self->jammers);
-    bss_add_number(fields, "removed_db", self->removed_db);
-    bss_add_number(fields, "excised", self->excised);
-    bss_add_number(fields, "most_removed_db", self->most_removed_db);
+    const findings* found = &((const canceller*)state)->found;
+    bss_add_integer(fields, "jammers", (int64_t)found->latest.jammers);
+    bss_add_number(fields, "removed_db", found->latest.removed_db);
+    bss_add_number(fields, "excised", found->latest.excised);
+    bss_add_number(fields, "noise_rise_db", found->noise_rise_db);
+    bss_add_number(fields, "most_removed_db", found->most_removed_db);
     bss_add_number(fields, "jammed_share",
-                   self->frames ? (double)self->jammed_frames / (double)self->frames : 0);
-    if (self->warning[0]) {
-        bss_add_text(fields, "warning", self->warning);
+                   found->frames ? (double)found->jammed_frames / (double)found->frames : 0);
+    if (found->warning[0]) {
+        bss_add_text(fields, "warning", found->warning);
     }
+}
+
+static bool control(void* state, const bss_command* command)
+{
+    canceller* self = state;
+    if (command->kind == BSS_SET_BAND || command->kind == BSS_PIN || self->config.threads > 1) {
+        return false;
+    }
+    self->frozen = command->kind == BSS_FREEZE;
+    if (command->kind == BSS_RESET) {
+        self->found = (findings){0};
+    }
+    return true;
 }
 
 static bss_status check_config(const bss_jammer_canceller_config* config, bss_error* error)
@@ -162,6 +160,7 @@ static bss_status check_config(const bss_jammer_canceller_config* config, bss_er
     BSS_TRY(bss_check_channels(config->channels, config->type, error));
     BSS_TRY(bss_check_range(error, "outputs", (double)(ptrdiff_t)config->outputs, 1,
                             (double)config->channels));
+    BSS_TRY(bss_check_range(error, "threads", (double)(ptrdiff_t)config->threads, 1, INFINITY));
     BSS_TRY(bss_check_range(error, "threshold_db", config->threshold_db, 0, 60));
     BSS_TRY(bss_check_range(error, "window", (double)(ptrdiff_t)config->window, LEAST_WINDOW,
                             MOST_WINDOW));
@@ -176,28 +175,24 @@ bss_status bss_jammer_canceller_create(const bss_jammer_canceller_config* config
 {
     *stream = NULL;
     BSS_TRY(check_config(config, error));
-    const size_t margin = config->window / MARGINS_IN_WINDOW;
-    const size_t most_frames = config->window + 2 * margin;
-    const double threshold = pow(10, config->threshold_db / 10);
     bss_arena arena = {0};
+    const size_t most_threads = MOST_THREADED_SAMPLES / (config->window * config->channels);
+    bss_workers* workers = bss_workers_take(&arena, bss_min(config->threads, most_threads));
+    const size_t threads = bss_workers_threads(workers);
     canceller* self = BSS_TAKE(&arena, canceller, 1);
-    if (self) {
+    for (size_t part = 0; self && part < threads; part++) {
         self->config = *config;
-        self->arrays = bss_array_kernels_select();
-        self->products = bss_product_kernels_select();
-        self->stretch = bss_padded_stretch_take(&arena, config->channels, most_frames, margin);
-        self->exciser = bss_exciser_take(&arena, most_frames, margin, threshold);
-        if (config->channels > 1) {
-            self->nuller = bss_nuller_take(&arena, config->channels, most_frames,
-                                           config->window / SAMPLES_PER_BIN, threshold);
-        }
+        self->workers = workers;
+        self->cleaners[part] = bss_cleaner_take(&arena, config);
     }
+    const size_t margin = config->window / BSS_MARGINS_IN_WINDOW;
     const bss_stage stage = {.state = self,
-                             .history = most_frames,
-                             .reach = config->window + margin,
-                             .hop = config->window + margin,
+                             .history = config->window + 2 * margin,
+                             .reach = threads * config->window + margin,
+                             .hop = threads * config->window + margin,
                              .capacity = config->outputs,
                              .step = step,
-                             .report = report};
+                             .report = report,
+                             .control = control};
     return bss_stream_create(&arena, &stage, config->channels, config->type, stream, error);
 }

@@ -3,7 +3,6 @@
 
 #include "base/numbers.h"
 #include "kernels/arrays.h"
-#include "math/quantile.h"
 
 #include <string.h>
 #include <volk/volk.h>
@@ -13,12 +12,12 @@ enum {
     PLAIN_ROW = 256,
     RESOLUTION_STEP = 4,
     FEWEST_SEGMENTS = 8,
-    MOST_PASSES = 3, /* one for each kind of jammer */
-    PICKS = 128,     /* cells that tell a zone's level, to about 10% */
+    MOST_PASSES = 3,         /* one for each kind of jammer */
+    PICKS = 128,             /* cells that tell a zone's level, to about 10% */
+    SAMPLED_CELLS = 1 << 14, /* that tell what a resolution would keep, to about 0.3% */
+    RESOLUTIONS = 8,
 };
 
-/* A cell of noise passes this many times its mean once in a thousand. */
-static const double chance_level = 7;
 /* A pass must gain this much, 0.2 dB, to be worth its time. */
 static const double least_benefit = 1.05;
 /* Nulling a share f of the cells costs two antennas' median weak signal about 2 f dB, where nulling
@@ -37,7 +36,8 @@ typedef struct {
     float noise[BSS_ZONES]; /* if it was measured */
     double kept;            /* the share of a weak signal's amplitude */
     double power;           /* of all that is kept */
-    double benefit;         /* to a weak signal's signal-to-noise ratio */
+    double merit;           /* 0 if the resolution is of no use */
+    bool is_whole;          /* every row was seen, and not only a sample */
 } outcome;
 
 bss_exciser bss_exciser_take(bss_arena* arena, size_t most_frames, size_t margin, double threshold)
@@ -45,7 +45,7 @@ bss_exciser bss_exciser_take(bss_arena* arena, size_t most_frames, size_t margin
     const size_t widest = bss_max(margin, PLAIN_ROW);
     return (bss_exciser){.kernels = bss_canceller_kernels_select(),
                          .products = bss_product_kernels_select(),
-                         .limit = (float)(chance_level * (1 + threshold) / 2),
+                         .limit = (float)(BSS_CHANCE_LEVEL * (1 + threshold) / 2),
                          .cells = BSS_TAKE(arena, float complex, widest),
                          .removed = BSS_TAKE(arena, float complex, widest),
                          .power =
@@ -72,39 +72,24 @@ static void analyse_row(const bss_exciser* self, const bss_padded_stretch* stret
     self->products->power(BSS_COMPLEX, (const float*)self->cells, power, tiles.width);
 }
 
-/* The mean power of noise among cells of which up to three quarters are jammed: from their lower
- * quartile, and then from those that noise could explain. */
-static float noise_among(float* picks, size_t count)
+/* Places in a sequence of low discrepancy, which no periodic jammer keeps in step with: the two
+ * coordinates of R2, times 2^32. */
+static const uint32_t row_step = 3242174889U, bin_step = 2447445414U;
+
+static size_t pick(uint32_t step, size_t index, size_t among)
 {
-    static const double quartile = 0.25;
-    double level = bss_quantile(picks, count, quartile) / -log(1 - quartile);
-    for (int round = 0; round < 2; round++) {
-        const float limit = (float)(chance_level * level);
-        float sum = 0;
-        int quiet = 0;
-        for (size_t i = 0; i < count; i++) {
-            sum += picks[i] <= limit ? picks[i] : 0;
-            quiet += picks[i] <= limit;
-        }
-        level = quiet > 0 ? sum / (float)quiet : level;
-    }
-    return (float)level;
+    return (uint64_t)(uint32_t)(index * step) * among >> 32;
 }
 
-/* The picks follow a sequence of low discrepancy, which no periodic jammer keeps in step with.
- * Cells of silence say nothing of the noise. */
-static float noise_in_zone(const float* power, size_t rows, size_t width, size_t zone)
+static float noise_in_zone(const bss_exciser* self, size_t rows, size_t width, size_t zone)
 {
-    static const uint32_t row_step = 3242174889U, bin_step = 2447445414U; /* R2, times 2^32 */
+    const float* power = self->power + zone * (width / BSS_ZONES);
     float picks[PICKS];
-    size_t count = 0;
-    for (uint32_t i = zone * PICKS; i < (zone + 1) * PICKS; i++) {
-        const size_t row = (uint64_t)(uint32_t)(i * row_step) * rows >> 32;
-        const size_t bin = (uint64_t)(uint32_t)(i * bin_step) * (width / BSS_ZONES) >> 32;
-        picks[count] = power[row * width + zone * (width / BSS_ZONES) + bin];
-        count += picks[count] > 0;
+    for (size_t i = zone * PICKS; i < (zone + 1) * PICKS; i++) {
+        picks[i % PICKS] =
+            power[pick(row_step, i, rows) * width + pick(bin_step, i, width / BSS_ZONES)];
     }
-    return noise_among(picks, count);
+    return self->kernels->noise_among(picks, PICKS);
 }
 
 /* A rise in the level is the receiver's passband, unless it is narrower than three zones and there
@@ -117,7 +102,7 @@ static void measure_noise(const bss_exciser* self, size_t channels, size_t rows,
     float levels[BSS_ZONES];
     float eroded[BSS_ZONES];
     for (size_t zone = 0; zone < BSS_ZONES; zone++) {
-        levels[zone] = noise_in_zone(self->power, rows, width, zone);
+        levels[zone] = noise_in_zone(self, rows, width, zone);
     }
     for (size_t zone = 0; zone < BSS_ZONES; zone++) {
         eroded[zone] = fminf(levels[zone], fminf(levels[(zone + reach) % BSS_ZONES],
@@ -135,8 +120,10 @@ static void measure_noise(const bss_exciser* self, size_t channels, size_t rows,
 
 static void set_limits(float* limits, size_t width, const float* noise, float limit)
 {
-    for (size_t bin = 0; bin < width; bin++) {
-        limits[bin] = limit * noise[bin / (width / BSS_ZONES)];
+    for (size_t zone = 0; zone < BSS_ZONES; zone++) {
+        for (size_t bin = 0; bin < width / BSS_ZONES; bin++) {
+            *limits++ = limit * noise[zone];
+        }
     }
 }
 
@@ -148,20 +135,35 @@ static void set_noise_limits(float* limits, tiling tiles, const float* noise)
         levels[zone] =
             tiles.bins == PLAIN_SAMPLES ? bss_sum(noise, BSS_ZONES) / BSS_ZONES : noise[zone];
     }
-    set_limits(limits, tiles.width, levels, (float)chance_level);
+    set_limits(limits, tiles.width, levels, BSS_CHANCE_LEVEL);
 }
 
-/* Over the frames that will be put out. A weak signal is taken to have the noise's spectrum, which
- * is measured unless it is given. */
+/* To excise, the signal-to-noise ratio that a weak signal is left with. To restore, where the noise
+ * is given, the share of that signal which comes back. */
+static double merit_of(const outcome* tried, const bss_gate_sums* sums, const float* noise)
+{
+    if (noise) {
+        const double most = most_restored_power * bss_sum(noise, BSS_ZONES) / BSS_ZONES;
+        return tried->kept > least_restored && tried->power < most * tried->kept ? tried->kept : 0;
+    }
+    const double gain = tried->kept * tried->kept;
+    return gain * sums->power > least_benefit * sums->kept_power ? gain / tried->power : 0;
+}
+
+/* Over the frames that will be put out, or a row from each of as many parts of them as `most_cells`
+ * allows. A weak signal is taken to have the noise's spectrum, which is measured unless given. */
 static outcome try_resolution(const bss_exciser* self, const bss_padded_stretch* stretch,
-                              float complex* samples, tiling tiles, const float* noise)
+                              float complex* samples, tiling tiles, const float* noise,
+                              size_t most_cells)
 {
     const size_t first = stretch->first / tiles.hop;
-    const size_t rows = bss_divide_up(stretch->end, tiles.hop) - first;
+    const size_t all = bss_divide_up(stretch->end, tiles.hop) - first;
+    const size_t rows = bss_min(all, bss_max(most_cells / tiles.width, 2));
     for (size_t row = 0; row < rows; row++) {
-        analyse_row(self, stretch, samples, tiles, first + row, self->power + row * tiles.width);
+        const size_t picked = first + (row * all + pick(row_step, row + 1, all - rows + 1)) / rows;
+        analyse_row(self, stretch, samples, tiles, picked, self->power + row * tiles.width);
     }
-    outcome tried = {.tiles = tiles};
+    outcome tried = {.tiles = tiles, .is_whole = rows == all};
     if (noise) {
         set_noise_limits(self->limits, tiles, noise);
     } else {
@@ -175,16 +177,36 @@ static outcome try_resolution(const bss_exciser* self, const bss_padded_stretch*
     if (sums.kept_power > 0 && sums.kept_limit > 0) {
         tried.kept = sums.kept_limit / ((double)rows * bss_sum(self->limits, tiles.width));
         tried.power = sums.kept_power / (double)(rows * tiles.width);
-        tried.benefit = tried.kept * tried.kept * sums.power / sums.kept_power;
+        tried.merit = merit_of(&tried, &sums, noise);
     }
     return tried;
 }
 
-/* From plain samples up; 0 after the longest. */
-static size_t next_resolution(const bss_padded_stretch* stretch, size_t bins)
+/* Plain samples are cheap and may hold one brief pulse, so all are seen. The transforms are judged
+ * on a sample, but one wins only once it has been seen whole. If none is of use, this gives the
+ * longest. */
+static outcome best_resolution(const bss_exciser* self, const bss_padded_stretch* stretch,
+                               float complex* samples, const float* noise)
 {
-    const size_t next = bss_max(RESOLUTION_STEP * bins, BSS_SHORTEST_SEGMENT);
-    return next <= bss_min(stretch->margin, stretch->frames / FEWEST_SEGMENTS) ? next : 0;
+    const size_t longest = bss_min(stretch->margin, stretch->frames / FEWEST_SEGMENTS);
+    outcome tried[RESOLUTIONS];
+    size_t count = 0;
+    tried[count++] =
+        try_resolution(self, stretch, samples, tiling_of(PLAIN_SAMPLES), noise, SIZE_MAX);
+    for (size_t bins = BSS_SHORTEST_SEGMENT; bins <= longest; bins *= RESOLUTION_STEP) {
+        tried[count++] =
+            try_resolution(self, stretch, samples, tiling_of(bins), noise, SAMPLED_CELLS);
+    }
+    for (;;) {
+        outcome* best = tried;
+        for (outcome* other = tried + 1; other < tried + count; other++) {
+            best = other->merit >= best->merit ? other : best;
+        }
+        if (best->is_whole || best->merit == 0) {
+            return *best;
+        }
+        *best = try_resolution(self, stretch, samples, best->tiles, noise, SIZE_MAX);
+    }
 }
 
 static void blank_samples(const bss_exciser* self, const bss_padded_stretch* stretch,
@@ -236,18 +258,9 @@ double bss_excise_jammers(bss_exciser* exciser, const bss_padded_stretch* stretc
 {
     double kept = 1;
     for (int pass = 0; pass < MOST_PASSES; pass++) {
-        outcome best = {.power = 1};
-        size_t bins = PLAIN_SAMPLES;
-        do {
-            const outcome tried =
-                try_resolution(exciser, stretch, stretch->at[channel], tiling_of(bins), NULL);
-            memcpy(exciser->noise, tried.noise, sizeof tried.noise);
-            if (tried.benefit > least_benefit &&
-                tried.kept * tried.kept / tried.power > best.kept * best.kept / best.power) {
-                best = tried;
-            }
-        } while ((bins = next_resolution(stretch, bins)) != 0);
-        if (best.kept == 0) {
+        const outcome best = best_resolution(exciser, stretch, stretch->at[channel], NULL);
+        memcpy(exciser->noise, best.noise, sizeof best.noise);
+        if (best.merit == 0) {
             break;
         }
         set_limits(exciser->limits, best.tiles.width, best.noise, exciser->limit);
@@ -255,23 +268,6 @@ double bss_excise_jammers(bss_exciser* exciser, const bss_padded_stretch* stretc
         kept *= best.kept;
     }
     return fmax(1 - kept, 0);
-}
-
-static void plan_restoring(bss_exciser* self, const bss_padded_stretch* stretch, const float* noise)
-{
-    const double mean_noise = bss_sum(noise, BSS_ZONES) / BSS_ZONES;
-    double best = least_restored;
-    size_t bins = PLAIN_SAMPLES;
-    self->restores = false;
-    do {
-        const outcome tried =
-            try_resolution(self, stretch, stretch->nulled, tiling_of(bins), noise);
-        if (tried.kept > best && tried.power < most_restored_power * tried.kept * mean_noise) {
-            best = tried.kept;
-            self->restores = true;
-            self->restoring_bins = bins;
-        }
-    } while ((bins = next_resolution(stretch, bins)) != 0);
 }
 
 void bss_restore_quiet_cells(bss_exciser* exciser, const bss_padded_stretch* stretch,
@@ -283,13 +279,15 @@ void bss_restore_quiet_cells(bss_exciser* exciser, const bss_padded_stretch* str
         noise[zone] = fminf(bounds[zone], 2 * exciser->noise[zone]);
     }
     if (channel == 0) {
-        plan_restoring(exciser, stretch, noise);
+        const outcome best = best_resolution(exciser, stretch, stretch->nulled[channel], noise);
+        exciser->restores = best.merit > 0;
+        exciser->restoring_bins = best.tiles.bins;
     }
     if (exciser->restores) {
         const tiling tiles = tiling_of(exciser->restoring_bins);
         set_noise_limits(exciser->limits, tiles, noise);
-        blank(exciser, stretch, stretch->nulled, tiles);
-        volk_32fc_x2_add_32fc(stretch->at[channel], stretch->at[channel], stretch->nulled,
+        blank(exciser, stretch, stretch->nulled[channel], tiles);
+        volk_32fc_x2_add_32fc(stretch->at[channel], stretch->at[channel], stretch->nulled[channel],
                               stretch->frames);
     }
 }

@@ -10,15 +10,21 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+/* A cell of noise passes this many times its mean once in a thousand. */
+#define BSS_CHANCE_LEVEL 7.0F
+
 typedef struct {
     double kept_limit; /* the sum of limit times a weak signal's gain, d(gain power) / d(power) */
     double power, kept_power; /* the sums of power, and of gain^2 * power */
 } bss_gate_sums;
 
 typedef struct {
-    /* sum += a b */
-    void (*multiply_add)(float _Complex* sum, const float _Complex* a, const float _Complex* b,
-                         size_t count);
+    /* The sum over the channels of their cells from `first` on, times their row of weights. */
+    void (*combine)(float _Complex* const* cells, size_t first, const float _Complex* weights,
+                    size_t channels, size_t bins, float _Complex* sum);
+    /* The mean power of noise among cells of which up to three quarters are jammed. Cells of
+     * silence are left out. */
+    float (*noise_among)(const float* power, size_t count);
     /* Leaves what the gate takes out of the cells. False if that is nothing. */
     bool (*reject)(float _Complex* cells, const float* power, const float* limits, size_t count);
     /* Adds what the gate would do to `sums`. */

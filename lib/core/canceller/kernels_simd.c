@@ -3,14 +3,57 @@
 
 #include "kernels/complex_vector.h"
 
-static void multiply_add(float complex* sum, const float complex* a, const float complex* b,
-                         size_t count)
+#include <math.h>
+
+static void combine(float complex* const* cells, size_t first, const float complex* weights,
+                    size_t channels, size_t bins, float complex* sum)
 {
-    for (size_t i = 0; i < count; i += VF_PAIRS) {
-        const vf product =
-            vf_complex_multiply(vf_load_pairs(a + i, VF_PAIRS), vf_load_pairs(b + i, VF_PAIRS));
-        vf_store_pairs(sum + i, vf_load_pairs(sum + i, VF_PAIRS) + product, VF_PAIRS);
+    for (size_t i = 0; i < bins; i += VF_PAIRS) {
+        vf total = {0};
+        for (size_t c = 0; c < channels; c++) {
+            total += vf_complex_multiply(vf_load((const float*)(cells[c] + first + i)),
+                                         vf_load((const float*)(weights + c * bins + i)));
+        }
+        vf_store((float*)(sum + i), total);
     }
+}
+
+/* Of the cells above 0 and up to the limit. */
+VF_INLINE float count_within(const float* power, size_t count, float limit, float* sum)
+{
+    vi found = {0};
+    vf total = {0};
+    for (size_t i = 0; i < count; i += VF_LANES) {
+        const vf p = vf_load(power + i);
+        const vi is_within = (p > 0) & (p <= limit);
+        found -= is_within;
+        total += vf_select(is_within, p, vf_all(0));
+    }
+    *sum = vf_sum(total);
+    return vf_sum(vf_from_integers(found));
+}
+
+/* From the lower quartile, and then from the cells that noise could explain. Positive floats are
+ * ordered as their bits are, so the quartile is found bit by bit, to a quarter of an octave. */
+static float noise_among(const float* power, size_t count)
+{
+    static const float quartile_of_noise = 0.288F; /* -log(3 / 4) */
+    float sum = 0;
+    const float heard = count_within(power, count, INFINITY, &sum);
+    union {
+        uint32_t bits;
+        float value;
+    } quartile = {0};
+    for (uint32_t bit = 1U << 30; bit >= 1U << 21; bit /= 2) {
+        quartile.bits += bit;
+        quartile.bits -= 4 * count_within(power, count, quartile.value, &sum) < heard ? 0 : bit;
+    }
+    float level = quartile.value / quartile_of_noise;
+    for (int round = 0; round < 2; round++) {
+        const float quiet = count_within(power, count, BSS_CHANCE_LEVEL * level, &sum);
+        level = quiet > 0 ? sum / quiet : level;
+    }
+    return level;
 }
 
 VF_INLINE vf gate(vf power, vf limit)
@@ -50,4 +93,4 @@ static void assess(const float* power, const float* limits, size_t count, bss_ga
     sums->kept_power += vf_sum(kept_power);
 }
 
-BSS_DEFINE_KERNELS(bss_canceller_kernels) = {multiply_add, reject, assess};
+BSS_DEFINE_KERNELS(bss_canceller_kernels) = {combine, noise_among, reject, assess};

@@ -2,6 +2,8 @@
 #include "canceller/nulling.h"
 
 #include "base/numbers.h"
+#include "kernels/arrays.h"
+#include "math/cholesky.h"
 #include "math/matrix.h"
 
 #include <string.h>
@@ -17,22 +19,37 @@ enum {
 static const double loading = 2e-6;
 /* Two signatures are one signal's if their squared correlation is this much. */
 static const double alike = 0.8;
+/* The equations for the channels' noise are singular where few directions are spare, and good to
+ * about this share of the scaled noise. */
+static const double noise_ridge = 0.02, least_noise = 0.05;
+/* Noise within this ratio of the quietest channel's counts as the same. Otherwise the errors of
+ * each bin's estimate would make the nulls differ from bin to bin, and distort what is kept. */
+static const double like_noise = 2;
 
 enum { NOISE, SIGNAL, JAMMER };
+
+/* One bin's covariance, taken apart after each channel is multiplied by its scale. */
+typedef struct {
+    float scales[BSS_MAX_CHANNELS];
+    float values[BSS_MAX_CHANNELS];  /* the largest first */
+    uint8_t kinds[BSS_MAX_CHANNELS]; /* the last is always NOISE */
+    float complex* vectors;          /* a row for each value */
+} eigensystem;
 
 struct bss_nuller {
     const bss_canceller_kernels* kernels;
     const bss_product_kernels* products;
-    size_t channels;
+    size_t channels, outputs;
     double noise_eigenvalue, jammer_eigenvalue; /* of a signal at the noise, and at the threshold */
     size_t most_bins, bins, rows;
+    size_t segments; /* that the covariances sum */
     float complex* cells[BSS_MAX_CHANNELS];
     float complex* covariances; /* a row of bins for each pair of channels */
-    /* A row of bins for each signal and channel: the weights that give the signal in units of the
-     * noise, and its gain to the channel. */
-    float complex *beams, *signatures;
-    uint8_t* kinds;         /* a row for each signal, the strongest first, and then one of NOISE */
-    float complex* weights; /* a row for each channel */
+    eigensystem* systems;
+    /* For each output and channel, a row of bins: the weights that give the jammers as that output
+     * hears them. With them comes some noise, of which each zone has an upper bound. */
+    float complex* weights;
+    float nulled_noise[BSS_MAX_CHANNELS][BSS_ZONES];
     float complex* spectrum;
 };
 
@@ -42,29 +59,33 @@ static double eigenvalue_of(double threshold, double channels)
     return (1 + channels * threshold) / (1 + threshold / (1 + (channels - 1) * threshold));
 }
 
-bss_nuller* bss_nuller_take(bss_arena* arena, size_t channels, size_t most_frames, size_t most_bins,
+bss_nuller* bss_nuller_take(bss_arena* arena, const bss_padded_stretch* stretch, size_t most_bins,
                             double threshold)
 {
     bss_nuller* self = BSS_TAKE(arena, bss_nuller, 1);
     if (!self) {
         return NULL;
     }
-    const size_t cells = 2 * (most_frames + most_bins);
+    const size_t channels = stretch->channels;
+    const size_t cells = 2 * (stretch->most_frames + most_bins);
     const size_t table = channels * channels * most_bins;
     *self = (bss_nuller){.kernels = bss_canceller_kernels_select(),
                          .products = bss_product_kernels_select(),
                          .channels = channels,
+                         .outputs = stretch->outputs,
                          .most_bins = most_bins,
                          .noise_eigenvalue = eigenvalue_of(1, (double)channels),
                          .jammer_eigenvalue = eigenvalue_of(threshold, (double)channels),
-                         .kinds = BSS_TAKE(arena, uint8_t, channels * most_bins),
                          .covariances = BSS_TAKE(arena, float complex, table),
-                         .beams = BSS_TAKE(arena, float complex, table),
-                         .signatures = BSS_TAKE(arena, float complex, table),
-                         .weights = BSS_TAKE(arena, float complex, channels* most_bins),
+                         .systems = BSS_TAKE(arena, eigensystem, most_bins),
+                         .weights = BSS_TAKE(arena, float complex, table),
                          .spectrum = BSS_TAKE(arena, float complex, most_bins)};
     for (size_t c = 0; c < channels; c++) {
         self->cells[c] = bss_arena_take_raw(arena, cells, sizeof(float complex));
+    }
+    float complex* vectors = BSS_TAKE(arena, float complex, table);
+    for (size_t bin = 0; !arena->failed && bin < most_bins; bin++) {
+        self->systems[bin].vectors = vectors + bin * channels * channels;
     }
     return arena->failed ? NULL : self;
 }
@@ -74,12 +95,13 @@ static float complex* row_of(const bss_nuller* self, float complex* table, size_
     return table + (a * self->channels + b) * self->bins;
 }
 
-/* Segments that reach past the samples begin with a click, and are left out of the covariances.
- * Returns how many are in them. */
-static size_t measure_covariances(bss_nuller* self, const bss_padded_stretch* stretch)
+/* Segments that reach past the samples begin with a click, and are left out of the covariances. */
+static void analyse(bss_nuller* self, const bss_padded_stretch* stretch, bool with_covariances)
 {
     const size_t bins = self->bins;
-    const size_t whole_end = stretch->frames / (bins / 2);
+    self->rows = bss_segment_count(stretch->frames, bins);
+    self->segments = stretch->frames / (bins / 2) - 1;
+    const size_t whole_end = with_covariances ? self->segments + 1 : 0;
     memset(self->covariances, 0, self->channels * self->channels * bins * sizeof(float complex));
     for (size_t row = 0; row < self->rows; row += ROWS_IN_CACHE) {
         const size_t end = bss_min(row + ROWS_IN_CACHE, self->rows);
@@ -96,14 +118,13 @@ static size_t measure_covariances(bss_nuller* self, const bss_padded_stretch* st
             }
         }
     }
-    return whole_end - 1;
 }
 
 /* Scales each channel by the part of it that the others cannot predict. Its own noise is no more
  * than that part, so however uneven the noise, every eigenvalue above 1 is then a signal that the
  * channels share (Guttman, "Some necessary conditions for common-factor analysis", 1954). */
-static bool scaled_covariance(const bss_nuller* self, size_t bin, size_t segments,
-                              bss_matrix* covariance, double* scales)
+static bool scaled_covariance(const bss_nuller* self, size_t bin, bss_matrix* covariance,
+                              double* scales)
 {
     const size_t channels = covariance->rows = covariance->columns = self->channels;
     for (size_t a = 0; a < channels; a++) {
@@ -117,7 +138,8 @@ static bool scaled_covariance(const bss_nuller* self, size_t bin, size_t segment
         }
     }
     bss_matrix inverse;
-    if (!bss_matrix_invert(&inverse, covariance)) {
+    bss_matrix_copy(&inverse, covariance);
+    if (!bss_cholesky_invert(channels, inverse.at) && !bss_matrix_invert(&inverse, covariance)) {
         return false;
     }
     for (size_t a = 0; a < channels; a++) {
@@ -126,7 +148,7 @@ static bool scaled_covariance(const bss_nuller* self, size_t bin, size_t segment
             BSS_AT(covariance, a, b) *= scale;
             BSS_AT(covariance, b, a) *= scale;
         }
-        scales[a] *= scale * sqrt((double)segments);
+        scales[a] *= scale * sqrt((double)self->segments);
     }
     return true;
 }
@@ -154,72 +176,170 @@ static double chance_eigenvalue(double channels, double segments)
     return root * root * segments / (segments - channels + 1);
 }
 
-static void find_signals(bss_nuller* self, size_t bin, size_t segments)
+/* With few directions to spare, one channel may be hard to predict by chance, and scaling by that
+ * hides a jammer in it. This gives how far each channel's scale overstates its noise, going by the
+ * higher of two levels: that for like noise on all channels, and that for a like SNR. */
+static void find_overstatements(const bss_nuller* self, size_t bin, const double* scales,
+                                double* overstated)
 {
-    const double least =
-        fmax(self->noise_eigenvalue, chance_eigenvalue((double)self->channels, (double)segments));
+    double snrs[BSS_MAX_CHANNELS];
+    double most_snr = 0;
+    double most_scale = 0;
+    for (size_t c = 0; c < self->channels; c++) {
+        snrs[c] = crealf(row_of(self, self->covariances, c, c)[bin]) * scales[c] * scales[c];
+        most_snr = fmax(most_snr, snrs[c]);
+        most_scale = fmax(most_scale, scales[c]);
+    }
+    for (size_t c = 0; c < self->channels; c++) {
+        overstated[c] =
+            scales[c] > 0 ? fmin(pow(most_scale / scales[c], 2), most_snr / snrs[c]) : 1;
+    }
+}
+
+static void find_signals(bss_nuller* self, size_t bin, double least)
+{
+    eigensystem* system = &self->systems[bin];
     bss_matrix covariance;
     bss_matrix vectors;
     double scales[BSS_MAX_CHANNELS];
     double values[BSS_MAX_CHANNELS];
-    if (!scaled_covariance(self, bin, segments, &covariance, scales) ||
+    double overstated[BSS_MAX_CHANNELS];
+    memset(system->kinds, NOISE, sizeof system->kinds);
+    if (!scaled_covariance(self, bin, &covariance, scales) ||
         !(largest_row_sum(&covariance) > least)) {
         return;
     }
     bss_matrix_eigen(&covariance, values, &vectors);
-    for (size_t k = 0; k + 1 < self->channels && values[k] > least; k++) {
-        self->kinds[k * self->bins + bin] = values[k] > self->jammer_eigenvalue ? JAMMER : SIGNAL;
+    find_overstatements(self, bin, scales, overstated);
+    for (size_t k = 0; k < self->channels; k++) {
+        double strength = 0;
         for (size_t c = 0; c < self->channels; c++) {
-            const double complex gain = BSS_AT(&vectors, c, k);
-            row_of(self, self->beams, k, c)[bin] = (float complex)(conj(gain) * scales[c]);
-            row_of(self, self->signatures, k, c)[bin] =
-                (float complex)(scales[c] > 0 ? gain / scales[c] : 0);
+            system->vectors[k * self->channels + c] = (float complex)BSS_AT(&vectors, c, k);
+            strength += values[k] * bss_power(BSS_AT(&vectors, c, k)) * overstated[c];
+        }
+        system->scales[k] = (float)scales[k];
+        system->values[k] = (float)values[k];
+        if (k + 1 < self->channels && values[k] > least) {
+            system->kinds[k] = strength > self->jammer_eigenvalue ? JAMMER : SIGNAL;
         }
     }
 }
 
-static double response(const bss_nuller* self, size_t beam, size_t beam_bin, size_t signal,
-                       size_t signal_bin)
+/* The share of signal k of one bin that another bin's nulls would take. */
+static double share_nulled(const bss_nuller* self, const eigensystem* heard, size_t k,
+                           const eigensystem* nulls)
 {
-    double complex sum = 0;
-    for (size_t c = 0; c < self->channels; c++) {
-        sum += row_of(self, self->beams, beam, c)[beam_bin] *
-               row_of(self, self->signatures, signal, c)[signal_bin];
+    const size_t channels = self->channels;
+    float complex signature[BSS_MAX_CHANNELS];
+    double whole = 0;
+    double nulled = 0;
+    for (size_t c = 0; c < channels; c++) {
+        const float ratio = heard->scales[c] > 0 ? nulls->scales[c] / heard->scales[c] : 0;
+        signature[c] = heard->vectors[k * channels + c] * ratio;
+        whole += bss_power(signature[c]);
     }
-    return cabs(sum);
+    for (size_t j = 0; nulls->kinds[j] != NOISE; j++) {
+        if (nulls->kinds[j] == JAMMER) {
+            nulled +=
+                bss_power(bss_inner_product(signature, nulls->vectors + j * channels, channels));
+        }
+    }
+    return whole > 0 ? nulled / whole : 0;
 }
 
 /* A jammer's skirts fall below the threshold, but come from its direction. Twice round the band,
  * `step` bins at a time. */
 static void follow_skirts(bss_nuller* self, size_t step)
 {
-    const size_t bins = self->bins;
-    for (size_t i = 0, from = 0; i < 2 * bins; i++) {
-        const size_t bin = (from + step) & (bins - 1);
-        for (size_t k = 0; self->kinds[k * bins + bin] != NOISE; k++) {
-            uint8_t* kind = &self->kinds[k * bins + bin];
-            for (size_t j = 0; *kind == SIGNAL && self->kinds[j * bins + from] != NOISE; j++) {
-                if (self->kinds[j * bins + from] == JAMMER &&
-                    response(self, j, from, k, bin) * response(self, k, bin, j, from) > alike) {
-                    *kind = JAMMER;
-                }
+    for (size_t i = 0, from = 0; i < 2 * self->bins; i++) {
+        const size_t bin = (from + step) & (self->bins - 1);
+        eigensystem* system = &self->systems[bin];
+        for (size_t k = 0; system->kinds[k] != NOISE; k++) {
+            if (system->kinds[k] == SIGNAL &&
+                share_nulled(self, system, k, &self->systems[from]) > alike) {
+                system->kinds[k] = JAMMER;
             }
         }
         from = bin;
     }
 }
 
-static size_t most_jammers(const bss_nuller* self)
+/* The scales overstate the noise of channels that the signals favour. With D the true noise and M
+ * the inverse covariance less its signals, M D M = M, whose diagonal is linear in D. */
+static void find_noise(const eigensystem* system, size_t channels, size_t signals, double* noise)
 {
-    size_t most = 0;
-    for (size_t bin = 0; bin < self->bins; bin++) {
-        size_t count = 0;
-        for (size_t k = 0; k < self->channels; k++) {
-            count += self->kinds[k * self->bins + bin] == JAMMER;
+    double complex squares[BSS_MAX_CHANNELS * BSS_MAX_CHANNELS];
+    double complex diagonal[BSS_MAX_CHANNELS];
+    for (size_t a = 0; a < channels; a++) {
+        for (size_t b = 0; b <= a; b++) {
+            float complex entry = 0;
+            for (size_t k = signals; k < channels; k++) {
+                const float complex* vector = system->vectors + k * channels;
+                entry += vector[a] * conjf(vector[b]) / system->values[k];
+            }
+            squares[a * channels + b] = bss_power(entry) + (a == b) * noise_ridge;
+            diagonal[a] = crealf(entry) + noise_ridge * (1 - (double)signals / (double)channels);
         }
-        most = bss_max(most, count);
     }
-    return most;
+    const bool is_solved = bss_cholesky_factorise(channels, squares);
+    if (is_solved) {
+        bss_cholesky_solve(channels, squares, diagonal);
+    }
+    double least = INFINITY; /* before scaling */
+    for (size_t c = 0; c < channels; c++) {
+        noise[c] = is_solved ? fmax(creal(diagonal[c]), least_noise) : 1;
+        least = system->scales[c] > 0 ? fmin(least, noise[c] / pow(system->scales[c], 2)) : least;
+    }
+    for (size_t c = 0; c < channels; c++) {
+        noise[c] = fmax(noise[c] / like_noise, least * pow(system->scales[c], 2));
+    }
+}
+
+/* The beams that give each signal free of the others, with the least noise. Of these, the jammers'
+ * are added to each output's weights. */
+static void design_weights(bss_nuller* self, size_t bin)
+{
+    const size_t channels = self->channels;
+    const eigensystem* system = &self->systems[bin];
+    const float complex* vectors = system->vectors;
+    size_t signals = 0;
+    while (system->kinds[signals] != NOISE) {
+        signals++;
+    }
+    double noise[BSS_MAX_CHANNELS];
+    double complex gram[BSS_MAX_CHANNELS * BSS_MAX_CHANNELS];
+    find_noise(system, channels, signals, noise);
+    for (size_t i = 0; i < signals * signals; i++) {
+        gram[i] = 0;
+        for (size_t c = 0; c < channels; c++) {
+            gram[i] += conjf(vectors[i / signals * channels + c]) *
+                       vectors[i % signals * channels + c] / noise[c];
+        }
+    }
+    if (!bss_cholesky_factorise(signals, gram)) {
+        return;
+    }
+    float nulled[BSS_MAX_CHANNELS] = {0};
+    for (size_t c = 0; c < channels; c++) {
+        double complex beams[BSS_MAX_CHANNELS];
+        for (size_t k = 0; k < signals; k++) {
+            beams[k] = conjf(vectors[k * channels + c]) / noise[c];
+        }
+        bss_cholesky_solve(signals, gram, beams);
+        for (size_t output = 0; output < self->outputs; output++) {
+            double complex weight = 0;
+            for (size_t k = 0; k < signals && system->scales[output] > 0; k++) {
+                weight += (system->kinds[k] == JAMMER) * vectors[k * channels + output] * beams[k] /
+                          system->scales[output];
+            }
+            row_of(self, self->weights, output, c)[bin] = (float complex)weight * system->scales[c];
+            nulled[output] += (float)bss_power(weight);
+        }
+    }
+    for (size_t output = 0; output < self->outputs; output++) {
+        float* bound = &self->nulled_noise[output][bin * BSS_ZONES / self->bins];
+        *bound = fmaxf(*bound, nulled[output]);
+    }
 }
 
 size_t bss_find_jammers(bss_nuller* nuller, const bss_padded_stretch* stretch)
@@ -233,55 +353,59 @@ size_t bss_find_jammers(bss_nuller* nuller, const bss_padded_stretch* stretch)
     if (stretch->frames < (channels + 1) * nuller->bins) {
         return 0;
     }
-    nuller->rows = bss_segment_count(stretch->frames, nuller->bins);
-    const size_t segments = measure_covariances(nuller, stretch);
-
-    memset(nuller->kinds, NOISE, channels * nuller->bins);
+    analyse(nuller, stretch, true);
+    const double least = fmax(nuller->noise_eigenvalue,
+                              chance_eigenvalue((double)channels, (double)nuller->segments));
     for (size_t bin = 0; bin < nuller->bins; bin++) {
-        find_signals(nuller, bin, segments);
+        find_signals(nuller, bin, least);
     }
     follow_skirts(nuller, 1);
     follow_skirts(nuller, nuller->bins - 1);
-    return most_jammers(nuller);
-}
 
-/* The weights that give the jammers as one channel hears them. */
-static void design_weights(bss_nuller* self, size_t channel, float* noise)
-{
-    const size_t bins = self->bins;
-    memset(self->weights, 0, self->channels * bins * sizeof *self->weights);
-    memset(noise, 0, BSS_ZONES * sizeof *noise);
-    for (size_t bin = 0; bin < bins; bin++) {
-        double passed = 0;
-        for (size_t k = 0; k < self->channels; k++) {
-            const bool is_jammer = self->kinds[k * bins + bin] == JAMMER;
-            const float complex gain =
-                is_jammer ? row_of(self, self->signatures, k, channel)[bin] : 0;
-            for (size_t c = 0; is_jammer && c < self->channels; c++) {
-                self->weights[c * bins + bin] += gain * row_of(self, self->beams, k, c)[bin];
-            }
-            passed += bss_power(gain);
+    memset(nuller->weights, 0, nuller->outputs * channels * nuller->bins * sizeof(float complex));
+    memset(nuller->nulled_noise, 0, sizeof nuller->nulled_noise);
+    size_t most = 0;
+    for (size_t bin = 0; bin < nuller->bins; bin++) {
+        size_t jammers = 0;
+        for (size_t k = 0; k < channels; k++) {
+            jammers += nuller->systems[bin].kinds[k] == JAMMER;
         }
-        noise[bin * BSS_ZONES / bins] = fmaxf(noise[bin * BSS_ZONES / bins], (float)passed);
+        if (jammers > 0) {
+            design_weights(nuller, bin);
+        }
+        most = bss_max(most, jammers);
     }
+    return most;
 }
 
-void bss_null_jammers(bss_nuller* nuller, const bss_padded_stretch* stretch, size_t channel,
-                      float noise[BSS_ZONES])
+void bss_keep_nulls(bss_nuller* nuller, const bss_padded_stretch* stretch)
+{
+    analyse(nuller, stretch, false);
+}
+
+void bss_null_jammers(bss_nuller* nuller, const bss_padded_stretch* stretch)
 {
     const size_t bins = nuller->bins;
-    design_weights(nuller, channel, noise);
-    memset(stretch->nulled - bins, 0, (stretch->frames + 2 * bins) * sizeof *stretch->nulled);
-    for (size_t row = 0; row < nuller->rows; row++) {
-        memset(nuller->spectrum, 0, bins * sizeof *nuller->spectrum);
-        for (size_t c = 0; c < nuller->channels; c++) {
-            nuller->kernels->multiply_add(nuller->spectrum, nuller->cells[c] + row * bins,
-                                          nuller->weights + c * bins, bins);
-        }
-        bss_stft_synthesise(bss_transform_of(stretch, bins), nuller->spectrum, 1,
-                            bss_segment_at(stretch->nulled, bins, row));
+    for (size_t c = 0; c < stretch->outputs; c++) {
+        memset(stretch->nulled[c] - bins, 0, (stretch->frames + 2 * bins) * sizeof(float complex));
     }
-    bss_padded_stretch_trim(stretch, stretch->nulled);
-    volk_32f_x2_subtract_32f((float*)stretch->at[channel], (const float*)stretch->at[channel],
-                             (const float*)stretch->nulled, 2 * stretch->frames);
+    for (size_t row = 0; row < nuller->rows; row++) {
+        for (size_t c = 0; c < stretch->outputs; c++) {
+            nuller->kernels->combine(nuller->cells, row * bins,
+                                     row_of(nuller, nuller->weights, c, 0), nuller->channels, bins,
+                                     nuller->spectrum);
+            bss_stft_synthesise(bss_transform_of(stretch, bins), nuller->spectrum, 1,
+                                bss_segment_at(stretch->nulled[c], bins, row));
+        }
+    }
+    for (size_t c = 0; c < stretch->outputs; c++) {
+        bss_padded_stretch_trim(stretch, stretch->nulled[c]);
+        volk_32f_x2_subtract_32f((float*)stretch->at[c], (const float*)stretch->at[c],
+                                 (const float*)stretch->nulled[c], 2 * stretch->frames);
+    }
+}
+
+const float* bss_nulled_noise(const bss_nuller* nuller, size_t output)
+{
+    return nuller->nulled_noise[output];
 }

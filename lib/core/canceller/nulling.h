@@ -10,15 +10,19 @@
 
 typedef struct bss_nuller bss_nuller;
 
-/* For stretches of up to `most_frames`, in up to `most_bins` bins. `threshold` is a jammer's power
- * over the noise's, on one channel. NULL if the arena fails. */
-bss_nuller* bss_nuller_take(bss_arena* arena, size_t channels, size_t most_frames, size_t most_bins,
+/* In up to `most_bins` bins. `threshold` is a
+ * jammer's power over the noise's, on one channel. NULL if the arena fails. */
+bss_nuller* bss_nuller_take(bss_arena* arena, const bss_padded_stretch* stretch, size_t most_bins,
                             double threshold);
 
-/* Returns the most jammers in one bin. */
+/* Aims the nulls for a new stretch. Returns the most jammers in one bin. */
 size_t bss_find_jammers(bss_nuller* nuller, const bss_padded_stretch* stretch);
 
-/* Moves the jammers just found from a channel to stretch->nulled. With them goes some noise, of
- * which `noise` gets an upper bound in each zone. */
-void bss_null_jammers(bss_nuller* nuller, const bss_padded_stretch* stretch, size_t channel,
-                      float noise[BSS_ZONES]);
+/* Takes a new stretch instead, and leaves the nulls where they are. */
+void bss_keep_nulls(bss_nuller* nuller, const bss_padded_stretch* stretch);
+
+/* Moves the jammers from each output's channel to stretch->nulled. */
+void bss_null_jammers(bss_nuller* nuller, const bss_padded_stretch* stretch);
+
+/* With them goes some noise: an upper bound on it in each zone. */
+const float* bss_nulled_noise(const bss_nuller* nuller, size_t output);

@@ -3,13 +3,15 @@
 
 #include <string.h>
 
-bss_padded_stretch bss_padded_stretch_take(bss_arena* arena, size_t channels, size_t most_frames,
-                                           size_t margin)
+bss_padded_stretch bss_padded_stretch_take(bss_arena* arena, size_t channels, size_t outputs,
+                                           size_t most_frames, size_t margin)
 {
-    bss_padded_stretch stretch = {.channels = channels, .margin = margin};
-    for (size_t c = 0; c <= channels; c++) {
+    bss_padded_stretch stretch = {
+        .channels = channels, .outputs = outputs, .most_frames = most_frames, .margin = margin};
+    for (size_t c = 0; c < channels + outputs; c++) {
         float complex* memory = bss_arena_take_raw(arena, most_frames + 2 * margin, sizeof *memory);
-        *(c < channels ? &stretch.at[c] : &stretch.nulled) = memory ? memory + margin : NULL;
+        *(c < channels ? &stretch.at[c] : &stretch.nulled[c - channels]) =
+            memory ? memory + margin : NULL;
     }
     for (size_t i = 0, bins = BSS_SHORTEST_SEGMENT; bins <= margin; i++, bins *= 2) {
         stretch.transforms[i] = bss_stft_take(arena, bins, BSS_TAPER_HANN);

@@ -9,17 +9,18 @@ enum { BSS_SHORTEST_SEGMENT = 32, BSS_SEGMENT_SIZES = 13 };
 enum { BSS_ZONES = BSS_SHORTEST_SEGMENT };
 
 typedef struct {
-    size_t channels;
+    size_t channels, outputs, most_frames;
     size_t margin;     /* the longest segment; as many zeros lie either side of the samples */
     size_t frames;     /* margins included */
     size_t first, end; /* the frames that will be put out */
     float _Complex* at[BSS_MAX_CHANNELS];
-    float _Complex* nulled; /* what the nulls took from the latest channel; padded likewise */
+    float _Complex*
+        nulled[BSS_MAX_CHANNELS]; /* what the nulls took from each output; padded likewise */
     bss_stft transforms[BSS_SEGMENT_SIZES]; /* Hann; each twice as long as the one before */
 } bss_padded_stretch;
 
-bss_padded_stretch bss_padded_stretch_take(bss_arena* arena, size_t channels, size_t most_frames,
-                                           size_t margin);
+bss_padded_stretch bss_padded_stretch_take(bss_arena* arena, size_t channels, size_t outputs,
+                                           size_t most_frames, size_t margin);
 
 /* Restores the zeros around one of its signals. */
 void bss_padded_stretch_trim(const bss_padded_stretch* stretch, float _Complex* samples);

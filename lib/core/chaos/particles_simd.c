@@ -10,7 +10,7 @@ static const double LEAST_NOISE = 1e-6; /* of the mixture's variance: single pre
 static const double RANGE_MARGIN = 0.0; /* of an attractor's width, beyond which maps diverge */
 static const double NOISY_RANGE_MARGIN = 1.0; /* for a map whose own noise leaves its range open */
 static const float CLIP_LEVEL = 30.0F;        /* standard deviations of the mixture */
-static const float LOST_DEVIATIONS = 3.0F; /* of the process noise, beyond the range */
+static const float LOST_DEVIATIONS = 3.0F;    /* of the process noise, beyond the range */
 static const float LEAST_PIVOT = 1e-7F;       /* of the process noise */
 static const float NO_WEIGHT = -1e30F;        /* as a logarithm */
 

@@ -6,6 +6,7 @@ import argparse
 import numpy as np
 
 from .. import _core
+from ..jammers import threads_for
 from ..outputs import whole_files
 from ..recordings import SigmfWriter, sigmf_paths
 from ..recordings.pipeline import run_recording
@@ -29,9 +30,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     recording = open_inputs(args)
-    stream = _core.jammer_canceller(
-        recording.channels, recording.is_complex, args.outputs, args.threshold_db, args.window
-    )
+    options = args.outputs, args.threshold_db, args.window, threads_for(recording.samples)
+    stream = _core.jammer_canceller(recording.channels, recording.is_complex, *options)
     results = sigmf_paths(args.output)
     settings = recording.is_complex, recording.rate, recording.captures, recording.samples
     with (

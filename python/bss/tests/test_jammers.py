@@ -4,6 +4,7 @@
 import json
 
 import numpy as np
+import pmt
 import pytest
 from gnuradio import bss
 from gnuradio.bss import _core
@@ -65,18 +66,24 @@ def test_tones_sweeps_and_pulses_cost_little(kind, antennas):
 
 
 @pytest.mark.parametrize("antennas", [2, 4])
-def test_gps_survives_filters_that_differ_as_if_they_did_not(antennas):
+def test_gps_survives_filters_that_differ_as_under_an_oracle(antennas):
     leads = []
-    for seed in range(3):
-        unlike, like = (
-            jammed_scene(np.random.default_rng(seed), antennas, ["noise"], filters)
-            for filters in ("Chebyshev", "matched")
-        )
-        ours = cn0_db_hz(bss.cancel_jammers(unlike.samples).samples[0], unlike.replicas)
-        ideal = cn0_db_hz(power_inversion(like.samples), like.replicas)
-        assert min((ours - ideal)[ideal > 40]) > -1.5
-        leads += [*(ours - cn0_db_hz(power_inversion(unlike.samples), unlike.replicas))]
+    for seed, filters in enumerate(["Chebyshev", "steep Butterworth", "Chebyshev"]):
+        gps = jammed_scene(np.random.default_rng(seed), antennas, ["noise"], filters)
+        outputs = bss.cancel_jammers(gps.samples).samples[0], power_inversion(gps.samples)
+        ours, peer, ideal = (cn0_db_hz(y, gps.replicas) for y in (*outputs, gps.oracle))
+        assert min((ours - ideal)[ideal > 40]) > -0.5
+        leads += [*(ours - peer)]
     assert np.mean(leads) > (6 if antennas == 2 else 0)
+
+
+def test_the_null_is_a_projection_however_the_jammer_favours_an_antenna():
+    rng = np.random.default_rng(4)
+    direction = np.array([3, 1j, -1, 0.5]) / 11.25**0.5
+    noise = gaussian(rng, 4, SAMPLES)
+    y = bss.cancel_jammers(noise + 100 * np.outer(direction, gaussian(rng, SAMPLES)), 4).samples
+    projector = np.eye(4) - np.outer(direction, direction.conj())
+    assert y @ noise.conj().T / SAMPLES == pytest.approx(projector, abs=0.06)
 
 
 @pytest.mark.parametrize("kind", ["tone", "sweep", "fast sweep", "pulses"])
@@ -124,6 +131,53 @@ def test_a_jammer_is_followed_down_its_skirts_below_the_threshold():
     assert snr_db(y, wanted) == pytest.approx(null_snr_db(2), abs=0.3)
 
 
+@pytest.mark.parametrize("seed", [1, 4, 5])
+def test_a_raised_threshold_leaves_no_sweep_where_it_crosses_other_signals(seed):
+    weak = {"waveform": "qpsk", "samples_per_symbol": 16, "frequency": 0.1}
+    wide = {"waveform": "qpsk", "samples_per_symbol": 1.5, "amplitude": 100}
+    sweep = {"waveform": "chirp", "frequency": -0.45, "chirp_rate": 0.9 / 2**17, "amplitude": 30}
+    made = bss.simulate([weak, wide, sweep], 3, 2**17, snr_db=40, model="rayleigh", seed=seed)
+    y = bss.cancel_jammers(made.mixture, threshold_db=20, window=8192).samples[0]
+    pieces = zip(y.reshape(32, -1), made.sources[2].reshape(32, -1), strict=True)
+    assert max(snr_db(*pair) for pair in pieces) < -10
+
+
+@pytest.mark.parametrize("antennas", [1, 2, 4])
+def test_one_wide_jammer_too_many_is_named_when_it_comes(antennas):
+    rng = np.random.default_rng(antennas)
+    jammers = 50 * gaussian(rng, antennas, 60_000)
+    jammers[-1, :40_000] = jammers[:-1, :20_000] = 0
+    x = np.linalg.qr(gaussian(rng, antennas, antennas))[0] @ jammers + gaussian(
+        rng, antennas, 60_000
+    )
+    assert "warning" not in bss.cancel_jammers(x[:, :40_000], window=8192).status
+    assert "warning" not in bss.cancel_jammers(x[:, 40_000 - 1 :: -1], window=8192).status
+    assert "one too many" in bss.cancel_jammers(x, window=8192).status["warning"]
+
+
+@pytest.mark.parametrize("by_message", [False, True])
+def test_frozen_nulls_stay_on_the_jammer_and_spare_a_strong_newcomer(by_message):
+    x, wanted = scene(3, weak_db=20)
+    x[:, :30_000] = scene(3)[0][:, :30_000]
+
+    def run(*commands):
+        block = bss.jammer_canceller_cc(3, window=8192)
+        for name in commands:
+            if by_message:
+                block.to_basic_block()._post(pmt.intern("command"), pmt.to_pmt({name: True}))
+            else:
+                getattr(block, name)()
+        y, _, statuses = run_block(block, x)
+        return snr_db(y[0, 40_000:], wanted[40_000:]), statuses[-1]
+
+    kept_db, status = run("freeze")
+    assert kept_db == pytest.approx(null_snr_db(3) - WEAK_DB + 20, abs=0.5)
+    assert status["frozen"] and status["jammers"] == 1
+    for undo in ("resume", "reset"):
+        kept_db, status = run("freeze", undo)
+        assert kept_db < 0 and status["jammers"] == 2
+
+
 @pytest.mark.parametrize(("antennas", "passband"), [(1, 1), (1, 0.15), (2, 0.08), (5, 0.8)])
 def test_noise_passes_untouched_however_filtered_or_uneven(antennas, passband):
     x = (
@@ -158,7 +212,7 @@ def test_faults_are_survived_and_named():
     assert "channel 0 clipped" in bss.cancel_jammers(clipped).status["warning"]
 
 
-def test_any_input_gives_finite_output_of_its_length_however_it_is_cut():
+def test_any_input_gives_finite_output_of_its_length_however_it_is_cut_or_shared_out():
     rng = np.random.default_rng(3)
     for _ in range(40):
         antennas, samples = int(rng.integers(1, 6)), int(2 ** rng.uniform(3, 14.5))
@@ -168,7 +222,8 @@ def test_any_input_gives_finite_output_of_its_length_however_it_is_cut():
         whole = bss.cancel_jammers(x, antennas, window=4096).samples
         assert whole.shape == x.shape
         assert np.isfinite(whole).all()
-        stream = _core.jammer_canceller(antennas, np.iscomplexobj(x), antennas, None, 4096)
+        threads = int(rng.integers(1, 4))
+        stream = _core.jammer_canceller(antennas, np.iscomplexobj(x), antennas, None, 4096, threads)
         pieces = np.split(x, np.sort(rng.integers(1, samples, 5)), axis=1)
         cut = [piece.copy() for piece in run_pieces(stream, pieces, x.dtype)]
         assert np.array_equal(np.hstack(cut), whole)

@@ -92,8 +92,7 @@ def test_the_meters_follow_the_sliders(run_example):
 def test_the_jammers_are_taken_off_the_weak_signal(run_example):
     (status,) = run_example("jammers", ["canceller"], 200_000)
     assert status["jammed_share"] == 1
-    # The latest window is wherever the run stopped. At the band's edges part of the sweep stays.
-    assert status["removed_db"] > 15 and 30 < status["most_removed_db"] < 50
+    assert status["removed_db"] > 28 and 30 < status["most_removed_db"] < 50
 
 
 def test_the_live_band_scanner_lines_up_five_dongles(run_example, tmp_path):

@@ -32,28 +32,35 @@ static auto set_from(void (Block::*set)(const Value&), Value (*read)(const py::h
     };
 }
 
+template <typename Block, typename Class>
+static Class with_control(Class bound)
+{
+    const py::call_guard<py::gil_scoped_release> released;
+    return bound.def("set_frozen", &Block::set_frozen, "frozen"_a, released)
+        .def("freeze", &Block::freeze, released)
+        .def("resume", &Block::resume, released)
+        .def("reset", &Block::reset, released);
+}
+
 template <typename T>
 static void bind_blocks(py::module_& module, const std::string& suffix)
 {
     using block = separator<T>;
-    const py::call_guard<py::gil_scoped_release> released;
-    stream_block_class<block>(module, ("separator" + suffix).c_str(),
-                              "One input for each antenna, one output for each signal.")
+    with_control<block>(
+        stream_block_class<block>(module, ("separator" + suffix).c_str(),
+                                  "One input for each antenna, one output for each signal."))
         .def(py::init(&make_separator<T>), "channels"_a, "sources"_a, "method"_a = "auto",
              "align"_a = true, "rate"_a = py::none(), "band"_a = py::none(), "pins"_a = py::none())
-        .def("set_frozen", &block::set_frozen, "frozen"_a, released)
-        .def("freeze", &block::freeze, released)
-        .def("resume", &block::resume, released)
-        .def("reset", &block::reset, released)
         .def("set_band", set_from(&block::set_band, to_band), "band"_a)
         .def("set_pins", set_from(&block::set_pins, to_pins), "pins"_a);
     stream_block_class<whitener<T>>(module, ("whitener" + suffix).c_str(),
                                     "Decorrelates the channels and scales them to unit power.")
         .def(py::init(&whitener<T>::make), "channels"_a, "outputs"_a = py::none(),
              "memory"_a = py::none());
-    stream_block_class<jammer_canceller<T>>(
-        module, ("jammer_canceller" + suffix).c_str(),
-        "Removes what stands above the noise, and keeps the rest.")
+    with_control<jammer_canceller<T>>(
+        stream_block_class<jammer_canceller<T>>(
+            module, ("jammer_canceller" + suffix).c_str(),
+            "Removes what stands above the noise, and keeps the rest."))
         .def(py::init(&jammer_canceller<T>::make), "channels"_a, "outputs"_a = 1,
              "threshold_db"_a = py::none(), "window"_a = py::none());
     stream_block_class<aligner<T>>(module, ("aligner" + suffix).c_str(),

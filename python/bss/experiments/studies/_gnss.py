@@ -16,7 +16,7 @@ MOST_DOPPLER_HZ = 4000
 SWEEP_WIDTH_HZ = 2.4e6
 SWEEP_SECONDS = {"sweep": 1e-3, "fast sweep": 1e-5}
 PULSE_SECONDS, PULSE_DUTY = 1e-5, 0.1
-FILTERS = ["matched", "Butterworth", "Chebyshev", "FIR"]
+FILTERS = ["matched", "Butterworth", "steep Butterworth", "Chebyshev", "FIR"]
 MISMATCH = 0.02
 JAMMERS = ["tone", "sweep", "fast sweep", "pulses", "noise"]
 
@@ -26,6 +26,8 @@ class JammedScene:
     samples: np.ndarray
     """Antennas x samples."""
     unjammed: np.ndarray
+    oracle: np.ndarray
+    """The first antenna after the best null at each frequency, from the true channels."""
     replicas: np.ndarray
     """Each satellite as the first antenna's filter delays it, at unit power."""
 
@@ -87,12 +89,17 @@ def jammed_scene(
         ]
     )
 
-    def received(waves: np.ndarray, level_db: float) -> np.ndarray:
-        return 10 ** (level_db / 20) * phasors(rng.uniform(size=(antennas, len(waves)))) @ waves
+    def gains(signals: int, level_db: float) -> np.ndarray:
+        return 10 ** (level_db / 20) * phasors(rng.uniform(size=(antennas, signals)))
 
-    quiet = received(satellites, CN0_DB_HZ - 10 * np.log10(RATE)) + gaussian(rng, antennas, samples)
+    quiet = gains(len(satellites), CN0_DB_HZ - 10 * np.log10(RATE)) @ satellites
+    quiet = quiet + gaussian(rng, antennas, samples)
     waves = np.array([jammer_wave(rng, kind, samples) for kind in jammers]).reshape(-1, samples)
-    jammed = quiet + received(waves, jammer_db)
+    directions = gains(len(waves), jammer_db)
+    jammed = quiet + directions @ waves
+    # Ahead of the filters the noise is white, so undoing them leaves one null for the whole band.
+    covariance = directions.astype(complex) @ directions.conj().T + np.eye(antennas)
+    nulled = np.linalg.inv(covariance)[0] @ jammed
     responses = filter_responses(antennas, filters, samples)
 
     def filtered(x: np.ndarray, response: np.ndarray) -> np.ndarray:
@@ -101,6 +108,7 @@ def jammed_scene(
     return JammedScene(
         filtered(jammed, responses),
         filtered(quiet[0], responses[0]),
+        filtered(nulled, responses[0]),
         filtered(satellites, phasors(np.angle(responses[0]) / (2 * np.pi))),
     )
 
@@ -110,7 +118,8 @@ def filter_responses(antennas: int, kind: str, samples: int) -> np.ndarray:
     """Unless they are matched, the last antenna's is wider than the first's by MISMATCH.
 
     The matched ones are the Butterworth: fifth order, 2.6 MHz wide. The others are 2.046 MHz wide:
-    a seventh-order Chebyshev with 0.5 dB of ripple, and a Hamming FIR of 127 taps.
+    a digital Butterworth of eighth order, a seventh-order Chebyshev with 0.5 dB of ripple, and a
+    Hamming FIR of 127 taps.
     """
     hertz = fft.fftfreq(samples, 1 / RATE)
 
@@ -119,6 +128,8 @@ def filter_responses(antennas: int, kind: str, samples: int) -> np.ndarray:
             return signal.freqz(
                 signal.firwin(127, stretch * CHIP_RATE, fs=RATE), 1, hertz, fs=RATE
             )[1]
+        if kind == "steep Butterworth":
+            return signal.freqz(*signal.butter(8, stretch * CHIP_RATE, fs=RATE), hertz, fs=RATE)[1]
         if kind == "Chebyshev":
             return signal.freqs(*signal.cheby1(7, 0.5, stretch * CHIP_RATE, analog=True), hertz)[1]
         return signal.freqs(*signal.butter(5, stretch * 1.3e6, analog=True), hertz)[1]

@@ -11,8 +11,9 @@ from ._gnss import FILTERS, JAMMERS, cn0_db_hz, jammed_scene, power_inversion
 
 OURS, PEER = "canceller", "power inversion"
 ANTENNAS = [1, 2, 4]
-# With matched filters every jammer is tried, and with the others the noise.
-CASES = [f"{jammer}, matched" for jammer in JAMMERS] + [f"noise, {kind}" for kind in FILTERS[1:]]
+# With matched filters every jammer is tried, and with the others the wide ones.
+CASES = [f"{jammer}, matched" for jammer in JAMMERS]
+CASES += [f"{jammer}, {kind}" for jammer in ("noise", "sweep") for kind in FILTERS[1:]]
 
 PLOTTED = ["sweep, matched", "noise, matched", "noise, Chebyshev"]
 
@@ -21,7 +22,8 @@ Each has a random phase at every antenna. Sweeps cover 2.4 MHz in 1 ms or in 10 
 10 us in every 100. The antennas' filters are matched, or span 2% in width.
 
 C/N0 is that at a correlator which knows each code, delay and Doppler shift; a row is one satellite.
-Power inversion has one weight for each antenna, from the covariance of the whole recording."""
+Power inversion has one weight for each antenna, from the covariance of the whole recording. The
+oracle knows the jammer's direction and the filters, and keeps its null on throughout."""
 
 
 def trial(rng: np.random.Generator, antennas: int, case: str) -> Iterator[Row]:
@@ -30,6 +32,7 @@ def trial(rng: np.random.Generator, antennas: int, case: str) -> Iterator[Row]:
     outputs = {
         "no jammer": scene.unjammed,
         "first antenna": scene.samples[0],
+        "oracle": scene.oracle,
         PEER: power_inversion(scene.samples),
         OURS: cancel_jammers(scene.samples).samples[0],
     }
@@ -41,7 +44,7 @@ def trial(rng: np.random.Generator, antennas: int, case: str) -> Iterator[Row]:
 def tables(table: Table) -> dict[str, list[Row]]:
     def row(antennas: int, case: str) -> Row:
         entries: dict[str, object] = {"antennas": antennas, "case": case}
-        for method in ("no jammer", PEER, OURS):
+        for method in ("no jammer", "oracle", PEER, OURS):
             values = table.values("cn0_db_hz", antennas=antennas, case=case, method=method)
             entries[f"{method}: mean"] = float(np.mean(values))
             if method != "no jammer":
