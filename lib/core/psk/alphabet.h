@@ -22,5 +22,12 @@ bss_psk_alphabet bss_psk_alphabet_of(unsigned bits);
 
 unsigned bss_psk_nearest(const bss_psk_alphabet* alphabet, float complex sample);
 
+/* The least Es/N0 at which a constellation's symbols cost less to describe than what they explain.
+ */
+static inline double bss_psk_least_snr(const bss_psk_alphabet* alphabet)
+{
+    return (double)alphabet->size - 1;
+}
+
 /* "auto" for 0 bits. */
 const char* bss_psk_modulation_name(unsigned bits);

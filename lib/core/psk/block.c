@@ -9,7 +9,6 @@ enum {
     MARGIN_SYMBOLS = 20,                /* half a pulse, and what the search needs to settle */
 };
 /* The clock's random walks, as variances a symbol: 0.003 symbols and 3 ppm in 1000 symbols. */
-#define TREND_REACH (5.0 * SEGMENT) /* samples over which fading is taken to go straight on */
 #define TIME_DIFFUSION 1e-8
 #define PERIOD_DIFFUSION 1e-14
 
@@ -94,10 +93,9 @@ static void predict(bss_psk_block* self, bss_psk_lane* lane, bss_psk_signal* sig
 
     const double complex turn = bss_phasor(signal->frequency * (origin - signal->anchor));
     for (size_t j = 0; j < self->segments; j++) {
-        const double ahead = bss_clamp(origin + ((double)j + 0.5) * SEGMENT - signal->anchor,
-                                       -TREND_REACH, TREND_REACH);
+        const double ahead = origin + ((double)j + 0.5) * SEGMENT - signal->anchor;
         for (size_t a = 0; a < self->antennas; a++) {
-            lane->gains[a][j] = (signal->gain[a] + signal->trend[a] * ahead) * turn;
+            lane->gains[a][j] = bss_psk_gain_after(signal, a, ahead) * turn;
         }
     }
     const double complex step = bss_phasor(signal->frequency * SEGMENT);

@@ -17,7 +17,7 @@ bss_psk_description bss_psk_describe_signal(const bss_psk_channel* channel,
         remainder(channel->tuning.centre + signal->frequency / BSS_TWO_PI / ratio, 1),
         signal->pulse.roll_off,
         channel->tuning.pass + channel->tuning.stop,
-        bss_psk_input_time(channel, bss_psk_time_of(&signal->clock, signal->next)),
+        bss_psk_input_time(channel, fmax(bss_psk_time_of(&signal->clock, signal->next), 0)),
         power / (double)channel->samples.antennas,
         .snr = fmax(signal->snr, 1e-3)};
     for (size_t a = 0; a < channel->samples.antennas; a++) {

@@ -55,8 +55,8 @@ bss_keying bss_describe(bss_describer* describer, const float* samples, size_t f
     describer->power = 0;
     bss_psk_pipeline_restart(describer->pipeline);
     for (size_t at = 0; at < frames && describer->power == 0; at += BSS_PSK_STEP) {
-        const float* step = samples + at * describer->type;
-        bss_psk_pipeline_step(describer->pipeline, &step, bss_min(frames - at, BSS_PSK_STEP), 1);
+        bss_psk_pipeline_step(describer->pipeline, &samples, at, bss_min(at + BSS_PSK_STEP, frames),
+                              1);
     }
     if (describer->power == 0) {
         bss_psk_pipeline_flush(describer->pipeline);

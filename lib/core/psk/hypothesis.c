@@ -3,8 +3,8 @@
 
 #include "base/random.h"
 #include "math/quantile.h"
+#include "psk/candidates.h"
 #include "psk/refit.h"
-#include "psk/tracker.h"
 
 #include <string.h>
 
@@ -177,6 +177,20 @@ static bool looks_like_data(const bss_psk_alphabet* alphabet, const float comple
            bss_psk_self_likeness(symbols, count) < 0.4;
 }
 
+/* MSK and GMSK, read once a bit, lie on QPSK's points. But only I or only Q can change at a time,
+ * so one of the four steps of phase is never taken, where data takes each 1 time in 4. */
+static bool takes_every_step(const bss_psk_alphabet* alphabet, const float complex* symbols,
+                             size_t count)
+{
+    enum { RAREST = 16 };
+    size_t steps[4] = {0};
+    for (size_t k = 1; k < count; k++) {
+        steps[bss_psk_nearest(alphabet,
+                              symbols[k] * conjf(symbols[k - 1]) * alphabet->points[0])]++;
+    }
+    return RAREST * bss_min(bss_min(steps[0], steps[1]), bss_min(steps[2], steps[3])) >= count;
+}
+
 /* A smaller constellation that turns slowly visits all the points of a larger one, but neighbouring
  * symbols keep to one half of them, or to one ring. */
 static bool is_mixed(const bss_psk_alphabet* alphabet, const float complex* symbols, size_t count)
@@ -188,6 +202,9 @@ static bool is_mixed(const bss_psk_alphabet* alphabet, const float complex* symb
         const float complex step = symbols[k] * conjf(symbols[k - 1]);
         halves += alphabet->bits == 3 ? step * step * step * step : step * step;
         rings += pow(bss_power(symbols[k]) - bss_power(symbols[k - 1]), 2);
+    }
+    if (alphabet->bits == 2 && !takes_every_step(alphabet, symbols, count)) {
+        return false;
     }
     return alphabet->bits == 4 ? rings >= 1.3 * ring_variance * (double)count
                                : alphabet->bits == 1 || cabs(halves) <= 0.3 * (double)count;
@@ -219,6 +236,19 @@ static bool is_sidelobe(const bss_psk_signal* signal, const bss_psk_signal* of)
     return multiple > 1.5 && fabs(remainder(multiple, 1)) < 2e-3 && signal->snr < of->snr / 20;
 }
 
+/* The I and the Q of offset QPSK, and so of MSK, are BPSK on one carrier: a quarter of a turn and
+ * half a symbol apart. Two equal transmitters on one carrier lie so 1 time in 60. */
+static bool is_other_rail(const bss_psk_signal* a, const bss_psk_signal* b)
+{
+    const double period = a->clock.period;
+    const double complex product = a->gain[0] * conj(b->gain[0]);
+    return a->alphabet.bits == 1 && b->alphabet.bits == 1 &&
+           fabs(b->clock.period / period - 1) < 1e-3 &&
+           fabs(a->frequency - b->frequency) * period < 1e-3 &&
+           bss_psk_stagger(a->clock.time, b->clock.time, period) > 0.42 &&
+           fabs(creal(product)) < 0.15 * cabs(product) && fabs(log(a->snr / b->snr)) < 0.3;
+}
+
 static bool is_plausible(const bss_psk_block* block, const bss_psk_model* model, size_t s)
 {
     const bss_psk_signal* signal = &model->signals[s];
@@ -230,7 +260,8 @@ static bool is_plausible(const bss_psk_block* block, const bss_psk_model* model,
                        fabs(bss_psk_pulse_centre(&signal->pulse)) < quarter_rate_off);
     for (size_t other = 0; other < model->count; other++) {
         valid &= (other >= s || !is_copy(block, s, other)) &&
-                 !is_sidelobe(signal, &model->signals[other]);
+                 !is_sidelobe(signal, &model->signals[other]) &&
+                 !is_other_rail(signal, &model->signals[other]);
     }
     return valid;
 }
@@ -249,6 +280,45 @@ static bool is_staggered(bss_psk_block* block, const bss_psk_lane* lane)
         likeness += sign * bss_dot_product(block->soft, lane->symbols + first, at.count);
     }
     return cabs(likeness) > 0.25 * (double)at.count;
+}
+
+/* Pulses can be fitted to FSK and GMSK, but their sum ripples where the input does not, and the
+ * residual is what flattens it. Where the model is true, the input's power follows that of the sum
+ * one for one, and varies at least as much as an independent residual alone would make it. PSK that
+ * is limited or rectangular ripples little too, but is told by how little of it the pulses miss. */
+static bool mimics_constant_envelope(bss_psk_block* block, const bss_psk_model* model, bool flat)
+{
+    const double least_slope = 0.8, deviations = 2.5, least_ripple = 0.7;
+    const double limited_snr = 25; /* 14 dB: a hard limiter leaves 19 or more, and FSK 12 or less */
+    const size_t from = block->margin * SEGMENT;
+    const size_t count = bss_psk_core_end(block) * SEGMENT - from;
+    double fitted_variance = 1e-100, heard_variance = 0, covariance = 0, residual_ripple = 0;
+    for (size_t a = 0; a < block->antennas; a++) {
+        double fitted = 0, heard = 0, left = 0;
+        for (size_t n = from; n < from + count; n++) {
+            const double wave = bss_power(block->samples[a][n] - block->residual[a][n]);
+            const double input = bss_power(block->samples[a][n]);
+            fitted += wave;
+            heard += input;
+            left += bss_power(block->residual[a][n]);
+            fitted_variance += wave * wave;
+            heard_variance += input * input;
+            covariance += wave * input;
+        }
+        fitted_variance -= fitted * fitted / (double)count;
+        heard_variance -= heard * heard / (double)count;
+        covariance -= fitted * heard / (double)count;
+        residual_ripple += (2 * fitted + left) * left / (double)count;
+    }
+    const double slope = covariance / fitted_variance;
+    const double independent = (double)(count * block->antennas) / 2;
+    const double error = sqrt((heard_variance / fitted_variance - slope * slope) / independent);
+    bool mimics = slope + deviations * error < least_slope &&
+                  (model->count > 1 || (!flat && heard_variance < least_ripple * residual_ripple));
+    for (size_t s = 0; s < model->count; s++) {
+        mimics &= model->signals[s].snr < limited_snr;
+    }
+    return mimics;
 }
 
 /* E|y|^4 / (E|y|^2)^2 of the sum of the waveforms, over the antennas. It uses up the residual. */
@@ -359,6 +429,7 @@ void bss_psk_judge_fit(bss_psk_judge* judge, bss_psk_hypothesis* hypothesis, boo
                          : LEAST_LONE_SAVING) &&
         hypothesis->doubt < (flat ? DOUBT_IN_NOISE : DOUBT_IN_INTERFERENCE / (alone ? 1 : 2)) &&
         !(alone && model->signals[0].alphabet.bits == 2 && is_staggered(block, block->lanes)) &&
-        are_independent(block, model) && (!alone || has_a_clock(judge, model, cost));
+        !mimics_constant_envelope(block, model, flat) && are_independent(block, model) &&
+        (!alone || has_a_clock(judge, model, cost));
     hypothesis->explained = hypothesis->valid && flat && (alone || saving > SURE_JOINT_SAVING);
 }

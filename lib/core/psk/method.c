@@ -100,16 +100,10 @@ static void start(method* self, size_t ports)
 /* `in` is at the frame that is to be given out next. */
 static void feed(method* self, const float* const* in, size_t frames, bool last)
 {
-    while (self->fed + (last ? 1 : BSS_PSK_STEP) <= self->given + frames) {
-        const size_t done = self->fed - self->given;
-        const size_t count = bss_min(frames - done, BSS_PSK_STEP);
-        const float* step[BSS_PSK_MAX_ANTENNAS];
-        for (size_t c = 0; c < self->channels; c++) {
-            step[c] = in[c] + done * self->type;
-        }
-        bss_psk_pipeline_step(self->pipeline, step, count, 1);
-        self->fed += count;
-    }
+    const uint64_t heard = self->given + frames;
+    const uint64_t end = bss_max(last ? heard : heard - heard % BSS_PSK_STEP, self->fed);
+    bss_psk_pipeline_step(self->pipeline, in, self->fed - self->given, end - self->given, 1);
+    self->fed = end;
     if (last && !self->ended) {
         bss_psk_pipeline_flush(self->pipeline);
         self->ended = true;

@@ -44,7 +44,8 @@ typedef struct {
         trend[BSS_PSK_ANTENNAS]; /* its change a sample beside the carrier's, if it fades */
     int64_t first, end;          /* its symbols */
     double snr;                  /* Es/N0 over all antennas, with the others cancelled */
-    double faint_symbols;        /* for which it has been too weak to be told from noise */
+    double usual_power;   /* the mean of bss_psk_power(), through fades; 0 if not known yet */
+    double faint_symbols; /* for which it has been too weak to be told from noise */
 
     size_t follows; /* in a search: 1 + the index of the signal that it was carried on from, or 0 */
     int64_t next;   /* the symbol to give out */
@@ -78,6 +79,14 @@ static inline int64_t bss_psk_own_symbol_at(const bss_psk_signal* signal, double
 {
     const int64_t symbol = bss_psk_symbol_at(&signal->clock, time);
     return symbol < signal->first ? signal->first : symbol > signal->end ? signal->end : symbol;
+}
+
+/* So many samples from the anchor, but for the carrier's turn. */
+static inline double complex bss_psk_gain_after(const bss_psk_signal* signal, size_t antenna,
+                                                double samples)
+{
+    const double reach = 320; /* over which fading is taken to go straight on */
+    return signal->gain[antenna] + signal->trend[antenna] * bss_clamp(samples, -reach, reach);
 }
 
 /* Summed over the antennas. */

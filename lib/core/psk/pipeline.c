@@ -9,6 +9,7 @@
 enum { FEWEST_SURVIVORS = 4 };
 /* A channel serves bands down to this share of its width. A narrower one has its own. */
 #define NARROWEST_SHARE 0.25
+#define MINOR_SHARE 0.1
 #define SIDELOBES 0.3    /* of a band's density, one width from its centre */
 #define HINTED_WIDTH 1.5 /* symbol rates */
 
@@ -123,7 +124,8 @@ static bool retune(bss_psk_pipeline* self, bss_psk_channel* channel, const bss_p
     return true;
 }
 
-/* A closed channel, the longest so; or else one that has failed on a weaker band. */
+/* A closed channel, the longest so; or else one with no signal that has failed, or whose band has
+ * far less power. A burst leaves ripples in the finest survey, and their channels wait long. */
 static bss_psk_channel* spare_channel(bss_psk_pipeline* self, const bss_psk_band* band)
 {
     bss_psk_channel* spare = NULL;
@@ -135,7 +137,10 @@ static bss_psk_channel* spare_channel(bss_psk_pipeline* self, const bss_psk_band
     }
     for (size_t i = 0; i < self->channel_count && !spare; i++) {
         bss_psk_channel* channel = &self->channels[i];
-        if (channel->model.count == 0 && channel->hunt.failures > 1 && band->until > channel->fed) {
+        const bool is_minor =
+            channel->band.density * channel->band.width < MINOR_SHARE * band->density * band->width;
+        if (channel->model.count == 0 && (channel->hunt.failures > 1 || is_minor) &&
+            band->until > channel->fed) {
             bss_psk_channel_close(channel, &self->workspace);
             spare = channel->model.count == 0 ? channel : NULL;
         }
@@ -260,40 +265,46 @@ static void advance(bss_psk_pipeline* self, bool last)
     }
 }
 
-static void average(bss_psk_history* history, const float* const* antennas, size_t frames)
+/* Of the step that has just been completed. */
+static void average(bss_psk_history* history)
 {
     enum { STEPS_APART = 8 }; /* once there are means enough */
-    if (frames < BSS_PSK_STEP ||
-        (history->averaged >= BSS_PSK_MEANS && history->to / BSS_PSK_STEP % STEPS_APART != 0)) {
+    if (history->averaged >= BSS_PSK_MEANS && history->to / BSS_PSK_STEP % STEPS_APART != 1) {
         return;
     }
+    const size_t first = (history->to - BSS_PSK_STEP) % BSS_PSK_HISTORY * history->type;
     for (size_t a = 0; a < history->antennas; a++) {
         const double complex mean =
-            bss_sample_kernels_select()->sum(history->type, antennas[a], frames) / BSS_PSK_STEP;
+            bss_sample_kernels_select()->sum(history->type, history->at[a] + first, BSS_PSK_STEP) /
+            BSS_PSK_STEP;
         history->means[a][0][history->averaged % BSS_PSK_MEANS] = (float)creal(mean);
         history->means[a][1][history->averaged % BSS_PSK_MEANS] = (float)cimag(mean);
     }
     history->averaged++;
 }
 
-size_t bss_psk_pipeline_step(bss_psk_pipeline* pipeline, const float* const* antennas,
-                             size_t frames, double effort)
+size_t bss_psk_pipeline_step(bss_psk_pipeline* pipeline, const float* const* antennas, size_t from,
+                             size_t end, double effort)
 {
     bss_psk_workspace* workspace = &pipeline->workspace;
     bss_psk_history* history = &pipeline->history;
-    for (size_t a = 0; a < history->antennas; a++) {
-        memcpy(history->at[a] + history->to % BSS_PSK_HISTORY * history->type, antennas[a],
-               frames * history->type * sizeof(float));
-    }
-    average(history, antennas, frames);
-    history->to += frames;
-    history->from = bss_max(history->from + BSS_PSK_HISTORY, history->to) - BSS_PSK_HISTORY;
-
     workspace->effort = effort;
     workspace->shed = 0;
     workspace->block->survivors =
         bss_max((size_t)((double)workspace->config.survivors * effort * effort), FEWEST_SURVIVORS);
-    advance(pipeline, false);
+    for (size_t frames = 0; from < end; from += frames) {
+        frames = bss_min(end - from, BSS_PSK_STEP - history->to % BSS_PSK_STEP);
+        for (size_t a = 0; a < history->antennas; a++) {
+            memcpy(history->at[a] + history->to % BSS_PSK_HISTORY * history->type,
+                   antennas[a] + from * history->type, frames * history->type * sizeof(float));
+        }
+        history->to += frames;
+        history->from = bss_max(history->from + BSS_PSK_HISTORY, history->to) - BSS_PSK_HISTORY;
+        if (history->to % BSS_PSK_STEP == 0 && history->to - history->from >= BSS_PSK_STEP) {
+            average(history);
+        }
+        advance(pipeline, false);
+    }
     return workspace->shed;
 }
 
@@ -301,6 +312,7 @@ void bss_psk_pipeline_flush(bss_psk_pipeline* pipeline)
 {
     advance(pipeline, true);
     pipeline->history.from = pipeline->history.to;
+    pipeline->history.averaged = 0;
     bss_psk_survey_restart(&pipeline->survey, pipeline->history.to);
 }
 

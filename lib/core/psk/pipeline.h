@@ -17,10 +17,10 @@ typedef struct bss_psk_pipeline bss_psk_pipeline;
 bss_psk_pipeline* bss_psk_pipeline_take(bss_arena* arena, const bss_psk_receiver_config* config,
                                         size_t most_overlapped, size_t channels);
 
-/* Takes finite samples, BSS_PSK_STEP at a time but for the last. Returns the pieces of work on
- * which it gave up effort. */
-size_t bss_psk_pipeline_step(bss_psk_pipeline* pipeline, const float* const* antennas,
-                             size_t frames, double effort);
+/* Takes the finite frames `from` to `end` of each antenna, however many. Returns the pieces of work
+ * on which it gave up effort. */
+size_t bss_psk_pipeline_step(bss_psk_pipeline* pipeline, const float* const* antennas, size_t from,
+                             size_t end, double effort);
 
 /* Works to the end of the input so far and ends all signals, as at a gap. More input may follow. */
 void bss_psk_pipeline_flush(bss_psk_pipeline* pipeline);

@@ -83,12 +83,16 @@ static bss_status check(const bss_psk_receiver_config* config, bss_error* error)
 
 static size_t step(void* state, const bss_step* input)
 {
-    /* The signals end with the step before a break, and are found anew after it. */
+    const float* const* antennas = (const float* const*)input->channels;
+    size_t from = 0;
+    size_t shed = 0;
+    /* The signals end at a break, and are found anew after it. */
     if (input->break_at != BSS_NO_BREAK) {
+        from = input->break_at - input->position;
+        shed = bss_psk_pipeline_step(state, antennas, 0, from, input->effort);
         bss_psk_pipeline_flush(state);
     }
-    return bss_psk_pipeline_step(state, (const float* const*)input->channels, input->frames,
-                                 input->effort);
+    return shed + bss_psk_pipeline_step(state, antennas, from, input->frames, input->effort);
 }
 
 static void finish(void* state)

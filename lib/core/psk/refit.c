@@ -282,9 +282,46 @@ void bss_psk_refit_pulses(bss_psk_block* block, bss_psk_model* model)
     }
 }
 
+/* Whether a signal has under half its usual power here. */
+static bool is_in_a_fade(const bss_psk_block* block, const bss_psk_lane* lane, size_t here,
+                         double symbols, bss_psk_signal* signal)
+{
+    const double memory = 4000; /* symbols */
+    double power = 0;
+    for (size_t a = 0; a < block->antennas; a++) {
+        power += bss_power(lane->gains[a][here]);
+    }
+    const double share = signal->usual_power > 0 ? fmin(symbols / memory, 1) : 1;
+    signal->usual_power += share * (power - signal->usual_power);
+    return power < signal->usual_power / 2;
+}
+
+/* In a fade the gains pass by zero in a straight line, and their turn says nothing of the carrier.
+ * At the bottom one block cannot tell the phase, so an alpha-beta filter carries the line through:
+ * it trusts a block as far as decisions at that Es/N0 keep the information of known symbols. */
+static void follow_fade(const bss_psk_block* block, const bss_psk_lane* lane, size_t here,
+                        bss_psk_signal* signal)
+{
+    const double memory = 120 * lane->at.period; /* 4% of a Doppler period, at 3e-4 a symbol */
+    const double centre = ((double)here + 0.5) * SEGMENT;
+    const double elapsed = (double)block->origin + centre - signal->anchor;
+    const double complex turn = bss_phasor(signal->frequency * elapsed);
+    const double complex phasor = bss_phasor(signal->frequency * centre);
+    const double half_trusted = 1.5 * bss_psk_least_snr(&signal->alphabet);
+    const double trust = 1 / (1 + pow(half_trusted / signal->snr, 2));
+    for (size_t a = 0; a < block->antennas; a++) {
+        const double complex expected = bss_psk_gain_after(signal, a, elapsed) * turn;
+        const double complex error = trust * (lane->gains[a][here] * phasor - expected);
+        signal->gain[a] = expected + error;
+        signal->trend[a] =
+            signal->trend[a] * turn + error / copysign(fabs(elapsed) + memory, elapsed);
+    }
+    signal->anchor += elapsed;
+}
+
 /* How the gains change about one segment, as far as that is more than noise could make it. A turn
  * that all antennas share is left to the frequency, since phase noise does not go straight on; and
- * the amplitude alone would mislead in a deep fade, so one antenna has no trend. */
+ * the amplitude alone would mislead, so one antenna has no trend. */
 static void find_trend(const bss_psk_block* block, const bss_psk_lane* lane, size_t here,
                        bss_psk_signal* signal)
 {
@@ -326,6 +363,10 @@ void bss_psk_anchor(const bss_psk_block* block, bss_psk_model* model, int64_t ti
         const size_t to = bss_psk_segment_at(block, last);
         const size_t here =
             bss_psk_segment_at(block, bss_clamp((double)(time - block->origin), at.time, last));
+        if (is_in_a_fade(block, lane, here, (double)at.count, signal)) {
+            follow_fade(block, lane, here, signal);
+            continue;
+        }
         const double centre = ((double)here + 0.5) * SEGMENT;
         double complex turn = 0;
         for (size_t a = 0; a < block->antennas; a++) {

@@ -26,9 +26,14 @@ enum {
 #define FAINT_SYMBOLS 1000.0
 #define FAINT_SHARE 0.5
 
+static size_t usual_length(const bss_psk_model* model)
+{
+    return (size_t)bss_clamp(model->block_segments, SHORTEST_BLOCK, LONGEST_BLOCK);
+}
+
 int64_t bss_psk_step_reach(const bss_psk_model* model)
 {
-    return ((int64_t)model->block_segments + SHORTEST_BLOCK + 2 + BSS_PSK_MOST_MARGIN) * SEGMENT;
+    return ((int64_t)usual_length(model) + SHORTEST_BLOCK + 2 + BSS_PSK_MOST_MARGIN) * SEGMENT;
 }
 
 /* How far the last refit moved the model, where 1 is worth detecting again for. */
@@ -109,6 +114,33 @@ static void learn(bss_psk_block* block, bss_psk_model* model, const bss_psk_walk
     model->residual += (residual - model->residual) * (double)core / ((double)core + memory);
 }
 
+/* The segments over which each gain would change by a third of the way to a wrong decision, at its
+ * latest level. That shortens the blocks on the way into a fade, ahead of the swing of phase. */
+static double safe_length(const bss_psk_block* block, const bss_psk_model* model, int direction)
+{
+    const size_t first = block->margin;
+    const size_t last = bss_psk_core_end(block) - 1;
+    double safe = LONGEST_BLOCK;
+    for (size_t s = 0; s < model->count; s++) {
+        const bss_psk_lane* lane = &block->lanes[s];
+        const bss_psk_signal* signal = &model->signals[s];
+        double change = 0;
+        double power = 1e-100;
+        for (size_t a = 0; a < block->antennas; a++) {
+            change += bss_power(lane->gains[a][last] - lane->gains[a][first]);
+            power += bss_power(lane->gains[a][direction > 0 ? last : first]);
+        }
+        /* Of a line's rise, at two deviations. */
+        const double chance = 4 * 12 * bss_psk_noise_power(model) * (double)block->antennas /
+                              (double)((last - first + 1) * SEGMENT);
+        if (change > chance && lane->at.count > 0) {
+            const double room = signal->alphabet.margin * power / (change - chance);
+            safe = fmin(safe, (double)(last - first) * sqrt(room) / 3);
+        }
+    }
+    return safe;
+}
+
 /* Segments to where something changes, or SIZE_MAX. A rise that the refit has mended was only a
  * poor prediction. */
 typedef struct {
@@ -168,7 +200,7 @@ bool bss_psk_step(bss_psk_block* block, const bss_psk_samples* samples, bss_psk_
 {
     const int direction = walk->direction;
     const size_t left = bss_divide_up((size_t)llabs(walk->limit - walk->at), SEGMENT);
-    size_t length = bss_min((size_t)fmax(model->block_segments, SHORTEST_BLOCK), left);
+    size_t length = bss_min(usual_length(model), left);
     outcome seen;
     if (!settle_block(block, samples, model, walk, &length, &seen)) {
         return false;
@@ -181,6 +213,7 @@ bool bss_psk_step(bss_psk_block* block, const bss_psk_samples* samples, bss_psk_
     /* About one block in six is then done twice. */
     const double growth = seen.movement > 1 ? 0.75 : seen.movement > 0.2 ? 1.03 : 1.15;
     model->block_segments =
-        bss_clamp(model->block_segments * growth, SHORTEST_BLOCK, LONGEST_BLOCK);
+        bss_clamp(fmin(model->block_segments * growth, safe_length(block, model, direction)),
+                  SHORTEST_BLOCK, LONGEST_BLOCK);
     return true;
 }

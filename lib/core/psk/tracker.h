@@ -20,10 +20,3 @@ bool bss_psk_step(bss_psk_block* block, const bss_psk_samples* samples, bss_psk_
 
 /* Samples beyond the walk's place that the next step reads. */
 int64_t bss_psk_step_reach(const bss_psk_model* model);
-
-/* The least Es/N0 at which a constellation's symbols cost less to describe than what they explain.
- */
-static inline double bss_psk_least_snr(const bss_psk_alphabet* alphabet)
-{
-    return (double)alphabet->size - 1;
-}

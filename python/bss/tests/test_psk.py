@@ -167,6 +167,41 @@ def test_rayleigh_fading_is_followed(antennas, doppler):
     assert_all_received(received(sent, antennas), sent)
 
 
+def test_one_antenna_keeps_its_phase_through_fades():
+    """Those to within 2 dB of the noise; deeper ones may end the signal or turn it."""
+    followed = 0
+    for seed in range(10):
+        sent = Transmitter(esn0_db=25, fading=1e-4, symbols=9000)
+        x = scene(np.random.default_rng(seed), [sent])
+        esn0 = sent.period * np.convolve(abs(sent.waveform) ** 2, np.full(256, 1 / 256), "valid")
+        if 1 < min(esn0) < 30:
+            assert_all_received(bss.psk.receive(x, 1), [sent], 0.02)
+            followed += 1
+    assert followed >= 4
+
+
+def test_signals_end_and_begin_exactly_at_a_break():
+    sent = [Transmitter(symbols=2500, period=4.0, offset=0.1) for _ in range(2)]
+    receiver, pieces = bss.psk.Receiver(1), []
+    for seed, one in enumerate(sent):
+        pieces += receiver.process(scene(np.random.default_rng(seed), [one]))
+        receiver.mark_break()
+    found = bss.psk.join(pieces + receiver.finish())
+    assert 0 <= found[0].start < 0.2 and 10_000 <= found[1].start < 10_000.2
+    assert [f.count for f in found] == pytest.approx([2500, 2500], abs=1)
+    assert max(bit_error_rates(found, sent)) < 1e-3
+
+
+def test_narrow_bands_that_wait_for_samples_keep_no_burst_out():
+    rng = np.random.default_rng(0)
+    sent = Transmitter(symbols=2000, start=280_000, offset=-0.25)
+    x = scene(rng, [sent], length=1 << 19)
+    bands = noise(rng, 1 << 19) * (np.arange(1 << 19) % 20_000 < 700)
+    bands[140_000:] = 0
+    found = bss.psk.receive(x + 3 * np.fft.ifft(bands, norm="ortho"), 1)
+    assert_all_received(found, [sent])
+
+
 def test_real_input():
     sent = pair({"offset": 0.201}, {"offset": 0.199}, period=6, esn0_db=20)
     found = bss.psk.receive(scene(np.random.default_rng(0), sent).real, 1, waveforms=True)
@@ -199,6 +234,13 @@ def frequency_modulated(cycles):
     return np.exp(2j * np.pi * np.cumsum(cycles))
 
 
+def fsk(rng, index, period, smoothing, levels=2):
+    """The frequency passes a Gaussian filter, whose deviation is `smoothing` symbols."""
+    steps = np.repeat(rng.choice(np.arange(1 - levels, levels, 2), 16_000 // period), period)
+    taps = signal.windows.gaussian(4 * period + 1, smoothing * period)
+    return frequency_modulated(np.convolve(steps, taps / taps.sum()) * index / (2 * period))
+
+
 def ofdm(rng):
     grid = np.zeros((150, 256), complex)
     grid[:, 1:65] = rng.choice(points_of("qpsk"), (150, 64))
@@ -212,6 +254,11 @@ NOT_PSK = {
     "a band of noise": lambda rng: signal.resample(noise(rng, 8000), 40_000),
     "FM": lambda rng: frequency_modulated(0.04 * signal.resample(rng.normal(size=1500), 40_000)),
     "OFDM": ofdm,
+    "FSK of index 0.7": lambda rng: fsk(rng, 0.7, 5, 0.13),
+    "FSK of index 1": lambda rng: fsk(rng, 1, 7, 0.44),
+    "4FSK of index 1": lambda rng: fsk(rng, 1, 13, 0.3, 4),
+    "4FSK of index 1/4": lambda rng: fsk(rng, 0.25, 6, 0.3, 4),
+    "MSK": lambda rng: fsk(rng, 0.5, 5, 0.01) / 2,
     "GMSK": lambda rng: frequency_modulated(
         np.convolve(np.repeat(rng.choice([-1, 1], 3000), 4), [1, 4, 6, 4, 1]) / 256
     ),
@@ -225,6 +272,21 @@ def test_other_signals_give_none_and_a_reason(name):
     found = bss.psk.receive(5 * other + noise(rng, len(other)), 1)
     assert found == []
     assert ("nothing stands above" in found.status["reason"]) == (name in ("noise", "a tone"))
+
+
+def test_gmsk_is_never_qpsk():
+    for seed in range(12):
+        rng = np.random.default_rng(seed)
+        x = 10 ** rng.uniform(0.2, 1.5) * fsk(rng, 0.5, 4 + seed % 3, rng.uniform(0.25, 0.5))[:5000]
+        assert bss.psk.receive(x + noise(rng, len(x)), 1) == []
+
+
+@pytest.mark.parametrize("esn0_db", [10, 25])
+def test_psk_through_a_hard_limiter_is_still_psk(esn0_db):
+    rng, sent = np.random.default_rng(0), Transmitter(symbols=3000)
+    wave = np.exp(1j * np.angle(sent.send(rng, 1, 12_900)))
+    x = 10 ** (esn0_db / 20) / sent.period**0.5 * wave + noise(rng, 1, 12_900)
+    assert_all_received(bss.psk.receive(x, 1), [sent], 0.01)
 
 
 def word_of(bits):
