@@ -48,7 +48,7 @@ void bss_floor_restart(bss_floor* floor, size_t bins)
     floor->dead = UINT_MAX;
     floor->loudest = 0;
     for (size_t g = 0; g < floor->groups; g++) {
-        floor->level[g] = INFINITY;
+        floor->level[g] = floor->beside_gaps[g] = INFINITY;
     }
     for (size_t c = 0; c < floor->antennas; c++) {
         floor->gain[c] = 1;
@@ -179,6 +179,7 @@ static void measure_tile(bss_floor* floor, const bss_waterfall* waterfall, bss_s
     watch_antennas(floor, totals);
     set_gains(floor);
     const double low_bias = bss_gamma_quantile(looks * floor->antennas, -MINIMUM_DEVIATIONS);
+    quietest = bss_waterfall_has_gap(waterfall, rows) ? floor->beside_gaps : quietest;
     for (size_t g = 0; g < floor->groups; g++) {
         if (heard[g]) {
             const double power = weakest_power(floor, floor->covariances + g * entries, looks);
@@ -254,6 +255,7 @@ void bss_floor_update(bss_floor* floor, const bool* held)
         for (size_t b = 0; b < bss_min(floor->blocks, BSS_FLOOR_MEMORY); b++) {
             floor->least[g] = fminf(floor->least[g], floor->quietest[b][g]);
         }
+        floor->least[g] = isfinite(floor->least[g]) ? floor->least[g] : floor->beside_gaps[g];
     }
     bss_floor_open(floor, floor->least, BSS_NARROWEST_PASSBAND, floor->level);
     spread_over_bins(floor);

@@ -23,8 +23,9 @@ typedef struct {
 
     double antenna_noise[BSS_MAX_CHANNELS];                  /* relative, as a leaky sum */
     float quietest[BSS_FLOOR_MEMORY][BSS_MOST_FLOOR_GROUPS]; /* in each recent block */
-    float least[BSS_MOST_FLOOR_GROUPS];                      /* of those */
-    float level[BSS_MOST_FLOOR_GROUPS];                      /* the same without its bumps */
+    float beside_gaps[BSS_MOST_FLOOR_GROUPS]; /* too low, so only for want of those */
+    float least[BSS_MOST_FLOOR_GROUPS];       /* of those */
+    float level[BSS_MOST_FLOOR_GROUPS];       /* the same without its bumps */
     size_t blocks;
     unsigned dead;               /* a bit for each antenna that was silent in the last tile */
     size_t failed_at;            /* `blocks` when that last changed; 0 if it has not */

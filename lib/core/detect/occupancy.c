@@ -22,6 +22,8 @@ static const double DEVIATIONS = 5.6;
 static const double FLOOR_MARGIN = 1.4;
 /* Two channels are apart where the spectrum dips this far below both. */
 static const float VALLEY = 1.0F / 20;
+/* In widths of the carriers on it. The taper's skirts of two tones make under 2. */
+static const int64_t PEDESTAL = 3;
 /* Skirts and I/Q images this far below their signal are not worth a look. */
 static const float SKIRT = 1e-4F;
 static const float IMAGE = 3e-4F;
@@ -151,9 +153,23 @@ static void sum_blocks(bss_occupancy* occupancy, const bss_floor* floor, bss_spa
             looks[bin] += occupancy->tiles[from + bin];
         }
     }
-    for (size_t bin = 1; bin < bins; bin++) {
-        looks[bin] = level[bin] < IMAGE * level[bins - bin] ? 0 : looks[bin];
+}
+
+static bool is_image(const bss_occupancy* occupancy, int64_t bin)
+{
+    return bin > 0 && occupancy->level[bin] < IMAGE * occupancy->level[occupancy->bins - bin];
+}
+
+/* Only at its ends: a carrier's mirror may lie in the middle of another signal, or of its own. */
+static bss_span without_images(const bss_occupancy* occupancy, bss_span run)
+{
+    while (run.first < run.end && is_image(occupancy, run.first)) {
+        run.first++;
     }
+    while (run.first < run.end && is_image(occupancy, run.end - 1)) {
+        run.end--;
+    }
+    return run;
 }
 
 /* A burst of one row has a ragged spectrum, and needs a wider average than a steady signal. */
@@ -191,6 +207,22 @@ static bss_occupied_band describe(const bss_occupancy* occupancy, const bss_floo
     return (bss_occupied_band){bins, squares > 0 ? sum * sum / squares : 1};
 }
 
+/* Whether the dip at `bin` lies between two carriers that stand on a wider signal, which is on for
+ * about as long as the second of them. */
+static bool is_pedestal(const bss_occupancy* occupancy, bss_span run, int64_t bin, int64_t carrier)
+{
+    const float* smooth = occupancy->smooth;
+    int64_t width = 0;
+    int64_t peaks = 0;
+    for (int64_t way = -1; way <= 1; way += 2) {
+        for (int64_t at = bin; bss_span_holds(run, at) && smooth[at] > smooth[bin] / 2; at += way) {
+            width++;
+            peaks += smooth[at] > 4 * smooth[bin];
+        }
+    }
+    return width > PEDESTAL * peaks && 2 * occupancy->looks[bin] >= occupancy->looks[carrier];
+}
+
 /* Cuts a run at each valley, going up in frequency. */
 static size_t split_run(const bss_occupancy* occupancy, const bss_floor* floor, bss_span run,
                         bss_occupied_band* bands, size_t count)
@@ -199,7 +231,8 @@ static size_t split_run(const bss_occupancy* occupancy, const bss_floor* floor, 
     int64_t lowest = run.first;
     float peak = 0;
     for (int64_t bin = run.first; bin < run.end && count + 1 < BSS_MOST_BANDS; bin++) {
-        if (smooth[lowest] < VALLEY * fminf(peak, smooth[bin])) {
+        if (smooth[lowest] < VALLEY * fminf(peak, smooth[bin]) &&
+            !is_pedestal(occupancy, run, lowest, bin)) {
             bands[count++] = describe(occupancy, floor, (bss_span){run.first, lowest}, peak);
             run.first = lowest;
             peak = 0;
@@ -224,8 +257,9 @@ size_t bss_occupancy_bands(bss_occupancy* occupancy, const bss_floor* floor, bss
         for (run.end = run.first; run.end < bins.end && occupancy->looks[run.end] > 0;) {
             run.end++;
         }
-        smooth_run(occupancy, run);
-        count = split_run(occupancy, floor, run, bands, count);
+        const bss_span own = without_images(occupancy, run);
+        smooth_run(occupancy, own);
+        count = split_run(occupancy, floor, own, bands, count);
     }
     for (size_t i = 0; i < count; i++) {
         const bss_span free = {i > 0 ? bands[i - 1].bins.end : bins.first,

@@ -14,6 +14,8 @@ static const float HEIGHT = 2;
  * samples of noise it scatters by 2 / sqrt(n). */
 static const double STEADY_KURTOSIS = -0.2;
 static const double DEVIATIONS = 5;
+/* Under narrow signals with this share of the power, a plateau's own waveform does not show. */
+static const double DOMINANT = 0.8;
 /* A passband with signals in it is known by its shelf: this share of it lies at one level, to
  * within this factor. */
 static const double SHELF_SHOWING = 0.25;
@@ -87,9 +89,8 @@ static void examine(bss_floor* floor, const bss_waterfall* waterfall, bss_span g
     bss_waveform weakest = weakest_direction(floor, waterfall, bins, rows, room);
     /* A signal on a shelf of noise can lower the kurtosis by at most the square of its own share.
      */
-    const double above =
-        shelf_shows(floor, groups) ? fmax(1 - bss_floor_in(floor, bins) / weakest.power, 0) : 0;
-    weakest.kurtosis += above * above;
+    const double above = fmax(1 - bss_floor_in(floor, bins) / weakest.power, 0);
+    weakest.kurtosis += above > DOMINANT || shelf_shows(floor, groups) ? above * above : 0;
     if (!bss_is_steadier_than_noise(weakest)) {
         return;
     }

@@ -14,6 +14,41 @@ static const double STEADY_SUM = 0.15;
 /* The most by which the tones' powers differ. */
 static const float BALANCE = 5;
 
+/* The most by which two sidebands differ, in power or in width; and their least width, in that of
+ * the gap that the carrier lies in. */
+static const double MIRRORED = 1.5;
+static const double SIDEBAND_WIDTH = 2;
+
+static float power_in(const bss_occupancy* occupancy, bss_span bins)
+{
+    return bss_sum(occupancy->level + bins.first, bss_span_length(bins));
+}
+
+static bool are_sidebands(const bss_occupancy* occupancy, const bss_occupied_band bands[3])
+{
+    const double lower = power_in(occupancy, bands[0].bins);
+    const double upper = power_in(occupancy, bands[2].bins);
+    const double gap = (double)(bands[2].bins.first - bands[0].bins.end);
+    return fabs(log(lower / upper)) < log(MIRRORED) &&
+           fabs(log(bands[0].width / bands[2].width)) < log(MIRRORED) &&
+           bands[0].width > SIDEBAND_WIDTH * gap &&
+           power_in(occupancy, bands[1].bins) > lower + upper;
+}
+
+size_t bss_join_sidebands(const bss_occupancy* occupancy, const bss_floor* floor,
+                          bss_occupied_band* bands, size_t count)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        const bool joins = i + 2 < count && are_sidebands(occupancy, bands + i);
+        bands[kept++] = joins
+                            ? bss_occupancy_join(occupancy, floor, bands[i].bins, bands[i + 2].bins)
+                            : bands[i];
+        i += joins ? 2 : 0;
+    }
+    return kept;
+}
+
 static bool alternate(const bss_waterfall* waterfall, bss_span lower, bss_span upper, bss_span rows)
 {
     const bss_span bands[2] = {lower, upper};
@@ -57,7 +92,7 @@ size_t bss_join_tones(const bss_occupancy* occupancy, const bss_waterfall* water
     size_t kept = 0;
     for (size_t i = 0; i < count; i++) {
         bss_occupied_band band = bands[i];
-        float power = bss_sum(occupancy->level + band.bins.first, bss_span_length(band.bins));
+        float power = power_in(occupancy, band.bins);
         for (size_t lower = kept; lower-- > 0 && powers[lower] < BALANCE * power;) {
             if (power < BALANCE * powers[lower] &&
                 alternate(waterfall, bands[lower].bins, band.bins, rows)) {

@@ -2,17 +2,21 @@
 #include "detect/waterfall.h"
 
 #include "base/numbers.h"
+#include "detect/clicks.h"
 
 #include <string.h>
 
 enum { DC_MEMORY_ROWS = 1024 };
+static const float PEAK_JUMP = 8; /* of power, from one row to the next */
 
 bss_waterfall bss_waterfall_take(bss_arena* arena, size_t antennas, size_t bins, size_t depth)
 {
     bss_waterfall waterfall = {.antennas = antennas,
                                .depth = depth,
+                               .kernels = bss_waterfall_kernels_select(),
                                .samples = bss_sample_kernels_select(),
                                .arrays = bss_array_kernels_select()};
+    waterfall.gaps = BSS_TAKE(arena, unsigned, depth);
     waterfall.dc_shape = BSS_TAKE(arena, float complex, bins);
     waterfall.cells = bss_arena_take_raw(arena, depth * antennas * bins, sizeof(float complex));
     waterfall.spectrum = BSS_TAKE(arena, float complex, bss_max(bins, depth));
@@ -35,6 +39,7 @@ void bss_waterfall_restart(bss_waterfall* waterfall, size_t bins)
     waterfall->bins = bins;
     waterfall->hop = bins / 2;
     waterfall->rows = 0;
+    memset(waterfall->peaks, 0, sizeof waterfall->peaks);
     for (size_t c = 0; c < waterfall->antennas; c++) {
         waterfall->dc[c] = (bss_dc){.memory = DC_MEMORY_ROWS};
         waterfall->delays[c] = 0;
@@ -59,15 +64,56 @@ int64_t bss_waterfall_need(const bss_waterfall* waterfall)
     return (waterfall->rows + 1) * (int64_t)waterfall->hop + llround(latest);
 }
 
+/* Clicks are looked for only where the peak has jumped. */
+static const float complex* without_clicks(bss_waterfall* waterfall, size_t antenna,
+                                           const float complex* samples)
+{
+    float* peak = &waterfall->peaks[antenna];
+    const float before = *peak;
+    *peak = waterfall->kernels->peak_power(samples, waterfall->bins);
+    if (*peak <= PEAK_JUMP * before) {
+        return samples;
+    }
+    memmove(waterfall->spectrum, samples, waterfall->bins * sizeof *samples);
+    *peak = bss_blank_clicks(waterfall->spectrum, waterfall->bins);
+    return waterfall->spectrum;
+}
+
+/* Drivers fill what they lose with zeros. A run as long as a quarter of the row is always seen. */
+static bool has_zeros(const float complex* samples, size_t count)
+{
+    enum { PROBES = 8, RUN = 8 };
+    static const float complex zeros[RUN];
+    bool found = false;
+    for (size_t at = 0; at < count; at += count / PROBES) {
+        found = found || memcmp((const void*)(samples + at), (const void*)zeros, sizeof zeros) == 0;
+    }
+    return found;
+}
+
+bool bss_waterfall_has_gap(const bss_waterfall* waterfall, bss_span rows)
+{
+    const unsigned first = waterfall->gaps[(size_t)rows.first % waterfall->depth];
+    bool changes = false;
+    for (int64_t row = rows.first; row < rows.end; row++) {
+        changes |= waterfall->gaps[(size_t)row % waterfall->depth] != first;
+    }
+    return changes;
+}
+
 void bss_waterfall_add(bss_waterfall* waterfall, const bss_reel* reel)
 {
     const size_t bins = waterfall->bins;
     const bss_stft* transform = bss_waterfall_transform(waterfall, bins);
+    unsigned* gaps = &waterfall->gaps[(size_t)waterfall->rows % waterfall->depth];
+    *gaps = 0;
     for (size_t c = 0; c < waterfall->antennas; c++) {
         const int64_t whole = llround(waterfall->delays[c]);
         const double fraction = waterfall->delays[c] - (double)whole;
         const int64_t first = (waterfall->rows - 1) * (int64_t)waterfall->hop + whole;
-        const float complex* samples = bss_reel_read(reel, c, first, bins, waterfall->spectrum);
+        const float complex* samples =
+            without_clicks(waterfall, c, bss_reel_read(reel, c, first, bins, waterfall->spectrum));
+        *gaps |= (unsigned)has_zeros(samples, bins) << c;
         float complex* row = bss_waterfall_row(waterfall, waterfall->rows, c);
         bss_stft_analyse(transform, BSS_COMPLEX, (const float*)samples, 0, 1, row);
         if (fraction != 0) {
@@ -77,26 +123,6 @@ void bss_waterfall_add(bss_waterfall* waterfall, const bss_reel* reel)
         }
     }
     waterfall->rows++;
-}
-
-void bss_waterfall_remove_dc(bss_waterfall* waterfall, bss_span whole, bss_span rows)
-{
-    /* Further out the taper leaks under -80 dB. */
-    const size_t reach = bss_min(waterfall->hop, 64);
-    const size_t first = waterfall->hop - reach;
-    float complex* middles = waterfall->spectrum;
-    for (size_t c = 0; c < waterfall->antennas; c++) {
-        for (int64_t row = whole.first; row < whole.end; row++) {
-            middles[row - whole.first] = bss_waterfall_row(waterfall, row, c)[waterfall->hop];
-        }
-        bss_dc_observe(&waterfall->dc[c], waterfall->samples, BSS_COMPLEX, (const float*)middles,
-                       bss_span_length(whole));
-        for (int64_t row = rows.first; row < rows.end; row++) {
-            waterfall->arrays->add_scaled(BSS_COMPLEX, bss_waterfall_row(waterfall, row, c) + first,
-                                          waterfall->dc_shape + first,
-                                          -bss_dc_level(&waterfall->dc[c]), 2 * reach);
-        }
-    }
 }
 
 bss_span bss_slice_around(const bss_waterfall* waterfall, bss_span band)

@@ -5,6 +5,7 @@
  * rows r to s give back the samples from r * hop up to s * hop. 0 Hz is in the middle bin. */
 #pragma once
 
+#include "detect/kernels.h"
 #include "detect/reel.h"
 #include "dsp/dc.h"
 #include "dsp/stft.h"
@@ -22,6 +23,9 @@ typedef struct {
     float complex* spectrum;
     const bss_sample_kernels* samples;
     const bss_array_kernels* arrays;
+    const bss_waterfall_kernels* kernels;
+    unsigned* gaps; /* for each row kept, a bit for each antenna that has a run of zeros in it */
+    float peaks[BSS_MAX_CHANNELS]; /* of power, in the last row */
     bss_dc dc[BSS_MAX_CHANNELS];
     /* Samples by which each antenna lags the first. Rows are added with that taken out. */
     double delays[BSS_MAX_CHANNELS];
@@ -39,16 +43,15 @@ int64_t bss_waterfall_need(const bss_waterfall* waterfall);
 
 void bss_waterfall_add(bss_waterfall* waterfall, const bss_reel* reel);
 
-/* Learns each antenna's DC from `whole` rows, and takes it out of `rows`. Here, unlike in a plain
- * mean, strong signals elsewhere in the band do not disturb it. */
-void bss_waterfall_remove_dc(bss_waterfall* waterfall, bss_span whole, bss_span rows);
-
 static inline float complex* bss_waterfall_row(const bss_waterfall* waterfall, int64_t row,
                                                size_t antenna)
 {
     const size_t place = (size_t)row % waterfall->depth * waterfall->antennas + antenna;
     return waterfall->cells + place * waterfall->bins;
 }
+
+/* Whether some antenna falls silent, or comes back, within these rows. */
+bool bss_waterfall_has_gap(const bss_waterfall* waterfall, bss_span rows);
 
 const bss_stft* bss_waterfall_transform(const bss_waterfall* waterfall, size_t size);
 

@@ -17,35 +17,22 @@ static const double ABUTTING_LEEWAY = 4;
  * for a step within this ratio of powers, across which neither could be received anyway. */
 static const double SAME_SPECTRUM = 0.98;
 static const double LIKE_SPECTRUM = 0.85;
-static const double FADE = 6;
+static const double FADE = 2;
 static const double SAME_POWER = 2;
 static const double COVERED = 0.7;
 static const double VAGUENESS = 20; /* independent samples, for each antenna at an SNR of 1 */
 
-static bool hidden_at(const bss_sources* sources, const bss_source* source, bss_span frames)
-{
-    for (size_t i = 0; i < sources->count; i++) {
-        const bss_source* other = &sources->at[i];
-        if (other != source && other->heard > 0 && other->frames.end == frames.end &&
-            bss_source_power(other) > bss_source_power(source)) {
-            return true;
-        }
-    }
-    return false;
-}
-
-static bool continues(const bss_sources* sources, const bss_source* early, const bss_source* late,
-                      const bss_tuned* tuned, int64_t step)
+static bool continues(const bss_source* early, const bss_source* late, const bss_tuned* tuned,
+                      int64_t step)
 {
     const size_t size = tuned->signals.count;
     const int64_t pause = late->frames.first - early->frames.end;
-    if (early->heard == 0 || late->heard == 0 || early->frames.first >= late->frames.first ||
-        pause < -step || (early->track != BSS_NO_TRACK && late->track != BSS_NO_TRACK)) {
+    if (size == 1 || early->heard == 0 || late->heard == 0 ||
+        early->frames.first >= late->frames.first || pause < -step ||
+        (early->track != BSS_NO_TRACK && late->track != BSS_NO_TRACK)) {
         return false;
     }
-    if (size == 1) {
-        return pause <= 0 && !hidden_at(sources, early, early->frames);
-    }
+
     const double distance =
         bss_signature_distance(&early->belief.signature, &late->belief.signature, size);
     return (double)pause * tuned->worth < LONGEST_PAUSE &&
@@ -106,15 +93,16 @@ static void drop_clicks(bss_sources* sources, const bss_tuned* tuned)
 
 /* A known source whose signature has shifted a little may be given up at once, and found again as a
  * stranger. */
-static void reclaim(bss_sources* sources, bss_source* known, size_t size)
+static void reclaim(bss_sources* sources, bss_source* known, size_t size, int64_t step)
 {
     bss_source* nearest = NULL;
     double least = bss_signature_tolerance(size);
     for (bss_source* other = sources->at; other < sources->at + sources->count; other++) {
         const double distance =
             bss_signature_distance(&known->belief.signature, &other->belief.signature, size);
-        if (other->track == BSS_NO_TRACK && distance < least &&
-            bss_spans_meet(known->frames, other->frames)) {
+        if (other->track == BSS_NO_TRACK && other->heard > 0 && distance < least &&
+            other->frames.first <= known->frames.first + 2 * step &&
+            known->frames.first < other->frames.end) {
             nearest = other;
             least = distance;
         }
@@ -130,13 +118,13 @@ static void reclaim(bss_sources* sources, bss_source* known, size_t size)
 void bss_join_sources(bss_sources* sources, const bss_tuned* tuned, int64_t step)
 {
     for (size_t i = 0; i < sources->count && tuned->signals.count > 1; i++) {
-        if (sources->at[i].heard == 0) {
-            reclaim(sources, &sources->at[i], tuned->signals.count);
+        if (sources->at[i].heard == 0 && sources->at[i].track != BSS_NO_TRACK) {
+            reclaim(sources, &sources->at[i], tuned->signals.count, step);
         }
     }
     for (size_t late = 0; late < sources->count; late++) {
         for (size_t early = 0; early < sources->count; early++) {
-            if (continues(sources, &sources->at[early], &sources->at[late], tuned, step)) {
+            if (continues(&sources->at[early], &sources->at[late], tuned, step)) {
                 absorb(&sources->at[early], &sources->at[late]);
             }
         }

@@ -30,15 +30,22 @@ static bool counts(const bss_band_survey* survey, const bss_track* track)
            bss_spans_meet(track->time, survey->block) && own_snr(survey, track) > WORTH_HAVING;
 }
 
-/* Whether the track has an edge there, inside the block and away from the input's own ends. */
-static bool is_edge(const bss_band_survey* survey, const bss_track* track, int64_t at)
+static int64_t start_of(const bss_band_survey* survey, const bss_track* track)
+{
+    return track->time.first < survey->block.first ? track->time.first : track->home->time.first;
+}
+
+/* Whether the track has an edge there, from `since` to the block's end, and away from the input's
+ * own ends. */
+static bool is_edge(const bss_band_survey* survey, const bss_track* track, int64_t at,
+                    int64_t since)
 {
     const bss_span inside =
         bss_span_widened(bss_band_survey_common(survey), -2 * track->home->resolution);
-    return bss_span_holds(bss_span_overlap(survey->block, inside), at);
+    return bss_span_holds(bss_span_overlap((bss_span){since, survey->block.end}, inside), at);
 }
 
-/* Whether another track begins or ends at that moment: anywhere, or on its own frequency. */
+/* Whether another track begins or ends at that moment, anywhere; or ends, on its own frequency. */
 static bool has_company(const bss_band_survey* survey, const bss_track* track, int64_t at,
                         bool anywhere)
 {
@@ -47,7 +54,7 @@ static bool has_company(const bss_band_survey* survey, const bss_track* track, i
     for (const bss_track* other = tracks->at; other < tracks->at + tracks->count; other++) {
         if (other != track && other->used && other->home &&
             (anywhere || bss_spans_meet(other->bins, track->bins)) &&
-            (bss_span_holds(moment, other->home->time.first) ||
+            ((anywhere && bss_span_holds(moment, start_of(survey, other))) ||
              bss_span_holds(moment, other->time.end))) {
             return true;
         }
@@ -67,13 +74,13 @@ static bool many_are_brief(const bss_tracks* tracks)
     return brief > 1 && 3 * brief > all;
 }
 
-bool bss_band_is_keyed(const bss_band_survey* survey)
+bool bss_band_is_keyed(const bss_band_survey* survey, int64_t since)
 {
     const bss_tracks* tracks = &survey->tracks;
     for (const bss_track* track = tracks->at; track < tracks->at + tracks->count; track++) {
         for (int i = 0; i < 2 && counts(survey, track) && track->home; i++) {
-            const int64_t at = i == 0 ? track->home->time.first : track->time.end;
-            if (is_edge(survey, track, at) && !has_company(survey, track, at, true)) {
+            const int64_t at = i == 0 ? start_of(survey, track) : track->time.end;
+            if (is_edge(survey, track, at, since) && !has_company(survey, track, at, true)) {
                 return !many_are_brief(tracks);
             }
         }
@@ -101,7 +108,7 @@ bool bss_band_is_disturbed(const bss_band_survey* survey, bool by_echoes)
             return true;
         }
         const int64_t start = track->home->time.first;
-        if (!track->is_echo && is_edge(survey, track, start)) {
+        if (!track->is_echo && is_edge(survey, track, start, survey->block.first)) {
             *(track->is_stranger && has_company(survey, track, start, false) ? &together
                                                                              : &alone) += 1;
         }
@@ -147,21 +154,26 @@ bool bss_band_has_channels(const bss_band_survey* survey)
     return gains && !many_are_brief(tracks) && bss_span_length(common) == 0;
 }
 
-bool bss_band_falls_silent(const bss_band_survey* survey)
+size_t bss_band_key_ups(const bss_band_survey* survey)
 {
     const bss_tracks* tracks = &survey->tracks;
+    size_t count = 0;
     for (const bss_track* track = tracks->at; track < tracks->at + tracks->count; track++) {
-        bool silent = track->used && track->home && is_edge(survey, track, track->time.end);
-        for (size_t i = 0; silent && i < tracks->count; i++) {
-            const bss_span after = {track->time.end + 1,
-                                    track->time.end + 4 * track->home->resolution};
-            silent = !tracks->at[i].used || !bss_spans_meet(tracks->at[i].time, after);
-        }
-        if (silent) {
-            return true;
-        }
+        count += track->used && track->home &&
+                 is_edge(survey, track, track->home->time.first, survey->block.first);
     }
-    return false;
+    return count;
+}
+
+bool bss_band_fades(const bss_band_survey* survey)
+{
+    const bss_tracks* tracks = &survey->tracks;
+    bool fades = false;
+    for (const bss_track* track = tracks->at; track < tracks->at + tracks->count; track++) {
+        fades = fades || (track->used && track->home && track->motion == BSS_MOVES &&
+                          own_snr(survey, track) > WORTH_HAVING);
+    }
+    return fades;
 }
 
 size_t bss_band_count(const bss_band_survey* survey)

@@ -4,8 +4,9 @@
 
 #include "scan/combiner.h"
 
-/* Some transmission keys up or down, on its own, inside the block just decided. */
-bool bss_band_is_keyed(const bss_band_survey* survey);
+/* Some transmission of the block just decided has keyed up or down, on its own, since this sample.
+ */
+bool bss_band_is_keyed(const bss_band_survey* survey, int64_t since);
 
 /* The block shows what another method is better at: an echo, an antenna that fails, or strangers
  * that begin just as others begin or end, as they seem to when a channel slips or fades. */
@@ -15,8 +16,11 @@ bool bss_band_is_disturbed(const bss_band_survey* survey, bool by_echoes);
  * filtered. That holds whenever they outnumber the antennas. */
 bool bss_band_has_channels(const bss_band_survey* survey);
 
-/* Whether some transmission ends into silence. */
-bool bss_band_falls_silent(const bss_band_survey* survey);
+/* In the block. */
+size_t bss_band_key_ups(const bss_band_survey* survey);
+
+/* Whether some transmission that is worth having fades. */
+bool bss_band_fades(const bss_band_survey* survey);
 
 /* The transmissions that are worth having in the block. */
 size_t bss_band_count(const bss_band_survey* survey);

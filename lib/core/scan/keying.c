@@ -4,12 +4,10 @@
 /* In nats. A stranger's key-up may be anywhere in time and frequency: an hour of a wide capture has
  * e^24 places for one. Each antenna then adds the parameters of its direction. */
 static const double STRANGER = 24;
-/* On an array, a channel that is in use is far likelier to get one. */
-static const double NEWCOMER = 12;
+/* A channel that is in use is far likelier to get one. */
+static const double NEWCOMER = 8;
 static const double STRANGER_AN_ANTENNA = 2;
-/* A key-down, or the return of a source that is known, has some tens of places. */
-static const double KEY_DOWN = 4;
-static const double RETURN = 4;
+static const double RETURN = BSS_KEY_DOWN;
 /* A source that is silent for no more than this many shortest segments has only paused. */
 enum { PAUSE_STEPS = 3 };
 
@@ -24,6 +22,11 @@ typedef struct {
     bss_mixture before, best;
 } search;
 
+double bss_key_up_price(size_t antennas, bool in_use)
+{
+    return (in_use ? NEWCOMER : STRANGER) + STRANGER_AN_ANTENNA * (double)antennas;
+}
+
 static bss_member known_member(const bss_sources* sources, size_t index)
 {
     const bss_belief* belief = &sources->at[index].belief;
@@ -34,12 +37,11 @@ static bss_member known_member(const bss_sources* sources, size_t index)
 /* For adding one to this mixture. Two at once are as rare as ever. */
 static double stranger_penalty(const search* self, const bss_mixture* mixture)
 {
-    const size_t size = self->seen->covariance.rows;
-    bool in_use = self->before.count > 0 && size > 1;
+    bool in_use = self->before.count > 0;
     for (size_t k = 0; k < mixture->count; k++) {
         in_use = in_use && mixture->members[k].prior;
     }
-    return (in_use ? NEWCOMER : STRANGER) + STRANGER_AN_ANTENNA * (double)size;
+    return bss_key_up_price(self->seen->covariance.rows, in_use);
 }
 
 static void consider(search* self, bss_mixture* candidate)
@@ -124,14 +126,14 @@ static void try_key_downs(search* self, const bss_mixture* fitted, const bss_mix
 {
     for (size_t k = 0; k < fitted->count; k++) {
         const bss_member* member = &fitted->members[k];
-        if (member->prior && member->strain < KEY_DOWN / 2 && member->power > 1) {
+        if (member->prior && member->strain < BSS_KEY_DOWN / 2 && member->power > 1) {
             continue;
         }
         bss_mixture candidate = *relaxed;
         candidate.members[k] = candidate.members[--candidate.count];
 
         const bool was_on = member->prior && self->sources->at[member->source].state == BSS_ON;
-        candidate.penalty += was_on          ? KEY_DOWN
+        candidate.penalty += was_on          ? BSS_KEY_DOWN
                              : member->prior ? -RETURN
                                              : -stranger_penalty(self, &candidate);
         /* Another may have keyed up in the same moment. */
@@ -142,7 +144,7 @@ static void try_key_downs(search* self, const bss_mixture* fitted, const bss_mix
     }
 }
 
-bool bss_choose_keying(const bss_sources* sources, bss_span frames, int64_t step,
+void bss_choose_keying(const bss_sources* sources, bss_span frames, int64_t step,
                        const bss_observation* seen, bss_mixture* mixture)
 {
     search self = {sources, seen, frames, step, .best = {.noise = mixture->noise}};
@@ -164,5 +166,4 @@ bool bss_choose_keying(const bss_sources* sources, bss_span frames, int64_t step
         }
     }
     *mixture = self.best;
-    return mixture->penalty > 0;
 }

@@ -5,7 +5,14 @@
 
 #include "scan/source.h"
 
+/* Nats for a key-down, or for the return of a source that is known: each has some tens of places.
+ */
+#define BSS_KEY_DOWN 4.0
+
+/* Nats for a stranger's key-up, on a channel that is in use or not. */
+double bss_key_up_price(size_t antennas, bool in_use);
+
 /* Fills in all of the mixture but its noise, and fits it. `step` is the shortest segment, in
- * frames. Returns whether anyone keyed up or down. */
-bool bss_choose_keying(const bss_sources* sources, bss_span frames, int64_t step,
+ * frames. */
+void bss_choose_keying(const bss_sources* sources, bss_span frames, int64_t step,
                        const bss_observation* seen, bss_mixture* mixture);

@@ -12,19 +12,20 @@
  * of unknown rate, at which a band of a two-hundredth of it is ten bins wide. */
 static const double LAG_SECONDS = 0.098;
 static const double USUAL_LAG_FRAMES = 1e5;
-/* An output's gain stays put until its power is off by this factor, then moves this much a block.
- */
-static const double LEVEL_SLACK = 2;
+/* A gain that must change does so by this much a block. */
 static const double LEVEL_STEP = 1.1;
 static const double FIDELITY_FORGETTING = 0.8; /* a block */
 
-void bss_band_method_start(bss_band_method* self, bss_survey_shape shape, uint64_t position,
-                           const bss_ports* ports)
+void bss_band_method_begin(bss_band_method* self, uint64_t position, size_t history)
 {
-    bss_band_survey_restart(&self->survey, shape);
-    bss_switchboard_restart(&self->board, ports);
-    self->origin = position;
-    self->last_needed = 0;
+    bss_band_survey* survey = &self->survey;
+    const size_t block = bss_block_frames(survey->shape);
+    const size_t hop = survey->shape.bins / 2;
+    const size_t behind = bss_min(history / hop * hop, block);
+    bss_band_survey_restart(survey, survey->shape);
+    self->last_needed = self->lead_in = behind > 0 ? (int64_t)block : 0;
+    survey->input.first = self->lead_in - (int64_t)behind;
+    self->origin = position - (uint64_t)self->lead_in;
     self->started = true;
 }
 
@@ -38,7 +39,7 @@ void bss_band_method_ports(const bss_band_method* self, bss_ports* ports)
         const bss_port* port = &board->at[i];
         ports->heard[i] = port->track > 0 && port->free_from >= now;
         for (size_t c = 0; c < board->antennas; c++) {
-            BSS_AT(&ports->signatures, c, i) = port->last.signature.at[c] * conj(port->turn) *
+            BSS_AT(&ports->signatures, c, i) = port->last.signature.at[c] / port->turn *
                                                sqrt(port->last.power * (double)board->antennas);
         }
     }
@@ -64,8 +65,8 @@ static void set_gain(bss_level* level, const bss_band_survey* survey, const bss_
         *level = (bss_level){.gain = unit * port->turn};
     }
     const double power = bss_power(level->gain) / (unit * unit);
-    if (fabs(log(power)) > log(LEVEL_SLACK)) {
-        level->gain *= power > 1 ? fmin(1 / LEVEL_STEP, LEVEL_SLACK / sqrt(power)) : LEVEL_STEP;
+    if (fabs(log(power)) > log(BSS_LEVEL_SLACK)) {
+        level->gain *= power > 1 ? fmin(1 / LEVEL_STEP, BSS_LEVEL_SLACK / sqrt(power)) : LEVEL_STEP;
     }
 }
 
@@ -105,8 +106,7 @@ static void deliver(bss_band_method* self, size_t index, bool is_new, const bss_
     render(self, track, &self->levels[index], window->out[port], frames);
     self->sinr_db[port] = bss_fidelity_db(self->levels[index].fidelity);
     bool* goes_on = &self->board.at[port].mid_transmission;
-    const bool keyed_up =
-        is_new && !(*goes_on && track->time.first < (int64_t)survey->waterfall.hop);
+    const bool keyed_up = is_new && !(*goes_on && !bss_has_just_begun(survey, track));
     *goes_on = false;
     if (keyed_up) {
         announce(self, "key_up", bss_span_overlap(track->time, block).first, index);
@@ -121,18 +121,23 @@ static size_t history_of(bss_survey_shape shape)
     return bss_block_frames(shape) + shape.bins;
 }
 
-static bss_reel reel_of(const bss_band_method* self, const bss_window* window)
+bss_reel bss_band_method_reel(bss_band_method* self, const bss_window* window)
 {
     const int64_t position = (int64_t)(window->position - self->origin);
-    const size_t history = bss_min(history_of(self->survey.shape), (size_t)position);
+    bss_band_survey* survey = &self->survey;
+    const size_t history =
+        bss_min(history_of(survey->shape), (size_t)(position - survey->input.first));
     const float* in[BSS_MAX_CHANNELS] = {0};
     for (size_t c = 0; c < self->board.antennas; c++) {
         in[c] = window->in[c] - history * BSS_COMPLEX;
     }
     const bss_span known = {position - (int64_t)history, position + (int64_t)window->frames};
-    return (bss_reel){
+    const bss_reel reel = {
         bss_signals_view(BSS_COMPLEX, in, self->board.antennas, bss_span_length(known)),
         known.first, known};
+    survey->input.end = window->last ? known.end : survey->input.end;
+    bss_band_survey_find_padding(survey, &reel);
+    return reel;
 }
 
 static size_t step(void* state, const bss_window* window)
@@ -140,18 +145,16 @@ static size_t step(void* state, const bss_window* window)
     bss_band_method* self = state;
     bss_band_survey* survey = &self->survey;
     if (!self->started) {
-        bss_band_method_start(self, self->finest, window->position, &(bss_ports){0});
+        bss_band_method_begin(self, window->position, 0);
+        bss_switchboard_restart(&self->board, &(bss_ports){0}, 0);
     }
-    const int64_t position = (int64_t)(window->position - self->origin);
-    const bss_reel reel = reel_of(self, window);
-    if (window->last) {
-        survey->input.end = position + (int64_t)window->frames;
-    }
+    const bss_reel reel = bss_band_method_reel(self, window);
     if (window->break_at != UINT64_MAX) {
         bss_band_survey_mark_break(survey);
     }
-    bss_band_survey_find_padding(survey, &reel);
-    bss_band_survey_advance(survey, &reel, true);
+    do {
+        bss_band_survey_advance(survey, &reel, true);
+    } while (survey->block.first < self->lead_in);
     /* An echo alone is no reason to break a transmission off: it is held back and nulled. */
     self->yielded = self->yields && !survey->frozen && bss_band_is_disturbed(survey, false) &&
                     !bss_band_has_channels(survey);
@@ -178,7 +181,7 @@ static size_t step(void* state, const bss_window* window)
 static size_t need(const void* state)
 {
     const bss_band_method* self = state;
-    return bss_survey_lag(self->started ? self->survey.shape : self->finest);
+    return bss_survey_lag(self->survey.shape);
 }
 
 static size_t outputs(const void* state)
@@ -266,7 +269,7 @@ bss_band_method* bss_band_method_take(const bss_separator_config* config, bss_ar
         bss_survey_shape_within(config->rate > 0 ? LAG_SECONDS * config->rate : USUAL_LAG_FRAMES);
     self->rate = config->rate;
     self->listener = config->listener;
-    self->finest = shape;
+
     self->board.antennas = config->channels;
     self->board.count = config->sources;
     self->board.capacity = config->sources ? config->sources : BSS_MAX_SOURCES;

@@ -14,7 +14,7 @@ typedef struct {
 typedef struct {
     double rate; /* 0 if unknown */
     bss_listener listener;
-    bss_survey_shape finest;
+
     bss_band_survey survey;
     bss_combiner combiner;
     bss_switchboard board;
@@ -23,10 +23,11 @@ typedef struct {
 
     bool started;
     uint64_t origin; /* where the survey's sample 0 is in the stream */
+    int64_t lead_in; /* the survey's samples before the first output */
     bool selective;  /* a band has been set */
     bool yields;     /* to the steady model, in place of a block that is disturbed */
     bool yielded;
-    struct bss_roll_call* roll_call;
+
     uint64_t resumes_at; /* in the stream, after that */
     int64_t last_needed; /* the end of the last block that fixed combiners would not have served */
 
@@ -40,8 +41,10 @@ typedef struct {
 bss_band_method* bss_band_method_take(const bss_separator_config* config, bss_arena* arena,
                                       bss_stage* stage);
 
-/* The stream goes on at `position`, from these ports. */
-void bss_band_method_start(bss_band_method* self, bss_survey_shape shape, uint64_t position,
-                           const bss_ports* ports);
+/* Begins a survey for the stream from `position` on, and from `history` frames before if it can. */
+void bss_band_method_begin(bss_band_method* self, uint64_t position, size_t history);
+
+/* The window's samples, as the survey counts them. */
+bss_reel bss_band_method_reel(bss_band_method* self, const bss_window* window);
 
 void bss_band_method_ports(const bss_band_method* self, bss_ports* ports);

@@ -7,16 +7,11 @@
 enum { MOST_PASSES = 6, POWER_ITERATIONS = 8 };
 
 static const double SETTLED = 0.3; /* nats gained by a pass */
-/* A transmitter's power keeps within about 1 / sqrt(this) from one segment to the next. */
-static const double POWER_STEADINESS = 40;
-/* Nats for any greater jump, where a direction shows that the source is the same. It exceeds a
- * key-down's, so that a source does not linger at no power, and a newcomer's, so that it absorbs
- * none. */
-static const double POWER_JUMP = 18;
+
 /* The same while a source is still ramping up, for so many independent samples. */
 static const double RAMP_JUMP = 4.5;
 static const double RAMP_LOOKS = 40;
-static const double LEAST_POWER = 0.5;
+
 /* Independent samples over which a belief's power, and its signature, are forgotten. */
 static const double POWER_MEMORY = 100;
 static const double SIGNATURE_MEMORY = 800;
@@ -53,42 +48,54 @@ double bss_signature_tolerance(size_t size)
     return size > 1 ? fmin(pow(chance, 1.0 / (double)(size - 1)), widest) : 1;
 }
 
-static void apply(const bss_matrix* matrix, const bss_signature* in, bss_signature* out)
+#define UNROLLED static inline __attribute__((always_inline))
+/* Calls function(size, ...) with the usual sizes as constants: such short loops are mostly
+ * overhead. */
+#define WITH_SIZE(function, size, ...)                                                             \
+    ((size) == 1   ? function(1, __VA_ARGS__)                                                      \
+     : (size) == 2 ? function(2, __VA_ARGS__)                                                      \
+     : (size) == 4 ? function(4, __VA_ARGS__)                                                      \
+     : (size) == 5 ? function(5, __VA_ARGS__)                                                      \
+                   : function(size, __VA_ARGS__))
+
+UNROLLED double quadratic(size_t size, const double complex* restrict matrix,
+                          const double complex* restrict in, double complex* restrict out)
 {
-    const size_t size = matrix->rows;
+    double total = 0;
     for (size_t r = 0; r < size; r++) {
         double complex sum = 0;
         for (size_t c = 0; c < size; c++) {
-            sum += matrix->at[r * size + c] * in->at[c];
+            sum += matrix[r * size + c] * in[c];
         }
-        out->at[r] = sum;
+        out[r] = sum;
+        total += creal(conj(in[r]) * sum);
     }
+    return total;
 }
 
-/* Sets out = matrix in, and returns in^H out. */
-static double quadratic(const bss_matrix* matrix, const bss_signature* in, bss_signature* out)
+double bss_quadratic(const bss_matrix* matrix, const bss_signature* in, bss_signature* out)
 {
-    apply(matrix, in, out);
-    return creal(bss_signature_inner(in, out, matrix->rows));
+    return WITH_SIZE(quadratic, matrix->rows, matrix->at, in->at, out->at);
 }
 
-static void add_outer(bss_matrix* matrix, const bss_signature* v, double weight)
+UNROLLED void add_outer(size_t size, double complex* restrict matrix,
+                        const double complex* restrict v, double weight)
 {
-    const size_t size = matrix->rows;
     for (size_t r = 0; r < size; r++) {
-        const double complex left = weight * v->at[r];
-        for (size_t c = 0; c < size; c++) {
-            matrix->at[r * size + c] += left * conj(v->at[c]);
+        const double complex left = weight * v[r];
+        for (size_t c = 0; c < r; c++) {
+            matrix[r * size + c] += left * conj(v[c]);
+            matrix[c * size + r] = conj(matrix[r * size + c]);
         }
+        matrix[r * size + r] += creal(left * conj(v[r]));
     }
 }
 
-/* Adds p a a^H to R, by Sherman and Morrison. Returns the factor by which det R grows. */
-static double add_source(bss_matrix* inverse, const bss_signature* a, double power)
+double bss_add_source(bss_matrix* inverse, const bss_signature* a, double power)
 {
     bss_signature v;
-    const double growth = 1 + power * quadratic(inverse, a, &v);
-    add_outer(inverse, &v, -power / growth);
+    const double growth = 1 + power * bss_quadratic(inverse, a, &v);
+    WITH_SIZE(add_outer, inverse->rows, inverse->at, v.at, -power / growth);
     return growth;
 }
 
@@ -101,29 +108,65 @@ void bss_mixture_saturate(bss_mixture* mixture)
 
 double bss_mixture_invert(const bss_mixture* mixture, size_t size, bss_matrix* inverse)
 {
-    bss_matrix_identity(inverse, size);
-    bss_matrix_scale(inverse, 1 / mixture->noise);
-    double growth = 1;
-    for (size_t k = 0; k < mixture->count; k++) {
-        growth *= add_source(inverse, &mixture->members[k].signature, mixture->members[k].power);
+    bss_matrix_zero(inverse, size, size);
+    double determinant = 1;
+    for (size_t c = 0; c < size; c++) {
+        BSS_AT(inverse, c, c) = 1 / mixture->noise;
     }
-    return (double)size * log(mixture->noise) + log(growth);
+    for (size_t k = 0; k < mixture->count; k++) {
+        determinant *=
+            bss_add_source(inverse, &mixture->members[k].signature, mixture->members[k].power);
+    }
+    return (double)size * log(mixture->noise) + log(determinant);
 }
 
 double bss_member_weights(const bss_member* member, const bss_matrix* inverse,
                           bss_signature* weights)
 {
-    const double heard = quadratic(inverse, &member->signature, weights);
+    const double heard = bss_quadratic(inverse, &member->signature, weights);
     for (size_t c = 0; c < inverse->rows; c++) {
-        weights->at[c] /= heard;
+        weights->at[c] *= 1 / heard;
     }
-    return fmax(1 / heard - member->power, 1e-9 / heard);
+    const double rest = 1 / heard - member->power;
+    return rest > 1e-9 / heard ? rest : 1e-9 / heard;
 }
 
 double bss_member_sinr(const bss_member* member, const bss_matrix* inverse)
 {
     bss_signature unused;
-    return member->power * quadratic(inverse, &member->signature, &unused);
+    return member->power * bss_quadratic(inverse, &member->signature, &unused);
+}
+
+bss_output bss_member_output(const bss_member* member, const bss_observation* seen,
+                             const bss_matrix* inverse, bss_signature* stray)
+{
+    bss_signature weights;
+    const double rest = bss_member_weights(member, inverse, &weights);
+    const double power = bss_quadratic(&seen->covariance, &weights, stray);
+    for (size_t c = 0; c < inverse->rows; c++) {
+        stray->at[c] -= power * member->signature.at[c];
+    }
+    return (bss_output){power, rest};
+}
+
+double bss_output_cost(bss_output output, double power)
+{
+    return log(power + output.rest) + output.power / (power + output.rest);
+}
+
+const bss_member* bss_mixture_member(const bss_mixture* mixture, size_t source)
+{
+    for (size_t k = 0; k < mixture->count; k++) {
+        if (mixture->members[k].source == source) {
+            return &mixture->members[k];
+        }
+    }
+    return NULL;
+}
+
+double bss_power_strain(double ratio)
+{
+    return BSS_POWER_STEADINESS * (ratio - 1 - log(ratio));
 }
 
 static double power_strain(const bss_member* member, size_t size, double power)
@@ -134,45 +177,41 @@ static double power_strain(const bss_member* member, size_t size, double power)
     const double ratio = power / member->prior->power;
     const double jump = member->resumed                    ? INFINITY
                         : member->prior->seen < RAMP_LOOKS ? RAMP_JUMP
-                        : size > 1                         ? POWER_JUMP
+                        : size > 1                         ? BSS_POWER_JUMP
                                                            : INFINITY;
-    return fmin(POWER_STEADINESS * (ratio - 1 - log(ratio)), jump);
+    return fmin(bss_power_strain(ratio), jump);
 }
 
-/* From the power at the member's output, and the part of it that is not its own. */
-static double best_power(const bss_member* member, size_t size, double output, double rest,
-                         double looks)
+static double best_power(const bss_member* member, size_t size, bss_output output, double looks)
 {
-    const double measured = fmax(output - rest, LEAST_POWER);
+    const double measured = fmax(output.power - output.rest, BSS_LEAST_POWER);
     if (!member->prior) {
         return measured;
     }
     const double before = member->prior->power;
-    const double trust = looks * pow(before / (before + rest), 2);
-    const double blended = before + (measured - before) * trust / (trust + POWER_STEADINESS);
+    const double trust = looks * pow(before / (before + output.rest), 2);
+    const double blended = before + (measured - before) * trust / (trust + BSS_POWER_STEADINESS);
     const double candidates[] = {measured, blended};
     double costs[2];
     for (size_t i = 0; i < 2; i++) {
-        const double total = candidates[i] + rest;
-        costs[i] =
-            looks * (log(total) + output / total) + power_strain(member, size, candidates[i]);
+        costs[i] = looks * bss_output_cost(output, candidates[i]) +
+                   power_strain(member, size, candidates[i]);
     }
     return candidates[costs[1] < costs[0]];
 }
 
-/* One step of Fisher scoring. `heard` is the covariance of the antennas with the member's output,
- * less its part along the signature; `inverse` is R^-1. */
+/* One step of Fisher scoring. `inverse` is R^-1. */
 static void step_signature(bss_member* member, const bss_matrix* inverse,
-                           const bss_signature* heard, double weight, double power)
+                           const bss_signature* stray, double weight, double power)
 {
     const size_t size = inverse->rows;
-    bss_signature step = *heard;
+    bss_signature step = *stray;
     if (member->prior) {
         const bss_matrix* information = &member->prior->information;
         double complex curvature[BSS_MAX_CHANNELS * BSS_MAX_CHANNELS];
         bss_signature restoring;
-        apply(information, &member->signature, &restoring);
-        apply(inverse, heard, &step);
+        bss_quadratic(information, &member->signature, &restoring);
+        bss_quadratic(inverse, stray, &step);
         for (size_t i = 0; i < size * size; i++) {
             curvature[i] = inverse->at[i] + information->at[i] / (weight * power);
         }
@@ -193,39 +232,41 @@ static void step_signature(bss_member* member, const bss_matrix* inverse,
 static void refit_member(bss_member* member, const bss_observation* seen, bss_matrix* inverse)
 {
     const size_t size = inverse->rows;
-    bss_signature weights;
-    bss_signature heard;
-    const double rest = bss_member_weights(member, inverse, &weights);
-    const double output = quadratic(&seen->covariance, &weights, &heard);
-    const double power = best_power(member, size, output, rest, seen->looks);
-    add_source(inverse, &member->signature, power - member->power);
+    bss_signature stray;
+    const bss_output output = bss_member_output(member, seen, inverse, &stray);
+    const double power = best_power(member, size, output, seen->looks);
+    bss_add_source(inverse, &member->signature, power - member->power);
     member->power = power;
     if (size > 1) {
         const bss_member before = *member;
-        for (size_t c = 0; c < size; c++) {
-            heard.at[c] -= output * member->signature.at[c];
-        }
-        step_signature(member, inverse, &heard, seen->looks * power / (power + rest),
-                       fmax(power, output - rest));
-        add_source(inverse, &member->signature, member->power);
-        add_source(inverse, &before.signature, -before.power);
+        step_signature(member, inverse, &stray, seen->looks * power / (power + output.rest),
+                       fmax(power, output.power - output.rest));
+        bss_add_source(inverse, &member->signature, member->power);
+        bss_add_source(inverse, &before.signature, -before.power);
     }
+}
+
+double bss_misfit(const bss_observation* seen, const bss_matrix* inverse)
+{
+    double trace = 0;
+    for (size_t i = 0; i < inverse->rows * inverse->rows; i++) {
+        trace += creal(inverse->at[i] * conj(seen->covariance.at[i]));
+    }
+    return seen->looks * trace;
 }
 
 static double total_cost(bss_mixture* mixture, const bss_observation* seen, bss_matrix* inverse)
 {
     const size_t size = seen->covariance.rows;
-    double misfit = bss_mixture_invert(mixture, size, inverse);
-    for (size_t i = 0; i < size * size; i++) {
-        misfit += creal(inverse->at[i] * conj(seen->covariance.at[i]));
-    }
-    double cost = seen->looks * misfit + mixture->penalty;
+    double cost = seen->looks * bss_mixture_invert(mixture, size, inverse) + mixture->penalty;
+    cost += bss_misfit(seen, inverse);
     for (size_t k = 0; k < mixture->count; k++) {
         bss_member* member = &mixture->members[k];
         bss_signature unused;
         member->strain = power_strain(member, size, member->power);
         if (member->prior) {
-            member->strain += quadratic(&member->prior->information, &member->signature, &unused);
+            member->strain +=
+                bss_quadratic(&member->prior->information, &member->signature, &unused);
         }
         cost += member->strain;
     }
@@ -262,14 +303,14 @@ double bss_mixture_grow(bss_mixture* mixture, const bss_observation* seen)
     }
     bss_signature v;
     for (int i = 0; i < POWER_ITERATIONS; i++) {
-        apply(&inverse, &member->signature, &v);
-        apply(&seen->covariance, &v, &member->signature);
+        bss_quadratic(&inverse, &member->signature, &v);
+        bss_quadratic(&seen->covariance, &v, &member->signature);
         bss_signature_normalise(&member->signature, size);
     }
     bss_signature unused;
-    const double heard = quadratic(&inverse, &member->signature, &v);
-    const double ratio = fmax(quadratic(&seen->covariance, &v, &unused) / heard, 1);
-    member->power = fmax((ratio - 1) / heard, LEAST_POWER);
+    const double heard = bss_quadratic(&inverse, &member->signature, &v);
+    const double ratio = fmax(bss_quadratic(&seen->covariance, &v, &unused) / heard, 1);
+    member->power = fmax((ratio - 1) / heard, BSS_LEAST_POWER);
     return seen->looks * (ratio - 1 - log(ratio));
 }
 
@@ -283,15 +324,15 @@ void bss_belief_update(bss_belief* belief, const bss_member* member, const bss_m
         bss_matrix_zero(information, size, size);
     }
     bss_signature v;
-    const double share = member->power * quadratic(inverse, &member->signature, &v);
+    const double share = member->power * bss_quadratic(inverse, &member->signature, &v);
     const double kept = exp(-looks * share / SIGNATURE_MEMORY);
     for (size_t i = 0; i < size * size; i++) {
         information->at[i] =
             kept * information->at[i] + looks * member->power * share * inverse->at[i];
     }
     /* Its length means nothing, and so costs nothing. */
-    const double along = quadratic(information, &member->signature, &v);
-    add_outer(information, &v, along > 0 ? -1 / along : 0);
+    const double along = bss_quadratic(information, &member->signature, &v);
+    add_outer(size, information->at, v.at, along > 0 ? -1 / along : 0);
     belief->signature = member->signature;
     const double memory = belief->seen < RAMP_LOOKS ? 0 : POWER_MEMORY;
     belief->power += (member->power - belief->power) * looks / (looks + memory);

@@ -5,10 +5,6 @@
 
 enum { LONGEST_REST = 8 }; /* blocks */
 
-/* A handover: one track begins within so many independent samples of another's end, and the squared
- * sine between their signatures is under this. Two strangers' is 0.5 on average, or more. */
-static const double HANDOVER_LOOKS = 32;
-static const double HANDOVER_DISTANCE = 0.35;
 static const double SIDELOBE_LEVEL = 3e-3; /* of its parent's power */
 
 void bss_movers_init(bss_movers* movers, bss_arena* arena, size_t antennas, bss_survey_shape shape,
@@ -29,7 +25,7 @@ static bool lies_in(const bss_track* track, bss_span bins)
 static bool are_alike(const bss_band_survey* survey, const bss_track* a, const bss_track* b)
 {
     return bss_signature_distance(&a->belief.signature, &b->belief.signature,
-                                  survey->tracks.antennas) < HANDOVER_DISTANCE;
+                                  survey->tracks.antennas) < BSS_HANDOVER_DISTANCE;
 }
 
 /* The survey knows a sidelobe by its parent's signature, but cannot once that moves. */
@@ -59,30 +55,12 @@ bool bss_movers_hold(const bss_movers* movers, const bss_band_survey* survey,
     return held;
 }
 
-static bool hands_over(const bss_band_survey* survey, const bss_track* from, const bss_track* to)
-{
-    if (!lies_in(to, from->bins) || to->time.first <= from->time.first) {
-        return false;
-    }
-    const double gap = fabs((double)(to->time.first - from->time.end));
-    return gap * bss_track_width(from) / (double)survey->shape.bins < HANDOVER_LOOKS &&
-           are_alike(survey, from, to);
-}
-
-/* Slow fading ends no track for a while, so whatever begins and lasts is looked at too. */
+/* A lane had best have a transmission from its start, when there is least to judge it by. */
 static bool is_suspect(const bss_band_survey* survey, const bss_track* track)
 {
-    const int64_t block = survey->block.first / (int64_t)bss_block_frames(survey->shape);
-    bool suspect =
-        bss_span_holds(survey->block, track->time.first) && track->time.end > survey->block.end;
-    for (int64_t ahead = 1; ahead <= BSS_BLOCKS_AHEAD && suspect; ahead++) {
-        suspect = bss_occupancy_any(&survey->occupancy, block + ahead, track->bins);
-    }
-    for (size_t i = 0; i < survey->tracks.count && bss_span_holds(survey->block, track->time.end);
-         i++) {
-        suspect |= hands_over(survey, track, &survey->tracks.at[i]);
-    }
-    return suspect;
+    const bool begins = bss_span_holds(survey->block, track->time.first);
+    return track->home && bss_spans_meet(track->time, survey->block) &&
+           track->motion >= (begins ? BSS_MAY_MOVE : BSS_MOVES);
 }
 
 /* The strongest, or NULL. */
@@ -140,6 +118,7 @@ static bss_fading_verdict try_band(bss_lane* lane, const bss_band_survey* survey
 
 void bss_movers_look(bss_movers* movers, const bss_band_survey* survey)
 {
+
     if (movers->blocks_to_rest > 0) {
         movers->blocks_to_rest--;
         return;

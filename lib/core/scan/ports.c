@@ -18,16 +18,24 @@ bss_identity bss_identity_of(const bss_band_survey* survey, const bss_track* tra
     return who;
 }
 
-void bss_switchboard_restart(bss_switchboard* board, const bss_ports* ports)
+bool bss_has_just_begun(const bss_band_survey* survey, const bss_track* track)
 {
+    const int64_t hop = (int64_t)survey->waterfall.hop;
+    return track->time.first >= survey->block.first - hop &&
+           track->time.first >= survey->input.first + hop;
+}
+
+void bss_switchboard_restart(bss_switchboard* board, const bss_ports* ports, int64_t from)
+{
+    board->from = from;
     board->count = bss_min(bss_max(board->count, ports->count), board->capacity);
     for (size_t i = 0; i < board->capacity; i++) {
         bss_port* port = &board->at[i];
         port->track = 0;
         port->turn = 1;
-        port->mid_transmission = false;
+
         port->free_from = 0;
-        port->inherited = i < ports->count && ports->heard[i];
+        port->mid_transmission = port->inherited = i < ports->count && ports->heard[i];
         if (i < ports->count && bss_matrix_column_power(&ports->signatures, i) > 0) {
             for (size_t c = 0; c < board->antennas; c++) {
                 port->last.signature.at[c] = BSS_AT(&ports->signatures, c, i);
@@ -158,7 +166,7 @@ static choice best_choice(const bss_switchboard* board, const bss_band_survey* s
     for (size_t i = 0; i < survey->tracks.count; i++) {
         const bss_track* track = &survey->tracks.at[i];
         const int64_t start = bss_span_overlap(track->time, survey->block).first;
-        const int64_t turn = start < (int64_t)survey->waterfall.hop ? 0 : start;
+        const int64_t turn = start < board->from + (int64_t)survey->waterfall.hop ? 0 : start;
         const bss_span time = {turn == 0 ? 0 : start, track->time.end};
         for (size_t port = 0; waiting[i] && turn <= best.turn && port < board->capacity; port++) {
             const double cost = port_cost(board, port, &who[i], time, start);
@@ -169,6 +177,16 @@ static choice best_choice(const bss_switchboard* board, const bss_band_survey* s
         }
     }
     return best;
+}
+
+/* The gain with which an output goes on as another method had it. */
+static double complex turn_between(const bss_identity* before, const bss_identity* now,
+                                   size_t antennas, bool is_new)
+{
+    const double ratio =
+        is_new ? 1 : bss_clamp(now->power / before->power, 1 / BSS_LEVEL_SLACK, BSS_LEVEL_SLACK);
+    return sqrt(ratio) *
+           bss_phasor(carg(bss_signature_inner(&before->signature, &now->signature, antennas)));
 }
 
 void bss_switchboard_update(bss_switchboard* board, const bss_band_survey* survey,
@@ -195,8 +213,8 @@ void bss_switchboard_update(bss_switchboard* board, const bss_band_survey* surve
     for (choice next; (next = best_choice(board, survey, who, waiting)).cost < REFUSED;) {
         bss_port* port = &board->at[next.port];
         port->turn = port->inherited && port->track == 0 && next.turn == 0
-                         ? bss_phasor(carg(bss_signature_inner(
-                               &port->last.signature, &who[next.track].signature, board->antennas)))
+                         ? turn_between(&port->last, &who[next.track], board->antennas,
+                                        bss_has_just_begun(survey, &tracks->at[next.track]))
                          : 1;
         port->last = who[next.track];
         if (tracks->at[next.track].time.end >= port->free_from) {

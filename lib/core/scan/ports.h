@@ -7,6 +7,8 @@
 #include "separator/candidate.h"
 
 enum { BSS_NO_PORT = -1 };
+/* An output's gain stays put until its power is off by this factor. */
+#define BSS_LEVEL_SLACK 2.0
 
 /* Frequencies are in cycles a sample. */
 typedef struct {
@@ -20,7 +22,7 @@ typedef struct {
     uint64_t track;        /* that one's id, plus 1; 0 if none in this stream */
     int64_t free_from;     /* the sample at which it ends */
     bool inherited;        /* it was in use when another method handed over */
-    double complex turn;   /* of the output, to keep the phase that it had then */
+    double complex turn;   /* of the output, to keep the gain that it had then */
     bool mid_transmission; /* then, so that what it carries first has not just keyed up */
     bool pinned;
     bss_command pin;
@@ -32,6 +34,7 @@ typedef struct {
     int port_of[BSS_MOST_TRACKS];
     bss_identity who[BSS_MOST_TRACKS];
     uint64_t seen; /* tracks */
+    int64_t from;  /* the sample at which the ports were handed over */
     bool changed;  /* the pins or the band, since the last block */
     /* Transmissions that found no port: how many so far, and the last of them. */
     uint64_t left_out;
@@ -41,8 +44,12 @@ typedef struct {
 
 bss_identity bss_identity_of(const bss_band_survey* survey, const bss_track* track);
 
-/* For a new stream, which goes on from these ports. Pins stay. */
-void bss_switchboard_restart(bss_switchboard* board, const bss_ports* ports);
+/* For a new stream, which goes on from these ports at this sample. Pins stay. */
+void bss_switchboard_restart(bss_switchboard* board, const bss_ports* ports, int64_t from);
+
+/* Whether a track keyed up in the block, or so shortly before that no other method has put it out.
+ */
+bool bss_has_just_begun(const bss_band_survey* survey, const bss_track* track);
 
 /* Who was on each port. */
 void bss_switchboard_forget(bss_switchboard* board);

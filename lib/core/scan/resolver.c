@@ -3,11 +3,18 @@
 
 #include "base/numbers.h"
 #include "detect/plateaus.h"
+#include "scan/beats.h"
 #include "scan/edges.h"
 #include "scan/keying.h"
 
-/* No model is exact, so however long a segment is, it counts for at most this many samples. */
-static const double MOST_LOOKS = 400;
+#include <stdlib.h>
+
+/* A first pass with this many handovers has met fading, which no revision will mend. */
+enum { BEYOND_REVISION = 16 };
+/* Fading shows as two handovers or more, and one for so many sources. Chance gives one for ten in
+ * dense traffic on two antennas. */
+enum { SOURCES_A_HANDOVER = 4 };
+
 /* The fewest independent samples from which waveforms tell sources apart. */
 static const double LEAST_COHORT_LOOKS = 48;
 static const double AMPLE_COHORT_LOOKS = 1000;
@@ -16,28 +23,13 @@ static const double UNEVEN_NOISE = 1.25;
 
 bss_resolver bss_resolver_take(bss_arena* arena, size_t antennas)
 {
-    return (bss_resolver){.changes = bss_changes_take(arena, antennas),
-                          .fitter = bss_cohort_fitter_take(arena, antennas)};
-}
-
-/* Returns the noise that goes with it, model error included. */
-static double observe(const bss_tuned* tuned, const bss_segment* segment, bss_observation* seen)
-{
-    const size_t size = tuned->signals.count;
-    const double frames = (double)bss_span_length(segment->frames);
-    seen->looks = 1 / (1 / (frames * tuned->worth) + 1 / MOST_LOOKS);
-    seen->covariance.rows = seen->covariance.columns = size;
-    for (size_t i = 0; i < size * size; i++) {
-        seen->covariance.at[i] = segment->sum[i] / frames;
-    }
-    double error = 0;
-    for (size_t c = 0; c < size; c++) {
-        error += BSS_MODEL_ERROR * creal(BSS_AT(&seen->covariance, c, c));
-    }
-    for (size_t c = 0; c < size; c++) {
-        BSS_AT(&seen->covariance, c, c) += error;
-    }
-    return 1 + error;
+    return (bss_resolver){
+        .changes = bss_changes_take(arena, antennas),
+        .schedule = {.antennas = antennas,
+                     .noise = bss_arena_take_raw(arena, BSS_MOST_SEGMENTS, sizeof(double)),
+                     .entries = bss_arena_take_raw(arena, BSS_MOST_FINDINGS, sizeof(bss_entry))},
+        .reviser = bss_reviser_take(arena),
+        .fitter = bss_cohort_fitter_take(arena, antennas)};
 }
 
 /* The level of the smallest eigenvalues, if two or more are as equal as noise would leave them
@@ -71,86 +63,36 @@ static bool may_be_noise(const bss_resolver* resolver, const bss_tuned* tuned, b
                                                               part.count - 1, tuned->worth));
 }
 
-/* Several strangers at once may be no more than a rise of the noise. Returns whether anyone keyed.
- */
-static bool explain(const bss_resolver* resolver, const bss_tuned* tuned,
+/* Several strangers at once may be no more than a rise of the noise. */
+static void explain(const bss_resolver* resolver, const bss_tuned* tuned,
                     const bss_sources* sources, bss_span frames, const bss_observation* seen,
                     bss_mixture* mixture)
 {
     const int64_t step = (int64_t)resolver->changes.step;
-    const bool keyed = bss_choose_keying(sources, frames, step, seen, mixture);
+    bss_choose_keying(sources, frames, step, seen, mixture);
     size_t strangers = 0;
     for (size_t k = 0; k < mixture->count; k++) {
         strangers += !mixture->members[k].prior;
     }
     const double level = strangers > 1 ? white_level(seen) : 0;
-    if (level < UNEVEN_NOISE * mixture->noise || !may_be_noise(resolver, tuned, frames)) {
-        return keyed;
+    if (level > UNEVEN_NOISE * mixture->noise && may_be_noise(resolver, tuned, frames)) {
+        mixture->noise = level;
+        bss_choose_keying(sources, frames, step, seen, mixture);
     }
-    mixture->noise = level;
-    return bss_choose_keying(sources, frames, step, seen, mixture);
 }
 
-/* Makes a source of each new member. Those that begin together form a cohort. */
+/* Makes a source of each new member. */
 static void admit(bss_resolver* resolver, bss_sources* sources, bss_mixture* mixture, int64_t frame)
 {
-    bss_source* beginners[BSS_MOST_AT_ONCE];
-    size_t count = 0;
-    bool any_new = false;
     for (size_t k = mixture->count; k-- > 0;) {
         bss_member* member = &mixture->members[k];
         if (!member->prior && sources->count == sources->capacity) {
             resolver->dropped++;
             *member = mixture->members[--mixture->count];
-            continue;
-        }
-        if (!member->prior) {
+        } else if (!member->prior) {
             member->source = sources->count++;
             bss_source_begin(&sources->at[member->source], frame);
-            any_new = true;
         }
-        bss_source* source = &sources->at[member->source];
-        if (!member->prior || source->belief.seen < 1.5 * BSS_CHANGE_RESOLUTION) {
-            beginners[count++] = source;
-        }
-    }
-    resolver->cohorts += any_new;
-    for (size_t i = 0; any_new && count > 1 && i < count; i++) {
-        beginners[i]->cohort = resolver->cohorts;
-        beginners[i]->cohort_looks = 0;
-    }
-}
-
-/* Refits each cohort from `run`, the frames for which the same sources have been on. */
-static void part_cohorts(bss_resolver* resolver, const bss_tuned* tuned, bss_span run,
-                         bss_sources* sources, bss_mixture* mixture, const bss_observation* seen)
-{
-    const double looks = (double)bss_span_length(run) * tuned->worth;
-    const bss_signals signals = bss_signals_part(&tuned->signals, run.first, bss_span_length(run));
-    bool refit = false;
-    for (size_t k = 0; k < mixture->count && mixture->count <= signals.count; k++) {
-        const bss_source* first = &sources->at[mixture->members[k].source];
-        size_t chosen[BSS_MOST_AT_ONCE];
-        size_t count = 0;
-        for (size_t other = 0; other < mixture->count && first->cohort; other++) {
-            if (sources->at[mixture->members[other].source].cohort == first->cohort) {
-                chosen[count++] = other;
-            }
-        }
-        if (count < 2 || chosen[0] != k || looks < LEAST_COHORT_LOOKS ||
-            looks < fmin(first->cohort_looks / 2, AMPLE_COHORT_LOOKS)) {
-            continue;
-        }
-        bss_cohort_fit(&resolver->fitter, &signals, tuned->worth, chosen, count, mixture);
-        for (size_t i = 0; i < count; i++) {
-            bss_member* member = &mixture->members[chosen[i]];
-            sources->at[member->source].cohort_looks = looks;
-            member->prior = NULL;
-        }
-        refit = true;
-    }
-    if (refit) {
-        bss_mixture_fit(mixture, seen);
     }
 }
 
@@ -175,29 +117,214 @@ static void learn(bss_sources* sources, const bss_mixture* mixture, const bss_ob
     }
 }
 
-void bss_resolve(bss_resolver* resolver, const bss_tuned* tuned, bss_sources* sources)
+/* Of those that were on until this segment. */
+static void remove_known_beats(bss_schedule* schedule, const bss_sources* sources, bss_span frames,
+                               double noise, bss_observation* seen)
 {
-    bss_changes* changes = &resolver->changes;
-    bss_changes_find(changes, &tuned->signals, tuned->worth);
-    bss_span run = {0, 0};
-    int64_t fitted = 0; /* the run's length when its cohorts were last fitted */
-    for (size_t i = 0; i < changes->count; i++) {
-        const bss_span frames = changes->segments[i].frames;
+    bss_mixture known;
+    known.count = 0;
+    known.noise = noise;
+    for (size_t i = 0; i < sources->count && known.count < BSS_MOST_AT_ONCE; i++) {
+        const bss_belief* belief = &sources->at[i].belief;
+        if (sources->at[i].state == BSS_ON) {
+            known.members[known.count++] =
+                (bss_member){.source = i, .signature = belief->signature, .power = belief->power};
+        }
+    }
+    if (known.count < 2 || schedule->antennas < 2) {
+        return;
+    }
+    bss_matrix inverse;
+    bss_mixture_invert(&known, schedule->antennas, &inverse);
+    const bss_span ahead = {frames.first, (int64_t)schedule->tuned->signals.frames};
+    for (bss_member* member = known.members; member < known.members + known.count; member++) {
+        double* carrier = &schedule->entries[member->source].carrier;
+        if (isnan(*carrier)) {
+            *carrier = bss_carrier_share(schedule->changes->kernels, schedule->tuned, ahead, member,
+                                         &inverse);
+        }
+        member->carrier = *carrier;
+    }
+    bss_remove_beats(&known, &inverse, seen);
+}
+
+/* The first pass: each segment is explained from those before it. */
+static void draft_schedule(bss_resolver* resolver, const bss_tuned* tuned, bss_sources* sources)
+{
+    bss_schedule* schedule = &resolver->schedule;
+    for (schedule->count = 0; schedule->count < sources->count; schedule->count++) {
+        const bss_source* known = &sources->at[schedule->count];
+        schedule->entries[schedule->count] = (bss_entry){.carrier = NAN,
+                                                         .prior = known->prior,
+                                                         .prior_power = known->belief.power,
+                                                         .was_on = known->state == BSS_ON};
+    }
+    for (int64_t i = 0; i < (int64_t)resolver->changes.count; i++) {
+        const bss_span frames = resolver->changes.segments[i].frames;
         bss_observation seen;
         bss_mixture mixture;
-        mixture.noise = observe(tuned, &changes->segments[i], &seen);
-        if (explain(resolver, tuned, sources, frames, &seen, &mixture)) {
-            run.first = frames.first;
-            fitted = 0;
-        }
-        run.end = frames.end;
+        mixture.noise = bss_schedule_observe(schedule, i, &seen);
+        remove_known_beats(schedule, sources, frames, mixture.noise, &seen);
+        explain(resolver, tuned, sources, frames, &seen, &mixture);
         admit(resolver, sources, &mixture, frames.first);
-        if (bss_span_length(run) > 2 * fitted || i + 1 == changes->count) {
-            part_cohorts(resolver, tuned, run, sources, &mixture, &seen);
-            fitted = bss_span_length(run);
-        }
         learn(sources, &mixture, &seen, frames);
+        schedule->noise[i] = mixture.noise;
+        while (schedule->count < sources->count) {
+            schedule->entries[schedule->count++] = (bss_entry){.carrier = NAN};
+        }
+        for (size_t k = 0; k < mixture.count; k++) {
+            const bss_member* member = &mixture.members[k];
+            bss_entry* entry = &schedule->entries[member->source];
+            entry->on = (bss_span){entry->on.end > 0 ? entry->on.first : i, i + 1};
+            entry->signature = member->signature;
+            entry->power = bss_source_power(&sources->at[member->source]);
+        }
     }
-    bss_join_sources(sources, tuned, (int64_t)changes->step);
-    bss_sharpen_edges(sources, tuned, (int64_t)changes->step);
+}
+
+static bss_motion judge_motion(const bss_schedule* schedule)
+{
+    const size_t handovers = bss_schedule_handovers(schedule);
+    size_t sources = 0;
+    for (size_t i = 0; i < schedule->count; i++) {
+        sources += bss_span_length(schedule->entries[i].on) > 0;
+    }
+    return handovers == 0 || SOURCES_A_HANDOVER * handovers < sources ? BSS_STILL
+           : handovers == 1                                           ? BSS_MAY_MOVE
+                                                                      : BSS_MOVES;
+}
+
+/* Strangers that begin together form a cohort. */
+static void form_cohorts(bss_resolver* resolver, bss_sources* sources)
+{
+    const bss_schedule* schedule = &resolver->schedule;
+    const int64_t reach = 3 * (int64_t)resolver->changes.step / 2;
+    for (size_t late = 0; late < schedule->count; late++) {
+        const bss_span own = bss_schedule_frames(schedule, schedule->entries[late].on);
+        for (size_t early = 0; early < late && !sources->at[late].prior; early++) {
+            const bss_span other = bss_schedule_frames(schedule, schedule->entries[early].on);
+            bss_source* first = &sources->at[early];
+            if (!first->prior && bss_spans_meet(own, other) &&
+                llabs(own.first - other.first) < reach) {
+                first->cohort = first->cohort ? first->cohort : ++resolver->cohorts;
+                sources->at[late].cohort = first->cohort;
+            }
+        }
+    }
+}
+
+/* The longest run of segments within `on` in which nobody keys. */
+static bss_span longest_run(const bss_schedule* schedule, bss_span on)
+{
+    bss_span longest = {0, 0};
+    for (bss_span run = on; run.first < on.end; run = (bss_span){run.end, on.end}) {
+        for (size_t i = 0; i < schedule->count; i++) {
+            if (bss_span_length(schedule->entries[i].on) > 0) {
+                run.end = bss_span_next_edge(schedule->entries[i].on, run.first, run.end);
+            }
+        }
+        if (bss_span_length(bss_schedule_frames(schedule, run)) >
+            bss_span_length(bss_schedule_frames(schedule, longest))) {
+            longest = run;
+        }
+    }
+    return longest;
+}
+
+/* Fits the cohort of which this source is the first, by its waveforms. */
+static void part_cohort(bss_resolver* resolver, const bss_tuned* tuned, bss_sources* sources,
+                        size_t index)
+{
+    bss_schedule* schedule = &resolver->schedule;
+    const bss_source* first = &sources->at[index];
+    bss_span together = schedule->entries[index].on;
+    for (size_t i = index + 1; i < schedule->count; i++) {
+        if (sources->at[i].cohort == first->cohort &&
+            bss_spans_meet(together, schedule->entries[i].on)) {
+            together = bss_span_overlap(together, schedule->entries[i].on);
+        }
+    }
+    const bss_span run = longest_run(schedule, together);
+    const bss_span frames = bss_schedule_frames(schedule, run);
+    const double looks = (double)bss_span_length(frames) * tuned->worth;
+    bss_mixture mixture;
+    size_t chosen[BSS_MOST_AT_ONCE];
+    size_t count = 0;
+    bss_schedule_roster(schedule, run.first, &mixture);
+    for (size_t k = 0; k < mixture.count; k++) {
+        if (sources->at[mixture.members[k].source].cohort == first->cohort) {
+            chosen[count++] = k;
+        }
+    }
+    if (count < 2 || mixture.members[chosen[0]].source != index ||
+        mixture.count > schedule->antennas ||
+        looks < fmax(LEAST_COHORT_LOOKS, fmin(first->cohort_looks / 2, AMPLE_COHORT_LOOKS))) {
+        return;
+    }
+    const bss_signals signals =
+        bss_signals_part(&tuned->signals, frames.first, bss_span_length(frames));
+    bss_cohort_fit(&resolver->fitter, &signals, tuned->worth, chosen, count, &mixture);
+    for (size_t i = 0; i < count; i++) {
+        const bss_member* member = &mixture.members[chosen[i]];
+        bss_entry* entry = &schedule->entries[member->source];
+        sources->at[member->source].cohort_looks = looks;
+        *entry = (bss_entry){.signature = member->signature,
+                             .power = member->power,
+                             .carrier = entry->carrier,
+                             .on = entry->on};
+    }
+    /* That fit counts the noise in with the sources. */
+    for (size_t i = 0; i < count; i++) {
+        bss_schedule_refit(schedule, mixture.members[chosen[i]].source);
+    }
+}
+
+/* Has the sources learn again, from the schedule. */
+static void follow_schedule(const bss_schedule* schedule, bss_sources* sources)
+{
+    for (size_t i = 0; i < sources->count; i++) {
+        bss_source* source = &sources->at[i];
+        source->state = BSS_EXPECTED;
+        source->heard = source->energy = source->squares = 0;
+        if (schedule->entries[i].prior) {
+            source->belief = *source->prior;
+        }
+    }
+    for (int64_t i = 0; i < (int64_t)schedule->changes->count; i++) {
+        bss_segment_fit fit;
+        bss_schedule_fit_segment(schedule, i, &fit);
+        for (bss_member* member = fit.mixture.members;
+             member < fit.mixture.members + fit.mixture.count; member++) {
+            const bss_entry* entry = &schedule->entries[member->source];
+            member->prior =
+                entry->prior || i > entry->on.first ? &sources->at[member->source].belief : NULL;
+        }
+        learn(sources, &fit.mixture, &fit.seen, schedule->changes->segments[i].frames);
+    }
+}
+
+void bss_resolve(bss_resolver* resolver, const bss_tuned* tuned, bss_sources* sources)
+{
+    bss_schedule* schedule = &resolver->schedule;
+    bss_changes_find(&resolver->changes, &tuned->signals, tuned->worth);
+    schedule->changes = &resolver->changes;
+    schedule->tuned = tuned;
+    schedule->capacity = sources->capacity;
+    draft_schedule(resolver, tuned, sources);
+    if (bss_schedule_handovers(schedule) < BEYOND_REVISION) {
+        bss_revise(&resolver->reviser, schedule);
+    }
+    sources->motion = judge_motion(schedule);
+    while (sources->count < schedule->count) {
+        bss_source_begin(&sources->at[sources->count++], 0);
+    }
+    form_cohorts(resolver, sources);
+    for (size_t i = 0; i < sources->count; i++) {
+        if (sources->at[i].cohort) {
+            part_cohort(resolver, tuned, sources, i);
+        }
+    }
+    follow_schedule(schedule, sources);
+    bss_join_sources(sources, tuned, (int64_t)resolver->changes.step);
+    bss_sharpen_edges(sources, tuned, (int64_t)resolver->changes.step);
 }

@@ -2,11 +2,13 @@
 /* Finds the sources in one tuned band: who is on, from when to when, and from which direction. */
 #pragma once
 
-#include "detect/changes.h"
 #include "scan/cohort.h"
+#include "scan/revision.h"
 
 typedef struct {
     bss_changes changes;
+    bss_schedule schedule;
+    bss_reviser reviser;
     bss_cohort_fitter fitter;
     uint64_t cohorts;
     size_t dropped; /* sources for which there was no room */

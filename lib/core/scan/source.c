@@ -24,6 +24,7 @@ void bss_source_begin(bss_source* source, int64_t frame)
     source->squares = source->energy = source->heard = source->cohort_looks = source->share = 0;
     source->cohort = 0;
     source->given = false;
+    source->prior = NULL;
     source->track = BSS_NO_TRACK;
     memset(source->spectrum, 0, sizeof source->spectrum);
 }

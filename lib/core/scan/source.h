@@ -21,6 +21,7 @@ typedef struct bss_source {
     bss_source_state state;
     bss_span frames; /* in which it is on, or is expected to be */
     bss_belief belief;
+    const bss_belief* prior;       /* what earlier windows made of it, or NULL */
     double heard, energy, squares; /* over its frames, the sums of 1, its power, and that squared */
 
     /* Sources that began together, and were told apart by their waveforms, share a number. */
@@ -35,9 +36,14 @@ typedef struct bss_source {
     const struct bss_source* echo_of; /* or NULL */
 } bss_source;
 
+/* Whether fixed signatures explain a band, or only a chain of them, each handing over to the next.
+ */
+typedef enum { BSS_STILL, BSS_MAY_MOVE, BSS_MOVES } bss_motion;
+
 typedef struct {
     bss_source* at;
     size_t count, capacity;
+    bss_motion motion;
 } bss_sources;
 
 static inline double bss_source_power(const bss_source* source)

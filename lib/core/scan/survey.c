@@ -4,6 +4,7 @@
 #include "base/numbers.h"
 #include "detect/plateaus.h"
 #include "detect/tones.h"
+#include "detect/zero_hertz.h"
 #include "scan/edges.h"
 #include "scan/kinship.h"
 
@@ -39,6 +40,7 @@ void bss_band_survey_init(bss_band_survey* survey, bss_arena* arena, size_t ante
 {
     const size_t depth = BSS_OCCUPANCY_BLOCKS * BSS_MOST_BLOCK_ROWS + 1;
     *survey = (bss_band_survey){
+        .shape = shape,
 
         .waterfall = bss_waterfall_take(arena, antennas, shape.bins, depth),
         .floor = bss_floor_take(arena, antennas, shape.bins),
@@ -111,7 +113,8 @@ void bss_band_survey_find_padding(bss_band_survey* survey, const bss_reel* reel)
     for (size_t c = 0; c < reel->ring.count; c++) {
         const float complex* samples = (const float complex*)reel->ring.at[c];
         bss_span live = {0, length};
-        while (reel->known.first == 0 && live.first < length && samples[live.first] == 0) {
+        while (reel->known.first == survey->input.first && live.first < length &&
+               samples[live.first] == 0) {
             live.first++;
         }
         while (reel->known.end == survey->input.end && live.end > 0 && samples[live.end - 1] == 0) {
@@ -119,7 +122,8 @@ void bss_band_survey_find_padding(bss_band_survey* survey, const bss_reel* reel)
         }
         /* A few zeros are chance, and mostly zeros are a dead antenna. */
         if (2 * bss_span_length(live) > length) {
-            const int64_t first = live.first > FEW_ZEROS ? (live.first / hop + 1) * hop : 0;
+            const int64_t first =
+                live.first > FEW_ZEROS ? reel->known.first + (live.first / hop + 1) * hop : 0;
             const int64_t end = length - live.end > FEW_ZEROS
                                     ? reel->known.first + live.end - FEW_ZEROS
                                     : BSS_STILL_ON;
@@ -171,20 +175,34 @@ static void hold_floor(bss_band_survey* survey)
     }
 }
 
+static void measure_floor(bss_band_survey* survey, int64_t end_block)
+{
+    bss_floor* floor = &survey->floor;
+    double ratios[BSS_MAX_CHANNELS];
+    for (size_t c = 0; c < floor->antennas; c++) {
+        ratios[c] = 1 / floor->gain[c];
+    }
+    for (int64_t block = survey->marked; block < end_block; block++) {
+        if (bss_span_length(whole_rows(survey, block)) > 0) {
+            bss_floor_measure(floor, &survey->waterfall, whole_rows(survey, block));
+        }
+    }
+    for (size_t c = 0; c < floor->antennas; c++) {
+        ratios[c] *= floor->gain[c];
+    }
+    bss_tracks_regain(&survey->tracks, ratios);
+}
+
 static void detect(bss_band_survey* survey, int64_t end_block)
 {
     const bss_span fresh = {survey->marked > 0 ? survey->marked * (int64_t)survey->shape.rows + 1
                                                : 0,
                             survey->waterfall.rows};
-    bss_waterfall_remove_dc(
+    bss_remove_dc(
         &survey->waterfall,
         (bss_span){whole_rows(survey, survey->marked).first, whole_rows(survey, end_block - 1).end},
-        fresh);
-    for (int64_t block = survey->marked; block < end_block; block++) {
-        if (bss_span_length(whole_rows(survey, block)) > 0) {
-            bss_floor_measure(&survey->floor, &survey->waterfall, whole_rows(survey, block));
-        }
-    }
+        fresh, survey->one_sided);
+    measure_floor(survey, end_block);
     hold_floor(survey);
     bss_floor_update(&survey->floor, survey->held);
     /* Rarely while nothing is on, but always before the floor has forgotten the last time. */
@@ -212,6 +230,8 @@ static void find_bands(bss_band_survey* survey, int64_t block)
         bss_occupancy_bands(&survey->occupancy, &survey->floor, blocks, bins, survey->bands);
     const bss_span rows = {whole_rows(survey, blocks.first).first,
                            whole_rows(survey, blocks.end - 1).end};
+    survey->band_count =
+        bss_join_sidebands(&survey->occupancy, &survey->floor, survey->bands, survey->band_count);
     survey->band_count = bss_join_tones(&survey->occupancy, &survey->waterfall, &survey->floor,
                                         rows, survey->bands, survey->band_count);
 }
@@ -327,7 +347,7 @@ static size_t resolve(bss_band_survey* survey, const bss_occupied_band* band, si
     if (tuned.signals.frames == 0 || !isfinite(tuned.unit)) {
         return 0;
     }
-    bss_sources sources = {survey->sources + found, 0, BSS_MOST_FINDINGS - found};
+    bss_sources sources = {survey->sources + found, 0, BSS_MOST_FINDINGS - found, BSS_STILL};
     bss_tracks_expect(&survey->tracks, &tuned, &sources);
     bss_resolve(&survey->resolver, &tuned, &sources);
     bss_find_echoes(&survey->echo_finder, &survey->waterfall, &tuned, &sources);
@@ -342,7 +362,9 @@ static size_t resolve(bss_band_survey* survey, const bss_occupied_band* band, si
     for (size_t i = 0; i < sources.count; i++) {
         survey->findings[found + i] =
             finding_of(&sources.at[i], &tuned, survey->resolver.changes.step);
+        survey->findings[found + i].motion = sources.motion;
     }
+
     return sources.count;
 }
 

@@ -81,6 +81,7 @@ void bss_tracks_expect(const bss_tracks* tracks, const bss_tuned* tuned, bss_sou
         source->state = frames.first <= 0 ? BSS_ON : BSS_EXPECTED;
         source->frames = bss_span_overlap(frames, window);
         source->belief = track->belief;
+        source->prior = &track->belief;
         source->belief.power = power / noise;
         source->cohort = track->is_echo ? 0 : track->cohort;
         source->cohort_looks = track->cohort_looks;
@@ -125,6 +126,7 @@ static void settle(bss_tracks* tracks, bss_track* track, const bss_finding* home
     for (size_t c = 0; c < tracks->antennas; c++) {
         track->belief.signature.at[c] *= bss_phasor(carg(turn));
     }
+    track->motion = home->motion;
     track->cohort = home->source->cohort;
 
     track->cohort_looks = home->source->cohort_looks;
@@ -313,6 +315,20 @@ void bss_tracks_update(bss_tracks* tracks, bss_finding* findings, size_t count, 
             track->transmitter = label_of(tracks, track);
             track->is_stranger = tracks->labels > labels;
         }
+    }
+}
+
+void bss_tracks_regain(bss_tracks* tracks, const double* ratios)
+{
+    const size_t size = tracks->antennas;
+    for (bss_track* track = tracks->at; track < tracks->at + tracks->count; track++) {
+        for (size_t r = 0; r < size; r++) {
+            track->belief.signature.at[r] *= ratios[r];
+            for (size_t c = 0; c < size; c++) {
+                BSS_AT(&track->belief.information, r, c) /= ratios[r] * ratios[c];
+            }
+        }
+        bss_signature_normalise(&track->belief.signature, size);
     }
 }
 

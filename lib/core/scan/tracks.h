@@ -22,6 +22,7 @@ typedef struct {
     double cohort_looks;
     double home_looks;  /* independent samples of it in the window */
     double learnt_from; /* and of its whole band, while it was on */
+    bss_motion motion;  /* of that band */
 
     float* spectrum; /* power in each of the waterfall's bins; 0 outside `bins` */
     bss_span bins;
@@ -39,6 +40,7 @@ typedef struct bss_finding {
     int64_t resolution;    /* of `time` */
     double power;          /* summed over the bins */
     double looks;
+    bss_motion motion;
 } bss_finding;
 
 typedef struct {
@@ -65,6 +67,9 @@ void bss_tracks_expect(const bss_tracks* tracks, const bss_tuned* tuned, bss_sou
 /* Takes in a window's findings, and reorders them. `block` is the samples that are now decided: a
  * transmission that ended before it stays ended, and one that starts after it is left for later. */
 void bss_tracks_update(bss_tracks* tracks, bss_finding* findings, size_t count, bss_span block);
+
+/* For when each antenna is multiplied by another factor than it was, in this ratio. */
+void bss_tracks_regain(bss_tracks* tracks, const double* ratios);
 
 /* Frees the tracks that ended by this sample. */
 void bss_tracks_forget(bss_tracks* tracks, int64_t before);

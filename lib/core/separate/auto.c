@@ -9,8 +9,8 @@
 /* The methods that can take a stream from the steady model. The first that suits it wins. */
 // clang-format off
 #define EACH_CANDIDATE(row) \
-    row(fading) /* moving transmitters, whose paths fade */ \
     row(band) /* channels across a band, or transmitters that key up and down */ \
+    row(fading) /* moving transmitters, whose paths fade */ \
     row(sparse) /* more chirps or hoppers than antennas */ \
     row(psk) /* more PSK signals than antennas */ \
     /* end of the table */
@@ -29,6 +29,7 @@ typedef struct {
     const bss_candidate* chosen; /* NULL while the steady model is in charge */
     bss_aligned_buffer aligned;
     size_t evidence_frames; /* above 0 while a choice is due */
+    size_t lookback;        /* frames before the window that a choice may see */
     size_t outputs;         /* the most that any earlier method had */
     size_t wanted;          /* sources, or 0 */
     uint64_t reviews;       /* times that the steady model left room for a better one */
@@ -107,8 +108,9 @@ static void plan_choice(chooser* self)
 
 static void choose(chooser* self, const bss_window* window)
 {
-    const bss_situation situation = bss_engine_situation(self->engine);
-    bss_aligned_buffer_restart(&self->aligned, window->position, 0);
+    bss_situation situation = bss_engine_situation(self->engine);
+    situation.history = (size_t)bss_min(window->position, self->lookback);
+    bss_aligned_buffer_restart(&self->aligned, window->position, situation.history);
     const bss_window aligned =
         bss_aligned_buffer_window(&self->aligned, self->engine, window, self->evidence_frames);
     const bss_signals channels = bss_signals_view(self->aligned.samples.type, aligned.in,
@@ -243,6 +245,7 @@ void bss_auto_create(const bss_separator_config* config, bss_engine* engine, boo
         }
     }
     self->aligned = bss_aligned_buffer_take(arena, config->type, config->channels, history, reach);
+    self->lookback = bss_min(history, stage->history);
     stage->state = self;
     stage->reach = bss_max(stage->reach, reach + bss_engine_most_lead(engine));
     stage->need = need;

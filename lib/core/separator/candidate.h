@@ -20,6 +20,7 @@ typedef struct {
 /* What the model of a few steady sources on one channel made of the window. */
 typedef struct {
     uint64_t position; /* of the window in the stream */
+    size_t history;    /* aligned frames before it that can be read; set by `auto` */
     bss_ports ports;
     size_t antennas;      /* channels that work */
     size_t sources;       /* heard in the window */
