@@ -11,7 +11,7 @@ parameters:
   options: [circle, line, places]
   option_labels: [Circle, Line, Coordinates]
 - id: size
-  label: ${ 'Radius (m)' if shape == 'circle' else 'Spacing (m)' }
+  label: ${ 'Radius, metres' if shape == 'circle' else 'Spacing, metres' }
   dtype: real
   default: '0.25'
   hide: ${ 'all' if shape == 'places' else 'none' }

@@ -31,8 +31,8 @@ outputs:
 asserts:
 - ${ 1 <= antennas <= 16 }
 - ${ rate > 0 }
-- ${ bandwidth >= 0 and abs(offset) + bandwidth / 2 <= rate / 2 }
-- ${ bandwidth > 0 or offset == 0 }
+- ${ bandwidth >= 0 and abs(offset) + bandwidth / 2 <= rate / 2 or not 'the band must lie within the capture' }
+- ${ bandwidth > 0 or offset == 0 or not 'an offset needs a bandwidth' }
 
 templates:
   imports: from gnuradio import bss

@@ -127,7 +127,7 @@ asserts:
 - ${ sources <= channels or method in ('auto', 'hop', 'frft') }
 - ${ rate >= 0 }
 - ${ band_width >= 0 }
-- ${ band_width == 0 or abs(band_offset) + band_width / 2 <= (rate or 1) / 2 }
+- ${ band_width == 0 or abs(band_offset) + band_width / 2 <= (rate or 1) / 2 or not 'the band must lie within the capture' }
 - ${ pin_by != 'offset' or 0 < len(pins) <= sources and max(map(abs, pins)) <= (rate or 1) / 2 }
 - ${ pin_by != 'bandwidth' or 0 < len(pins) <= sources and 0 < min(pins) <= max(pins) <= (rate or 1) }
 - ${ pin_by != 'signature' or len(signatures) <= sources and set(map(len, signatures)) == {channels} }

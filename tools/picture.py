@@ -69,7 +69,9 @@ def draw_window(flowgraph: Path, picture: Path, seconds: float, size: list[int])
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
     parser.add_argument("view", choices=("canvas", "window"))
     parser.add_argument("flowgraph", type=Path)
     parser.add_argument("picture", type=Path)

@@ -93,6 +93,9 @@ static bss_command one_command(const std::string& name, const pmt::pmt_t& value)
 
 static std::vector<bss_command> to_commands(const pmt::pmt_t& message)
 try {
+    if (pmt::is_symbol(message)) {
+        return {one_command(pmt::symbol_to_string(message), pmt::PMT_T)};
+    }
     std::vector<bss_command> commands;
     for (const auto& [name, value] : named_values_of(message)) {
         commands.push_back(one_command(name, value));
@@ -101,7 +104,7 @@ try {
     std::stable_partition(commands.begin(), commands.end(),
                           [](const bss_command& command) { return command.kind != BSS_FREEZE; });
     return commands;
-} catch (const pmt::exception&) {
+} catch (const pmt::wrong_type&) {
     throw std::invalid_argument("a command is a pair (name . value) or a dictionary of them, with "
                                 "numbers in a band or pin; this is " +
                                 pmt::write_string(message).substr(0, 80));

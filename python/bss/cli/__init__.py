@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import argparse
 import os
+import re
 import signal
 import sys
 from importlib import import_module
@@ -17,7 +18,7 @@ from .. import __version__
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import NoReturn
+    from typing import Any, NoReturn
 
 # Only the module that is asked for is imported, so that help needs neither NumPy nor the core.
 COMMANDS = {
@@ -40,6 +41,11 @@ FAILURE, BAD_CALL, KILLED_BY_SIGNAL = 1, 2, 128
 
 
 class Parser(argparse.ArgumentParser):
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        # So that -150k,25k is a value and not a flag, as it is from Python 3.13 on.
+        self._negative_number_matcher = re.compile(r"-\.?\d")
+
     def error(self, message: str) -> NoReturn:
         self.exit(BAD_CALL, f"{self.prog}: {message} (see {self.prog} --help)\n")
 

@@ -18,7 +18,7 @@ from . import FAILURE, explain
 from .ais_outlets import TcpClient, TcpServer, UdpSender, address
 from .ais_station import Heard, Station
 from .batch import Job, add_folder_arguments, is_for_a_folder, run_folder
-from .console import add_force_argument, print_json, warn
+from .console import add_force_argument, counted, print_json, warn
 from .numbers import count, small_count
 from .sources import add_source_arguments, open_sources
 
@@ -156,7 +156,7 @@ def open_outlets(
 
 def summary(status: Mapping[str, Any]) -> str:
     text = (
-        f"{status['messages']} messages in {status['seconds']:.1f} s, "
+        f"{counted(status['messages'], 'message')} in {status['seconds']:.1f} s, "
         f"{status['collided']} of them from collisions"
     )
     if status.get("duplicates"):

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from ..outputs import spreadsheet_cell, whole_files
 from ..recordings.reader import find_recordings, names_a_folder
 from . import FAILURE, explain
-from .console import collected_warnings, print_json, progress, warn
+from .console import collected_warnings, counted, print_json, progress, warn
 from .numbers import count
 
 TABLE_NAME = "table.csv"
@@ -106,7 +106,8 @@ def run_folder(args: argparse.Namespace, job: Job) -> int:
             advance(1)
     if args.json:
         print_json({job.noun: kept, "count": total, "files": len(files), "failed": failed})
-    warn(f"{total} {job.noun} in {len(files)} files, of which {len(failed)} failed")
+    found = counted(total, job.noun.removesuffix("s"))
+    warn(f"{found} in {counted(len(files), 'file')}, of which {len(failed)} failed")
     return FAILURE if failed else 0
 
 

@@ -64,4 +64,4 @@ def headline(status: Status, channels: int) -> str:
         share, most = status["jammed_share"], status["most_removed_db"]
         return f"jammed for {share:.0%} of the time; up to {most:.1f} dB removed"
     hint = "; on one antenna a wide jammer passes for noise" if channels == 1 else ""
-    return f"no jammer doubles the power{hint}"
+    return f"found no jammer that is stronger than all the rest{hint}"

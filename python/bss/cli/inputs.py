@@ -7,6 +7,7 @@ from ..recordings import Recording, open_recording
 from .console import warn
 
 PREFIXES = {"k": "e3", "K": "e3", "M": "e6", "G": "e9"}
+LOWEST_USUAL_HZ = 1000
 
 
 def hertz(text: str) -> float:
@@ -51,8 +52,16 @@ def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
     add("--variable", metavar="NAME", help="the array to take from a .mat or .npz file")
 
 
+def doubt_units(args: argparse.Namespace) -> None:
+    """A rate of 1 is no mistake: it asks for frequencies in cycles a sample."""
+    for flag in ("rate", "frequency"):
+        if 1 < (value := getattr(args, flag) or 0) < LOWEST_USUAL_HZ:
+            warn(f"--{flag} is taken as {value:g} Hz; for megahertz write {value:g}M")
+
+
 def open_inputs(args: argparse.Namespace, ask: bool = True) -> Recording:
     """The recording that the flags name. What was odd about it goes to standard error."""
+    doubt_units(args)
     hints = ("rate", "frequency", "format", "channels", "iq", "variable")
     recording = open_recording(
         args.inputs, ask=ask, **{name: getattr(args, name) for name in hints}

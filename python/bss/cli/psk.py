@@ -49,6 +49,12 @@ CSV_COLUMNS = (
 )
 
 
+def bits(text: str) -> str:
+    if not text.lower().startswith("0x"):
+        return text
+    return "".join(f"{int(digit, 16):04b}" for digit in text[2:])
+
+
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = "gr_bss psk INPUT... [-o FOLDER] [options]"
     add_source_arguments(parser)
@@ -57,12 +63,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--waveforms", action="store_true", help="also write each one with the others cancelled")
     add("--survivors", type=small_count, metavar="N", help="the most paths in the joint search")
     add = parser.add_argument_group("what is known of every signal; none is needed").add_argument
-    add("--modulation", choices=get_args(Modulation))
+    add("--modulation", type=str.lower, choices=get_args(Modulation))
     add("--symbol-rate", type=hertz, metavar="BD")
-    add("--offset", type=hertz, metavar="HZ", help="of the carrier from the centre: --offset=-2k")
+    add("--offset", type=hertz, metavar="HZ", help="of the carrier from the centre: --offset -2k")
     add("--signals", type=small_count, metavar="N", help="the most that are on at once, up to 4")
     add("--differential", action="store_true", help="the bits lie in the steps of phase")
-    add("--sync-word", metavar="BITS", help="16 to 64 0s and 1s, which settle the rotation")
+    add("--sync-word", type=bits, metavar="BITS", help="16 to 64, or 0x..., to settle the rotation")
 
 
 def describe(piece: Signal, source: Source) -> Row:

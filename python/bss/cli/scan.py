@@ -55,7 +55,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_source_arguments(parser)
     add_output_arguments(parser, "a SigMF recording of each transmission", "the waterfall")
     add = parser.add_argument
-    add("--band", type=band, metavar="OFFSET,WIDTH", help="keep to this band: --band=-150k,25k")
+    add("--band", type=band, metavar="OFFSET,WIDTH", help="keep to this band: --band -150k,25k")
     add("--no-align", action="store_false", dest="align", help="leave delays between channels")
     add("--no-describe", action="store_false", dest="describe", help="do not look for PSK")
     add_array_arguments(parser)

@@ -17,7 +17,15 @@ from ..recordings.pipeline import run_recording
 from ..recordings.sigmf import COLLECTION
 from ..reports import Event, Status
 from .array_flags import add_array_arguments, bearing_text, close_array, open_array
-from .console import add_force_argument, add_json_argument, print_json, printable, progress, warn
+from .console import (
+    add_force_argument,
+    add_json_argument,
+    counted,
+    print_json,
+    printable,
+    progress,
+    warn,
+)
 from .findings import picture_path
 from .inputs import add_input_arguments, band, open_inputs
 from .method_flags import add_method_arguments, method_options
@@ -68,7 +76,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--band",
         type=band,
         metavar="OFFSET,WIDTH",
-        help="keep to this band, in Hz: --band=-5e3,8e3",
+        help="keep to this band, in Hz: --band -5k,8k",
     )
     add("--pins", type=pins, metavar="HZ,...", help="the offset of the signal for each output")
     add(
@@ -206,9 +214,6 @@ def doubts(recording: Recording, status: Summary) -> list[str]:
 
 
 def headline(status: Summary) -> str:
-    def counted(count: int, noun: str) -> str:
-        return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
     line = f"{counted(status['sources'], 'source')} from {counted(status['channels'], 'channel')}"
     line += f", {counted(status['samples'], 'sample')}"
     figures = [f"{db:.1f}" if np.isfinite(db) else "?" for db in status.get("sinr_db", ())]

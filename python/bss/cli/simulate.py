@@ -14,7 +14,7 @@ from ..outputs import whole_files
 from ..presets import PRESETS, Preset
 from ..recordings import Capture, SigmfWriter, sigmf_paths
 from ..recordings.recording import check_tuning
-from .console import add_force_argument, add_json_argument, print_json, printable, progress
+from .console import add_force_argument, add_json_argument, counted, print_json, printable, progress
 from .inputs import hertz
 from .numbers import count, index, small_count
 
@@ -161,8 +161,6 @@ def run(args: argparse.Namespace) -> None:
     if args.json:
         print_json({"output": str(meta), "truth": str(results[3])} | sizes | truth)
     else:
-        described = ", ".join(
-            f"{number:,} {name if number > 1 else name[:-1]}" for name, number in sizes.items()
-        )
+        described = ", ".join(counted(number, name[:-1]) for name, number in sizes.items())
         overlap = f"frequency overlap {max(truth['overlap']):.0%}"
         print(printable(f"{meta}: {described}, {overlap}; truth in {results[3]}"))

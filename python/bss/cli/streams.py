@@ -25,7 +25,7 @@ from ..recordings.raw import USUAL
 from ..recordings.recording import check_tuning
 from ..recordings.timeline import Timeline
 from .console import progress, warn
-from .inputs import gain, hertz
+from .inputs import doubt_units, gain, hertz
 
 POLL_SECONDS = 0.1
 # A pipe is live if its first second of signal takes this many seconds to come.
@@ -155,6 +155,7 @@ class PipeSource(Source):
         if encoding is None or args.rate is None:
             raise ValueError(f"standard input needs --rate, and --format with {USUAL}")
         check_tuning(args.rate, args.frequency)
+        doubt_units(args)
         self.rate, self.channels = args.rate, 1 if args.channels is None else args.channels
         if not 1 <= self.channels <= _core.MAX_INTERLEAVED:
             raise ValueError(f"channels must be 1 to {_core.MAX_INTERLEAVED}, not {self.channels}")

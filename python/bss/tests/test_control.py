@@ -119,6 +119,7 @@ def test_callbacks_and_messages_command_the_block(running_block):
         (pmt.cons(pmt.intern("resume"), pmt.PMT_NIL), 0),
         (pmt.to_pmt({"freeze": 1, "reset": True}), 1),
         (pmt.to_pmt({"freeze": False}), 0),
+        (pmt.intern("freeze"), 1),
     ]:
         block._post(pmt.intern("command"), message)
         wait_until(lambda frozen=frozen: status_of(block)["frozen"] == frozen)

@@ -8,7 +8,7 @@ import numpy as np
 import pmt
 import pytest
 from gnuradio import blocks, bss, gr
-from gnuradio.bss.cli import main
+from gnuradio.bss.cli import main, parse
 from gnuradio.bss.metrics import source_error_rates
 from gnuradio.bss.presets import PRESETS
 from recording_files import load_sigmf, noise
@@ -149,3 +149,15 @@ def test_separate_describes_its_sources(scene, tmp_path, capsys):
     )
     figures = {name: [float(n.replace(",", "")) for n in rest] for name, *rest in described}
     assert figures["bpsk"] + figures["qpsk"] == pytest.approx([200e3, 2e3, 250e3, -1e3], abs=20)
+
+
+def test_flags_are_taken_as_users_type_them():
+    words = "psk x --offset -2k --modulation QPSK --sync-word 0x1ACF"
+    args = parse(words.split())[1]
+    assert (args.offset, args.modulation, args.sync_word) == (-2e3, "qpsk", "0001101011001111")
+
+
+def test_a_forgotten_prefix_is_pointed_out(tmp_path, capsys):
+    (tmp_path / "x.cf32").write_bytes(bytes(800))
+    assert main(["info", str(tmp_path / "x.cf32"), "--rate", "2.048"]) == 0
+    assert "write 2.048M" in capsys.readouterr().err
