@@ -67,7 +67,7 @@ def describe(status: dict[str, Any], fields: Sequence[str] = ()) -> list[tuple[s
     usual = [*LABELS, *sorted(map(str, status.keys() - LABELS.keys()))]
     return [
         (
-            LABELS.get(name, name.replace("_", " ").capitalize()),
+            LABELS.get(name, name.replace("_", " ").capitalize().replace(" db", " (dB)")),
             _text(name, status[name])[:LONGEST_TEXT],
         )
         for name in fields or usual

@@ -52,9 +52,8 @@ class transmission_table(PythonBlock):
         self._latest: dict[int, tuple[float, list[str]]] = {}
         self._table = QtWidgets.QTableWidget(0, len(TITLES))
         self._table.setHorizontalHeaderLabels(TITLES)
-        self._table.horizontalHeader().setSectionResizeMode(
-            QtWidgets.QHeaderView.ResizeMode.Stretch
-        )
+        header = self._table.horizontalHeader()
+        header.setSectionResizeMode(QtWidgets.QHeaderView.ResizeMode.ResizeToContents)
         self._table.verticalHeader().hide()
         self._table.setEditTriggers(QtWidgets.QTableWidget.EditTrigger.NoEditTriggers)
         self.message_port_register_in(pmt.intern("pdus"))

@@ -27,7 +27,7 @@ def draw(figure: SubFigure, view: View) -> None:
         steps = _read(signal, instants)
         axes.plot(steps[:-1], steps[1:], ".", color=colour, markersize=2)
         axes.set_title(title, color=colour, size="medium", wrap=True)
-        axes.set(xlabel="this step", ylabel="the next", box_aspect=1)
+        axes.set(xlabel="this step", ylabel="the next")
 
 
 def _step_instants(view: View) -> np.ndarray:

@@ -63,10 +63,11 @@ class Waterfall:
             colour = COLOURS[found["transmitter"] % len(COLOURS)]
             width, start = found["bandwidth"], found["seconds"]
             corner = (found["offset"] - width / 2, start)
-            axes.add_patch(
-                Rectangle(corner, width, found["duration"], fill=False, color=colour, lw=2)
-            )
+            box = Rectangle(corner, width, found["duration"], fill=False, color=colour, lw=2)
+            axes.add_patch(box)
             if len(transmissions) <= MOST_LABELS:
+                if any(box.get_bbox().overlaps(under.get_bbox()) for under in axes.patches[:-1]):
+                    box.set_linestyle((0, (2, 2)))  # so that the other shows through
                 bearing = "" if found["bearing"] is None else f" at {found['bearing']:.0f}°"
                 style = {"color": colour, "weight": "bold", "va": "top", "clip_on": True}
                 axes.text(corner[0] + width, start, f" {found['id']}{bearing}", **style)
