@@ -9,10 +9,11 @@ endif()
 
 # Stand-ins for the USB libraries, over which the tests run SoapySDR's real drivers.
 function(add_usb_stand_in name header)
-    find_path(${name}_HEADERS ${header})
-    if(${name}_HEADERS)
+    # Ask the compiler, since conda's does not search /usr/include; and ask anew each time.
+    unset(has_header CACHE)
+    check_include_file(${header} has_header)
+    if(has_header)
         add_library(usb-${name} SHARED usb_${name}.c usb_radio.c)
-        target_include_directories(usb-${name} SYSTEM PRIVATE ${${name}_HEADERS})
         target_compile_options(usb-${name} PRIVATE -Wno-unused-parameter)
         target_link_libraries(usb-${name} PRIVATE Threads::Threads)
         set_target_properties(usb-${name} PROPERTIES OUTPUT_NAME ${name} SOVERSION 0
@@ -20,6 +21,8 @@ function(add_usb_stand_in name header)
     endif()
 endfunction()
 find_package(Threads REQUIRED)
+include(CheckIncludeFile)
+set(CMAKE_REQUIRED_QUIET ON)
 add_usb_stand_in(rtlsdr rtl-sdr.h)
 add_usb_stand_in(hackrf libhackrf/hackrf.h)
 add_usb_stand_in(airspy libairspy/airspy.h)
