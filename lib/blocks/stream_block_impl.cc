@@ -4,6 +4,7 @@
 #include "messages.h"
 
 #include <gnuradio/block_detail.h>
+#include <gnuradio/bss/core/clocks.h>
 #include <gnuradio/buffer.h>
 #include <gnuradio/buffer_reader.h>
 #include <gnuradio/io_signature.h>
@@ -55,7 +56,7 @@ void stream_block_impl::restart()
     };
     d_stream.reset(d_create({relay, this}));
     d_tags.clear();
-    d_consumed = d_produced = d_next_status = 0;
+    d_produced = d_next_status = 0;
     d_finished = false;
     d_error.clear();
 }
@@ -67,15 +68,15 @@ bool stream_block_impl::start()
     if (d_finished) {
         restart();
         restore_settings();
-    } else if (d_consumed > 0) {
-        bss_stream_mark_break(d_stream.get(), d_consumed); // GNU Radio may have emptied its buffers
+    } else if (const uint64_t next = bss_stream_next_frame(d_stream.get(), 0); next > 0) {
+        bss_stream_mark_break(d_stream.get(), next); // GNU Radio may have emptied its buffers
     }
     return gr::block::start();
 }
 
 void stream_block_impl::hear(const bss_event& event)
 {
-    if (event.output == BSS_WHOLE_STREAM) {
+    if (event.output == BSS_WHOLE_STREAM && std::string_view(event.name) != "slip") {
         d_next_status = 0;
         return;
     }
@@ -106,36 +107,52 @@ std::string stream_block_impl::error()
     return d_error;
 }
 
-bool stream_block_impl::input_has_ended()
+stream_block_impl::supply stream_block_impl::look_at_inputs()
 {
+    supply inputs{};
     for (int i = 0; i < detail()->ninputs(); i++) {
         const auto reader = detail()->input(i);
         const gr::thread::scoped_lock lock(*reader->mutex());
-        if (reader->done() && reader->items_available() == 0) {
-            return true;
-        }
+        inputs.now[i] = reader->items_available();
+        inputs.ever[i] = reader->done() ? inputs.now[i] : SIZE_MAX;
     }
-    return false;
+    return inputs;
 }
 
 void stream_block_impl::forecast(int /*noutput_items*/, gr_vector_int& required)
 {
     const std::lock_guard lock(d_mutex); // a command may come from another thread
+    const supply inputs = look_at_inputs();
     // Asking for nothing keeps the scheduler calling while the last window drains.
-    const bool draining = bss_stream_pending(d_stream.get()) || input_has_ended();
-    std::fill(required.begin(), required.end(), draining ? 0 : 1);
+    const bool waits = !bss_stream_pending(d_stream.get()) &&
+                       !bss_stream_would_take(d_stream.get(), inputs.now.data()) &&
+                       bss_stream_would_take(d_stream.get(), inputs.ever.data());
+    for (size_t i = 0; i < required.size(); i++) {
+        required[i] = waits && inputs.ever[i] == SIZE_MAX;
+    }
 }
 
-void stream_block_impl::mark_breaks(size_t frames)
+// The tags on these many items of each input, with their places in the stream as offsets.
+std::vector<std::pair<int, gr::tag_t>> stream_block_impl::tags_within(const counts& items)
 {
+    std::vector<std::pair<int, gr::tag_t>> found;
     std::vector<gr::tag_t> tags;
-    std::vector<uint64_t> breaks;
     for (int input = 0; input < detail()->ninputs(); input++) {
-        get_tags_in_window(tags, input, 0, frames);
-        for (const auto& tag : tags) {
-            if (marks_a_break(tag)) {
-                breaks.push_back(d_consumed + tag.offset - nitems_read(input));
-            }
+        get_tags_in_window(tags, input, 0, items[input]);
+        for (auto& tag : tags) {
+            tag.offset += d_next_frames[input] - nitems_read(input);
+            found.emplace_back(input, tag);
+        }
+    }
+    return found;
+}
+
+void stream_block_impl::mark_breaks(const counts& items)
+{
+    std::vector<uint64_t> breaks;
+    for (const auto& [input, tag] : tags_within(items)) {
+        if (marks_a_break(tag)) {
+            breaks.push_back(tag.offset);
         }
     }
     std::sort(breaks.begin(), breaks.end());
@@ -146,21 +163,16 @@ void stream_block_impl::mark_breaks(size_t frames)
 
 // Outputs follow the first input's clock, so only that one's time and tuning tags hold for them.
 // Other tags pass from any input, once however many inputs carry them.
-void stream_block_impl::collect_tags(size_t frames)
+void stream_block_impl::collect_tags(const counts& items)
 {
-    std::vector<gr::tag_t> tags;
-    for (int input = 0; input < detail()->ninputs(); input++) {
-        get_tags_in_window(tags, input, 0, frames);
-        for (const auto& tag : tags) {
-            const uint64_t position = d_consumed + tag.offset - nitems_read(input);
-            const auto [first, last] = d_tags.equal_range(position);
-            const auto same = [&tag](const auto& other) {
-                return other.second.tag.key == tag.key &&
-                       pmt::equal(other.second.tag.value, tag.value);
-            };
-            if (input == 0 || (!marks_a_break(tag) && std::none_of(first, last, same))) {
-                d_tags.insert({position, {BSS_WHOLE_STREAM, tag}});
-            }
+    for (const auto& [input, tag] : tags_within(items)) {
+        const auto [first, last] = d_tags.equal_range(tag.offset);
+        const auto same = [&wanted = tag](const auto& other) {
+            return other.second.tag.key == wanted.key &&
+                   pmt::equal(other.second.tag.value, wanted.value);
+        };
+        if (input == 0 || (!marks_a_break(tag) && std::none_of(first, last, same))) {
+            d_tags.insert({std::max(tag.offset, d_produced), {BSS_WHOLE_STREAM, tag}});
         }
     }
 }
@@ -179,31 +191,38 @@ void stream_block_impl::place_tags(size_t frames)
     }
 }
 
-int stream_block_impl::work(size_t room, size_t frames, const float* const* inputs,
+int stream_block_impl::work(size_t room, counts items, const float* const* inputs,
                             float* const* outputs)
 {
-    if (frames == 0 && !d_finished && input_has_ended()) {
-        bss_stream_finish(d_stream.get());
+    bss_stream* stream = d_stream.get();
+    if (!d_finished && !bss_stream_pending(stream) &&
+        !bss_stream_would_take(stream, items.data()) &&
+        !bss_stream_would_take(stream, look_at_inputs().ever.data())) {
+        bss_stream_finish(stream);
         d_finished = true;
     }
-    if (d_finished && !bss_stream_pending(d_stream.get())) {
+    if (d_finished && !bss_stream_pending(stream)) {
         message_port_pub(status_port(), report());
         return WORK_DONE;
     }
-    mark_breaks(frames);
-    const auto done = bss_stream_process(d_stream.get(), inputs, frames, outputs, room);
-    collect_tags(done.consumed);
-    place_tags(done.produced);
-    consume_each(static_cast<int>(done.consumed));
-    d_consumed += done.consumed;
-    d_produced += done.produced;
-    if (done.produced > 0 && d_produced >= d_next_status) {
+    for (int input = 0; input < detail()->ninputs(); input++) {
+        d_next_frames[input] = bss_stream_next_frame(stream, input);
+    }
+    mark_breaks(items);
+    const size_t produced = bss_stream_process_each(stream, inputs, items.data(), outputs, room);
+    collect_tags(items);
+    place_tags(produced);
+    for (int input = 0; input < detail()->ninputs(); input++) {
+        consume(input, static_cast<int>(items[input]));
+    }
+    d_produced += produced;
+    if (produced > 0 && d_produced >= d_next_status) {
         d_next_status = d_produced + d_status_interval;
         if (!pmt::is_null(message_subscribers(status_port()))) {
             message_port_pub(status_port(), report());
         }
     }
-    return static_cast<int>(done.produced);
+    return static_cast<int>(produced);
 }
 
 int stream_block_impl::general_work(int noutput_items, gr_vector_int& available,
@@ -211,8 +230,9 @@ int stream_block_impl::general_work(int noutput_items, gr_vector_int& available,
 {
     const std::lock_guard lock(d_mutex);
     try {
-        return work(noutput_items, *std::min_element(available.begin(), available.end()),
-                    reinterpret_cast<const float* const*>(inputs.data()),
+        counts items{};
+        std::copy(available.begin(), available.end(), items.begin());
+        return work(noutput_items, items, reinterpret_cast<const float* const*>(inputs.data()),
                     reinterpret_cast<float* const*>(outputs.data()));
     } catch (const std::exception& failure) {
         // An exception that left here would hang the flowgraph.

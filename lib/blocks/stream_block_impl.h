@@ -7,6 +7,7 @@
 #include <gnuradio/bss/settings.h>
 #include <gnuradio/bss/stream_block.h>
 
+#include <array>
 #include <atomic>
 #include <functional>
 #include <map>
@@ -51,20 +52,27 @@ private:
         gr::tag_t tag;
     };
 
+    using counts = std::array<size_t, BSS_MAX_CHANNELS>; //!< of items, for each input
+    struct supply {
+        counts now, ever;
+    };
+
     void restart();
     void hear(const bss_event& event);
     pmt::pmt_t report() const;
-    bool input_has_ended();
-    void mark_breaks(size_t frames);
-    void collect_tags(size_t frames);
+    supply look_at_inputs();
+    std::vector<std::pair<int, gr::tag_t>> tags_within(const counts& items);
+    void mark_breaks(const counts& items);
+    void collect_tags(const counts& items);
     void place_tags(size_t frames);
-    int work(size_t room, size_t frames, const float* const* inputs, float* const* outputs);
+    int work(size_t room, counts items, const float* const* inputs, float* const* outputs);
 
     const stream_factory d_create;
     std::mutex d_mutex; // held while the stream is in use
     std::unique_ptr<bss_stream, void (*)(bss_stream*)> d_stream{nullptr, bss_stream_destroy};
-    std::multimap<uint64_t, waiting_tag> d_tags; // by position in the stream
-    uint64_t d_consumed = 0, d_produced = 0, d_next_status = 0;
+    std::multimap<uint64_t, waiting_tag> d_tags;            // by position in the stream
+    std::array<uint64_t, BSS_MAX_CHANNELS> d_next_frames{}; // of each input, as a call begins
+    uint64_t d_produced = 0, d_next_status = 0;
     std::atomic<uint64_t> d_status_interval{1 << 16};
     bool d_finished = false;
     std::string d_error;

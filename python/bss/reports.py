@@ -112,6 +112,8 @@ class Event(_Named, total=False):
     bandwidth: float
     start_frequency: float
     chirp_rate: float
+    channel: int
+    frames: int
 
 
 class Option(TypedDict):

@@ -11,6 +11,15 @@ static const double flat_band = 0.4; /* cycles a sample, up to which delays are 
 /* The most that a drifting delay changes while one set of taps serves, in samples. */
 static const double most_creep = 0.004;
 
+bss_channel_list bss_all_channels(size_t channels)
+{
+    bss_channel_list all = {.count = channels};
+    for (size_t c = 0; c < channels; c++) {
+        all.at[c] = c;
+    }
+    return all;
+}
+
 bss_aligner bss_aligner_take(bss_arena* arena, bss_sample_type type, size_t channels,
                              size_t most_frames, size_t history)
 {
@@ -26,6 +35,30 @@ double bss_alignment_delay(const bss_alignment* alignment, size_t channel, doubl
 {
     return alignment->channel[channel].delay +
            alignment->channel[channel].drift * (frame - alignment->epoch);
+}
+
+size_t bss_alignment_lead(const bss_alignment* alignment, size_t channels, double frame)
+{
+    double lead = 0;
+    for (size_t c = 0; c < channels; c++) {
+        const double delay = bss_alignment_delay(alignment, c, frame);
+        lead = delay > lead ? delay : lead;
+    }
+    return (size_t)lead + BSS_LEAD_MARGIN;
+}
+
+void bss_report_alignment(const bss_alignment* alignment, size_t channels, double frame,
+                          bss_alignment_report* values, bss_fields* fields)
+{
+    for (size_t c = 0; c < channels; c++) {
+        const bss_channel_offsets* offsets = &alignment->channel[c];
+        values->delays[c] = bss_alignment_delay(alignment, c, frame) + offsets->slipped;
+        values->clock_ppm[c] = 1e6 * offsets->drift;
+        values->frequencies[c] = offsets->rate / BSS_TWO_PI;
+    }
+    bss_add_numbers(fields, "delays", values->delays, channels);
+    bss_add_numbers(fields, "clock_ppm", values->clock_ppm, channels);
+    bss_add_numbers(fields, "frequency_offsets", values->frequencies, channels);
 }
 
 void bss_alignment_move_to(bss_alignment* alignment, double epoch)
@@ -48,6 +81,15 @@ bss_extent bss_aligned_extent(const bss_alignment* alignment, const bss_window* 
                     round(bss_alignment_delay(alignment, channel, position)) - position),
         (ptrdiff_t)window->frames - (ptrdiff_t)round(bss_alignment_delay(
                                         alignment, channel, position + (double)window->frames))};
+}
+
+bss_extent bss_readable_extent(const bss_aligner* aligner, const bss_alignment* alignment,
+                               const bss_window* window, size_t channel)
+{
+    const double delay = bss_alignment_delay(alignment, channel, (double)window->position);
+    return (bss_extent){-(ptrdiff_t)bss_min(aligner->history, window->position) -
+                            (ptrdiff_t)round(delay),
+                        bss_aligned_extent(alignment, window, channel).end};
 }
 
 bss_extent bss_common_extent(const bss_alignment* alignment, const bss_window* window,
@@ -128,6 +170,32 @@ static void align_piece(const bss_aligner* self, const bss_alignment* alignment,
     }
 }
 
+bool bss_is_plain(const bss_channel_offsets* offsets)
+{
+    return offsets->delay == trunc(offsets->delay) && offsets->drift == 0 && offsets->phase == 0 &&
+           offsets->rate == 0 && offsets->dc == 0;
+}
+
+/* Returns where the aligned frames are: in the window, or else in `room`. */
+static float* align_channel(const bss_aligner* self, const bss_alignment* alignment,
+                            const bss_window* window, size_t channel, ptrdiff_t offset,
+                            size_t frames, float* room)
+{
+    const bss_channel_offsets* offsets = &alignment->channel[channel];
+    const ptrdiff_t from = offset + (ptrdiff_t)offsets->delay;
+    if (bss_is_plain(offsets) && is_within(self, window, from, frames)) {
+        return (float*)window->in[channel] + from * (ptrdiff_t)self->scratch.type;
+    }
+    const size_t piece =
+        (size_t)bss_clamp(most_creep / fabs(offsets->drift), SHORTEST_PIECE, PIECE_FRAMES) /
+        SHORTEST_PIECE * SHORTEST_PIECE;
+    for (size_t done = 0; done < frames; done += piece) {
+        align_piece(self, alignment, window, channel, offset + (ptrdiff_t)done,
+                    bss_min(piece, frames - done), room + done * self->scratch.type);
+    }
+    return room;
+}
+
 bss_signals bss_aligner_view(const bss_aligner* aligner, const bss_alignment* alignment,
                              const bss_window* window, const bss_channel_list* channels,
                              ptrdiff_t offset, size_t frames)
@@ -135,22 +203,19 @@ bss_signals bss_aligner_view(const bss_aligner* aligner, const bss_alignment* al
     bss_signals view = bss_signals_part(&aligner->scratch, 0, frames);
     view.count = channels->count;
     for (size_t i = 0; i < channels->count; i++) {
-        const size_t channel = channels->at[i];
-        const bss_channel_offsets* offsets = &alignment->channel[channel];
-        const ptrdiff_t from = offset + (ptrdiff_t)offsets->delay;
-        const bool plain = offsets->delay == trunc(offsets->delay) && offsets->drift == 0 &&
-                           offsets->phase == 0 && offsets->rate == 0 && offsets->dc == 0;
-        if (plain && is_within(aligner, window, from, frames)) {
-            view.at[i] = (float*)window->in[channel] + from * (ptrdiff_t)view.type;
-            continue;
-        }
-        const size_t piece =
-            (size_t)bss_clamp(most_creep / fabs(offsets->drift), SHORTEST_PIECE, PIECE_FRAMES) /
-            SHORTEST_PIECE * SHORTEST_PIECE;
-        for (size_t done = 0; done < frames; done += piece) {
-            align_piece(aligner, alignment, window, channel, offset + (ptrdiff_t)done,
-                        bss_min(piece, frames - done), view.at[i] + done * view.type);
-        }
+        view.at[i] =
+            align_channel(aligner, alignment, window, channels->at[i], offset, frames, view.at[i]);
     }
     return view;
+}
+
+void bss_align_into(const bss_aligner* aligner, const bss_alignment* alignment,
+                    const bss_window* window, ptrdiff_t offset, size_t frames, float* const* out)
+{
+    for (size_t c = 0; c < aligner->scratch.count; c++) {
+        const float* aligned = align_channel(aligner, alignment, window, c, offset, frames, out[c]);
+        if (aligned != out[c]) {
+            memcpy(out[c], aligned, frames * aligner->scratch.type * sizeof(float));
+        }
+    }
 }

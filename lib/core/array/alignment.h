@@ -7,7 +7,7 @@
 #include "math/signals.h"
 #include "stream/stage.h"
 
-enum { BSS_INTERPOLATOR_REACH = 12 };
+enum { BSS_INTERPOLATOR_REACH = 12, BSS_LEAD_MARGIN = 80 };
 
 /* Aligned frame n is (raw frame n + delay, less dc) * exp(-j phase), with the delay and
  * the phase moving as n does. */
@@ -15,8 +15,8 @@ typedef struct {
     double delay, drift; /* samples, and samples a sample */
     double phase, rate;  /* radians, and radians a sample */
     double complex dc;
-
-    double since; /* the raw frame from which this delay holds */
+    double since;   /* the raw frame from which this delay holds */
+    double slipped; /* whole samples of further delay, which the stream has taken up */
 } bss_channel_offsets;
 
 typedef struct {
@@ -29,6 +29,8 @@ typedef struct {
     size_t count;
     size_t at[BSS_MAX_CHANNELS];
 } bss_channel_list;
+
+bss_channel_list bss_all_channels(size_t channels);
 
 typedef struct {
     const bss_sample_kernels* samples;
@@ -43,12 +45,29 @@ bss_aligner bss_aligner_take(bss_arena* arena, bss_sample_type type, size_t chan
 
 void bss_alignment_move_to(bss_alignment* alignment, double epoch);
 double bss_alignment_delay(const bss_alignment* alignment, size_t channel, double frame);
+/* The frames by which the latest channel lags, with room for the filters. */
+size_t bss_alignment_lead(const bss_alignment* alignment, size_t channels, double frame);
+
+/* Adds "delays", "clock_ppm" and "frequency_offsets" to a status, whose values are kept here. */
+typedef struct {
+    double delays[BSS_MAX_CHANNELS], clock_ppm[BSS_MAX_CHANNELS], frequencies[BSS_MAX_CHANNELS];
+} bss_alignment_report;
+
+void bss_report_alignment(const bss_alignment* alignment, size_t channels, double frame,
+                          bss_alignment_report* values, bss_fields* fields);
 
 /* The aligned frames from `offset` into the window. They last until the next call, and are the
  * window's own where nothing needs undoing. What lies outside the window reads as zero. */
 bss_signals bss_aligner_view(const bss_aligner* aligner, const bss_alignment* alignment,
                              const bss_window* window, const bss_channel_list* channels,
                              ptrdiff_t offset, size_t frames);
+
+/* The same for all the channels, and any number of frames, written to `out`. */
+void bss_align_into(const bss_aligner* aligner, const bss_alignment* alignment,
+                    const bss_window* window, ptrdiff_t offset, size_t frames, float* const* out);
+
+/* Whether a channel needs no more than a whole delay. */
+bool bss_is_plain(const bss_channel_offsets* offsets);
 
 /* The offsets into the window, from `first` up to `end`, at which a channel has samples. */
 typedef struct {
@@ -57,5 +76,8 @@ typedef struct {
 
 bss_extent bss_aligned_extent(const bss_alignment* alignment, const bss_window* window,
                               size_t channel);
+/* The same as far back as the history goes, whether or not the delay held there. */
+bss_extent bss_readable_extent(const bss_aligner* aligner, const bss_alignment* alignment,
+                               const bss_window* window, size_t channel);
 bss_extent bss_common_extent(const bss_alignment* alignment, const bss_window* window,
                              const bss_channel_list* channels);

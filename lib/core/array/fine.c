@@ -2,137 +2,149 @@
 #include "array/fine.h"
 
 #include "base/numbers.h"
-#include "dsp/peak.h"
+#include "math/cholesky.h"
 
-enum { BINS = BSS_CROSS_BINS, REAL_BANDS = BINS / 2, ROUNDS = 4, FINE_STEPS = 8, MOST_STEPS = 24 };
+enum { MOST_PASSES = 12, SURE_LEVELS = 2 };
 
-static const double first_step = 0.4; /* samples */
-static const double loading = 1e-5;   /* of unit power, against singular covariances */
+/* Radians between two halves. Wider ones are compared only once the delay is known this well, so
+ * that a step from one transmitter to the next cannot pass for a slope. */
+static const double known_turn = 0.15;
+/* But subbands whose powers lie within this ratio are all one signal, or one mixture, and need only
+ * turn by less than a radian. */
+static const double level_ratio = 3;
+/* Times the misfit that chance and the delay's doubt explain, at which a contrast is an outlier. */
+static const double outlying = 3;
 
-bss_coherence bss_coherence_of(const bss_cross_spectra* spectra, size_t a, size_t b)
-{
-    const double rows = (double)spectra->rows;
-    double sum = 0;
-    double shared = 0;
-    double total = 0;
-    for (size_t bin = 0; bin < BINS; bin++) {
-        const double both =
-            bss_power_spectrum(spectra, a, bin) * bss_power_spectrum(spectra, b, bin);
-        const double excess =
-            both > 0 ? bss_power(bss_cross_spectrum(spectra, a, b, bin)) / both - 1 / rows : 0;
-        sum += excess;
-        shared += excess * sqrt(both);
-        total += sqrt(both);
-    }
-    /* Neighbouring bins overlap, and a real signal's are mirrored. */
-    return (bss_coherence){sum * rows / sqrt(4.0 * BINS), total > 0 ? shared / total : 0};
-}
-
-/* A complex mixture has one covariance. A real one also has a real covariance in every band, which
- * pins the delay when the sources sit on different carriers. */
 typedef struct {
-    const bss_cross_spectra* spectra;
-    bool real;
-    size_t bands, width;
-    double complex turns[BSS_MAX_CHANNELS][BINS];
-    bss_matrix others[REAL_BANDS]; /* the inverse covariance of the channels held still */
-} fine_search;
+    double worth; /* the share of the cells that is no mirror image */
+    double gradient[BSS_MAX_CHANNELS];
+    double doubts[BSS_MAX_CHANNELS]; /* frames by which each delay may still be out */
+    bss_delay_fit step;
+    double lowest[BSS_MOST_SUBBANDS], highest[BSS_MOST_SUBBANDS]; /* powers within each subband */
+} equations;
 
-static void set_delay(fine_search* self, size_t channel, double delay)
+bss_delay_fitter bss_delay_fitter_take(bss_arena* arena, size_t channels, size_t most_subbands)
 {
-    const double complex step = bss_phasor(BSS_TWO_PI * delay / BINS);
-    double complex turn = 1;
-    for (size_t bin = 0; bin <= BINS / 2; bin++, turn *= step) {
-        self->turns[channel][(BINS - bin) % BINS] = conj(turn);
-        self->turns[channel][bin] = bin < BINS / 2 ? turn : 0;
-    }
+    return (bss_delay_fitter){bss_subbands_take(arena, channels, most_subbands),
+                              bss_arena_take_raw(arena, most_subbands, sizeof(bss_prediction))};
 }
 
-static double complex covariance(const fine_search* self, size_t a, size_t b, size_t band)
+static void add_contrast(equations* self, const bss_contrast* contrast, size_t channel,
+                         double apart)
 {
-    double complex sum = 0;
-    for (size_t bin = band * self->width; bin < (band + 1) * self->width; bin++) {
-        sum += bss_cross_spectrum(self->spectra, a, b, bin) * self->turns[a][bin] *
-               conj(self->turns[b][bin]);
-    }
-    return (self->real ? creal(sum) : sum) / (double)self->width + (a == b) * loading;
-}
-
-/* The log of the power that the channels in `held` cannot predict. */
-static double surprise(fine_search* self, size_t channel, double delay, const size_t* held,
-                       size_t count)
-{
-    double sum = 0;
-    set_delay(self, channel, delay);
-    for (size_t band = 0; band < self->bands; band++) {
-        double complex shared[BSS_MAX_CHANNELS];
-        double left = creal(covariance(self, channel, channel, band));
-        for (size_t i = 0; i < count; i++) {
-            shared[i] = covariance(self, held[i], channel, band);
+    const double explained = bss_usual_misfit(channel) + contrast->curvature[channel][channel] *
+                                                             pow(apart * self->doubts[channel], 2);
+    const double weight =
+        self->worth * contrast->weight / (1 + pow(contrast->misfit / (outlying * explained), 2));
+    for (size_t k = 1; k <= channel; k++) {
+        self->gradient[k] += weight * apart * contrast->gradient[k];
+        for (size_t m = 1; m <= channel; m++) {
+            self->step.information[k][m] += weight * apart * apart * contrast->curvature[k][m];
         }
-        for (size_t i = 0; i < count; i++) {
-            for (size_t j = 0; j < count; j++) {
-                left -= creal(conj(shared[i]) * BSS_AT(&self->others[band], i, j) * shared[j]);
+    }
+}
+
+void bss_solve_delays(bss_delay_fit* fit, const double* pulls, double* steps)
+{
+    const size_t size = fit->rows - 1;
+    double complex inverse[BSS_MAX_CHANNELS * BSS_MAX_CHANNELS];
+    for (size_t i = 0; i < size * size; i++) {
+        inverse[i] = fit->information[1 + i / size][1 + i % size] +
+                     (i / size == i % size) / (fit->reach * fit->reach);
+    }
+    const bool solved = bss_cholesky_invert(size, inverse);
+    for (size_t k = 1; k <= size; k++) {
+        double step = 0;
+        for (size_t m = 1; m <= size && solved; m++) {
+            step += creal(inverse[(k - 1) * size + m - 1]) * pulls[m];
+        }
+        steps[k] = bss_clamp(step, -fit->reach, fit->reach);
+        fit->variances[k] = solved ? creal(inverse[(k - 1) * (size + 1)]) : fit->reach * fit->reach;
+    }
+}
+
+/* Joins a level's subbands in pairs, and adds what each says against its partner. */
+static bss_subbands merge_level(bss_delay_fitter* self, const bss_subbands* halves, size_t level,
+                                equations* sums)
+{
+    const size_t size = halves->channels;
+    const double cells = BSS_SUBBAND_CELLS * (double)(1U << level);
+    const bss_prediction_test half_test = bss_prediction_test_for(size, cells);
+    const bss_prediction_test whole_test = bss_prediction_test_for(size, 2 * cells);
+    /* Each level lies after the last, in half as much room. */
+    const size_t first = (halves->count << level) - halves->count;
+    const bss_subbands wholes = {size, halves->count / 2, self->merged.sums + first * size * size,
+                                 self->merged.radians + first, self->merged.powers + first};
+    bss_predictors predictors;
+    bss_contrast contrast;
+    for (size_t i = 0; i < wholes.count; i++) {
+        const bss_prediction sides[2] = {self->predictions[2 * i], self->predictions[2 * i + 1]};
+        const double apart = halves->radians[2 * i + 1] - halves->radians[2 * i];
+        double complex* both = bss_subband(&wholes, i);
+        for (size_t entry = 0; entry < size * size; entry++) {
+            both[entry] = sides[0].sums[entry] + sides[1].sums[entry];
+        }
+        wholes.powers[i] = halves->powers[2 * i] + halves->powers[2 * i + 1];
+        wholes.radians[i] =
+            halves->radians[2 * i] + apart * halves->powers[2 * i + 1] / wholes.powers[i];
+        self->predictions[i] = bss_predict_channels(&whole_test, both, predictors);
+        sums->lowest[i] = fmin(sums->lowest[2 * i], sums->lowest[2 * i + 1]);
+        sums->highest[i] = fmax(sums->highest[2 * i], sums->highest[2 * i + 1]);
+        const double most_turn = level < SURE_LEVELS                                ? INFINITY
+                                 : sums->highest[i] < level_ratio * sums->lowest[i] ? 1
+                                                                                    : known_turn;
+        for (size_t c = 1; c < size; c++) {
+            if (apart * sums->doubts[c] < most_turn &&
+                bss_contrast_sides(&half_test, sides, &self->predictions[i], predictors, c,
+                                   &contrast)) {
+                add_contrast(sums, &contrast, c, apart);
             }
         }
-        sum += log(fmax(left, loading / 2));
     }
-    return sum;
+    return wholes;
 }
 
-static double best_delay(fine_search* self, size_t channel, size_t among, double around,
-                         double step, int steps)
+/* One step of Gauss and Newton, from the narrowest subbands up to the whole band. */
+static bss_delay_fit climb(bss_delay_fitter* self, const bss_block_analyser* analyser)
 {
-    size_t held[BSS_MAX_CHANNELS];
-    size_t count = 0;
-    for (size_t c = 0; c < among; c++) {
-        held[count] = c;
-        count += c != channel;
+    bss_subbands level = analyser->subbands;
+    const bss_prediction_test test = bss_prediction_test_for(level.channels, BSS_SUBBAND_CELLS);
+    equations sums = {analyser->mirrored ? 0.5 : 1,
+                      .step = {level.channels, bss_block_reach(analyser)}};
+    bss_predictors unused;
+    for (size_t c = 0; c < level.channels; c++) {
+        sums.doubts[c] = sums.step.reach;
     }
-    for (size_t band = 0; band < self->bands; band++) {
-        bss_matrix* others = &self->others[band];
-        bss_matrix_zero(others, count, count);
-        for (size_t i = 0; i < count * count; i++) {
-            others->at[i] = covariance(self, held[i / count], held[i % count], band);
+    for (size_t i = 0; i < level.count; i++) {
+        self->predictions[i] = bss_predict_channels(&test, bss_subband(&level, i), unused);
+        sums.lowest[i] = sums.highest[i] = level.powers[i];
+    }
+    for (size_t height = 0; level.count > 1; height++) {
+        level = merge_level(self, &level, height, &sums);
+        bss_solve_delays(&sums.step, sums.gradient, sums.step.delays);
+        for (size_t c = 1; c < level.channels; c++) {
+            sums.doubts[c] = fabs(sums.step.delays[c]) + sqrt(sums.step.variances[c]);
         }
-        if (!bss_matrix_invert(others, others)) {
-            bss_matrix_zero(others, count, count);
-        }
     }
-    double costs[2 * MOST_STEPS + 1];
-    int best = steps;
-    for (int k = 0; k <= 2 * steps; k++) {
-        costs[k] = surprise(self, channel, around + step * (k - steps), held, count);
-    }
-    for (int k = 1; k < 2 * steps; k++) {
-        best = costs[k] < costs[best] ? k : best;
-    }
-    const double between = bss_parabolic_peak(-costs[best - 1], -costs[best], -costs[best + 1], 1);
-    const double delay = around + step * (best - steps + between);
-    set_delay(self, channel, delay);
-    return delay;
+    return sums.step;
 }
 
-void bss_fine_delays(const bss_cross_spectra* spectra, bss_sample_type type, double* delays)
+bss_delay_fit bss_fit_delays(bss_delay_fitter* fitter, bss_block_analyser* analyser)
 {
-    const bool real = type == BSS_REAL;
-    fine_search self = {spectra, real, real ? REAL_BANDS : 1, real ? BINS / 2 / REAL_BANDS : BINS,
-                        {{0}},   {{0}}};
-    const size_t count = spectra->count;
-    /* First each channel against those before it, then each against all the rest. */
-    /* A real correlation peaks once in each cycle of the carrier, so it starts further out. */
-    const int first_steps = real ? MOST_STEPS : FINE_STEPS;
-    set_delay(&self, 0, delays[0] = 0);
-    for (size_t c = 1; c < count; c++) {
-        delays[c] = best_delay(&self, c, c, 0, first_step, first_steps);
-    }
-    for (int round = 1; round <= ROUNDS; round++) {
-        for (size_t c = 0; c < count; c++) {
-            delays[c] =
-                best_delay(&self, c, count, delays[c], first_step / (1 << round), FINE_STEPS);
+    /* Standard deviations of a step that ends the fit: the first, which is then mere chance, or a
+     * later one. */
+    static const double small_steps[2] = {2.5, 0.5};
+    double delays[BSS_MAX_CHANNELS] = {0};
+    for (int pass = 0;; pass++) {
+        bss_delay_fit fit = climb(fitter, analyser);
+        bool settled = true;
+        for (size_t c = 1; c < fit.rows; c++) {
+            settled &= fabs(fit.delays[c]) < small_steps[pass > 0] * sqrt(fit.variances[c]);
+            fit.delays[c] = delays[c] += fit.delays[c];
         }
-    }
-    for (size_t c = count; c-- > 0;) {
-        delays[c] -= delays[0];
+        if (settled || pass == MOST_PASSES) {
+            return fit;
+        }
+        bss_turn_block(analyser, delays, NULL);
     }
 }

@@ -1,17 +1,37 @@
 /* SPDX-License-Identifier: GPL-3.0-or-later */
-/* Small delays from the channels' cross-spectra. */
+/* Small delays, from the slope of the channels' phases within each signal.
+ *
+ * Every transmitter has phases of its own at the antennas, so a step from one signal to the next
+ * says nothing. A delay turns every subband against its neighbour, and by the same angle. That
+ * holds for any number of signals, and needs no model of them. */
 #pragma once
 
-#include "dsp/spectra.h"
+#include "array/contrast.h"
 
-/* How far two channels rise and fall together, frequency by frequency. */
 typedef struct {
-    double deviations; /* from chance */
-    double share;      /* of the power */
-} bss_coherence;
+    bss_subbands merged;
+    bss_prediction* predictions;
+} bss_delay_fitter;
 
-bss_coherence bss_coherence_of(const bss_cross_spectra* spectra, size_t a, size_t b);
+bss_delay_fitter bss_delay_fitter_take(bss_arena* arena, size_t channels, size_t most_subbands);
 
-/* The delays, within a few samples and with the first 0, that give the channels' covariance the
- * least determinant: those at which each channel is best predicted by the others. */
-void bss_fine_delays(const bss_cross_spectra* spectra, bss_sample_type type, double* delays);
+/* For each row, against the first, whose own entries are unused. */
+typedef struct {
+    size_t rows;
+    double reach;                    /* frames: the doubt of a delay about which nothing is known */
+    double delays[BSS_MAX_CHANNELS]; /* frames to add */
+    double information[BSS_MAX_CHANNELS][BSS_MAX_CHANNELS];
+    double variances[BSS_MAX_CHANNELS]; /* that follow from that */
+} bss_delay_fit;
+
+/* Whether any signal has shown a row's delay. */
+static inline bool bss_is_seen(const bss_delay_fit* fit, size_t row)
+{
+    return 64 * fit->variances[row] < fit->reach * fit->reach;
+}
+
+/* Solves information x steps = pulls, and sets the variances. */
+void bss_solve_delays(bss_delay_fit* fit, const double* pulls, double* steps);
+
+/* Leaves the block turned by about those delays. */
+bss_delay_fit bss_fit_delays(bss_delay_fitter* fitter, bss_block_analyser* analyser);

@@ -1,14 +1,38 @@
 /* SPDX-License-Identifier: GPL-3.0-or-later */
 #include "array/relate.h"
 
-#include "array/fine.h"
 #include "base/numbers.h"
+#include "math/quantile.h"
 
-enum { FEWEST_ROWS = 16, MOST_REFERENCES = 2, MOST_FAILURES = 8, NEAR_LAGS = 2047 };
+enum { FEWEST_ROWS = 16, MOST_REFERENCES = 2, MOST_FAILURES = 8 };
 
 static const double clear_coherence = 8;    /* standard deviations */
 static const double least_coherence = 0.03; /* of the power */
 static const double tone_coherence = 0.5;   /* enough even in a bin or two */
+
+static const double close_coherence = 0.25; /* a side peak has under a half of the amplitude */
+/* Over the median subband: one that counts half as much as the strongest, and one beyond chance. */
+static const double occupied_power = 10;
+static const double shaped_power = 2;
+
+bss_coherence bss_coherence_of(const bss_cross_spectra* spectra, size_t a, size_t b)
+{
+    const double rows = (double)spectra->rows;
+    double sum = 0;
+    double shared = 0;
+    double total = 0;
+    for (size_t bin = 0; bin < BSS_CROSS_BINS; bin++) {
+        const double both =
+            bss_power_spectrum(spectra, a, bin) * bss_power_spectrum(spectra, b, bin);
+        const double excess =
+            both > 0 ? bss_power(bss_cross_spectrum(spectra, a, b, bin)) / both - 1 / rows : 0;
+        sum += excess;
+        shared += excess * sqrt(both);
+        total += sqrt(both);
+    }
+    /* Neighbouring bins overlap, and a real signal's are mirrored. */
+    return (bss_coherence){sum * rows / sqrt(4.0 * BSS_CROSS_BINS), total > 0 ? shared / total : 0};
+}
 
 void bss_join_groups(bss_channel_groups* groups, size_t a, size_t b)
 {
@@ -45,46 +69,94 @@ bss_channel_groups bss_group_channels(const bss_cross_spectra* spectra)
     return groups;
 }
 
-static bss_search pair_search(const bss_array_search* self, const bss_alignment* alignment,
-                              size_t reference, size_t row)
+static double median_power(const bss_subbands* subbands)
 {
-    const size_t pair[2] = {self->live->at[reference], self->live->at[row]};
-    const ptrdiff_t first = bss_aligned_extent(alignment, self->window, pair[0]).first;
-    return (bss_search){
-        self->window,
-        pair[0],
-        pair[1],
-        first > self->offset ? first : self->offset,
-        {1 / sqrt(self->health[pair[0]].power), 1 / sqrt(self->health[pair[1]].power)},
-        self->band};
+    float powers[BSS_MOST_SUBBANDS];
+    for (size_t i = 0; i < subbands->count; i++) {
+        powers[i] = (float)subbands->powers[i];
+    }
+    return bss_quantile(powers, subbands->count, 0.5);
 }
 
-/* A channel that is found brings its own group along. */
-static bool attach(const bss_array_search* self, bss_channel_groups* groups, size_t reference,
-                   size_t row, bss_alignment* alignment)
+bool bss_has_spectral_shape(const bss_subbands* subbands)
 {
-    const bss_search search = pair_search(self, alignment, reference, row);
-    bss_alignment_move_to(alignment, (double)search.window->position + (double)search.offset);
-    const bss_channel_offsets before = alignment->channel[search.channel];
-    if (!bss_search_wide(self->searcher, &search, self->most_delay, alignment)) {
-        return false;
+    const double median = median_power(subbands);
+    bool shaped = false;
+    for (size_t i = 0; i < subbands->count; i++) {
+        shaped |= subbands->powers[i] > shaped_power * median ||
+                  subbands->powers[i] * shaped_power * shaped_power < median;
     }
-    bss_search_frequency(self->searcher, &search, alignment);
-    const bss_channel_offsets after = alignment->channel[search.channel];
-    for (size_t other = 0; other < groups->count; other++) {
-        if (groups->of[other] == groups->of[row] && other != row) {
-            bss_channel_offsets* offsets = &alignment->channel[self->live->at[other]];
-            offsets->since = after.since;
-            offsets->delay += after.delay - before.delay;
-            offsets->rate += after.rate - before.rate;
+    return shaped;
+}
+
+/* The mean squared coherence of the occupied subbands. Each is taken together with the one below,
+ * and counts for no more than either does alone. */
+static double likeness(const bss_subbands* subbands, const double* weights, size_t a, size_t b)
+{
+    const size_t size = subbands->channels;
+    const size_t at[3] = {a * size + b, a * size + a, b * size + b};
+    double sum = 0;
+    double total = 0;
+    double below = 0;
+    for (size_t i = 0; i < subbands->count; i++) {
+        const double complex* own = bss_subband(subbands, i);
+        const double complex* last = bss_subband(subbands, i - (i > 0));
+        const double alone = bss_power(own[at[0]]) / (creal(own[at[1]]) * creal(own[at[2]]));
+        const double together = bss_power(own[at[0]] + last[at[0]]) /
+                                (creal(own[at[1]] + last[at[1]]) * creal(own[at[2]] + last[at[2]]));
+        sum += weights[i] * fmin(together, fmin(alone, below));
+        total += weights[i];
+        below = alone;
+    }
+    return sum / total;
+}
+
+bss_channel_groups bss_group_aligned_channels(const bss_subbands* subbands)
+{
+    static const double empty_weight = 1e-4; /* a flat spectrum may be all signal */
+    const double median = median_power(subbands);
+    double weights[BSS_MOST_SUBBANDS];
+    for (size_t i = 0; i < subbands->count; i++) {
+        const double power = fmin(subbands->powers[i], subbands->powers[i - (i > 0)]);
+        weights[i] =
+            pow(fmax(power - shaped_power * median, 0) / (power + occupied_power * median), 2) +
+            empty_weight;
+    }
+    bss_channel_groups groups = {.count = subbands->channels};
+    for (size_t b = 0; b < groups.count; b++) {
+        groups.of[b] = b;
+        for (size_t a = 0; a < b; a++) {
+            if (groups.of[a] != groups.of[b] &&
+                likeness(subbands, weights, a, b) > close_coherence) {
+                bss_join_groups(&groups, a, b);
+            }
         }
     }
-    bss_join_groups(groups, reference, row);
-    return true;
+    return groups;
 }
 
-bool bss_attach_groups(const bss_array_search* search, bss_channel_groups* groups,
-                       bss_alignment* alignment)
+/* A channel that is found brings its own group along. Returns whether it was moved. */
+static bool bring_group(const bss_channel_list* live, const bss_channel_groups* groups, size_t row,
+                        bss_alignment before, bss_alignment* alignment)
+{
+    bss_alignment_move_to(&before, alignment->epoch);
+    const bss_channel_offsets* found = &alignment->channel[live->at[row]];
+    const double delay = found->delay - before.channel[live->at[row]].delay;
+    const double rate = found->rate - before.channel[live->at[row]].rate;
+    const bool moved = fabs(delay) > 0.25 || rate != 0;
+    for (size_t other = 0; other < groups->count && moved; other++) {
+        if (groups->of[other] == groups->of[row] && other != row) {
+            bss_channel_offsets* offsets = &alignment->channel[live->at[other]];
+            offsets->since = found->since;
+            offsets->delay += delay;
+            offsets->rate += rate;
+        }
+    }
+    return moved;
+}
+
+bool bss_attach_groups(bss_searcher* searcher, bss_search search, const bss_channel_list* live,
+                       bss_channel_groups* groups, bss_alignment* alignment)
 {
     bool moved = false;
     size_t failures = 0; /* in a row: on noise alone there is nothing to find */
@@ -94,25 +166,21 @@ bool bss_attach_groups(const bss_array_search* search, bss_channel_groups* group
             for (size_t reference = 0, tried = 0;
                  reference < groups->count && groups->of[row] > to && tried < MOST_REFERENCES;
                  reference++) {
-                if (groups->of[reference] == to) {
-                    const bool found = attach(search, groups, reference, row, alignment);
-                    failures = found ? 0 : failures + 1;
-                    moved |= found;
-                    tried++;
+                if (groups->of[reference] != to) {
+                    continue;
+                }
+                const bss_alignment before = *alignment;
+                search.reference = live->at[reference];
+                search.channel = live->at[row];
+                tried++;
+                failures++;
+                if (bss_search_delay(searcher, &search, alignment)) {
+                    moved |= bring_group(live, groups, row, before, alignment);
+                    bss_join_groups(groups, reference, row);
+                    failures = 0;
                 }
             }
         }
     }
     return moved;
-}
-
-void bss_search_nearby(const bss_array_search* search, bss_alignment* alignment)
-{
-    for (size_t row = 1; row < search->live->count; row++) {
-        const bss_search pair = pair_search(search, alignment, 0, row);
-        bss_search_frequency(search->searcher, &pair, alignment);
-        bss_search_near(search->searcher, &pair,
-                        bss_min(NEAR_LAGS * search->band.decimation, search->most_delay),
-                        alignment);
-    }
 }

@@ -2,336 +2,378 @@
 #include "array/search.h"
 
 #include "base/numbers.h"
-#include "dsp/peak.h"
 #include "math/quantile.h"
 
+#include <float.h>
 #include <stdlib.h>
-#include <string.h>
 #include <volk/volk.h>
 
-enum {
-    SEGMENT = 4096,
-    TRANSFORM = 2 * SEGMENT,
-    SEGMENTS = BSS_SEARCH_FRAMES / SEGMENT,
-    TURN_LAG = 3
-};
+enum { TURN_LAG = 3, FEWEST_SAMPLES = 256, PEAK_REACH = 128 };
 
 /* What is correlated. Plain samples are best, but their correlation spins with a frequency offset,
  * and cancels when alike sources meet orthogonal rows of the mixing matrix. */
 typedef enum { SAMPLES, POWER, TURN, SQUARE } feature;
 
 typedef struct {
-    feature kind;
-    size_t segments;
-} attempt;
-
-typedef struct {
-    ptrdiff_t lag;
-    double height, prominence;
-    bool clear;
+    double lag, width; /* tuned samples: its centre, and its spread about that */
+    double height;     /* about a squared correlation */
+    double prominence; /* over what chance must stay below */
 } peak;
 
 /* A peak over the mean around it. Chance alone reaches about 13 in a wide search of complex
- * signals, and twice that of real ones.
- */
+ * signals, and twice that of real ones. */
 static const double least_prominence = 24;
-static const double worth_a_check = 10;
 /* Products of samples hold lines at the symbol rate, which lift chance peaks. */
 static const double symbol_lines = 1.5;
+static const double worth_a_check = 0.25; /* of the prominence needed */
 /* Of a signal that repeats, the nearest repeat wins unless another is this much higher. */
 static const double nearest_favour = 1.5;
+/* A wider peak of a product comes from keying or fading, and places nothing. */
+static const double sharp_width = 8;
 
-bss_searcher bss_searcher_take(bss_arena* arena, bss_sample_type type, size_t history)
+bss_searcher bss_searcher_take(bss_arena* arena, const bss_viewer* viewer, size_t frames,
+                               size_t most_delay)
 {
-    return (bss_searcher){bss_viewer_take(arena, type, 2, BSS_SEARCH_FRAMES, history),
-                          bss_fft_plan(arena, TRANSFORM, BSS_FFT_FORWARD),
-                          bss_signals_take(arena, BSS_COMPLEX, SEGMENTS, TRANSFORM),
-                          bss_signals_take(arena, BSS_COMPLEX, SEGMENTS, TRANSFORM),
-                          bss_signals_take(arena, BSS_COMPLEX, 3, TRANSFORM + TURN_LAG)};
+    bss_searcher self = {viewer, most_delay, .lines = bss_line_finder_take(arena, 2 * frames),
+                         .work = bss_signals_take(arena, BSS_COMPLEX, 2, 2 * frames)};
+    bss_lag_search_create(&self.lags, 1, frames / 2, arena);
+    return self;
 }
 
-static float complex* complex_row(const bss_signals* signals, size_t row)
+/* Tuned samples of one channel, from a block's start on. */
+typedef struct {
+    ptrdiff_t first;
+    size_t count;
+    const float* values;
+} run;
+
+/* A channel, and the offset into the window from which its tuned samples are counted. */
+typedef struct {
+    const bss_search* search;
+    const bss_alignment* alignment;
+    size_t channel;
+    ptrdiff_t origin;
+} side;
+
+static bool is_zero(const float complex* values, size_t at)
 {
-    return (float complex*)signals->at[row];
+    return values[at] == 0;
 }
 
-/* Transforms a feature of `frames` tuned samples, `offset` of them into the search, less its mean
- * and padded with zeros. */
-static void transform(const bss_searcher* self, const bss_search* search,
-                      const bss_alignment* alignment, size_t side, feature kind, ptrdiff_t offset,
-                      size_t frames, float complex* spectrum)
+/* Those of the samples asked for that the window has, less any zeros at their ends, at about unit
+ * power. They last until the same row is read again. */
+static run read_run(const bss_searcher* self, side from, ptrdiff_t first, size_t count, size_t row)
 {
-    const bss_channel_list one = {1, {side ? search->channel : search->reference}};
-    const size_t step = search->band.decimation;
-    const ptrdiff_t from = search->offset + offset * (ptrdiff_t)step;
-    const ptrdiff_t left = bss_aligned_extent(alignment, search->window, one.at[0]).end - from;
-    if (left < (ptrdiff_t)step) {
-        memset(spectrum, 0, TRANSFORM * sizeof *spectrum);
-        return;
+    const bss_window* window = from.search->stretch.window;
+    const ptrdiff_t step = (ptrdiff_t)from.search->band.decimation;
+    const bss_extent has =
+        bss_readable_extent(&self->viewer->aligner, from.alignment, window, from.channel);
+    const double last = (double)first + (double)count;
+    first = (ptrdiff_t)bss_clamp(ceil((double)(has.first - from.origin) / (double)step),
+                                 (double)first, last);
+    const ptrdiff_t end = (ptrdiff_t)bss_clamp(
+        floor((double)(has.end - from.origin) / (double)step), (double)first, last);
+    const bss_signals view = bss_view(
+        self->viewer, from.alignment, &(bss_channel_list){1, {from.channel}}, from.search->band,
+        (bss_stretch){window, from.origin + first * step, (size_t)((end - first) * step)});
+    double complex energy = 0;
+    float complex* values = (float complex*)self->work.at[row];
+    self->viewer->aligner.samples->correlate(view.type, bss_read(&view), 1, bss_read(&view), 1,
+                                             view.frames, &energy);
+    self->lines.kernels->to_complex(view.type, values, view.at[0],
+                                    (float)sqrt((double)view.frames / (creal(energy) + FLT_MIN)),
+                                    view.frames);
+    run found = {first, view.frames, NULL};
+    for (; found.count > 0 && is_zero(values, 0); values++, found.first++) {
+        found.count--;
     }
-    frames = bss_min(frames, (size_t)left / step);
-    const bss_signals view =
-        bss_view(&self->viewer, alignment, &one, search->band,
-                 (bss_stretch){search->window, from, (frames + TURN_LAG) * step});
-    const float scale = (float)search->scale[side];
-    float complex* x = complex_row(&self->work, 0);
-    if (view.type == BSS_COMPLEX) {
-        volk_32f_s32f_multiply_32f((float*)x, view.at[0], scale, 2 * view.frames);
+    while (found.count > 0 && is_zero(values, found.count - 1)) {
+        found.count--;
     }
-    for (size_t n = 0; view.type == BSS_REAL && n < view.frames; n++) {
-        x[n] = view.at[0][n] * scale;
+    found.count = found.count < FEWEST_SAMPLES ? 0 : found.count;
+    found.values = (const float*)values;
+    return found;
+}
+
+static run feature_of(const bss_searcher* self, run samples, feature kind)
+{
+    const float complex* x = (const float complex*)samples.values;
+    float complex* product = (float complex*)self->work.at[1];
+    if (kind == SAMPLES || samples.count == 0) {
+        return samples;
     }
-    float complex* values = kind == SAMPLES ? x : complex_row(&self->work, 1);
+    samples.count -= kind == TURN ? TURN_LAG : 0;
     if (kind == SQUARE) {
-        volk_32fc_x2_multiply_32fc(values, x, x, frames);
-    } else if (kind != SAMPLES) {
-        volk_32fc_x2_multiply_conjugate_32fc(values, x, x + (kind == TURN ? TURN_LAG : 0), frames);
+        volk_32fc_x2_multiply_32fc(product, x, x, samples.count);
+    } else {
+        volk_32fc_x2_multiply_conjugate_32fc(product, x, x + (kind == TURN ? TURN_LAG : 0),
+                                             samples.count);
     }
-    /* Zeros from outside the stream stay zeros. */
-    size_t first = 0;
-    size_t end = frames;
-    while (first < end && values[first] == 0) {
-        first++;
-    }
-    while (end > first && values[end - 1] == 0) {
-        end--;
-    }
-    const float complex mean = (float complex)(
-        self->viewer.aligner.samples->sum(BSS_COMPLEX, (float*)(values + first), end - first) /
-        (double)bss_max(end - first, 1));
-    for (size_t n = first; n < end; n++) {
-        values[n] -= mean;
-    }
-    memset(values + frames, 0, (TRANSFORM - frames) * sizeof *values);
-    bss_fft_run(self->fft, values, spectrum);
+    return (run){samples.first, samples.count, (const float*)product};
 }
 
 /* The mean that chance gives near a lag, which bursts and the stream's ends can raise. */
-static double chance_near(const float* power, size_t lag)
+static double chance_near(const float* strengths, ptrdiff_t reach, ptrdiff_t lag, ptrdiff_t stride)
 {
-    enum { PICKS = 65, STRIDE = 8 };
+    enum { PICKS = 65 };
     float picks[PICKS];
-    for (size_t i = 0; i < PICKS; i++) {
-        picks[i] = power[(lag + TRANSFORM + (i - PICKS / 2) * STRIDE) % TRANSFORM];
+    for (ptrdiff_t i = 0; i < PICKS; i++) {
+        const ptrdiff_t step = (i - PICKS / 2) * (ptrdiff_t)bss_min(stride, reach / PICKS);
+        picks[i] = strengths[labs(lag + step) <= reach ? lag + step : lag - step];
     }
     return bss_quantile(picks, PICKS, 0.5) / M_LN2;
 }
 
-/* Sources on different carriers make the correlation ripple, but about a centre at the delay. */
-static size_t centre_near(const float* power, size_t lag, double floor)
+/* The highest of the strengths from `first` to `last`. Signals on different carriers make it
+ * ripple, but about a centre at the delay. */
+static peak peak_of(const bss_searcher* self, const float* strengths, feature kind, ptrdiff_t first,
+                    ptrdiff_t last)
 {
-    enum { REACH = 128 };
-    double sum = 0;
-    double moment = 0;
-    for (size_t near = lag - bss_min(lag, REACH); near <= bss_min(lag + REACH, SEGMENT); near++) {
-        const double weight = fmax(power[near] - fmax(floor, power[lag] / 10), 0);
-        sum += weight;
-        moment += weight * (double)near;
-    }
-    return sum > 0 ? (size_t)round(moment / sum) : lag;
-}
-
-/* The best of SEGMENT lags from `first`, with the ring of candidate spectra starting at `oldest`.
- */
-static peak correlate_block(const bss_searcher* self, double needed, size_t segments, size_t oldest,
-                            ptrdiff_t first, ptrdiff_t last)
-{
-    float complex* sum = complex_row(&self->work, 0);
-    float complex* term = complex_row(&self->work, 1);
-    float* power = self->work.at[2];
-    for (size_t s = 0; s < segments; s++) {
-        /* Conjugated this way round, a forward transform serves as the inverse. */
-        volk_32fc_x2_multiply_conjugate_32fc(s ? term : sum, complex_row(&self->reference, s),
-                                             complex_row(&self->candidate, (oldest + s) % segments),
-                                             TRANSFORM);
-        if (s) {
-            volk_32f_x2_add_32f((float*)sum, (float*)sum, (float*)term, 2 * TRANSFORM);
-        }
-    }
-    bss_fft_run(self->fft, sum, term);
-    volk_32fc_magnitude_squared_32f(power, term, TRANSFORM);
-    float total = 0;
+    enum { NARROW_STRIDE = 8, WIDE_STRIDE = 32 };
+    const ptrdiff_t reach = (ptrdiff_t)self->lags.max_lag;
+    const bool is_real = kind == POWER || self->viewer->aligner.scratch.type == BSS_REAL;
     uint32_t highest = 0;
-    volk_32f_accumulator_s32f(&total, power, TRANSFORM);
-    volk_32f_index_max_32u(&highest, power, bss_min(SEGMENT, (size_t)(last - first) + 1));
-    const double chance = fmax(total / TRANSFORM, chance_near(power, highest));
-    const size_t lag = centre_near(power, highest, needed / 2 * chance);
-    return (peak){first + (ptrdiff_t)lag, power[highest], power[highest] / chance,
-                  power[highest] > needed * chance};
+    volk_32f_index_max_32u(&highest, strengths + first, (uint32_t)(last - first + 1));
+    const ptrdiff_t top = first + highest;
+    const double needed =
+        least_prominence * (is_real ? 2 : 1) * (kind == SAMPLES ? 1 : symbol_lines) *
+        fmax(bss_sum(strengths - reach, 2 * reach) / (2 * (double)reach),
+             chance_near(strengths, reach, top, kind == SAMPLES ? WIDE_STRIDE : NARROW_STRIDE));
+    const double floor = bss_clamp(needed / 2, strengths[top] / 10, strengths[top] / 2);
+    double moments[3] = {FLT_MIN, 0, 0};
+    for (ptrdiff_t away = -PEAK_REACH; away <= PEAK_REACH; away++) {
+        const double weight =
+            labs(top + away) <= reach ? fmax(strengths[top + away] - floor, 0) : 0;
+        moments[0] += weight;
+        moments[1] += weight * (double)away;
+        moments[2] += weight * (double)(away * away);
+    }
+    const double centre = moments[1] / moments[0];
+    return (peak){(double)top + centre, sqrt(fmax(moments[2] / moments[0] - centre * centre, 0)),
+                  strengths[top], strengths[top] / (needed + FLT_MIN)};
 }
 
-static peak correlate(const bss_searcher* self, const bss_search* search,
-                      const bss_alignment* alignment, attempt how, ptrdiff_t first, ptrdiff_t last)
+static bool set_block(bss_searcher* self, side* held, feature kind)
 {
-    const double needed =
-        least_prominence *
-        (how.kind == POWER || self->viewer.aligner.scratch.type == BSS_REAL ? 2 : 1) *
-        (how.kind == SAMPLES ? 1 : symbol_lines);
+    const run block = feature_of(self, read_run(self, *held, 0, 2 * self->lags.max_lag, 0), kind);
+    if (block.count > 0) {
+        held->origin += block.first * (ptrdiff_t)held->search->band.decimation;
+        bss_lag_search_set_block(&self->lags, BSS_COMPLEX, block.values, block.count);
+    }
+    return block.count > 0;
+}
+
+/* The best lag of the other channel behind the block, among those about `middle`, from `first` to
+ * `last`. */
+static peak correlate(bss_searcher* self, side other, feature kind, ptrdiff_t middle, double first,
+                      double last)
+{
+    const ptrdiff_t reach = (ptrdiff_t)self->lags.max_lag;
+    first = ceil(fmax(first - (double)middle, (double)-reach));
+    last = floor(fmin(last - (double)middle, (double)reach));
+    const run around =
+        first <= last ? feature_of(self, read_run(self, other, middle - reach, 4 * reach, 0), kind)
+                      : (run){0};
+    if (around.count == 0) {
+        return (peak){0};
+    }
+    bss_lag_search_set_surroundings(&self->lags, BSS_COMPLEX, around.values, around.count,
+                                    (size_t)(around.first - middle + reach));
+    peak found =
+        peak_of(self, bss_lag_strengths(&self->lags, 0), kind, (ptrdiff_t)-last, (ptrdiff_t)-first);
+    found.lag = (double)middle - found.lag;
+    return found;
+}
+
+/* Where a search goes from its block: on into the window, or back into the history. */
+typedef struct {
+    bss_alignment raw;    /* with the channel's own delay left out */
+    ptrdiff_t origins[2]; /* of the reference's block, and of the channel's */
+    ptrdiff_t direction;
+} sweep;
+
+static sweep plan_sweep(const bss_searcher* self, const bss_search* search,
+                        const bss_alignment* alignment)
+{
+    const bss_stretch stretch = search->stretch;
+    const ptrdiff_t frames = (ptrdiff_t)(2 * self->lags.max_lag * search->band.decimation);
+    const ptrdiff_t end = stretch.offset + (ptrdiff_t)stretch.frames;
+    sweep plan = {.raw = *alignment};
+    bss_alignment_move_to(&plan.raw, bss_middle_of(stretch));
+    const double present = plan.raw.channel[search->channel].delay;
+    plan.raw.channel[search->channel].delay = 0;
+    const bss_extent has =
+        bss_readable_extent(&self->viewer->aligner, &plan.raw, stretch.window, search->channel);
+    const bool forwards =
+        has.end - stretch.offset >=
+        (ptrdiff_t)bss_min((size_t)(end - has.first), self->most_delay + (size_t)frames);
+    plan.direction = forwards ? 1 : -1;
+    plan.origins[0] = forwards ? stretch.offset : end - frames;
+    /* Before its old delay, the channel may not yet have lost its samples. */
+    plan.origins[1] = plan.origins[0] + (ptrdiff_t)fmax(present, 0);
+    return plan;
+}
+
+/* Looks for a block of each channel in the other, which between them covers delays of both signs.
+ * The lag is the channel's behind the reference. */
+static peak best_peak(bss_searcher* self, const bss_search* search, const sweep* plan, feature kind)
+{
+    const ptrdiff_t step = (ptrdiff_t)search->band.decimation;
+    const double most = (double)self->most_delay / (double)step;
+    const ptrdiff_t stride = 2 * (ptrdiff_t)self->lags.max_lag;
     peak best = {0};
     double highest = 0;
-    for (size_t s = 0; s < how.segments; s++) {
-        transform(self, search, alignment, 0, how.kind, (ptrdiff_t)(s * SEGMENT), SEGMENT,
-                  complex_row(&self->reference, s));
-    }
-    for (size_t taken = 0;; taken++) {
-        const ptrdiff_t lag = first + ((ptrdiff_t)taken + 1 - (ptrdiff_t)how.segments) * SEGMENT;
-        if (lag > last) {
-            /* A signal that nearly repeats has side peaks, which can stand clearer than its own. */
-            return best.height * nearest_favour < highest ? (peak){0} : best;
+    for (size_t role = 0; role < 2; role++) {
+        side held = {search, &plan->raw, role ? search->channel : search->reference,
+                     plan->origins[role]};
+        if (!set_block(self, &held, kind)) {
+            continue;
         }
-        transform(self, search, alignment, 1, how.kind, first + (ptrdiff_t)(taken * SEGMENT),
-                  TRANSFORM, complex_row(&self->candidate, taken % how.segments));
-        if (lag >= first) {
-            const peak found = correlate_block(self, needed, how.segments, taken + 1, lag, last);
+        const side other = {search, &plan->raw, role ? search->reference : search->channel,
+                            held.origin};
+        for (ptrdiff_t middle = 0; (double)labs(middle) < most + (double)self->lags.max_lag;
+             middle += plan->direction * stride) {
+            peak found = correlate(self, other, kind, middle, -most, most);
+            found.lag = role ? -found.lag : found.lag;
             const double favour =
-                labs(found.lag) < labs(best.lag) ? nearest_favour : 1 / nearest_favour;
-            const bool better = best.clear ? found.clear && found.height * favour > best.height
-                                           : found.prominence > best.prominence;
+                fabs(found.lag) < fabs(best.lag) ? nearest_favour : 1 / nearest_favour;
+            const bool better = best.prominence > 1
+                                    ? found.prominence > 1 && found.height * favour > best.height
+                                    : found.prominence > best.prominence;
             best = better ? found : best;
             highest = fmax(highest, found.height);
         }
     }
-}
-
-/* Looks at lags from `first` to `last` about the present delay, which it rounds. */
-static bool try_lags(const bss_searcher* self, const bss_search* search, attempt how,
-                     ptrdiff_t first, ptrdiff_t last, bss_alignment* alignment)
-{
-    bss_alignment trial = *alignment;
-    bss_channel_offsets* offsets = &trial.channel[search->channel];
-    bss_alignment_move_to(&trial, (double)search->window->position + (double)search->offset);
-    offsets->delay = round(offsets->delay);
-    const bss_extent has = bss_aligned_extent(&trial, search->window, search->channel);
-    const ptrdiff_t step = (ptrdiff_t)search->band.decimation;
-    const ptrdiff_t earliest = has.first - search->offset - SEGMENT * step;
-    first = first > earliest ? first : earliest;
-    last = last < has.end - search->offset ? last : has.end - search->offset;
-    const peak found =
-        first <= last ? correlate(self, search, &trial, how, first / step, last / step) : (peak){0};
-    offsets->delay += (double)(found.lag * step);
-    /* A faint peak of a product is proved if the samples match there once their spin is undone. */
-    const bool proved = found.clear || (how.kind != SAMPLES && found.prominence > worth_a_check &&
-                                        bss_search_frequency(self, search, &trial));
-    if (proved) {
-        *alignment = trial;
-    }
-    return proved;
-}
-
-bool bss_search_near(const bss_searcher* searcher, const bss_search* search, size_t range,
-                     bss_alignment* alignment)
-{
-    return try_lags(searcher, search, (attempt){SAMPLES, 1}, -(ptrdiff_t)range, (ptrdiff_t)range,
-                    alignment);
-}
-
-bool bss_search_wide(const bss_searcher* searcher, const bss_search* search, size_t most,
-                     bss_alignment* alignment)
-{
-    static const attempt attempts[] = {
-        {SAMPLES, 1}, {SAMPLES, SEGMENTS}, {POWER, SEGMENTS}, {TURN, SEGMENTS}, {SQUARE, SEGMENTS}};
-    const size_t count =
-        searcher->viewer.aligner.scratch.type == BSS_REAL ? 3 : BSS_COUNT(attempts);
-    const double start = (double)search->window->position + (double)search->offset;
-    const double now = round(bss_alignment_delay(alignment, search->channel, start));
-    const ptrdiff_t step = (ptrdiff_t)search->band.decimation;
-    /* A channel that started late or lost samples has nothing to match the reference's first ones.
-     */
-    const ptrdiff_t room = bss_aligned_extent(alignment, search->window, search->reference).end -
-                           search->offset - BSS_SEARCH_FRAMES * step;
-    bss_search later = *search;
-    later.offset += (ptrdiff_t)bss_clamp((double)room, 0, (double)most + now);
-
-    for (size_t i = 0; i < 2 * count; i++) {
-        const bool repeats = i % 2 && later.offset == search->offset;
-        const ptrdiff_t last = i % 2 ? 0 : (ptrdiff_t)most - (ptrdiff_t)now;
-        const bss_search* from = i % 2 ? &later : search;
-        if (!repeats && try_lags(searcher, from, attempts[i / 2], -(ptrdiff_t)most - (ptrdiff_t)now,
-                                 last, alignment)) {
-            /* Again, in case the peak lay across two blocks of lags. */
-            try_lags(searcher, from, attempts[i / 2], -SEGMENT / 2 * step, (SEGMENT / 2 - 1) * step,
-                     alignment);
-            alignment->channel[search->channel].since =
-                search->window->position > 0 ? fmax(start + now, 0) : 0;
-            return true;
-        }
-    }
-    return false;
+    /* A signal that nearly repeats has side peaks, which can stand clearer than its own. */
+    return best.height * nearest_favour < highest ? (peak){0} : best;
 }
 
 /* Bursts from different directions step the beat's phase, which can pass for a slow spin. A true
  * spin, once undone, leaves every part of the beat alike. */
-static bool spins_evenly(const bss_searcher* self, const float* beat, size_t frames, double rate)
+static bool spins_evenly(const bss_searcher* self, bss_line line)
 {
     enum { PARTS = 8 };
     static const double most_unlike = 0.5;
-    static const double fast = 3 * BSS_TWO_PI; /* radians in a part, beyond any such mistake */
-    const size_t part = frames / PARTS;
+    static const double fast = 1.5; /* cycles in a part, beyond any such mistake */
+    const size_t part = self->lines.frames / PARTS;
     float* still = self->work.at[1];
-    self->viewer.aligner.products->rotate(beat, (const float[2]){0, 0}, 1, -rate, still, frames);
-    const double complex whole =
-        self->viewer.aligner.samples->sum(BSS_COMPLEX, still, frames) / PARTS;
+    self->viewer->aligner.products->rotate((const float*)self->lines.values, (const float[2]){0, 0},
+                                           1, -BSS_TWO_PI * line.frequency, still, PARTS * part);
     bool even = true;
     for (size_t p = 0; p < PARTS; p++) {
-        even &= cabs(self->viewer.aligner.samples->sum(BSS_COMPLEX, still + 2 * p * part, part) /
-                         whole -
-                     1) < most_unlike;
+        const double complex sum =
+            self->viewer->aligner.samples->sum(BSS_COMPLEX, still + 2 * p * part, part);
+        even &= cabs(sum / (double)part / line.amplitude - 1) < most_unlike;
     }
-    return even || fabs(rate) * (double)part > fast;
+    return even || fabs(line.frequency) * (double)part > fast;
 }
 
-bool bss_search_frequency(const bss_searcher* searcher, const bss_search* search,
-                          bss_alignment* alignment)
+/* The spectrum of one channel times the other's conjugate, without their DC. */
+static void measure_beat(bss_searcher* self, const bss_search* search,
+                         const bss_alignment* alignment, bss_stretch stretch)
 {
-    enum { DECIMATION = BSS_SEARCH_FRAMES / SEGMENT, FEWEST_FRAMES = 256 };
-    static const double clear_gain = 1.3; /* in power, over leaving the frequency alone */
-
+    const bss_aligner* aligner = &self->viewer->aligner;
     const bss_channel_list both = {2, {search->reference, search->channel}};
-    const bss_extent extent = bss_common_extent(alignment, search->window, &both);
-    bss_search shared = *search;
-    shared.offset = extent.first > search->offset ? extent.first : search->offset;
-    search = &shared;
+    const bss_signals view = bss_view(self->viewer, alignment, &both, search->band, stretch);
+    for (size_t i = 0; i < 2; i++) {
+        double complex energy = 0;
+        aligner->samples->correlate(BSS_COMPLEX, bss_read(&view) + i, 1, bss_read(&view) + i, 1,
+                                    view.frames, &energy);
+        const double scale = sqrt((double)view.frames / (creal(energy) + FLT_MIN));
+        const double complex mean =
+            aligner->samples->sum(BSS_COMPLEX, view.at[i], view.frames) / (double)view.frames;
+        aligner->samples->mix(BSS_COMPLEX, &(double complex){scale},
+                              &(double complex){-scale * mean}, 1, 1, bss_read(&view) + i,
+                              self->work.at + i, view.frames);
+    }
+    volk_32fc_x2_multiply_conjugate_32fc(self->lines.values, (float complex*)self->work.at[1],
+                                         (float complex*)self->work.at[0], view.frames);
+    bss_line_spectrum(&self->lines, BSS_COMPLEX, (const float*)self->lines.values, view.frames, 1);
+}
+
+/* With the channel `aside` tuned samples off its delay. Returns whether its rate has changed. */
+static bool search_frequency(bss_searcher* searcher, const bss_search* search, double aside,
+                             bss_alignment* alignment)
+{
+    enum { LINES = 3, NEARBY = 8 };
+    static const double clear_gain = 1.3;     /* in power, over leaving the frequency alone */
+    static const double fastest_spin = 0.125; /* cycles a tuned sample */
     const size_t step = search->band.decimation;
-    const ptrdiff_t available = extent.end - search->offset;
-    if (searcher->viewer.aligner.scratch.type == BSS_REAL ||
-        available < (ptrdiff_t)(FEWEST_FRAMES * step)) {
+    const bss_stretch stretch =
+        bss_stretch_near(&searcher->viewer->aligner, alignment,
+                         &(bss_channel_list){2, {search->reference, search->channel}},
+                         (bss_stretch){search->stretch.window, search->stretch.offset,
+                                       2 * searcher->lags.max_lag * step});
+    if (searcher->viewer->aligner.scratch.type == BSS_REAL ||
+        stretch.frames < FEWEST_SAMPLES * step) {
         return false;
     }
-    const bss_signals view = bss_view(&searcher->viewer, alignment, &both, search->band,
-                                      (bss_stretch){search->window, search->offset,
-                                                    bss_min(available, BSS_SEARCH_FRAMES * step)});
-    const float scale = (float)(search->scale[0] * search->scale[1]);
-    float complex* beat = complex_row(&searcher->work, 0);
-    float complex* spectrum = complex_row(&searcher->work, 1);
-    float* power = searcher->work.at[2];
-    memset(beat, 0, TRANSFORM * sizeof *beat);
-    for (size_t n = 0; n < view.frames / DECIMATION * DECIMATION; n++) {
-        beat[n / DECIMATION] += complex_row(&view, 1)[n] * conjf(complex_row(&view, 0)[n]) * scale;
+    bss_alignment moved = *alignment;
+    moved.channel[search->channel].delay += aside * (double)step;
+    measure_beat(searcher, search, &moved, stretch);
+    const double unmoved = searcher->lines.power[0];
+    for (int i = 0; i < LINES; i++) {
+        const bss_line line = bss_strongest_line(&searcher->lines, -fastest_spin, fastest_spin);
+        const float* power = searcher->lines.power;
+        /* Symbols beat at their rate, but on both sides of 0 Hz. */
+        const double rival =
+            fmax(unmoved, power[(searcher->lines.bins - line.bin) % searcher->lines.bins]);
+        if (!(power[line.bin] > clear_gain * rival) || line.prominence < least_prominence ||
+            !spins_evenly(searcher, line)) {
+            return false;
+        }
+        /* Any two carriers beat. Only one signal on two oscillators also correlates at one lag. */
+        bss_alignment trial = *alignment;
+        bss_alignment_move_to(&trial, bss_middle_of(stretch));
+        trial.channel[search->channel].rate += BSS_TWO_PI * line.frequency / (double)step;
+        side held = {search, &trial, search->reference, stretch.offset};
+        if (set_block(searcher, &held, SAMPLES) &&
+            correlate(searcher, (side){search, &trial, search->channel, held.origin}, SAMPLES, 0,
+                      -NEARBY, NEARBY)
+                    .prominence > 1) {
+            *alignment = trial;
+            return true;
+        }
+        bss_line_exclude(&searcher->lines, line.frequency, NEARBY / (double)searcher->lines.frames);
     }
-    bss_fft_run(searcher->fft, beat, spectrum);
-    volk_32fc_magnitude_squared_32f(power, spectrum, TRANSFORM);
-    uint32_t bin = 0;
-    volk_32f_index_max_32u(&bin, power, TRANSFORM);
-    if (!(power[bin] > clear_gain * power[0])) {
-        return false;
-    }
-    const double below = sqrtf(power[(bin + TRANSFORM - 1) % TRANSFORM]);
-    const double above = sqrtf(power[(bin + 1) % TRANSFORM]);
-    const double between = bss_parabolic_peak(below, sqrtf(power[bin]), above, 0.5);
+    return false;
+}
 
-    const double rate = remainder(BSS_TWO_PI * (bin + between) / TRANSFORM, BSS_TWO_PI);
-    if (!spins_evenly(searcher, (const float*)beat, view.frames / DECIMATION, rate)) {
-        return false;
+bool bss_search_delay(bss_searcher* searcher, const bss_search* search, bss_alignment* alignment)
+{
+    const bool is_real = searcher->viewer->aligner.scratch.type == BSS_REAL;
+    const feature last = !search->thorough ? SAMPLES : is_real ? POWER : SQUARE;
+    /* Tuned samples. The beats of signals on different carriers may cancel, but not at all of
+     * these.
+     */
+    static const double asides[] = {0, 1, -2, 4};
+    const double step = (double)search->band.decimation;
+    const sweep plan = plan_sweep(searcher, search, alignment);
+    for (feature kind = SAMPLES; kind <= last; kind++) {
+        const peak found = best_peak(searcher, search, &plan, kind);
+        bss_alignment trial = *alignment;
+        bss_channel_offsets* offsets = &trial.channel[search->channel];
+        bss_alignment_move_to(&trial, plan.raw.epoch);
+        if (fabs(found.lag * step - offsets->delay) > (found.width + 0.5) * step) {
+            const uint64_t position = search->stretch.window->position;
+            const double start = (double)position + (double)plan.origins[0] + offsets->delay;
+            offsets->since = position > 0 && plan.direction > 0 ? fmax(start, 0) : 0;
+            offsets->delay = round(found.lag * step);
+        }
+        /* A faint peak of a product is proved if the samples match there once their spin is undone.
+         */
+        const bool clear = found.prominence > 1 && (kind == SAMPLES || found.width < sharp_width);
+        const size_t tries = kind == SAMPLES        ? clear
+                             : found.prominence > 1 ? BSS_COUNT(asides)
+                                                    : found.prominence > worth_a_check;
+        bool spins = false;
+        for (size_t i = 0; i < tries && !spins; i++) {
+            spins = search_frequency(searcher, search, asides[i], &trial);
+        }
+        if (clear || spins) {
+            *alignment = trial;
+            return true;
+        }
     }
-
-    /* Any two carriers beat. Only one signal on two oscillators also correlates at one lag. */
-    bss_alignment trial = *alignment;
-    bss_alignment_move_to(&trial, (double)search->window->position + (double)search->offset);
-    trial.channel[search->channel].rate += rate / (double)(DECIMATION * step);
-    enum { NEARBY = 4 };
-    if (!correlate(searcher, search, &trial, (attempt){SAMPLES, SEGMENTS}, -NEARBY, NEARBY).clear) {
-        return false;
-    }
-    *alignment = trial;
-    return true;
+    return false;
 }

@@ -3,35 +3,32 @@
 #pragma once
 
 #include "array/view.h"
-#include "math/fft.h"
+#include "dsp/lag_search.h"
+#include "dsp/line.h"
 
-/* Tuned samples that one search takes from the reference, at most. */
+/* Tuned samples of one channel that a search looks for in the other, at most. */
 enum { BSS_SEARCH_FRAMES = 16384 };
 
 typedef struct {
-    bss_viewer viewer;
-    bss_fft* fft;
-    bss_signals reference, candidate, work;
+    const bss_viewer* viewer;
+    size_t most_delay; /* frames, either way */
+    bss_lag_search lags;
+    bss_line_finder lines;
+    bss_signals work;
 } bss_searcher;
 
+/* For blocks of `frames` tuned samples, a power of two. The viewer must hold two of them, or else
+ * the whole stream. */
+bss_searcher bss_searcher_take(bss_arena* arena, const bss_viewer* viewer, size_t frames,
+                               size_t most_delay);
+
 typedef struct {
-    const bss_window* window;
+    bss_stretch stretch; /* where there is a signal to look for */
     size_t reference, channel;
-    ptrdiff_t offset; /* into the window, where the samples to compare begin */
-    double scale[2];  /* brings the reference, and the channel, to about unit power */
-    bss_band band;    /* the search is made on its tuned samples */
+    bss_band band; /* the search is made on its tuned samples */
+    bool
+        thorough; /* also for channels whose correlation cancels or spins, at four times the cost */
 } bss_search;
 
-bss_searcher bss_searcher_take(bss_arena* arena, bss_sample_type type, size_t history);
-
-/* Each changes the channel's alignment, and returns true, only on a clear finding. */
-
-/* Within `range` samples of its present delay, by plain correlation. */
-bool bss_search_near(const bss_searcher* searcher, const bss_search* search, size_t range,
-                     bss_alignment* alignment);
-/* Any delay up to `most` either way, also when the channels' correlation cancels or spins. */
-bool bss_search_wide(const bss_searcher* searcher, const bss_search* search, size_t most,
-                     bss_alignment* alignment);
-/* At its present delay. */
-bool bss_search_frequency(const bss_searcher* searcher, const bss_search* search,
-                          bss_alignment* alignment);
+/* Returns whether the channel was found. Its alignment changes only if it was clearly wrong. */
+bool bss_search_delay(bss_searcher* searcher, const bss_search* search, bss_alignment* alignment);

@@ -75,6 +75,25 @@ bss_stretch bss_common_stretch(const bss_alignment* alignment, const bss_channel
                          extent.end > offset ? bss_min(frames, (size_t)(extent.end - offset)) : 0};
 }
 
+bss_stretch bss_stretch_near(const bss_aligner* aligner, const bss_alignment* alignment,
+                             const bss_channel_list* channels, bss_stretch stretch)
+{
+    double first = -INFINITY;
+    double end = INFINITY;
+    for (size_t i = 0; i < channels->count; i++) {
+        const size_t c = channels->at[i];
+        const bss_extent extent = bss_aligned_extent(alignment, stretch.window, c);
+        first = fmax(first, (double)extent.first);
+        first =
+            fmax(first, (double)bss_readable_extent(aligner, alignment, stretch.window, c).first);
+        end = fmin(end, (double)extent.end);
+    }
+    stretch.frames = (size_t)bss_clamp(end - first, 0, (double)stretch.frames);
+    stretch.offset =
+        (ptrdiff_t)bss_clamp((double)stretch.offset, first, end - (double)stretch.frames);
+    return stretch;
+}
+
 bss_stretch bss_inner_stretch(bss_band band, bss_stretch stretch)
 {
     const size_t margin = bss_min(latency_of(band), stretch.frames / 4);

@@ -43,6 +43,10 @@ static inline double bss_middle_of(bss_stretch stretch)
 /* Up to `frames` from `offset` on, or from where all the channels have samples. */
 bss_stretch bss_common_stretch(const bss_alignment* alignment, const bss_channel_list* channels,
                                const bss_window* window, ptrdiff_t offset, size_t frames);
+/* The stretch, moved as little as it must be for all the channels to have samples, in the window or
+ * its history. It is shorter if they have fewer. */
+bss_stretch bss_stretch_near(const bss_aligner* aligner, const bss_alignment* alignment,
+                             const bss_channel_list* channels, bss_stretch stretch);
 /* The stretch less the frames at its ends that the tuner's filters need. */
 bss_stretch bss_inner_stretch(bss_band band, bss_stretch stretch);
 

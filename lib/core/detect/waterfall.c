@@ -42,7 +42,6 @@ void bss_waterfall_restart(bss_waterfall* waterfall, size_t bins)
     memset(waterfall->peaks, 0, sizeof waterfall->peaks);
     for (size_t c = 0; c < waterfall->antennas; c++) {
         waterfall->dc[c] = (bss_dc){.memory = DC_MEMORY_ROWS};
-        waterfall->delays[c] = 0;
     }
     for (size_t n = 0; n < bins; n++) {
         waterfall->spectrum[n] = 1;
@@ -57,11 +56,7 @@ void bss_waterfall_restart(bss_waterfall* waterfall, size_t bins)
 
 int64_t bss_waterfall_need(const bss_waterfall* waterfall)
 {
-    double latest = 0;
-    for (size_t c = 0; c < waterfall->antennas; c++) {
-        latest = fmax(latest, waterfall->delays[c]);
-    }
-    return (waterfall->rows + 1) * (int64_t)waterfall->hop + llround(latest);
+    return (waterfall->rows + 1) * (int64_t)waterfall->hop;
 }
 
 /* Clicks are looked for only where the peak has jumped. */
@@ -108,19 +103,12 @@ void bss_waterfall_add(bss_waterfall* waterfall, const bss_reel* reel)
     unsigned* gaps = &waterfall->gaps[(size_t)waterfall->rows % waterfall->depth];
     *gaps = 0;
     for (size_t c = 0; c < waterfall->antennas; c++) {
-        const int64_t whole = llround(waterfall->delays[c]);
-        const double fraction = waterfall->delays[c] - (double)whole;
-        const int64_t first = (waterfall->rows - 1) * (int64_t)waterfall->hop + whole;
+        const int64_t first = (waterfall->rows - 1) * (int64_t)waterfall->hop;
         const float complex* samples =
             without_clicks(waterfall, c, bss_reel_read(reel, c, first, bins, waterfall->spectrum));
         *gaps |= (unsigned)has_zeros(samples, bins) << c;
         float complex* row = bss_waterfall_row(waterfall, waterfall->rows, c);
         bss_stft_analyse(transform, BSS_COMPLEX, (const float*)samples, 0, 1, row);
-        if (fraction != 0) {
-            transform->kernels->rotate((const float*)row, (const float[2]){0, 0},
-                                       bss_phasor(-M_PI * fraction),
-                                       BSS_TWO_PI * fraction / (double)bins, (float*)row, bins);
-        }
     }
     waterfall->rows++;
 }

@@ -27,8 +27,6 @@ typedef struct {
     unsigned* gaps; /* for each row kept, a bit for each antenna that has a run of zeros in it */
     float peaks[BSS_MAX_CHANNELS]; /* of power, in the last row */
     bss_dc dc[BSS_MAX_CHANNELS];
-    /* Samples by which each antenna lags the first. Rows are added with that taken out. */
-    double delays[BSS_MAX_CHANNELS];
     float complex* dc_shape; /* the spectrum of a constant, with 1 at 0 Hz */
 } bss_waterfall;
 

@@ -23,6 +23,15 @@ void bss_lag_search_set_references(bss_lag_search* self, bss_sample_type type,
 /* As long as the references. */
 void bss_lag_search_set_signal(bss_lag_search* self, bss_sample_type type, const float* signal);
 
+/* Or else one block of at most twice `max_lag`, in which no frequency counts for more than it tells
+ * of the lag: a carrier is as strong at any. */
+void bss_lag_search_set_block(bss_lag_search* self, bss_sample_type type, const float* block,
+                              size_t frames);
+/* The one reference for that, from `max_lag` before the block to as far after, of which the first
+ * `missing` frames are not given. */
+void bss_lag_search_set_surroundings(bss_lag_search* self, bss_sample_type type,
+                                     const float* reference, size_t frames, size_t missing);
+
 /* About the squared correlation of signal[n] with reference[n - lag], to be indexed by the lag,
  * from -max_lag to max_lag. It lasts until the next call. */
 const float* bss_lag_strengths(bss_lag_search* self, size_t reference);

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/coverage.h"
 #include "base/fields.h"
 
 #include <gnuradio/bss/core/receiver.h>
@@ -18,6 +19,7 @@ typedef struct {
     double effort;     /* 1, falling to 0 as a live stream gets behind */
     uint64_t break_at; /* the step's last frame that follows a gap or a retune, or BSS_NO_BREAK */
     double frequency;  /* Hz, of the centre from `break_at` on; NaN if there was no retune */
+    bss_coverage coverage;
 } bss_step;
 
 typedef struct {

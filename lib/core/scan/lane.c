@@ -184,7 +184,7 @@ void bss_lane_advance(bss_lane* lane, bss_band_survey* survey, int64_t end,
             return;
         }
         const bss_window window = {bss_read(&x),    lane->sources.at,     bss_min(need, x.frames),
-                                   x.frames < need, (uint64_t)lane->done, UINT64_MAX};
+                                   x.frames < need, (uint64_t)lane->done, .break_at = UINT64_MAX};
         const size_t frames = stage->step(stage->state, &window);
         if (frames > 0) {
             give_out(lane, survey, frames, frames == x.frames, outlet);

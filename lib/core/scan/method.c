@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-3.0-or-later */
 #include "scan/method.h"
 
+#include "array/calibrated.h"
 #include "base/numbers.h"
 #include "base/status.h"
 #include "scan/evidence.h"
@@ -152,6 +153,7 @@ static size_t step(void* state, const bss_window* window)
     if (window->break_at != UINT64_MAX) {
         bss_band_survey_mark_break(survey);
     }
+    bss_band_survey_cover(survey, window->coverage, self->origin);
     do {
         bss_band_survey_advance(survey, &reel, true);
     } while (survey->block.first < self->lead_in);
@@ -258,6 +260,14 @@ static bool control(void* state, const bss_command* command)
     return false;
 }
 
+static void realign(void* state, const double* frames)
+{
+    bss_band_method* self = state;
+    if (self->started) {
+        bss_band_survey_realign(&self->survey, frames);
+    }
+}
+
 bss_band_method* bss_band_method_take(const bss_separator_config* config, bss_arena* arena,
                                       bss_stage* stage)
 {
@@ -277,10 +287,7 @@ bss_band_method* bss_band_method_take(const bss_separator_config* config, bss_ar
     self->row = BSS_TAKE(arena, float complex, shape.bins);
     self->samples = bss_arena_take_raw(arena, (BSS_MOST_BLOCK_ROWS + 2) * shape.bins / 2,
                                        sizeof(float complex));
-    bss_band_survey_init(&self->survey, arena, config->channels, shape, 0);
-    /* So short that the window's last row hardly misses them. Longer ones are for `auto` to find.
-     */
-    self->survey.most_delay = config->align ? (double)shape.bins / 16 : 0;
+    bss_band_survey_init(&self->survey, arena, config->channels, shape);
     for (size_t i = 0; i < BSS_MAX_SOURCES; i++) {
         self->sinr_db[i] = NAN;
     }
@@ -294,7 +301,8 @@ bss_band_method* bss_band_method_take(const bss_separator_config* config, bss_ar
                          .step = step,
                          .outputs = outputs,
                          .report = report,
-                         .control = control};
+                         .control = control,
+                         .realign = realign};
     return arena->failed ? NULL : self;
 }
 
@@ -305,7 +313,12 @@ static bss_status create(const bss_separator_config* config, const bss_value* va
     if (config->type != BSS_COMPLEX) {
         return bss_fail(error, BSS_BAD_ARGUMENT, "the method 'band' needs complex samples");
     }
-    return bss_band_method_take(config, arena, stage) ? BSS_OK : bss_out_of_memory(error);
+    if (bss_band_method_take(config, arena, stage) && config->align && config->channels > 1) {
+        const bss_calibrated_config array = {config->channels, config->type, config->rate,
+                                             config->length, .listener = config->listener};
+        bss_calibrate_stage(&array, arena, stage);
+    }
+    return arena->failed ? bss_out_of_memory(error) : BSS_OK;
 }
 
 const bss_method bss_method_band = {

@@ -2,6 +2,7 @@
 /* The scanner: the survey's transmissions, each at a rate of its own, in pieces. */
 #include <gnuradio/bss/core/scanner.h>
 
+#include "array/calibrated.h"
 #include "base/numbers.h"
 #include "base/status.h"
 
@@ -174,6 +175,7 @@ static size_t step(void* state, const bss_step* input)
     if (input->break_at != BSS_NO_BREAK) {
         bss_band_survey_mark_break(survey);
     }
+    bss_band_survey_cover(survey, input->coverage, 0);
     bss_reel* reel = &self->reel;
     for (size_t c = 0; c < self->config.antennas; c++) {
         float complex* to = (float complex*)reel->ring.at[c] + input->position % reel->ring.frames;
@@ -205,7 +207,10 @@ static void report(const void* state, bss_fields* fields)
     bss_add_integer(fields, "dropped",
                     (int64_t)(survey->tracks.dropped + survey->resolver.dropped));
     bss_add_number(fields, "noise_db", 10 * log10(bss_floor_median(&survey->floor)));
-    bss_add_numbers(fields, "delays", survey->waterfall.delays, self->config.antennas);
+    if (!self->config.align || self->config.antennas == 1) {
+        static const double none[BSS_MAX_CHANNELS];
+        bss_add_numbers(fields, "delays", none, self->config.antennas);
+    }
     bss_add_number(fields, "lag", (double)bss_survey_lag(survey->shape) / self->config.rate);
 }
 
@@ -253,16 +258,10 @@ bss_status bss_scanner_create(const bss_scanner_config* config, bss_receiver** r
         self->config.listener = bss_describing_listener(&arena, config->listener);
     }
     self->products = bss_product_kernels_select();
-    const bool aligns = config->align && config->antennas > 1;
-    const size_t search_frames = aligns ? bss_next_power_of_two(bss_survey_lag(shape)) : 0;
-    /* The window, and the longest delay on either side of it. */
-    const size_t kept =
-        aligns ? bss_survey_lag(shape) + bss_block_frames(shape) + search_frames : 0;
-    self->reel.ring = bss_signals_take(&arena, BSS_COMPLEX, config->antennas, kept + 2 * hop);
+    self->reel.ring = bss_signals_take(&arena, BSS_COMPLEX, config->antennas, 2 * hop);
     self->combiner = bss_combiner_take(&arena, config->antennas, shape);
     self->samples = BSS_TAKE(&arena, float complex, (shape.rows + 2) * hop);
-    bss_band_survey_init(&self->survey, &arena, config->antennas, shape, search_frames);
-    self->survey.most_delay = (double)search_frames / 2;
+    bss_band_survey_init(&self->survey, &arena, config->antennas, shape);
     self->survey.one_sided = config->type == BSS_REAL;
     bss_band_survey_select(&self->survey, config->offset / config->rate,
                            config->bandwidth / config->rate);
@@ -274,14 +273,17 @@ bss_status bss_scanner_create(const bss_scanner_config* config, bss_receiver** r
     }
     bss_band_survey_restart(&self->survey, shape);
 
-    const bss_decoder decoder = {.channels = config->antennas,
-                                 .type = config->type,
-                                 .rate = config->rate,
-                                 .listener = config->listener,
-                                 .step_frames = hop,
-                                 .flush_frames = hop,
-                                 .state = self,
-                                 .step = step,
-                                 .report = report};
+    bss_decoder decoder = {.channels = config->antennas,
+                           .type = config->type,
+                           .rate = config->rate,
+                           .listener = config->listener,
+                           .step_frames = hop,
+                           .flush_frames = hop,
+                           .state = self,
+                           .step = step,
+                           .report = report};
+    if (config->align) {
+        bss_calibrate_decoder(bss_max(bss_survey_lag(shape), 1 << 16), &arena, &decoder);
+    }
     return bss_receiver_create(&arena, &decoder, receiver, error);
 }

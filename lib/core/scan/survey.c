@@ -10,13 +10,7 @@
 
 #include <string.h>
 
-enum {
-    LEAST_BINS = 64,
-    LEAST_BLOCK_ROWS = 16,
-    PLATEAU_CELLS = 16384,
-    MOST_REALIGNMENTS = 3,
-    FEW_ZEROS = 16
-};
+enum { LEAST_BINS = 64, LEAST_BLOCK_ROWS = 16, PLATEAU_CELLS = 16384, FEW_ZEROS = 16 };
 
 /* A wide band needs only this many independent samples on either side of the block. */
 static const double LOOKS_BEHIND = 256;
@@ -36,7 +30,7 @@ bss_survey_shape bss_survey_shape_within(double lag)
 }
 
 void bss_band_survey_init(bss_band_survey* survey, bss_arena* arena, size_t antennas,
-                          bss_survey_shape shape, size_t search_frames)
+                          bss_survey_shape shape)
 {
     const size_t depth = BSS_OCCUPANCY_BLOCKS * BSS_MOST_BLOCK_ROWS + 1;
     *survey = (bss_band_survey){
@@ -45,7 +39,6 @@ void bss_band_survey_init(bss_band_survey* survey, bss_arena* arena, size_t ante
         .waterfall = bss_waterfall_take(arena, antennas, shape.bins, depth),
         .floor = bss_floor_take(arena, antennas, shape.bins),
         .occupancy = bss_occupancy_take(arena, shape.bins),
-        .delay_finder = bss_delay_finder_take(arena, antennas, search_frames),
         .resolver = bss_resolver_take(arena, antennas),
         .echo_finder = bss_echo_finder_take(arena),
         .profiler = bss_profiler_take(arena),
@@ -63,7 +56,7 @@ void bss_band_survey_restart(bss_band_survey* survey, bss_survey_shape shape)
     survey->shape = shape;
     survey->input = survey->filled = (bss_span){0, BSS_STILL_ON};
     survey->block = (bss_span){0, 0};
-    survey->marked = survey->check_due = 0;
+    survey->marked = 0;
 
     survey->occupancy.bins = survey->tracks.bins = shape.bins;
     bss_waterfall_restart(&survey->waterfall, shape.bins);
@@ -92,7 +85,6 @@ static int64_t next_block(const bss_band_survey* survey)
 void bss_band_survey_mark_break(bss_band_survey* survey)
 {
     bss_floor_restart(&survey->floor, survey->shape.bins);
-    survey->check_due = survey->delay_finder.search_due = 0;
 }
 
 /* Returns whether the window is complete. */
@@ -104,6 +96,16 @@ static bool feed(bss_band_survey* survey, const bss_reel* reel, bool all)
         bss_waterfall_add(waterfall, reel);
     }
     return waterfall->rows > last;
+}
+
+void bss_band_survey_cover(bss_band_survey* survey, bss_coverage coverage, uint64_t origin)
+{
+    const int64_t first = (int64_t)(coverage.first - origin);
+    const bss_span whole = {
+        coverage.first > 0 && first > 0 ? (int64_t)bss_round_up(first, survey->waterfall.hop) : 0,
+        coverage.end > 0 ? (int64_t)(coverage.end - origin) : BSS_STILL_ON};
+    survey->filled = bss_span_overlap(survey->filled, whole);
+    survey->edge = coverage.edge;
 }
 
 void bss_band_survey_find_padding(bss_band_survey* survey, const bss_reel* reel)
@@ -134,14 +136,7 @@ void bss_band_survey_find_padding(bss_band_survey* survey, const bss_reel* reel)
 
 bss_span bss_band_survey_common(const bss_band_survey* survey)
 {
-    const int64_t hop = (int64_t)survey->waterfall.hop;
-    bss_span common = bss_span_overlap(survey->input, survey->filled);
-    for (size_t c = 0; c < survey->waterfall.antennas; c++) {
-        const double delay = survey->waterfall.delays[c];
-        const int64_t rows = llround(delay / (double)hop + copysign(0.45, delay));
-        common = bss_span_overlap(common, (bss_span){-rows * hop, survey->input.end - rows * hop});
-    }
-    return common;
+    return bss_span_overlap(survey->input, survey->filled);
 }
 
 /* Without the rows that the input's own start and end cut into, which splatter. */
@@ -224,8 +219,9 @@ static void detect(bss_band_survey* survey, int64_t end_block)
 static void find_bands(bss_band_survey* survey, int64_t block)
 {
     const bss_span blocks = {block > 0 ? block - 1 : 0, survey->marked};
-    const bss_span bins = {survey->one_sided ? (int64_t)survey->waterfall.hop : 0,
-                           (int64_t)survey->shape.bins};
+    const int64_t edge = (int64_t)(survey->edge * (double)survey->shape.bins);
+    const bss_span bins = {survey->one_sided ? (int64_t)survey->waterfall.hop : edge,
+                           (int64_t)survey->shape.bins - edge};
     survey->band_count =
         bss_occupancy_bands(&survey->occupancy, &survey->floor, blocks, bins, survey->bands);
     const bss_span rows = {whole_rows(survey, blocks.first).first,
@@ -236,10 +232,9 @@ static void find_bands(bss_band_survey* survey, int64_t block)
                                         rows, survey->bands, survey->band_count);
 }
 
-static void shift_delays(bss_band_survey* survey, const double* changes)
+void bss_band_survey_realign(bss_band_survey* survey, const double* changes)
 {
     for (size_t c = 0; c < survey->waterfall.antennas; c++) {
-        survey->waterfall.delays[c] += changes[c];
         for (size_t i = 0; i < survey->tracks.count; i++) {
             bss_track* track = &survey->tracks.at[i];
             const double offset = bss_band_survey_offset(survey, bss_track_centre(track));
@@ -248,38 +243,9 @@ static void shift_delays(bss_band_survey* survey, const double* changes)
                             survey->waterfall.antennas);
         }
     }
-}
-
-/* Returns whether the delays have changed, so that the window must be made again. */
-static bool realign(bss_band_survey* survey, const bss_reel* reel, int64_t block)
-{
-    if (survey->most_delay == 0 || survey->waterfall.antennas == 1 || survey->frozen ||
-        block < survey->check_due || survey->realignments == MOST_REALIGNMENTS) {
-        return false;
-    }
-    const bss_band_view view = {
-        reel,
-        &survey->waterfall,
-        &survey->floor,
-        &survey->occupancy,
-        survey->bands,
-        survey->band_count,
-        {whole_rows(survey, block).first, whole_rows(survey, block + BSS_BLOCKS_AHEAD).end}};
-    double changes[BSS_MAX_CHANNELS];
-    const bss_delay_verdict verdict = bss_check_delays(&survey->delay_finder, &view, changes);
-    survey->check_due = block + (verdict == BSS_DELAYS_RIGHT ? BSS_BLOCKS_AHEAD + 1 : 0);
-    bool within = true;
-    for (size_t c = 0; c < survey->waterfall.antennas; c++) {
-        within = within && fabs(survey->waterfall.delays[c] + changes[c]) <= survey->most_delay;
-    }
-    if (verdict != BSS_DELAYS_WRONG || !within) {
-        return false;
-    }
-    shift_delays(survey, changes);
-    survey->realignments++;
+    const int64_t block = next_block(survey);
     survey->marked = block > 0 ? block - 1 : 0;
     survey->waterfall.rows = survey->marked * (int64_t)survey->shape.rows + (survey->marked > 0);
-    return true;
 }
 
 static bss_tuned tune(bss_band_survey* survey, const bss_occupied_band* band)
@@ -395,14 +361,11 @@ bool bss_band_survey_advance(bss_band_survey* survey, const bss_reel* reel, bool
 {
     const int64_t block = next_block(survey);
     const int64_t frames = (int64_t)bss_block_frames(survey->shape);
-    do {
-        if (!feed(survey, reel, all)) {
-            return false;
-        }
-        detect(survey, block + BSS_BLOCKS_AHEAD + 1);
-        find_bands(survey, block);
-    } while (realign(survey, reel, block));
-    survey->realignments = 0;
+    if (!feed(survey, reel, all)) {
+        return false;
+    }
+    detect(survey, block + BSS_BLOCKS_AHEAD + 1);
+    find_bands(survey, block);
     survey->block = (bss_span){block * frames, (block + 1) * frames};
     bss_tracks_forget(&survey->tracks, survey->block.first - frames);
     if (!survey->frozen) {

@@ -4,7 +4,6 @@
  *
  * Each block is decided from a window of one block before it and two after:
  *   floor, occupancy   which bands hold more than noise
- *   delays             lines the antennas up
  *   waterfall           tunes each of them
  *   resolver           who is on there, when, and from where
  *   echoes             which of them are copies of another
@@ -12,7 +11,8 @@
  *   tracks             joins that to what was known */
 #pragma once
 
-#include "detect/delays.h"
+#include "base/coverage.h"
+#include "detect/occupancy.h"
 #include "scan/echoes.h"
 #include "scan/profile.h"
 #include "scan/resolver.h"
@@ -43,21 +43,18 @@ typedef struct {
     bss_waterfall waterfall;
     bss_floor floor;
     bss_occupancy occupancy;
-    bss_delay_finder delay_finder;
     bss_resolver resolver;
     bss_profiler profiler;
     bss_echo_finder echo_finder;
     bss_tracks tracks;
 
-    double low, high;    /* the band that is wanted, in cycles a sample */
-    bss_span input;      /* the samples that there are; set its end once that is known */
-    bss_span filled;     /* those that are no padding on any antenna, before its delay */
-    bss_span block;      /* the samples last decided */
-    int64_t marked;      /* blocks */
-    int64_t check_due;   /* the block at which the delays are next checked */
-    size_t realignments; /* for this block */
-    double most_delay;   /* samples; 0 leaves the antennas as they are */
-    bool one_sided;      /* the input is real, so its negative frequencies are only a mirror */
+    double low, high; /* the band that is wanted, in cycles a sample */
+    bss_span input;   /* the samples that there are; set its end once that is known */
+    bss_span filled;  /* those that are no padding on any antenna */
+    bss_span block;   /* the samples last decided */
+    int64_t marked;   /* blocks */
+    double edge;      /* cycles a sample at each side that are not looked at */
+    bool one_sided;   /* the input is real, so its negative frequencies are only a mirror */
     bss_occupied_band bands[BSS_MOST_BANDS];
     size_t band_count;
     bool frozen; /* the tracks stay as they are */
@@ -68,9 +65,8 @@ typedef struct {
     bool* held;
 } bss_band_survey;
 
-/* `search_frames` is as for bss_delay_finder_take(). */
 void bss_band_survey_init(bss_band_survey* survey, bss_arena* arena, size_t antennas,
-                          bss_survey_shape shape, size_t search_frames);
+                          bss_survey_shape shape);
 
 /* Begins a new stream, with a shape no larger than the first. Transmitters keep their labels. */
 void bss_band_survey_restart(bss_band_survey* survey, bss_survey_shape shape);
@@ -79,12 +75,18 @@ void bss_band_survey_restart(bss_band_survey* survey, bss_survey_shape shape);
 void bss_band_survey_select(bss_band_survey* survey, double offset, double bandwidth);
 bool bss_band_survey_wants(const bss_band_survey* survey, const bss_track* track);
 
-/* Decides the next block, if the reel reaches far enough or is `all` that there will be for it. A
- * new delay has the window's samples read again, from one block and one row before this block. */
+/* Decides the next block, if the reel reaches far enough or is `all` that there will be for it. */
 bool bss_band_survey_advance(bss_band_survey* survey, const bss_reel* reel, bool all);
+
+/* For when each antenna is taken so many samples later than it was. The next block has its window's
+ * samples read again, from one block and one row before it. */
+void bss_band_survey_realign(bss_band_survey* survey, const double* changes);
 
 /* The samples that every antenna has, from the start of a row. */
 bss_span bss_band_survey_common(const bss_band_survey* survey);
+
+/* Keeps to what an aligner covers, in a stream whose frame `origin` is the survey's first. */
+void bss_band_survey_cover(bss_band_survey* survey, bss_coverage coverage, uint64_t origin);
 
 /* Notes the zeros with which an aligner has padded some antennas at the input's start or end. */
 void bss_band_survey_find_padding(bss_band_survey* survey, const bss_reel* reel);

@@ -2,7 +2,6 @@
 #include "separate/auto.h"
 
 #include "base/numbers.h"
-#include "separate/aligned_buffer.h"
 
 #include <string.h>
 
@@ -112,7 +111,7 @@ static void choose(chooser* self, const bss_window* window)
     situation.history = (size_t)bss_min(window->position, self->lookback);
     bss_aligned_buffer_restart(&self->aligned, window->position, situation.history);
     const bss_window aligned =
-        bss_aligned_buffer_window(&self->aligned, self->engine, window, self->evidence_frames);
+        bss_engine_aligned_window(self->engine, window, self->evidence_frames, &self->aligned);
     const bss_signals channels = bss_signals_view(self->aligned.samples.type, aligned.in,
                                                   self->aligned.samples.count, aligned.frames);
     self->evidence_frames = 0;
@@ -137,8 +136,12 @@ static void choose(chooser* self, const bss_window* window)
 static size_t step_candidate(chooser* self, const bss_window* window)
 {
     const bss_candidate* chosen = self->chosen;
+    const size_t needed = need_of(&chosen->stage);
+    if (!bss_engine_calibrate_for(self->engine, &chosen->stage, needed, window, &self->aligned)) {
+        return 0;
+    }
     const bss_window aligned =
-        bss_aligned_buffer_window(&self->aligned, self->engine, window, need_of(&chosen->stage));
+        bss_engine_aligned_window(self->engine, window, needed, &self->aligned);
     const size_t frames = chosen->stage.step(chosen->stage.state, &aligned);
     bss_engine_stand_by(self->engine, window, frames, chosen->follows_dc);
     return frames;

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/coverage.h"
 #include "base/fields.h"
 
 #include <gnuradio/bss/core/control.h>
@@ -22,6 +23,8 @@ typedef struct {
     bool last;         /* the input ended short of the need: BSS_WINDOW_PADDING zeros follow */
     uint64_t position; /* of in[c][0] in the stream */
     uint64_t break_at; /* a break that the radio has marked within the window, else UINT64_MAX */
+    struct bss_queues* queues; /* that `in` lies in, for a stage that slips (queues.h) */
+    bss_coverage coverage;
 } bss_window;
 
 typedef struct {
@@ -30,6 +33,7 @@ typedef struct {
     size_t reach;    /* the most frames that `need` asks for */
     size_t hop;      /* the most frames that a step puts out */
     size_t capacity; /* the most outputs */
+    size_t backlog;  /* frames by which slips may leave one channel's queue longer than another's */
 
     /* Frames wanted in the next window. NULL always asks for `reach`. */
     size_t (*need)(const void* state);
@@ -44,6 +48,10 @@ typedef struct {
     /* Obeys a command, between steps or before the first; it is in range, and its frequencies are
      * in cycles a sample. False, or a NULL hook, refuses it. It may change `need`. */
     bool (*control)(void* state, const bss_command* command);
+
+    /* Optional. Says that the channels of the next window, history and all, are taken so many
+     * frames later than they were. */
+    void (*realign)(void* state, const double* frames);
 
     double rate; /* frames a second, or 0 if unknown; a method need not fill it in */
 } bss_stage;

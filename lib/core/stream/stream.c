@@ -4,25 +4,24 @@
 #include "base/denormals.h"
 #include "base/numbers.h"
 #include "base/status.h"
-#include "math/signals.h"
 #include "stream/command.h"
+#include "stream/queues.h"
+
+#include <gnuradio/bss/core/clocks.h>
 
 #include <string.h>
 
-enum { VECTOR_FLOATS = 16, MAX_BREAKS = 16 };
+enum { MAX_BREAKS = 16 };
 
 struct bss_stream {
     bss_arena arena;
     bss_stage stage;
-    const bss_sample_kernels* kernels;
     size_t channels;
     bss_sample_type type;
 
-    /* Frames [start, end) of each buffer are waiting; the history lies before them. */
-    bss_signals buffers;
-    size_t start, end, size;
-    uint64_t position; /* of `start` in the stream */
-    bool finished, frozen;
+    bss_queues queues;
+    uint64_t position; /* of the window in the stream */
+    bool frozen;
 
     /* Frames [held_start, held_end) of a step that did not fit the caller's room. */
     bss_signals held;
@@ -30,7 +29,6 @@ struct bss_stream {
 
     uint64_t breaks[MAX_BREAKS];
     size_t break_count;
-    double non_finite[BSS_MAX_CHANNELS];
 };
 
 bss_status bss_check_channels(size_t channels, bss_sample_type type, bss_error* error)
@@ -39,30 +37,18 @@ bss_status bss_check_channels(size_t channels, bss_sample_type type, bss_error* 
     return bss_check_range(error, "type", type, BSS_REAL, BSS_COMPLEX);
 }
 
-static size_t first_frame(const bss_stream* stream)
-{
-    return bss_round_up(stream->stage.history, VECTOR_FLOATS);
-}
-
 bss_status bss_stream_create(bss_arena* arena, const bss_stage* stage, size_t channels,
                              bss_sample_type type, bss_stream** stream, bss_error* error)
 {
     bss_stream* self = BSS_TAKE(arena, bss_stream, 1);
     if (self) {
         *self = (bss_stream){.stage = *stage, .channels = channels, .type = type};
-        self->kernels = bss_sample_kernels_select();
-        self->start = self->end = first_frame(self);
-        /* Room to spare, so that sliding the window back is rare. */
-        self->size = 2 * (self->start + stage->reach) + stage->hop;
-        self->buffers = bss_signals_take(arena, type, channels, self->size + BSS_WINDOW_PADDING);
+        self->queues = bss_queues_take(arena, stage, channels, type);
         self->held = bss_signals_take(arena, type, stage->capacity, stage->hop);
     }
     if (!self || arena->failed) {
         bss_arena_free(arena);
         return bss_out_of_memory(error);
-    }
-    for (size_t c = 0; c < self->buffers.count; c++) {
-        memset(self->buffers.at[c], 0, self->start * type * sizeof(float));
     }
     self->arena = *arena;
     *stream = self;
@@ -95,7 +81,7 @@ static size_t needed(const bss_stream* stream)
 
 static bool window_is_ready(const bss_stream* stream)
 {
-    return stream->end - stream->start >= (stream->finished ? 1 : needed(stream));
+    return bss_shortest_queue(&stream->queues) >= (stream->queues.finished ? 1 : needed(stream));
 }
 
 bool bss_stream_pending(const bss_stream* stream)
@@ -105,11 +91,7 @@ bool bss_stream_pending(const bss_stream* stream)
 
 void bss_stream_finish(bss_stream* stream)
 {
-    stream->finished = true;
-    for (size_t c = 0; c < stream->channels; c++) {
-        memset(stream->buffers.at[c] + stream->end * stream->type, 0,
-               sizeof(float) * BSS_WINDOW_PADDING * stream->type);
-    }
+    bss_queues_finish(&stream->queues);
 }
 
 void bss_stream_mark_break(bss_stream* stream, uint64_t frame)
@@ -138,52 +120,71 @@ static uint64_t next_break(bss_stream* stream, size_t frames)
     return within ? stream->breaks[0] : UINT64_MAX;
 }
 
-static void slide_back(bss_stream* stream)
+bool bss_stream_would_take(const bss_stream* stream, const size_t* frames)
 {
-    const size_t shift = stream->start - first_frame(stream);
-    for (size_t c = 0; c < stream->channels; c++) {
-        memmove(stream->buffers.at[c], stream->buffers.at[c] + shift * stream->type,
-                (stream->end - shift) * stream->type * sizeof(float));
-    }
-    stream->start -= shift;
-    stream->end -= shift;
+    size_t taken[BSS_MAX_CHANNELS];
+    return !stream->queues.finished &&
+           bss_queues_plan(&stream->queues, needed(stream), frames, taken);
 }
 
-/* Takes no more than the next window lacks, so that the samples are still in cache for it. */
-static size_t take_input(bss_stream* stream, const float* const* channels, size_t from,
-                         size_t frames)
+uint64_t bss_stream_next_frame(const bss_stream* stream, size_t channel)
 {
+    return stream->position + bss_queue_length(&stream->queues, channel);
+}
+
+/* What is left of a call's input. */
+typedef struct {
+    const float* const* channels;
+    size_t taken[BSS_MAX_CHANNELS], left[BSS_MAX_CHANNELS];
+    bool evenly; /* as many frames must be taken from each channel */
+} offer;
+
+static bool take_input(bss_stream* stream, offer* input)
+{
+    bss_queues* queues = &stream->queues;
     const size_t need = needed(stream);
-    /* Sooner than it must, if the need is small, so as to cycle through less memory. */
-    if (stream->start + need > bss_min(stream->size, 6 * (first_frame(stream) + need))) {
-        slide_back(stream);
+    const size_t even = bss_min(input->left[0], need - bss_shortest_queue(queues));
+    size_t frames[BSS_MAX_CHANNELS] = {0};
+    if (queues->finished ||
+        !(input->evenly ? even > 0 : bss_queues_plan(queues, need, input->left, frames))) {
+        return false;
     }
-    frames = bss_min(frames, stream->start + need - stream->end);
     for (size_t c = 0; c < stream->channels; c++) {
-        stream->non_finite[c] += (double)stream->kernels->copy_finite(
-            stream->buffers.at[c] + stream->end * stream->type, channels[c] + from * stream->type,
-            frames * stream->type, BSS_LARGEST_SAMPLE);
+        const size_t count = input->evenly ? even : frames[c];
+        if (count > 0) {
+            bss_queue_add(queues, c, input->channels[c] + input->taken[c] * stream->type, count,
+                          need);
+        }
+        input->taken[c] += count;
+        input->left[c] -= count;
     }
-    stream->end += frames;
-    return frames;
+    return true;
 }
 
 static size_t run_step(bss_stream* stream, float* const* outputs, size_t from)
 {
     const float* in[BSS_MAX_CHANNELS];
     float* out[BSS_MAX_SOURCES];
+    bss_queues* queues = &stream->queues;
     for (size_t c = 0; c < stream->channels; c++) {
-        in[c] = stream->buffers.at[c] + stream->start * stream->type;
+        in[c] = queues->buffers.at[c] + queues->of[c].start * stream->type;
     }
     for (size_t i = 0; i < stream->stage.capacity; i++) {
         out[i] = outputs[i] + from * stream->type;
     }
     const size_t need = needed(stream);
-    const size_t frames = bss_min(need, stream->end - stream->start);
-    const bss_window window = {
-        in, out, frames, frames < need, stream->position, next_break(stream, frames)};
+    const size_t frames = bss_min(need, bss_shortest_queue(queues));
+    const bss_window window = {in,
+                               out,
+                               frames,
+                               frames < need,
+                               stream->position,
+                               next_break(stream, frames),
+                               .queues = queues};
     const size_t written = stream->stage.step(stream->stage.state, &window);
-    stream->start += written;
+    for (size_t c = 0; c < stream->channels; c++) {
+        queues->of[c].start += written;
+    }
     stream->position += written;
     return written;
 }
@@ -200,44 +201,53 @@ static size_t give_held(bss_stream* stream, float* const* outputs, size_t from, 
     return frames;
 }
 
-static bss_progress pump(bss_stream* stream, const float* const* channels, size_t frames,
-                         float* const* outputs, size_t room)
+/* Returns the frames written to each output. */
+static size_t pump(bss_stream* stream, offer* input, float* const* outputs, size_t room)
 {
-    bss_progress done = {0, 0};
+    const unsigned callers_mode = bss_flush_denormals();
     size_t used = bss_stream_outputs(stream);
+    size_t produced = 0;
     size_t before = 0;
-    for (;;) {
+    for (bool goes_on = true; goes_on;) {
         /* An output that has just come into use was silent until now. */
         for (; used < bss_stream_outputs(stream); used++) {
             memset(outputs[used], 0, before * stream->type * sizeof(float));
         }
-        before = done.produced;
-        const size_t free_room = room - done.produced;
+        before = produced;
+        const size_t free_room = room - produced;
         if (!bss_stream_pending(stream)) {
-            if (stream->finished || done.consumed == frames) {
-                return done;
-            }
-            done.consumed += take_input(stream, channels, done.consumed, frames - done.consumed);
+            goes_on = take_input(stream, input);
         } else if (free_room == 0) {
-            return done;
+            goes_on = false;
         } else if (stream->held_start < stream->held_end) {
-            done.produced += give_held(stream, outputs, done.produced, free_room);
-        } else if (free_room >= bss_min(stream->stage.hop, stream->end - stream->start)) {
-            done.produced += run_step(stream, outputs, done.produced);
+            produced += give_held(stream, outputs, produced, free_room);
+        } else if (free_room >= bss_min(stream->stage.hop, bss_shortest_queue(&stream->queues))) {
+            produced += run_step(stream, outputs, produced);
         } else {
             stream->held_start = 0;
             stream->held_end = run_step(stream, stream->held.at, 0);
         }
     }
+    bss_restore_denormals(callers_mode);
+    return produced;
 }
 
 bss_progress bss_stream_process(bss_stream* stream, const float* const* channels, size_t frames,
                                 float* const* outputs, size_t room)
 {
-    const unsigned callers_mode = bss_flush_denormals();
-    const bss_progress done = pump(stream, channels, frames, outputs, room);
-    bss_restore_denormals(callers_mode);
-    return done;
+    offer input = {channels, .left = {frames}, .evenly = true};
+    const size_t produced = pump(stream, &input, outputs, room);
+    return (bss_progress){input.taken[0], produced};
+}
+
+size_t bss_stream_process_each(bss_stream* stream, const float* const* channels, size_t* frames,
+                               float* const* outputs, size_t room)
+{
+    offer input = {channels, .evenly = false};
+    memcpy(input.left, frames, stream->channels * sizeof *frames);
+    const size_t produced = pump(stream, &input, outputs, room);
+    memcpy(frames, input.taken, stream->channels * sizeof *frames);
+    return produced;
 }
 
 void bss_stream_report(const bss_stream* stream, const bss_listener* listener)
@@ -248,6 +258,10 @@ void bss_stream_report(const bss_stream* stream, const bss_listener* listener)
     if (stream->stage.control) {
         bss_add_integer(&fields, "frozen", stream->frozen);
     }
-    bss_add_numbers(&fields, "non_finite", stream->non_finite, stream->channels);
+    double non_finite[BSS_MAX_CHANNELS];
+    for (size_t c = 0; c < stream->channels; c++) {
+        non_finite[c] = stream->queues.of[c].non_finite;
+    }
+    bss_add_numbers(&fields, "non_finite", non_finite, stream->channels);
     bss_announce(listener, "status", stream->position, BSS_WHOLE_STREAM, &fields);
 }

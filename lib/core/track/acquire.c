@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-3.0-or-later */
 #include "track/acquire.h"
 
-#include "array/fine.h"
 #include "base/numbers.h"
 #include "track/carriers.h"
 #include "track/tracker.h"
@@ -15,9 +14,9 @@ typedef struct {
     bss_lock *lock, *trial;
     bss_tuned tuned;
     bool is_fitted;
-    bool has_moved; /* a search has changed some delay */
+    bool is_calibrated, has_moved; /* the calibrator has looked, and has changed the alignment */
     bool holds_delays;
-    bss_alignment trusted; /* what a false delay falls back to */
+    bss_alignment trusted; /* as it was, or as the calibrator has left it */
     size_t wanted;         /* frames to wait for */
 } acquirer;
 
@@ -64,12 +63,25 @@ static bool tune(acquirer* self)
            has_frames(self, bss_min(frames, BSS_LONGEST_WINDOW), asked->patience);
 }
 
-static bss_array_search search_of(const acquirer* self)
+/* Lines the channels up with no model of the sources. */
+static void run_calibrator(acquirer* self)
 {
-    return (bss_array_search){&self->work->searcher, self->health,
-                              &self->lock->live,     self->lock->band,
-                              self->asked->window,   (ptrdiff_t)self->asked->offset,
-                              self->work->most_delay};
+    const bss_lock* lock = self->lock;
+    const bool has_gaps = lock->has_gaps;
+    const bss_calibration task = {self->asked->window,
+                                  lock->live,
+                                  lock->band.intermediate > 0 ? BSS_WHOLE_BAND : lock->band,
+                                  has_gaps ? BSS_LONGEST_BLOCK : 2 * BSS_SHORT_SPAN,
+                                  .once = true,
+                                  .has_signal = self->is_fitted && lock->model.sources > 0,
+                                  .near_only = !self->asked->search_wide,
+                                  .follow_clocks = has_gaps};
+    self->has_moved = bss_calibrate(self->work->calibrator, &task, &self->trusted);
+    self->is_calibrated = true;
+    const bss_channel_groups* found = &self->work->calibrator->groups;
+    for (size_t row = 0; row < found->count; row++) {
+        bss_join_groups(&self->tuned.groups, row, found->of[row]);
+    }
 }
 
 /* Channels whose correlation cancels are related all the same if a clear source is in both. */
@@ -147,6 +159,9 @@ static bool calibrate(acquirer* self)
     bss_lock* lock = self->lock;
     lock->alignment = self->trusted = asked->before->alignment;
     lock->live = bss_list_live_channels(self->health, work->channels);
+    if (work->calibrator) {
+        bss_calibrator_restart(work->calibrator, (double)(asked->window->position + asked->offset));
+    }
     if (!tune(self)) {
         return false;
     }
@@ -163,24 +178,15 @@ static bool calibrate(acquirer* self)
         const size_t frames =
             bss_min((BSS_LONG_SPAN + BSS_SHORT_SPAN) * lock->band.decimation, BSS_LONGEST_WINDOW);
         if (!has_frames(self, work->most_delay + frames,
-                        lock->model.sources > 0 ? asked->search_patience : asked->patience)) {
+                        lock->model.sources > 0 && asked->window->position == 0
+                            ? asked->search_patience
+                            : asked->patience)) {
             return false;
         }
-        const bss_array_search search = search_of(self);
-        self->has_moved = bss_attach_groups(&search, &self->tuned.groups, &lock->alignment);
+        run_calibrator(self);
+        lock->alignment = self->trusted;
     }
-    if ((drop_dead_channels(self) || self->has_moved) && !tune(self)) {
-        return false;
-    }
-    /* Delays that make strangers coherent, bin by bin, need no other proof. */
-    bss_alignment_move_to(&self->trusted, lock->alignment.epoch);
-    for (size_t row = 0; row < lock->live.count && self->has_moved; row++) {
-        const size_t c = lock->live.at[row];
-        if (self->tuned.groups.of[row] == 0) {
-            self->trusted.channel[c] = lock->alignment.channel[c];
-        }
-    }
-    return true;
+    return !(drop_dead_channels(self) || self->has_moved) || tune(self);
 }
 
 /* How much the outputs have in common, in octaves, counting a turn of the channel as a leak. */
@@ -220,37 +226,48 @@ static void keep_if_better(const acquirer* self)
     }
 }
 
-/* The likelihood finds a delay only from within a sample or so, and no frequency offset beyond a
- * turn in the window. This starts it from what the correlations suggest. */
-static void try_other_alignment(acquirer* self)
+static bool is_in_doubt(const bss_lock* lock)
 {
-    const bss_lock* lock = self->lock;
+    return bss_lock_dependence(lock) > BSS_HARMFUL_LEAK || lock->model.moving ||
+           lock->scatter > BSS_BEYOND_CHANCE ||
+           (lock->has_gaps && lock->model.sources == lock->live.count);
+}
+
+/* The likelihood finds a delay only from within a sample or so, and no frequency offset beyond a
+ * turn in the window. This starts it from what the calibrator finds. */
+static void try_calibrated(acquirer* self)
+{
     bss_lock* trial = self->trial;
-    const bss_array_search search = search_of(self);
-    const bss_band band = lock->band.intermediate > 0 ? BSS_WHOLE_BAND : lock->band;
-    double amplitudes[BSS_MAX_CHANNELS];
-    double delays[BSS_MAX_CHANNELS];
-    *trial = *lock;
-    bss_search_nearby(&search, &trial->alignment);
-    bss_stretch stretch = stretch_of(self, trial);
-    if (stretch.frames < stretch_of(self, lock).frames / 2) {
-        return;
-    }
-    stretch.frames = bss_min(stretch.frames, BSS_LONG_SPAN * band.decimation);
-    bss_fine_delays(bss_channel_spectra(self->work, self->health, trial, band, stretch, amplitudes),
-                    self->work->type, delays);
-    for (size_t row = 0; row < lock->live.count; row++) {
-        trial->alignment.channel[lock->live.at[row]].delay += delays[row] * (double)band.decimation;
-    }
-    const bool had_moved = self->has_moved;
-    self->has_moved = true;
-    fit(self, trial);
-    self->has_moved = had_moved;
-    /* Delays can bring signals at different frequencies into one direction, but leave them
-     * dependent. */
-    if (!bss_lock_is_wrong(trial) &&
-        (trial->model.sources < lock->model.sources || !bss_lock_is_outnumbered(trial))) {
+    run_calibrator(self);
+    *trial = *self->lock;
+    trial->alignment = self->trusted;
+    if (self->has_moved &&
+        2 * stretch_of(self, trial).frames >= stretch_of(self, self->lock).frames) {
+        fit(self, trial);
         keep_if_better(self);
+    }
+}
+
+/* A model that does not fit would bend the delays to its faults, so the calibrator's stand unless
+ * they are as near to the model's as it can tell. */
+static void undo_false_delays(acquirer* self)
+{
+    bss_lock* lock = self->lock;
+    const bss_delay_evidence* evidence = &self->work->calibrator->evidence;
+    double changes[BSS_MAX_CHANNELS] = {0};
+    bool has_changed = false;
+    bss_alignment_move_to(&self->trusted, lock->alignment.epoch);
+    for (size_t row = 0; row < lock->live.count; row++) {
+        const size_t c = lock->live.at[row];
+        changes[row] = lock->alignment.channel[c].delay - self->trusted.channel[c].delay;
+        has_changed |= fabs(changes[row]) > BSS_NEGLIGIBLE_DELAY;
+    }
+    if (has_changed && (lock->has_gaps || (evidence->mean.rows == lock->live.count &&
+                                           bss_evidence_rejects(evidence, changes)))) {
+        lock->alignment = self->trusted;
+        self->has_moved = false;
+        self->holds_delays = true;
+        fit(self, lock);
     }
 }
 
@@ -286,64 +303,18 @@ static void try_long_window(acquirer* self)
     }
 }
 
-/* The mean log determinant of the channels' covariance in blocks too short for any path to fade. */
-static double volume(const acquirer* self, const bss_alignment* alignment, bss_stretch stretch)
-{
-    const bss_lock* lock = self->lock;
-    const size_t frames = BSS_CROSS_BINS + 4 * lock->live.count;
-    const bss_signals view = bss_view(&self->work->viewer, alignment, &lock->live, lock->band,
-                                      bss_inner_stretch(lock->band, stretch));
-    const size_t blocks = bss_min(view.frames, BSS_SHORT_SPAN) / frames;
-    double sum = 0;
-    for (size_t b = 0; b < blocks; b++) {
-        const bss_signals block = bss_signals_part(&view, b * frames, frames);
-        bss_matrix covariance;
-        bss_signals_correlate(self->work->estimator.samples, &block, &block, &covariance);
-        sum += bss_matrix_log_determinant(&covariance) / (double)blocks;
-    }
-    return sum;
-}
-
-/* Fading misleads every search that averages over a window. True delays never leave the channels
- * less alike from moment to moment than they were. */
-static void undo_false_delays(acquirer* self)
-{
-    static const double clearly = 0.1; /* nats */
-    bss_lock* lock = self->lock;
-    bss_alignment before = self->trusted;
-    bss_alignment_move_to(&before, lock->alignment.epoch);
-    bool has_changed = false;
-    for (size_t c = 0; c < self->work->channels; c++) {
-        has_changed |=
-            fabs(before.channel[c].delay - lock->alignment.channel[c].delay) > BSS_NEGLIGIBLE_DELAY;
-    }
-    const bss_stretch stretch = stretch_of(self, lock);
-    const bool is_in_doubt = bss_lock_dependence(lock) > BSS_HARMFUL_LEAK || lock->model.moving ||
-                             lock->scatter > BSS_BEYOND_CHANCE;
-    if (!has_changed || !is_in_doubt) {
-        return;
-    }
-    const double was = volume(self, &before, stretch);
-    if (isfinite(was) && volume(self, &lock->alignment, stretch) > was + clearly) {
-        lock->alignment = before;
-        self->has_moved = false;
-        self->holds_delays = true;
-        fit(self, lock);
-    }
-}
-
 static bool separate(acquirer* self)
 {
     bss_lock* lock = self->lock;
     if (!self->is_fitted) {
         fit(self, lock);
     }
-    if (self->work->most_delay > 0 && lock->live.count > 1 &&
-        (bss_lock_dependence(lock) > BSS_HARMFUL_LEAK || lock->model.moving || !lock->steady ||
-         lock->scatter > BSS_BEYOND_CHANCE)) {
-        try_other_alignment(self);
+    if (self->work->calibrator && !self->is_calibrated && (is_in_doubt(lock) || !lock->steady)) {
+        try_calibrated(self);
     }
-    undo_false_delays(self);
+    if (self->is_calibrated && is_in_doubt(lock)) {
+        undo_false_delays(self);
+    }
     bss_track_choose_span(lock);
     if (lock->span < BSS_SHORT_SPAN) {
         fit(self, lock);

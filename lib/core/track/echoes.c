@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-3.0-or-later */
 #include "track/echoes.h"
 
-#include "array/fine.h"
+#include "array/relate.h"
 #include "base/numbers.h"
 #include "whiten/chance.h"
 

@@ -11,8 +11,6 @@ enum { HOP_FRAMES = 1024, SLACK_FRAMES = 1024, USUAL_FIRST_SPAN = 65536 };
 
 /* Seconds that the output may wait, where the rate is known: at the start, and later. */
 static const double longest_waits[2] = {0.2, 0.09};
-/* The most by which two sample clocks differ. A recording keeps room for all its drift. */
-static const double most_drift = 2e-4;
 
 typedef struct bss_engine {
     bool has_held;
@@ -124,9 +122,36 @@ static void announce_changes(engine* self)
     }
 }
 
+static bool has_slipped(bss_supervisor* supervisor, const bss_window* window)
+{
+    return supervisor->work.calibrator &&
+           bss_calibrator_keep_step(supervisor->work.calibrator, window,
+                                    &supervisor->lock.alignment);
+}
+
+/* For when the model cannot follow the channels. Returns whether their alignment has jumped. */
+static bool calibrate(bss_supervisor* supervisor, const bss_window* window, size_t block)
+{
+    bss_calibrator* calibrator = supervisor->work.calibrator;
+    bss_alignment* alignment = &supervisor->lock.alignment;
+    const bss_calibration task = {window, supervisor->lock.live, BSS_WHOLE_BAND,
+                                  block,  .may_refine = true,    .follow_clocks = true};
+    if (!calibrator || supervisor->frozen || !bss_calibrator_is_due(calibrator, &task)) {
+        return false;
+    }
+    const double epoch = alignment->epoch; /* the model's too */
+    const bool has_jumped = bss_calibrate(calibrator, &task, alignment);
+    bss_alignment_move_to(alignment, epoch);
+    return has_jumped;
+}
+
 static size_t step(void* state, const bss_window* window)
 {
     engine* self = state;
+    const bss_lock* lock = &self->supervisor.lock;
+    if (has_slipped(&self->supervisor, window)) {
+        return 0;
+    }
     size_t frames = bss_min(bss_supervise(&self->supervisor, window),
                             HOP_FRAMES - window->position % HOP_FRAMES);
     if (frames == 0) {
@@ -134,9 +159,13 @@ static size_t step(void* state, const bss_window* window)
         return 0;
     }
     if (self->aligned_channels) {
-        bss_engine_align(self, window, 0, frames, window->out);
+        bss_align_into(&self->supervisor.work.viewer.aligner, &lock->alignment, window, 0, frames,
+                       window->out);
     } else {
         frames = put_sources(self, window, frames);
+    }
+    if (lock->has_gaps && bss_lock_is_wrong(lock)) {
+        calibrate(&self->supervisor, window, BSS_LONGEST_BLOCK);
     }
     self->position += frames;
     return frames;
@@ -203,10 +232,13 @@ bss_engine* bss_engine_create(const bss_engine_config* config, bss_arena* arena,
     const size_t most_delay = config->channels > 1 ? bss_min(config->most_delay, length) : 0;
     const bss_cues cues = {config->spectra, most_delay > 0, config->density};
     const size_t history =
-        most_delay + SLACK_FRAMES +
-        (most_delay > 0 ? (size_t)fmin(most_drift * (double)config->length, BSS_LONGEST_DELAY) : 0);
+        most_delay > 0 ? bss_calibrator_history(most_delay, length) : SLACK_FRAMES;
     bss_workspace_take(&supervisor->work, arena, config->type, config->channels, length, most_delay,
                        history, cues);
+    if (most_delay > 0 && (supervisor->work.calibrator = BSS_TAKE(arena, bss_calibrator, 1))) {
+        bss_calibrator_init(supervisor->work.calibrator, arena, &supervisor->work.viewer,
+                            most_delay, length, config->listener);
+    }
     if (config->taps > 1 && config->channels > 1) {
         supervisor->echoes.filters =
             bss_multitap_create(arena, config->channels, config->type, config->taps);
@@ -228,6 +260,7 @@ bss_engine* bss_engine_create(const bss_engine_config* config, bss_arena* arena,
                          .reach = supervisor->reach,
                          .hop = HOP_FRAMES,
                          .capacity = capacity,
+                         .backlog = most_delay > 0 ? bss_slip_backlog(config->length) : 0,
                          .need = need,
                          .step = step,
                          .outputs = config->aligned_channels ? NULL : outputs,
@@ -307,7 +340,8 @@ size_t bss_engine_patience(const bss_engine* engine)
 
 size_t bss_engine_lead(const bss_engine* engine)
 {
-    return bss_min(bss_supervisor_lead(&engine->supervisor, engine->position),
+    return bss_min(bss_alignment_lead(&engine->supervisor.lock.alignment,
+                                      engine->supervisor.work.channels, (double)engine->position),
                    bss_engine_most_lead(engine));
 }
 
@@ -316,22 +350,26 @@ size_t bss_engine_most_lead(const bss_engine* engine)
     return engine->supervisor.work.viewer.aligner.history;
 }
 
-void bss_engine_align(bss_engine* engine, const bss_window* window, ptrdiff_t offset, size_t frames,
-                      float* const* out)
+bss_window bss_engine_aligned_window(bss_engine* engine, const bss_window* window, size_t frames,
+                                     bss_aligned_buffer* buffer)
 {
-    const bss_workspace* work = &engine->supervisor.work;
-    const bss_alignment* alignment = &engine->supervisor.lock.alignment;
-    for (size_t c = 0; c < work->channels; c++) {
-        const bss_channel_list one = {1, {c}};
+    return bss_aligned_buffer_window(buffer, &engine->supervisor.work.viewer.aligner,
+                                     &engine->supervisor.lock.alignment, window, frames);
+}
 
-        for (size_t done = 0; done < frames; done += BSS_SHORT_SPAN) {
-            const bss_signals view =
-                bss_aligner_view(&work->viewer.aligner, alignment, window, &one,
-                                 offset + (ptrdiff_t)done, bss_min(BSS_SHORT_SPAN, frames - done));
-            memcpy(out[c] + done * work->type, view.at[0],
-                   view.frames * work->type * sizeof(float));
-        }
+bool bss_engine_calibrate_for(bss_engine* engine, const bss_stage* method, size_t frames,
+                              const bss_window* window, bss_aligned_buffer* buffer)
+{
+    bss_supervisor* supervisor = &engine->supervisor;
+    const bss_alignment before = supervisor->lock.alignment;
+    const size_t block = frames > BSS_SEARCH_FRAMES ? BSS_LONGEST_BLOCK : BSS_LONGEST_BLOCK / 4;
+    if (has_slipped(supervisor, window)) {
+        return false;
     }
+    if (calibrate(supervisor, window, block)) {
+        bss_realign_stage(method, &before, &supervisor->lock.alignment, window, buffer);
+    }
+    return window->last || window->frames + BSS_LEAD_MARGIN / 2 >= frames + bss_engine_lead(engine);
 }
 
 void bss_engine_stand_by(bss_engine* engine, const bss_window* window, size_t frames, bool holds_dc)

@@ -2,6 +2,7 @@
 /* The stage behind `auto`, `kde` and the aligner: a supervisor, and outputs made from its lock. */
 #pragma once
 
+#include "array/aligned_buffer.h"
 #include "separator/candidate.h"
 #include "track/status.h"
 
@@ -21,8 +22,6 @@ typedef struct {
     bss_listener listener;
 } bss_engine_config;
 
-enum { BSS_USUAL_DELAY = 65536, BSS_LONGEST_DELAY = 1 << 22 };
-
 typedef struct bss_engine bss_engine;
 
 /* NULL when memory runs out. */
@@ -40,10 +39,14 @@ size_t bss_engine_patience(const bss_engine* engine);
 /* Raw frames that are needed beyond the last aligned one: now, and ever. */
 size_t bss_engine_lead(const bss_engine* engine);
 size_t bss_engine_most_lead(const bss_engine* engine);
-/* Writes every channel's aligned frames from `offset` into the window on. */
-void bss_engine_align(bss_engine* engine, const bss_window* window, ptrdiff_t offset, size_t frames,
-                      float* const* out);
+/* `frames` aligned frames at the window's position, through the buffer. */
+bss_window bss_engine_aligned_window(bss_engine* engine, const bss_window* window, size_t frames,
+                                     bss_aligned_buffer* buffer);
 
+/* Follows the delays and clocks, ahead of a step of another method that needs `frames`. After false
+ * the window is out of date, and the step must return 0. */
+bool bss_engine_calibrate_for(bss_engine* engine, const bss_stage* method, size_t frames,
+                              const bss_window* window, bss_aligned_buffer* buffer);
 /* Keeps up the calibration through `frames` that another method has put out. */
 void bss_engine_stand_by(bss_engine* engine, const bss_window* window, size_t frames,
                          bool holds_dc);

@@ -26,18 +26,19 @@ static void describe_channels(const bss_supervisor* self, uint64_t position,
 {
     static const char* const phases[] = {"acquiring", "locked", "checking", "holding"};
     const size_t channels = self->work.channels;
-    const bss_alignment* alignment = &self->lock.alignment;
     const bool has_sources = self->lock.model.sources > 0;
     values->warning[0] = '\0';
     for (size_t c = 0; c < channels; c++) {
         const bss_channel_health* health = &self->health[c];
-        values->delays[c] = bss_alignment_delay(alignment, c, (double)position);
-        values->clock_ppm[c] = 1e6 * alignment->channel[c].drift;
-        values->frequencies[c] = alignment->channel[c].rate / BSS_TWO_PI;
         if (health->state == BSS_CHANNEL_FLAT) {
             warn(values, "channel %zu is dead (constant or not finite) and is left out", c);
         } else if (health->state == BSS_CHANNEL_FAINT) {
             warn(values, "channel %zu is dead (only faint noise) and is left out", c);
+        } else if (self->work.calibrator && self->work.calibrator->slipper.overrun[c]) {
+            warn(values,
+                 "channel %zu has a clock of its own, and has drifted further than can be held: "
+                 "give each channel at its own pace, from a source of its own",
+                 c);
         } else if (health->state == BSS_CHANNEL_UNRELATED && has_sources) {
             warn(values,
                  "channel %zu has nothing in common with the others within max_delay (%zu samples)",
@@ -50,9 +51,8 @@ static void describe_channels(const bss_supervisor* self, uint64_t position,
     bss_add_text(fields, "lock",
                  self->phase == BSS_LOCKED && !has_sources ? "no signal" : phases[self->phase]);
     bss_add_integer(fields, "relocks", (int64_t)self->relocks);
-    bss_add_numbers(fields, "delays", values->delays, channels);
-    bss_add_numbers(fields, "clock_ppm", values->clock_ppm, channels);
-    bss_add_numbers(fields, "frequency_offsets", values->frequencies, channels);
+    bss_report_alignment(&self->lock.alignment, channels, (double)position, &values->alignment,
+                         fields);
 }
 
 static void add_warning(bss_status_values* values, bss_fields* fields)

@@ -7,7 +7,7 @@
 /* What the fields point to. */
 typedef struct {
     double sinr_db[BSS_MAX_SOURCES];
-    double delays[BSS_MAX_CHANNELS], clock_ppm[BSS_MAX_CHANNELS], frequencies[BSS_MAX_CHANNELS];
+    bss_alignment_report alignment;
     bss_matrix mixing, unmixing;
     char warning[512];
 } bss_status_values;

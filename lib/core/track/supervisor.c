@@ -13,20 +13,10 @@ enum {
     LONGEST_WIDE_BACKOFF = 1 << 21,
     FEWEST_SAMPLES = 512,
     SHORT_OUTPUT_WINDOWS = 32, /* windows times sources, before the first average takes long ones */
-    MARGIN = 80
 };
 
 /* Radians that a moving channel may turn between measurements. */
 static const double most_turn = 0.04;
-
-size_t bss_supervisor_lead(const bss_supervisor* supervisor, uint64_t position)
-{
-    double lead = 0;
-    for (size_t c = 0; c < supervisor->work.channels; c++) {
-        lead = fmax(lead, bss_alignment_delay(&supervisor->lock.alignment, c, (double)position));
-    }
-    return (size_t)lead + MARGIN;
-}
 
 static size_t check_frames(const bss_lock* lock)
 {
@@ -50,7 +40,9 @@ size_t bss_supervisor_need(const bss_supervisor* supervisor, uint64_t position)
     }
     frames = bss_min(bss_max(frames, bss_echoes_need(&self->echoes, position)),
                      self->patience[position > 0]);
-    return bss_max(frames + bss_supervisor_lead(self, position), self->wanted);
+    return bss_max(frames +
+                       bss_alignment_lead(&lock->alignment, self->work.channels, (double)position),
+                   self->wanted);
 }
 
 void bss_observe_channels(bss_supervisor* supervisor, bss_stretch stretch, bss_lock* lock)
@@ -95,11 +87,6 @@ static verdict track(bss_supervisor* self, bss_lock* lock, bss_stretch stretch, 
     const bool surprised =
         bss_track_update(lock, work->probe, &errors, waited, is_batch ? batch_patience : 1);
     bss_lock_average(lock, &work->probe->evidence, &quality, errors.variance);
-    const double most_delay = (double)work->viewer.aligner.history - MARGIN;
-    for (size_t i = 0; i < lock->live.count; i++) {
-        double* delay = &lock->alignment.channel[lock->live.at[i]].delay;
-        *delay = bss_clamp(*delay, -most_delay, most_delay);
-    }
     return surprised ? SURPRISED : CALM;
 }
 

@@ -43,8 +43,6 @@ typedef struct {
 
 /* Frames that the supervisor wants to see from this position on. */
 size_t bss_supervisor_need(const bss_supervisor* supervisor, uint64_t position);
-/* The frames by which the latest channel lags, with room for the filters. */
-size_t bss_supervisor_lead(const bss_supervisor* supervisor, uint64_t position);
 
 /* Does what is due at the window's position. Returns how many frames the lock now serves; 0 means
  * that it did some work, and that the need may have changed. */

@@ -17,9 +17,6 @@ void bss_workspace_take(bss_workspace* work, bss_arena* arena, bss_sample_type t
     work->assessor = bss_assessor_take(arena, type, channels);
     work->probe = bss_probe_take(arena, type, channels, most, cues);
     work->whitened = bss_signals_take(arena, type, channels, most);
-    if (most_delay > 0) {
-        work->searcher = bss_searcher_take(arena, type, history);
-    }
 }
 
 bss_stretch bss_stretch_of(const bss_workspace* work, const bss_lock* lock,

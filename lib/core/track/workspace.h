@@ -2,7 +2,8 @@
 /* The working memory of the separator, and one measurement of a window with it. */
 #pragma once
 
-#include "array/relate.h"
+#include "array/calibrator.h"
+#include "array/health.h"
 #include "ica/start.h"
 #include "track/errors.h"
 
@@ -11,7 +12,7 @@ typedef struct {
     size_t channels;
     size_t most_delay; /* to search for; 0 leaves the channels as they come */
     bss_viewer viewer;
-    bss_searcher searcher;
+    bss_calibrator* calibrator; /* NULL if `most_delay` is 0 */
     bss_subspace_estimator estimator;
     bss_starter starter;
     bss_assessor assessor;

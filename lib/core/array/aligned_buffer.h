@@ -2,7 +2,7 @@
 /* Turns the stream's raw windows into aligned ones, aligning each frame once. */
 #pragma once
 
-#include "track/engine.h"
+#include "array/alignment.h"
 
 typedef struct {
     bss_signals samples;
@@ -16,5 +16,12 @@ bss_aligned_buffer bss_aligned_buffer_take(bss_arena* arena, bss_sample_type typ
 void bss_aligned_buffer_restart(bss_aligned_buffer* buffer, uint64_t position, size_t history);
 
 /* `frames` frames at the raw window's position, or what is left of the input. */
-bss_window bss_aligned_buffer_window(bss_aligned_buffer* buffer, bss_engine* engine,
-                                     const bss_window* raw, size_t frames);
+bss_window bss_aligned_buffer_window(bss_aligned_buffer* buffer, const bss_aligner* aligner,
+                                     const bss_alignment* alignment, const bss_window* raw,
+                                     size_t frames);
+
+/* After a jump of the alignment: has the buffer filled afresh, and tells the stage that reads it.
+ */
+void bss_realign_stage(const bss_stage* stage, const bss_alignment* before,
+                       const bss_alignment* after, const bss_window* raw,
+                       bss_aligned_buffer* buffer);
