@@ -33,6 +33,7 @@ struct bss_psk_acquirer {
     const bss_psk_priors* priors;
     bss_psk_candidates candidates, fainter;
     size_t joint_fits;
+    bool is_one_envelope; /* so any second signal is far below the first, which must fit alone */
     bss_psk_hypothesis* best;
     bss_psk_hypothesis lead; /* the best with a signal, even if it saves nothing yet */
 };
@@ -60,7 +61,8 @@ static bool is_done(const bss_psk_acquirer* self)
 /* True if the model takes the lead. */
 static bool fit(bss_psk_acquirer* self, const bss_psk_model* model, bool patient)
 {
-    if (model->count > 1 && self->joint_fits++ >= MOST_JOINT_FITS) {
+    const bool is_hopeless = self->is_one_envelope && self->best->model.count == 0;
+    if (model->count > 1 && (is_hopeless || self->joint_fits++ >= MOST_JOINT_FITS)) {
         return false;
     }
     bss_psk_hypothesis tried = {.model = *model};
@@ -369,6 +371,33 @@ static void try_variations(bss_psk_acquirer* self)
     }
 }
 
+typedef enum { VARIED, CONSTANT, ON_AND_OFF } envelope;
+
+/* E|x|^4 / (E|x|^2)^2 is 1 for FSK or FM; a second signal 10 dB down, or noise, adds 0.17. OOK, and
+ * so each tone of wide FSK, is off for half the time, and BPSK signals that cancel each other can
+ * describe that exactly. True ones cancel for at most a third of it. */
+static envelope envelope_of(const bss_psk_samples* window)
+{
+    const double most_kurtosis = 1.2, off_level = 0.15, most_off = 0.38;
+    const size_t length = (size_t)(window->to - window->from);
+    const size_t count = bss_min(length, BSS_PSK_FIRST_WINDOW);
+    bool is_constant = true;
+    bool is_keyed = true;
+    for (size_t a = 0; a < window->antennas; a++) {
+        const float complex* middle = window->at[a] + (length - count) / 2;
+        const double mean = crealf(bss_inner_product(middle, middle, count)) / (double)count;
+        double fourth = 0;
+        double off = 0;
+        for (size_t n = 0; n < count; n++) {
+            fourth += pow(bss_power(middle[n]), 2);
+            off += bss_power(middle[n]) < off_level * mean;
+        }
+        is_constant &= fourth < most_kurtosis * mean * mean * (double)count;
+        is_keyed &= off > most_off * (double)count;
+    }
+    return is_constant ? CONSTANT : is_keyed ? ON_AND_OFF : VARIED;
+}
+
 static void open_judge(bss_psk_acquirer* self, double period)
 {
     const bss_psk_samples* window = self->window;
@@ -398,6 +427,11 @@ bss_psk_progress bss_psk_acquire(bss_psk_acquirer* acquirer, const bss_psk_sampl
     if (candidates->count == 0 && known->count == 0) {
         return candidates->has_rate ? BSS_PSK_NO_CARRIER : BSS_PSK_NO_RATE;
     }
+    const envelope seen = known->count == 0 ? envelope_of(window) : VARIED;
+    if (seen == ON_AND_OFF) {
+        return BSS_PSK_NO_FIT;
+    }
+    self->is_one_envelope = seen == CONSTANT;
     const double period =
         known->count ? known->signals[0].clock.period : candidates->items[0].period;
     bss_psk_model nothing = {.noise = self->finder.beams.covariance, .block_segments = 4 * period};

@@ -19,9 +19,9 @@ typedef struct {
     float complex* waveform;
 
     double effort;
-    size_t shed;                /* blocks and searches on which effort was given up */
-    bss_psk_progress progress;  /* the furthest since a signal was last on */
-    double survivors, searches; /* sums over blocks */
+    size_t shed;                       /* blocks and searches on which effort was given up */
+    size_t reached[BSS_PSK_FOUND + 1]; /* the searches that got so far and no further */
+    double survivors, searches;        /* sums over blocks */
 } bss_psk_workspace;
 
 /* The search for signals that the model lacks. */

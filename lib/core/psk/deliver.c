@@ -4,7 +4,8 @@
 
 #include <string.h>
 
-enum { SEGMENT = BSS_PSK_SEGMENT };
+/* A signal that ends sooner is not the one that a search saw. */
+enum { SEGMENT = BSS_PSK_SEGMENT, FEWEST_SYMBOLS = 64 };
 
 bss_psk_description bss_psk_describe_signal(const bss_psk_channel* channel,
                                             const bss_psk_signal* signal)
@@ -49,7 +50,8 @@ static void open_outputs(bss_psk_channel* self, bss_psk_workspace* workspace)
                 continue;
             }
             const bss_psk_description description = bss_psk_describe_signal(self, signal);
-            signal->duplicate = bss_psk_outputs_have(workspace->outputs, &description, self);
+            signal->duplicate = signal->end - signal->first < FEWEST_SYMBOLS ||
+                                bss_psk_outputs_have(workspace->outputs, &description, self);
             const double misfit = bss_psk_outputs_misfit(workspace->outputs, &description) -
                                   1e-6 * log(description.power);
             if (!signal->duplicate && misfit < least) {

@@ -136,12 +136,12 @@ static void try_window(bss_psk_channel* self, bss_psk_workspace* workspace, int6
     bss_psk_hypothesis found;
     const bss_psk_progress progress =
         bss_psk_acquire(workspace->acquirer, &window, &priors, &known, &found);
-    workspace->progress = progress > workspace->progress ? progress : workspace->progress;
     hunt->length = length;
     /* The nearer window is the safer start, unless the longer one shows more. */
     const bool more = found.explained || found.score > 1.15 * hunt->best.score + 50;
     const bool credible =
         !self->overshadowed || found.doubt < (found.explained ? 10 : 1) * SURE_DOUBT;
+    workspace->reached[credible || progress < BSS_PSK_FOUND ? progress : BSS_PSK_NO_FIT]++;
     if (found.model.count > 0 && credible &&
         (hunt->best.model.count == 0 || (more && found.score > 0.8 * hunt->best.score))) {
         hunt->best = found;

@@ -26,6 +26,8 @@ enum {
  * noise. */
 #define DOUBT_IN_NOISE 0.13
 #define DOUBT_IN_INTERFERENCE 0.05
+/* A pulse that spreads over several symbols quantises more finely. */
+#define ECHO_DOUBT_SHARE 0.25
 /* As shares of the symbols' entropy: what two equal QPSK signals save at 9.5 and at 13 dB. */
 #define LEAST_JOINT_SAVING 0.2
 #define SURE_JOINT_SAVING 0.5
@@ -367,12 +369,16 @@ static bool are_independent(bss_psk_block* block, const bss_psk_model* model)
 static bool has_a_clock(const bss_psk_judge* self, const bss_psk_model* model, double cost)
 {
     bss_psk_block* block = self->block;
+    const double late_error = 0.3; /* the least share of a true signal that is then left over */
     bss_psk_model late = *model;
     float logs[BINS];
     late.signals[0].clock.time += late.signals[0].clock.period / 2;
     bss_psk_detect(block, &late);
     bss_psk_remodulate(block, &late, BSS_PSK_HARD);
-    return cost_of(self, logs, log_spectrum(self, block->residual, logs)) > cost + SIGNAL_COST;
+    const double symbols = (double)(self->segments * SEGMENT) / late.signals[0].clock.period;
+    const double expected = symbols * log(1 + late_error * model->signals[0].snr);
+    return cost_of(self, logs, log_spectrum(self, block->residual, logs)) >
+           cost + fmax(SIGNAL_COST, expected / 2);
 }
 
 /* The posterior variance, in squares of the distance to a neighbour. */
@@ -422,12 +428,14 @@ void bss_psk_judge_fit(bss_psk_judge* judge, bss_psk_hypothesis* hypothesis, boo
     hypothesis->score -= entropy + SIGNAL_COST * (double)model->count;
     const double saving = hypothesis->score / entropy;
     const bool alone = model->count == 1;
+    const double most_doubt = (flat ? DOUBT_IN_NOISE : DOUBT_IN_INTERFERENCE / (alone ? 1 : 2)) *
+                              (alone && block->searched ? ECHO_DOUBT_SHARE : 1);
     hypothesis->valid =
         hypothesis->plausible && mixed &&
         saving > (!alone ? LEAST_JOINT_SAVING
                   : flat ? 0
                          : LEAST_LONE_SAVING) &&
-        hypothesis->doubt < (flat ? DOUBT_IN_NOISE : DOUBT_IN_INTERFERENCE / (alone ? 1 : 2)) &&
+        hypothesis->doubt < most_doubt &&
         !(alone && model->signals[0].alphabet.bits == 2 && is_staggered(block, block->lanes)) &&
         !mimics_constant_envelope(block, model, flat) && are_independent(block, model) &&
         (!alone || has_a_clock(judge, model, cost));

@@ -50,7 +50,7 @@ typedef struct {
     size_t follows; /* in a search: 1 + the index of the signal that it was carried on from, or 0 */
     int64_t next;   /* the symbol to give out */
     struct bss_psk_output* output; /* NULL until its first symbol, and if it is only cancelled */
-    bool duplicate;                /* of one that another band gives out */
+    bool duplicate;                /* of one that another band gives out, or a mere fragment */
 } bss_psk_signal;
 
 typedef struct {

@@ -320,7 +320,7 @@ void bss_psk_pipeline_restart(bss_psk_pipeline* pipeline)
 {
     pipeline->history.from = pipeline->history.to = 0;
     pipeline->history.averaged = 0;
-    pipeline->workspace.progress = BSS_PSK_NO_BAND;
+    memset(pipeline->workspace.reached, 0, sizeof pipeline->workspace.reached);
     for (size_t i = 0; i < pipeline->channel_count; i++) {
         pipeline->channels[i].fed = 0;
         pipeline->channels[i].open = false;
@@ -361,9 +361,25 @@ const char* bss_psk_pipeline_reason(const bss_psk_pipeline* pipeline)
                                "modulation, or too weak",
         [BSS_PSK_NO_FIT] = "a band has a symbol rate and a carrier, but no constellation fits: "
                            "another modulation, too weak, or too many signals",
-        [BSS_PSK_FOUND] = "the signals have ended, or fit neither what was given nor a pin",
     };
-    return reasons[pipeline->workspace.progress];
+    const bss_psk_workspace* workspace = &pipeline->workspace;
+    const size_t* reached = workspace->reached;
+    if (bss_psk_outputs_found(workspace->outputs) > 0) {
+        return "the signals have ended";
+    }
+    if (reached[BSS_PSK_FOUND] > 0) {
+        return "a signal was found, but it was too brief, or fits neither what was given nor a pin";
+    }
+    /* Among many searches of noise, a few find a line by chance. */
+    const size_t all =
+        reached[BSS_PSK_NO_RATE] + reached[BSS_PSK_NO_CARRIER] + reached[BSS_PSK_NO_FIT];
+    bss_psk_progress usual = BSS_PSK_NO_FIT;
+    for (size_t so_far = reached[usual]; usual > BSS_PSK_NO_BAND && 4 * so_far <= all;) {
+        so_far += reached[--usual];
+    }
+    return usual == BSS_PSK_NO_RATE && workspace->config.known.symbol_rate > 0
+               ? "a band is occupied, but not by a signal at the symbol rate given"
+               : reasons[usual];
 }
 
 void bss_psk_pipeline_report(const bss_psk_pipeline* pipeline, bss_fields* fields)

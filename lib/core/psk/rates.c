@@ -84,8 +84,11 @@ static bool is_near(double rate, double other, double share)
 static void add(bss_psk_rates* found, double rate, size_t length, const bss_psk_priors* priors)
 {
     bool fits = found->count < BSS_PSK_MOST_RATES && rate * BSS_PSK_LONGEST_PERIOD > 1 &&
-                rate * BSS_PSK_SHORTEST_PERIOD < 1 &&
-                (priors->rate == 0 || is_near(rate, priors->rate, 0.012));
+                rate * BSS_PSK_SHORTEST_PERIOD < 1;
+    if (priors->rate > 0 && !is_near(rate, priors->rate, 0.012)) {
+        found->has_other_rate |= fits;
+        return;
+    }
     /* Rectangular pulses have lines at many times their rate, which the band could not carry. */
     const bool too_wide = rate > 1.6 * found->width;
     fits &= rate < 3 * found->width || priors->rate > 0;
@@ -207,6 +210,9 @@ bss_psk_rates bss_psk_find_rates(const bss_psk_rate_finder* finder, bss_line_fin
 
     bss_line_spectrum(lines, BSS_COMPLEX, (const float*)beam, length, BSS_SQUARED_ENVELOPE);
     add_from_envelope(&found, lines, length, priors);
+    if (found.count == 0 && found.has_other_rate) {
+        return found; /* at a wrong rate a signal would pass for a noisy one */
+    }
     for (unsigned exponent = 4; exponent >= 2; exponent /= 2) {
         bss_line_spectrum(lines, BSS_COMPLEX, (const float*)beam, length, exponent);
         add_from_power(&found, lines, length, priors);

@@ -10,7 +10,8 @@ enum { BSS_PSK_MOST_RATES = 5, BSS_PSK_PROFILE_BINS = 256 };
 
 /* In cycles a sample. */
 typedef struct {
-    double width; /* of the spectrum at half its power */
+    double width;        /* of the spectrum at half its power */
+    bool has_other_rate; /* than the one given */
     size_t count;
     double rates[BSS_PSK_MOST_RATES];
     double centres[BSS_PSK_MOST_RATES];

@@ -96,6 +96,14 @@ static double geometric_mean(const profile* self, size_t begin, size_t count)
     return mean;
 }
 
+/* A tone or a DC offset lifts the mean of a run of noise, but not this. */
+static double median(const profile* self, size_t begin, size_t count)
+{
+    float bins[COARSEST];
+    memcpy(bins, self->smoothed + begin, count * sizeof(float));
+    return bss_quantile(bins, count, 0.5);
+}
+
 /* From the middle of a run of bins, as far as another width beyond its edges. */
 static double clearance(const profile* self, size_t begin, size_t end, float density)
 {
@@ -129,7 +137,8 @@ static bool add_runs(const profile* self, float level, bss_psk_bands* bands)
         const double density = geometric_mean(self, begin, width);
         const double beside = fmax(geometric_mean(self, begin + self->count - flank, flank),
                                    geometric_mean(self, k, flank));
-        if (density > self->least_height * beside && density < MOST_HEIGHT * level) {
+        if (density > self->least_height * beside && density < MOST_HEIGHT * level &&
+            median(self, begin, width) > self->least_height * beside) {
             bss_psk_band band = self->common;
             band.centre = remainder(
                 ((double)self->first + 0.5 * (double)(begin + k - 1)) / (double)self->bins, 1);

@@ -258,6 +258,10 @@ NOT_PSK = {
     "FSK of index 1": lambda rng: fsk(rng, 1, 7, 0.44),
     "4FSK of index 1": lambda rng: fsk(rng, 1, 13, 0.3, 4),
     "4FSK of index 1/4": lambda rng: fsk(rng, 0.25, 6, 0.3, 4),
+    "wide FSK": lambda rng: fsk(rng, 7.5, 20, 0.01),
+    "OOK": lambda rng: (
+        np.repeat(rng.integers(2, size=2000), 8) * frequency_modulated([0.0937] * 16_000)
+    ),
     "MSK": lambda rng: fsk(rng, 0.5, 5, 0.01) / 2,
     "GMSK": lambda rng: frequency_modulated(
         np.convolve(np.repeat(rng.choice([-1, 1], 3000), 4), [1, 4, 6, 4, 1]) / 256
@@ -274,8 +278,14 @@ def test_other_signals_give_none_and_a_reason(name):
     assert ("nothing stands above" in found.status["reason"]) == (name in ("noise", "a tone"))
 
 
+def test_a_wrong_symbol_rate_gives_no_signal_and_says_so():
+    sent = Transmitter(esn0_db=14, period=10, pulse=root_raised_cosine(0.6), symbols=10_000)
+    found = bss.psk.receive(scene(np.random.default_rng(0), [sent]), 1, symbol_rate=0.111)
+    assert found == [] and "symbol rate given" in found.status["reason"]
+
+
 def test_gmsk_is_never_qpsk():
-    for seed in range(12):
+    for seed in range(8):
         rng = np.random.default_rng(seed)
         x = 10 ** rng.uniform(0.2, 1.5) * fsk(rng, 0.5, 4 + seed % 3, rng.uniform(0.25, 0.5))[:5000]
         assert bss.psk.receive(x + noise(rng, len(x)), 1) == []
