@@ -14,8 +14,6 @@ from .arrays import as_channels, run_whole
 from .bearings import AntennaArray
 from .reports import Event, Status
 
-SHORT_LENGTHS = range(2048, 1 << 17)
-
 
 @dataclass(frozen=True)
 class Separation:
@@ -66,22 +64,14 @@ def separate(
         raise ValueError("sources must be at least 1, or None to count them")
     if array:
         array.check_input(count, is_complex)
-
-    def run(settings: dict[str, Any]) -> tuple[np.ndarray, Status, list[Event]]:
-        stream = _core.separator(
-            count, is_complex, sources or 0, method, align, length, settings, rate or 0
-        )
-        if band is not None:
-            stream.set_band(band)
-        stream.set_pins(pins)
-        return run_whole(stream, channels), stream.report(), stream.take_events()
-
-    # Readying the other methods takes longer than a short call does, and few scenes need them.
-    is_plain = method == "auto" and band is None and not pins and "handover" not in options
-    steady_first = is_plain and count > 1 and length in SHORT_LENGTHS
-    outputs, status, events = run({**options, "handover": False} if steady_first else options)
-    if steady_first and status["reviews"]:
-        outputs, status, events = run(options)
+    stream = _core.separator(
+        count, is_complex, sources or 0, method, align, length, options, rate or 0
+    )
+    if band is not None:
+        stream.set_band(band)
+    stream.set_pins(pins)
+    outputs = run_whole(stream, channels)
+    status, events = stream.report(), stream.take_events()
     mixing = status.get("mixing", np.zeros((count, len(outputs))))
     unmixing = status["unmixing"] if "unmixing" in status else np.linalg.pinv(mixing)
     if not is_complex:

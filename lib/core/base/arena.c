@@ -1,12 +1,27 @@
 /* SPDX-License-Identifier: GPL-3.0-or-later */
 #include "base/arena.h"
 
+#include "base/numbers.h"
+
+#include <stdatomic.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 
-enum { VECTOR_BYTES = 64, HUGE_PAGE_BYTES = 2 << 20, SLAB_BYTES = 24 << 20 };
+enum {
+    VECTOR_BYTES = 64,
+    HUGE_PAGE_BYTES = 2 << 20,
+    SLAB_BYTES = 64 << 20,
+    LEAST_RESERVED = 1 << 17
+};
+
+/* Each piece is then a block of its own, so that it is guarded. */
+#ifdef __SANITIZE_ADDRESS__
+static const bool is_sanitized = true;
+#else
+static const bool is_sanitized = false;
+#endif
 
 struct bss_arena_piece {
     struct bss_arena_piece* older;
@@ -38,9 +53,8 @@ static void* take_block(bss_arena* arena, size_t bytes, size_t alignment)
 }
 
 /* Faulting in small pages costs more than a pass of any kernel over them. */
-static void* take_huge(bss_arena* arena, size_t bytes)
+static void* in_huge_pages(void* memory, size_t bytes)
 {
-    void* memory = take_block(arena, bytes, HUGE_PAGE_BYTES);
 #ifdef MADV_HUGEPAGE
     if (memory) {
         madvise(memory, bytes, MADV_HUGEPAGE);
@@ -49,39 +63,68 @@ static void* take_huge(bss_arena* arena, size_t bytes)
     return memory;
 }
 
+/* The slab that was freed last. Faulting its pages in again would double a short call's time. */
+static _Atomic(void*) spare_slab;
+
+static void keep_slab(void* slab)
+{
+    free(atomic_exchange(&spare_slab, slab));
+}
+
+/* The C library takes a block this large straight from the system, whose pages are zeros and cost
+ * nothing until they are touched. */
+static bss_slab take_slab(bss_arena* arena, size_t bytes, bool may_be_used)
+{
+    char* memory = may_be_used ? atomic_exchange(&spare_slab, NULL) : NULL;
+    memory = memory ? memory : calloc(1, bytes);
+    arena->failed |= !memory;
+    if (memory) {
+        bss_arena_own(arena, memory, may_be_used ? keep_slab : free);
+    }
+    return arena->failed ? (bss_slab){0} : (bss_slab){memory, bytes};
+}
+
+/* A small piece is likely to be written to in `create`, and a fresh page costs more than clearing
+ * an old one. */
+static bool is_reserved(const bss_arena* arena, size_t bytes)
+{
+    return arena->in_reserve && bytes >= LEAST_RESERVED && !is_sanitized;
+}
+
 void* bss_arena_take_raw(bss_arena* arena, size_t count, size_t size)
 {
     size_t bytes = 0;
-    if (__builtin_mul_overflow(count, size, &bytes)) {
+    if (__builtin_mul_overflow(count, size, &bytes) || bytes > PTRDIFF_MAX) {
         arena->failed = true;
         return NULL;
     }
-    if (bytes >= 2 * (size_t)HUGE_PAGE_BYTES) {
-        return take_huge(arena, bytes);
+    if (is_sanitized) {
+        return take_block(arena, bytes ? bytes : 1, VECTOR_BYTES);
     }
-#ifdef __SANITIZE_ADDRESS__
-    return take_block(arena, bytes ? bytes : 1, VECTOR_BYTES); /* so that each piece is guarded */
-#else
-    /* The C library hands many small blocks back to the system, to be faulted in again by the next
-     * short call, but keeps one large one. */
-    bytes = (bytes / VECTOR_BYTES + 1) * VECTOR_BYTES;
-    if (bytes > arena->left) {
-        arena->next = take_block(arena, SLAB_BYTES, VECTOR_BYTES);
-        arena->left = arena->next ? SLAB_BYTES : 0;
+    const bool reserved = is_reserved(arena, bytes);
+    const bool huge = bytes >= 2 * (size_t)HUGE_PAGE_BYTES && !reserved;
+    const size_t alignment = huge ? HUGE_PAGE_BYTES : VECTOR_BYTES;
+    bss_slab* slab = reserved ? &arena->reserve : &arena->usual;
+    bytes = bss_round_up(bytes + 1, VECTOR_BYTES);
+    if (huge && bytes + alignment > (slab->next ? slab->left : SLAB_BYTES)) {
+        return in_huge_pages(take_block(arena, bytes, alignment), bytes);
     }
-    if (!arena->next) {
+    if (bytes + alignment > slab->left) {
+        *slab = take_slab(arena, reserved ? bytes + SLAB_BYTES : SLAB_BYTES, !reserved);
+    }
+    if (!slab->next) {
         return NULL;
     }
-    arena->next += bytes;
-    arena->left -= bytes;
-    return arena->next - bytes;
-#endif
+    const size_t padding = -(uintptr_t)slab->next & (alignment - 1);
+    char* piece = slab->next + padding;
+    *slab = (bss_slab){piece + bytes, slab->left - padding - bytes};
+    return huge ? in_huge_pages(piece, bytes) : piece;
 }
 
 void* bss_arena_take(bss_arena* arena, size_t count, size_t size)
 {
     void* memory = bss_arena_take_raw(arena, count, size);
-    return memory ? memset(memory, 0, count * size) : NULL;
+    return memory && !is_reserved(arena, count * size) ? memset(memory, 0, count * size) : memory;
 }
 
 void bss_arena_free(bss_arena* arena)

@@ -5,11 +5,16 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+typedef struct {
+    char* next;
+    size_t left; /* bytes */
+} bss_slab;
+
 /* Starts as {0}. Take everything, then check `failed` once. */
 typedef struct {
     struct bss_arena_piece* newest;
-    char* next; /* in the newest slab, which has `left` bytes to go */
-    size_t left;
+    bss_slab usual, reserve; /* the newest of each kind */
+    bool in_reserve;         /* set while memory is taken that may well never be used */
     bool failed;
 } bss_arena;
 

@@ -24,8 +24,8 @@ void bss_taper_fill(bss_taper taper, float* weights, size_t count)
 {
     const double complex step = bss_phasor(M_PI / (double)count);
     double complex phasor = bss_phasor(M_PI / 2 / (double)count);
-    for (size_t n = 0; n < count; n++, phasor *= step) {
-        weights[n] = (float)weight_at(taper, cimag(phasor));
+    for (size_t n = 0; 2 * n < count; n++, phasor *= step) {
+        weights[n] = weights[count - 1 - n] = (float)weight_at(taper, cimag(phasor));
     }
 }
 

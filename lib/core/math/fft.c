@@ -8,7 +8,7 @@
 #include <fftw3.h>
 #include <pthread.h>
 
-/* The core's only global state, because FFTW's planner is global itself. */
+/* Global, because FFTW's planner is global itself. */
 static pthread_mutex_t planner_mutex = PTHREAD_MUTEX_INITIALIZER;
 static void (*program_lock)(void);
 static void (*program_unlock)(void);
@@ -44,13 +44,23 @@ static void destroy_plan(void* plan)
     unlock_planner();
 }
 
-/* Planning takes longer than a short call's transforms, so the usual plans are made once. */
+/* Planning takes longer than a short call's transforms, so the first plans are made once. Call it
+ * under the planner's lock. */
 static fftwf_plan* shared_plan(size_t length, bss_fft_direction direction)
 {
-    enum { OCTAVES = 17 };
-    static fftwf_plan plans[2][OCTAVES];
-    const bool is_usual = length == bss_next_power_of_two(length) && length < 1 << OCTAVES;
-    return is_usual ? &plans[direction == BSS_FFT_INVERSE][__builtin_ctzl(length)] : NULL;
+    enum { MOST_PLANS = 64, LONGEST = 1 << 18 };
+    static struct {
+        ptrdiff_t signed_length;
+        fftwf_plan plan;
+    } plans[MOST_PLANS];
+    const ptrdiff_t signed_length = direction * (ptrdiff_t)length;
+    for (size_t i = 0; i < MOST_PLANS && length <= LONGEST; i++) {
+        if (!plans[i].plan || plans[i].signed_length == signed_length) {
+            plans[i].signed_length = signed_length;
+            return &plans[i].plan;
+        }
+    }
+    return NULL;
 }
 
 bss_fft* bss_fft_plan(bss_arena* arena, size_t length, bss_fft_direction direction)
@@ -58,8 +68,8 @@ bss_fft* bss_fft_plan(bss_arena* arena, size_t length, bss_fft_direction directi
     /* An estimated plan looks only at the arrays' alignment and at whether they differ. */
     _Alignas(64) fftwf_complex in;
     _Alignas(64) fftwf_complex out;
-    fftwf_plan* shared = shared_plan(length, direction);
     lock_planner();
+    fftwf_plan* shared = shared_plan(length, direction);
     fftwf_plan plan = shared && *shared
                           ? *shared
                           : fftwf_plan_dft_1d((int)length, &in, &out, direction, FFTW_ESTIMATE);

@@ -235,6 +235,7 @@ void bss_auto_create(const bss_separator_config* config, bss_engine* engine, boo
     self->outputs = self->wanted = config->sources;
     size_t history = 0;
     size_t reach = 0;
+    arena->in_reserve = true;
     for (size_t i = 0; i < BSS_COUNT(rows) && handover; i++) {
         bss_candidate* candidate = &self->candidates[self->candidate_count];
         *candidate = (bss_candidate){0};
@@ -249,7 +250,9 @@ void bss_auto_create(const bss_separator_config* config, bss_engine* engine, boo
     }
     self->aligned = bss_aligned_buffer_take(arena, config->type, config->channels, history, reach);
     self->lookback = bss_min(history, stage->history);
+    arena->in_reserve = false;
     stage->state = self;
+    reach = config->length ? bss_min(reach, config->length + 1) : reach;
     stage->reach = bss_max(stage->reach, reach + bss_engine_most_lead(engine));
     stage->need = need;
     stage->step = step;
