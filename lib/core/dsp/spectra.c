@@ -28,12 +28,13 @@ void bss_cross_spectra_measure(bss_cross_spectra* spectra, const bss_signals* si
     for (size_t first = 0; first < spectra->rows; first += ROWS_IN_HAND) {
         const size_t rows = bss_min(ROWS_IN_HAND, spectra->rows - first);
         for (size_t b = 0; b < count; b++) {
-            bss_stft_analyse(&spectra->spectrogram, signals->type,
-                             signals->at[b] + first * BSS_CROSS_BINS * signals->type,
-                             BSS_CROSS_BINS, rows, (float complex*)in_hand[b]);
+            const size_t packed =
+                bss_stft_analyse_packed(&spectra->spectrogram, signals->type,
+                                        signals->at[b] + first * BSS_CROSS_BINS * signals->type,
+                                        BSS_CROSS_BINS, rows, (float complex*)in_hand[b]);
             for (size_t a = 0; a <= b; a++) {
                 spectra->spectrogram.kernels->add_cross_spectra(
-                    in_hand[a], in_hand[b], rows, BSS_CROSS_BINS,
+                    in_hand[a], in_hand[b], packed, BSS_CROSS_BINS,
                     (float*)(spectra->sums + (a * count + b) * BSS_CROSS_BINS));
             }
         }
@@ -41,5 +42,27 @@ void bss_cross_spectra_measure(bss_cross_spectra* spectra, const bss_signals* si
     const float scale = 1 / (float)bss_max(spectra->rows, 1);
     for (size_t i = 0; i < values; i++) {
         spectra->sums[i] *= scale;
+    }
+    for (size_t a = 0; a < count; a++) {
+        for (size_t b = a; b < count; b++) {
+            bss_stft_unpack(&spectra->spectrogram, signals->type,
+                            spectra->sums + (a * count + b) * BSS_CROSS_BINS);
+        }
+    }
+}
+
+void bss_band_covariance(const bss_cross_spectra* spectra, size_t count, size_t first_bin,
+                         size_t bins, const double* gains, bss_matrix* covariance)
+{
+    covariance->rows = covariance->columns = count;
+    for (size_t a = 0; a < count; a++) {
+        for (size_t b = a; b < count; b++) {
+            double complex sum = 0;
+            for (size_t bin = first_bin; bin < first_bin + bins; bin++) {
+                sum += bss_cross_spectrum(spectra, a, b, bin);
+            }
+            BSS_AT(covariance, a, b) = sum * ((gains ? gains[a] * gains[b] : 1) / (double)bins);
+            BSS_AT(covariance, b, a) = conj(BSS_AT(covariance, a, b));
+        }
     }
 }

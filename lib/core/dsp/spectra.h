@@ -37,3 +37,8 @@ static inline double bss_power_spectrum(const bss_cross_spectra* spectra, size_t
 {
     return creal(bss_cross_spectrum(spectra, signal, signal, bin));
 }
+
+/* The covariance of the first `count` signals, averaged over some bins. Each signal is multiplied
+ * by its gain, unless `gains` is NULL. */
+void bss_band_covariance(const bss_cross_spectra* spectra, size_t count, size_t first_bin,
+                         size_t bins, const double* gains, bss_matrix* covariance);

@@ -3,6 +3,8 @@
 
 #include "base/numbers.h"
 
+#include <volk/volk.h>
+
 bss_stft bss_stft_take(bss_arena* arena, size_t bins, bss_taper taper)
 {
     const bss_stft stft = {.kernels = bss_product_kernels_select(),
@@ -63,6 +65,29 @@ void bss_stft_analyse(const bss_stft* stft, bss_sample_type type, const float* i
     for (size_t row = 0; row < rows; row++) {
         stft->kernels->taper(type, in + row * hop * type, stft->weights, stft->segment, stft->bins);
         bss_fft_run(stft->forward, (const float complex*)stft->segment, out + row * stft->bins);
+    }
+}
+
+size_t bss_stft_analyse_packed(const bss_stft* stft, bss_sample_type type, const float* in,
+                               size_t hop, size_t rows, float complex* out)
+{
+    const size_t pairs = type == BSS_REAL ? rows / 2 : 0;
+    for (size_t pair = 0; pair < pairs; pair++, in += 2 * hop, out += stft->bins) {
+        volk_32f_x2_interleave_32fc((float complex*)stft->segment, in, in + hop, stft->bins);
+        stft->kernels->multiply(stft->segment, stft->weights, stft->segment, 2 * stft->bins);
+        bss_fft_run(stft->forward, (const float complex*)stft->segment, out);
+    }
+    bss_stft_analyse(stft, type, in, hop, rows - 2 * pairs, out);
+    return rows - pairs;
+}
+
+/* The terms that mix two segments cancel between a bin and its mirror image. */
+void bss_stft_unpack(const bss_stft* stft, bss_sample_type type, float complex* sum)
+{
+    for (size_t bin = 0; type == BSS_REAL && bin <= stft->bins / 2; bin++) {
+        const size_t mirror = bin > 0 ? stft->bins - bin : 0;
+        sum[bin] = (sum[bin] + conjf(sum[mirror])) / 2;
+        sum[mirror] = conjf(sum[bin]);
     }
 }
 

@@ -30,6 +30,14 @@ void bss_stft_centre(bss_stft* stft);
 void bss_stft_analyse(const bss_stft* stft, bss_sample_type type, const float* in, size_t hop,
                       size_t rows, float _Complex* out);
 
+/* The same for sums of cross-spectra, which for real signals take half the work: two segments share
+ * each spectrum, as its real and its imaginary part. Returns the number of spectra. */
+size_t bss_stft_analyse_packed(const bss_stft* stft, bss_sample_type type, const float* in,
+                               size_t hop, size_t rows, float _Complex* out);
+
+/* Turns a sum of cross-spectra of those into that of the segments themselves. */
+void bss_stft_unpack(const bss_stft* stft, bss_sample_type type, float _Complex* sum);
+
 /* Adds `gain` times a spectrum's segment to sum[0 .. bins). `spectrum` starts on 64 bytes. */
 void bss_stft_synthesise(const bss_stft* stft, const float _Complex* spectrum, float gain,
                          float _Complex* sum);

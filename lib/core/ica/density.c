@@ -2,6 +2,7 @@
 #include "ica/density.h"
 
 #include "base/numbers.h"
+#include "kernels/arrays.h"
 
 #include <string.h>
 #include <volk/volk.h>
@@ -40,7 +41,7 @@ void bss_density_add(bss_density* density, const bss_density_settings* settings,
 {
     (density->type == BSS_REAL ? settings->loops->count_line : settings->loops->count_radius)(
         in, frames, density->grid, density->counts);
-    density->samples += (double)frames;
+    density->samples = fmax(bss_sum(density->counts, BINS), 1);
 }
 
 /* Each kernel has unit variance, and ends this far from its centre. */

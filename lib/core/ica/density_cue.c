@@ -5,18 +5,13 @@
 
 #include <string.h>
 
-enum { SCORE_ROWS = 8 };
-
-/* A source is left out of a block in which this little of its output is signal, against its best.
- */
-static const double least_share = 0.4;
 static const double least_power = 1e-9;
 
 /* The MMSE estimates in one block: y = gains z, scaled to unit power, with rows of zeros for
  * sources that are absent. `shares` is each one's part signal and `scales` what it was multiplied
  * by. */
 typedef struct {
-    size_t from, frames;
+    size_t index, from, frames;
     const double* signal;
     bss_matrix gains;
     double shares[BSS_MAX_CHANNELS], scales[BSS_MAX_CHANNELS];
@@ -26,13 +21,13 @@ typedef struct {
 typedef struct {
     double mean_sine;  /* of the frequency: what a central difference multiplies it by */
     double slope_gain; /* the mean of sine times offset */
-    double overlap[BSS_MAX_CHANNELS],
-        slope_overlap[BSS_MAX_CHANNELS]; /* with each score's spectrum */
+    double overlap[BSS_MAX_CHANNELS]; /* with each score's spectrum */
 } spectral_terms;
 
 typedef struct {
     size_t count;
     block_estimates blocks[BSS_MOST_BLOCKS];
+    double present[BSS_MAX_CHANNELS]; /* the share of the blocks that hold each source */
     bss_score scores[BSS_MAX_CHANNELS];
     spectral_terms terms[BSS_MAX_CHANNELS];
     bss_matrix shared_line; /* E[c_i^2 conj(z_j^2)] over z_j's signal power */
@@ -44,8 +39,7 @@ bss_density_cue bss_density_cue_take(bss_arena* arena, bss_sample_type type, siz
     return (bss_density_cue){bss_sample_kernels_select(),
                              bss_scorer_take(arena, type, most_frames, settings),
                              bss_signals_take(arena, type, most_sources, most_frames),
-                             bss_signals_take(arena, type, most_sources, most_frames),
-                             bss_signals_take(arena, BSS_COMPLEX, 2, SCORE_ROWS * BSS_MOST_BINS)};
+                             bss_signals_take(arena, type, most_sources, most_frames)};
 }
 
 /* S (S + N)^-1 */
@@ -64,68 +58,33 @@ static void find_gains(const bss_evidence* evidence, block_estimates* block)
     }
     for (size_t i = 0; i < count; i++) {
         block->shares[i] = bss_clamp(block->signal[i] * creal(BSS_AT(&block->gains, i, i)), 0, 1);
+        block->scales[i] = block->shares[i] > 0 ? 1 / sqrt(block->shares[i] * block->signal[i]) : 0;
+        for (size_t j = 0; j < count; j++) {
+            BSS_AT(&block->gains, i, j) *= block->signal[i] * block->scales[i];
+        }
     }
 }
 
 static void plan_blocks(const bss_evidence* evidence, cue_state* work)
 {
-    const size_t stride = evidence->steady ? evidence->blocks / 4 : 1;
-    double best[BSS_MAX_CHANNELS] = {0};
+    const size_t stride = bss_block_stride(evidence);
     work->count = evidence->blocks / stride;
+    memset(work->present, 0, sizeof work->present);
     for (size_t b = 0; b < work->count; b++) {
         block_estimates* block = &work->blocks[b];
-        block->from = bss_block_start(evidence, b * stride);
-        block->frames = bss_block_start(evidence, (b + 1) * stride) - block->from;
-        block->signal = evidence->block_signal[b * stride];
-        find_gains(evidence, block);
-        for (size_t i = 0; i < evidence->sources; i++) {
-            best[i] = fmax(best[i], block->shares[i]);
-        }
-    }
-    for (block_estimates* block = work->blocks; block < work->blocks + work->count; block++) {
-        for (size_t i = 0; i < evidence->sources; i++) {
-            const bool present =
-                block->shares[i] > least_share * best[i] && block->signal[i] > least_power;
-            block->scales[i] = present ? 1 / sqrt(block->shares[i] * block->signal[i]) : 0;
-            for (size_t j = 0; j < evidence->sources; j++) {
-                BSS_AT(&block->gains, i, j) *= block->signal[i] * block->scales[i];
-            }
-        }
-    }
-}
-
-/* Scores one source over the blocks in which it is present. */
-static bss_score score_source(bss_density_cue* self, const cue_state* work, size_t source,
-                              size_t frames)
-{
-    const bss_sample_type type = self->scores.type;
-    float* signal = self->scores.at[source];
-    size_t kept = 0;
-    for (const block_estimates* block = work->blocks; block < work->blocks + work->count; block++) {
-        if (block->scales[source] > 0) {
-            if (kept < block->from) {
-                memmove(signal + kept * type, signal + block->from * type,
-                        block->frames * type * sizeof *signal);
-            }
-            kept += block->frames;
-        }
-    }
-    if (kept == 0) {
-        return (bss_score){0};
-    }
-    bss_score score = bss_score_signal(&self->scorer, type, signal, kept);
-    for (size_t b = work->count, left = kept; kept < frames && b-- > 0;) {
-        const block_estimates* block = &work->blocks[b];
-        const size_t bytes = block->frames * type * sizeof *signal;
-        if (block->scales[source] > 0) {
-            left -= block->frames;
-            memmove(signal + block->from * type, signal + left * type, bytes);
-            score.phase += left == 0 ? -score.rate * (double)block->from : 0;
+        if (b > 0 && evidence->steady) {
+            *block = work->blocks[0];
         } else {
-            memset(signal + block->from * type, 0, bytes);
+            block->signal = evidence->block_signal[b];
+            find_gains(evidence, block);
+        }
+        block->index = b * stride;
+        block->from = bss_block_start(evidence, block->index);
+        block->frames = bss_block_start(evidence, block->index + stride) - block->from;
+        for (size_t i = 0; i < evidence->sources; i++) {
+            work->present[i] += (block->scales[i] > 0) / (double)work->count;
         }
     }
-    return score;
 }
 
 static void find_shared_lines(const bss_density_cue* self, const bss_signals* outputs,
@@ -152,54 +111,34 @@ static void find_shared_lines(const bss_density_cue* self, const bss_signals* ou
 }
 
 /* Samples that are alike from one to the next are worth fewer: the variance of a correlation grows
- * with the overlap of the two signals' spectra. */
+ * with the overlap of the two signals' spectra. A score is about twice as wide as its signal. */
 static void find_spectral_terms(const bss_density_cue* self, const bss_spectral_cue* spectra,
                                 const bss_evidence* evidence, cue_state* work)
 {
     const size_t bins = spectra->chosen->bins;
-    const size_t hop = (evidence->frames - bins) / (SCORE_ROWS - 1);
-    float* sines = self->spectra.at[1];
-    float* sums = sines + bins;
     const double complex step = bss_phasor(BSS_TWO_PI / (double)bins);
-    double complex phasor = 1;
-    for (size_t bin = 0; bin < bins; bin++, phasor *= step) {
-        sines[bin] = (float)cimag(phasor);
-    }
+    bss_signals powers = bss_signals_part(&spectra->power, 0, bins);
+    bss_matrix overlaps;
+    powers.count = evidence->sources;
+    bss_signals_correlate(self->samples, &powers, &powers, &overlaps);
     for (size_t j = 0; j < evidence->sources; j++) {
         double total = least_power;
         double sine = 0;
         double product = 0;
-        for (size_t bin = 0; bin < bins; bin++) {
+        double complex phasor = 1;
+        for (size_t bin = 0; bin < bins; bin++, phasor *= step) {
             const double signal = spectra->signal.at[j][bin] * spectra->trust.at[j][bin];
+            const double gain = cimag(phasor);
             total += signal;
-            sine += signal * sines[bin];
-            product += signal * sines[bin] * (bss_bin_frequency(bin, bins) - evidence->centre[j]);
+            sine += signal * gain;
+            product += signal * gain * spectra->offset.at[j][bin];
         }
         work->terms[j].mean_sine = sine / total;
         work->terms[j].slope_gain = product / total;
-    }
-    for (size_t i = 0; i < evidence->sources; i++) {
-        memset(sums, 0, 2 * bins * sizeof *sums);
-        bss_stft_analyse(spectra->chosen, self->scores.type, self->scores.at[i], hop, SCORE_ROWS,
-                         (float complex*)self->spectra.at[0]);
-        spectra->chosen->kernels->add_cross_spectra(self->spectra.at[0], self->spectra.at[0],
-                                                    SCORE_ROWS, bins, sums);
-        for (size_t j = 0; j < evidence->sources; j++) {
-            const float mean_sine = (float)work->terms[j].mean_sine;
-            float total = 0;
-            float overlap = 0;
-            float slope_overlap = 0;
-            for (size_t bin = 0; bin < bins; bin++) {
-                const float both = sums[2 * bin] * spectra->power.at[j][bin];
-                total += sums[2 * bin];
-                overlap += both;
-                slope_overlap += both * (sines[bin] - mean_sine) * (sines[bin] - mean_sine);
-            }
-            const double scale = total * bss_output_power(evidence, j);
+        for (size_t i = 0; i < evidence->sources; i++) {
+            const double scale = bss_output_power(evidence, i) * bss_output_power(evidence, j);
             /* Spectra that miss each other are the spectral cue's business. */
-            work->terms[j].overlap[i] = scale > 0 ? fmax(overlap / scale, 1) : 1;
-            work->terms[j].slope_overlap[i] =
-                fmax(scale > 0 ? slope_overlap / scale : 1, fabs(work->terms[j].slope_gain));
+            work->terms[j].overlap[i] = fmax(creal(BSS_AT(&overlaps, i, j)) / scale / 2, 1);
         }
     }
 }
@@ -251,17 +190,17 @@ static void add_block(const bss_density_cue* self, const bss_signals* outputs,
             const bss_measurement leak = {value, slope * share * signal,
                                           -slope * (1 - share) * block->signal[i],
                                           weight / terms->overlap[i]};
-            bss_evidence_add(evidence, i, j, block->from, leak);
+            bss_evidence_add(evidence, i, j, block->index, leak);
             /* In noise the pairs are coupled, so the soft direction is not trusted in full. */
             BSS_AT(&evidence->improper, i, j) +=
                 leak.weight * leak.a * leak.a * twist / score->slope * share * block->shares[j];
-            if (for_slopes && terms->slope_overlap[i] > 0) {
+            if (for_slopes && terms->slope_gain > 0) {
                 const double complex centred =
                     I * BSS_AT(&change, i, j) -
                     terms->mean_sine * (BSS_AT(&level, i, j) + score->slope * kept);
                 bss_equations_add(&evidence->slope, i, j,
                                   (bss_measurement){centred, leak.a * terms->slope_gain, 0,
-                                                    weight / terms->slope_overlap[i]});
+                                                    leak.weight / terms->slope_gain});
             }
         }
     }
@@ -280,7 +219,8 @@ void bss_density_cue_add(bss_density_cue* cue, const bss_signals* outputs,
         bss_signals_mix(cue->samples, &block->gains, &in, NULL, &out);
     }
     for (size_t i = 0; i < sources.count; i++) {
-        const bss_score score = work.scores[i] = score_source(cue, &work, i, sources.frames);
+        const bss_score score = work.scores[i] = bss_score_signal(
+            &cue->scorer, sources.type, cue->scores.at[i], sources.frames, work.present[i]);
         evidence->fisher_information[i] =
             score.power > 0 ? score.slope * score.slope / score.power : 0;
         for (size_t j = 0; j < sources.count; j++) {

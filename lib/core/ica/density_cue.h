@@ -12,7 +12,7 @@
 typedef struct {
     const bss_sample_kernels* samples;
     bss_scorer scorer;
-    bss_signals scores, derivatives, spectra;
+    bss_signals scores, derivatives;
 } bss_density_cue;
 
 bss_density_cue bss_density_cue_take(bss_arena* arena, bss_sample_type type, size_t most_sources,

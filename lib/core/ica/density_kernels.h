@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-3.0-or-later */
-/* The loops over samples of a kernel density estimate. */
+/* The loops over samples of a kernel density estimate. An exact 0 is a missing sample. */
 #pragma once
 
 #include "kernels/dispatch.h"

@@ -28,24 +28,21 @@ VF_INLINE polar load_polar(const float* in, size_t frames)
 VF_INLINE void count(int radial, const float* in, size_t frames, bss_grid grid, float* counts)
 {
     /* Several tallies, because neighbouring samples tend to share a bin. */
-    uint32_t tallies[TALLIES][BINS] = {{0}};
+    uint32_t tallies[TALLIES][BINS + 1] = {{0}};
     int32_t bins[BATCH];
     for (size_t from = 0; from < frames; from += BATCH) {
         const size_t batch = bss_min(BATCH, frames - from);
         for (size_t i = 0; i < batch; i += VF_LANES) {
             const vf values = radial ? load_polar(in + 2 * (from + i), batch - i).modulus
                                      : vf_load_some(in + from + i, batch - i);
-            const vi nearest = vf_truncate(place(values, grid) + 0.5F);
+            const vi nearest =
+                vf_truncate(vf_select(values == 0, vf_all(BINS), place(values, grid) + 0.5F));
             memcpy(bins + i, &nearest, sizeof nearest);
         }
-        size_t i = 0;
-        for (; i + TALLIES <= batch; i += TALLIES) {
+        for (size_t i = 0; i < batch; i += TALLIES) {
             for (size_t t = 0; t < TALLIES; t++) {
                 tallies[t][bins[i + t]]++;
             }
-        }
-        for (; i < batch; i++) {
-            tallies[0][bins[i]]++;
         }
     }
     for (size_t t = 0; t < TALLIES; t++) {
@@ -89,11 +86,6 @@ VF_INLINE vf look_up(const bss_knot* f, vf position, vf* rise)
     return vf_evens(low, high) + *rise * (position - vf_from_integers(below));
 }
 
-VF_INLINE vf only_first(size_t lanes, vf v)
-{
-    return lanes >= VF_LANES ? v : vf_select(vf_ramp() < (float)lanes, v, vf_all(0));
-}
-
 static bss_score_sums score_line(const float* in, size_t frames, bss_grid grid, const bss_knot* f,
                                  float* out)
 {
@@ -101,9 +93,10 @@ static bss_score_sums score_line(const float* in, size_t frames, bss_grid grid, 
     vf power = {0};
     for (size_t i = 0; i < frames; i += VF_LANES) {
         vf rise;
-        const vf score = look_up(f, place(vf_load_some(in + i, frames - i), grid), &rise);
-        slope += only_first(frames - i, rise);
-        power += only_first(frames - i, score * score);
+        const vf y = vf_load_some(in + i, frames - i);
+        const vf score = vf_select(y == 0, y, look_up(f, place(y, grid), &rise));
+        slope += vf_select(y == 0, y, rise);
+        power += score * score;
         vf_store_some(out + i, score, frames - i);
     }
     return (bss_score_sums){vf_sum(slope) * grid.scale, vf_sum(power)};
@@ -120,15 +113,12 @@ static bss_score_sums score_radius(const float* in, size_t frames, bss_grid grid
         const polar y = load_polar(in + 2 * i, left);
         const vf modulus = vf_max(y.modulus, least_modulus);
         vf rise;
-        const vf score = look_up(f, place(modulus, grid), &rise);
+        const vi is_missing = y.modulus == 0;
+        const vf score = vf_select(is_missing, y.modulus, look_up(f, place(modulus, grid), &rise));
         const vf gain = score / modulus;
-        slope += only_first(left, rise * grid.scale + gain);
-        power += only_first(left, score * score);
-        vf_store_some(out + 2 * i, vf_zip_low(y.real * gain, y.imaginary * gain), 2 * left);
-        if (2 * left > VF_LANES) {
-            vf_store_some(out + 2 * i + VF_LANES, vf_zip_high(y.real * gain, y.imaginary * gain),
-                          2 * left - VF_LANES);
-        }
+        slope += vf_select(is_missing, y.modulus, rise * grid.scale + gain);
+        power += score * score;
+        vc_store_some(out + 2 * i, (vc){y.real * gain, y.imaginary * gain}, left);
     }
     return (bss_score_sums){vf_sum(slope) / 2, vf_sum(power)};
 }

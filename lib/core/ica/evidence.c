@@ -16,23 +16,19 @@ void bss_equations_add(bss_equations* equations, size_t i, size_t j, bss_measure
     equations->hessian_cross[j][i] = equations->hessian_cross[i][j] += m.weight * m.a * m.b;
 }
 
-void bss_evidence_place(bss_evidence* evidence, size_t i, size_t j, size_t frame,
+void bss_evidence_place(bss_evidence* evidence, size_t i, size_t j, size_t block,
                         double complex gradient)
 {
-    size_t quarter = 0;
-    while (quarter < 3 &&
-           frame >= bss_block_start(evidence, (quarter + 1) * evidence->blocks / 4)) {
-        quarter++;
-    }
+    const size_t quarter = 4 * block / evidence->blocks;
     BSS_AT(&evidence->gradient_trend, i, j) += quarter >= 2 ? gradient : -gradient;
     BSS_AT(&evidence->gradient_bend, i, j) += quarter % 3 == 0 ? gradient : -gradient;
 }
 
-void bss_evidence_add(bss_evidence* evidence, size_t i, size_t j, size_t frame, bss_measurement m)
+void bss_evidence_add(bss_evidence* evidence, size_t i, size_t j, size_t block, bss_measurement m)
 {
     bss_equations_add(&evidence->leak, i, j, m);
-    bss_evidence_place(evidence, i, j, frame, m.weight * m.a * m.value);
-    bss_evidence_place(evidence, j, i, frame, m.weight * m.b * conj(m.value));
+    bss_evidence_place(evidence, i, j, block, m.weight * m.a * m.value);
+    bss_evidence_place(evidence, j, i, block, m.weight * m.b * conj(m.value));
 }
 
 /* The map e -> gain e + twist conj(e). */
@@ -96,15 +92,15 @@ void bss_solve_leaks(const bss_evidence* evidence, const bss_matrix* gradient, b
     }
 }
 
-static double complex mark(bss_channel_frame frame, size_t channel, size_t i, size_t j)
+static double complex mark(const bss_channel_frame* frame, size_t channel, size_t i, size_t j)
 {
-    return I * BSS_AT(frame.unmixing, i, channel) * BSS_AT(frame.basis, channel, j);
+    return I * BSS_AT(&frame->unmixing, i, channel) * BSS_AT(&frame->basis, channel, j);
 }
 
-void bss_leak_of_turns(bss_channel_frame frame, size_t sources, const double* radians,
+void bss_leak_of_turns(const bss_channel_frame* frame, size_t sources, const double* radians,
                        bss_matrix* leak)
 {
-    const size_t size = frame.basis->rows;
+    const size_t size = frame->basis.rows;
     bss_matrix_zero(leak, size, size);
     for (size_t i = 0; i < size; i++) {
         for (size_t j = 0; j < sources; j++) {
@@ -116,9 +112,9 @@ void bss_leak_of_turns(bss_channel_frame frame, size_t sources, const double* ra
 }
 
 void bss_solve_channels(const bss_equations* equations, const bss_matrix* gradient, size_t sources,
-                        bss_channel_frame frame, bss_channel_errors* errors)
+                        const bss_channel_frame* frame, bss_channel_errors* errors)
 {
-    const size_t size = frame.basis->rows;
+    const size_t size = frame->basis.rows;
     double gradients[BSS_MAX_CHANNELS] = {0};
     bss_matrix normal;
     bss_matrix_identity(&normal, size);
@@ -128,7 +124,7 @@ void bss_solve_channels(const bss_equations* equations, const bss_matrix* gradie
             double complex marks[BSS_MAX_CHANNELS];
             double complex effects[BSS_MAX_CHANNELS];
             for (size_t c = 0; c < size; c++) {
-                const bool counts = frame.unknown[c] && i != j;
+                const bool counts = c > 0 && i != j;
                 marks[c] = counts ? mark(frame, c, i, j) : 0;
                 effects[c] = equations->hessian_diagonal[i][j] * marks[c] +
                              (counts && i < sources
@@ -137,8 +133,9 @@ void bss_solve_channels(const bss_equations* equations, const bss_matrix* gradie
                 gradients[c] += creal(conj(marks[c]) * BSS_AT(gradient, i, j));
             }
             for (size_t c = 0; c < size; c++) {
-                for (size_t d = 0; d < size; d++) {
-                    BSS_AT(&normal, c, d) += creal(conj(marks[c]) * effects[d]);
+                for (size_t d = 0; d <= c; d++) {
+                    BSS_AT(&normal, d, c) = BSS_AT(&normal, c, d) +=
+                        creal(conj(marks[c]) * effects[d]);
                 }
             }
         }

@@ -20,6 +20,7 @@ typedef struct {
 } bss_equations;
 
 typedef struct {
+    bss_sample_type type;
     size_t outputs, sources, frames;
 
     bss_equations leak;
@@ -31,11 +32,10 @@ typedef struct {
     /* For the leak's slope with frequency, about each source's centre: the mark of a delay. */
     bss_equations slope;
 
-    bss_matrix covariance, noise_covariance; /* of the outputs */
-    double noise_crest;                      /* as in the model */
-    double signal[BSS_MAX_CHANNELS];         /* each output's power above its noise */
-    double centre[BSS_MAX_CHANNELS];         /* of each source's spectrum, radians a sample */
-    double crest[BSS_MAX_CHANNELS]; /* the band over the part that it fills; 0 if unmeasured */
+    bss_matrix covariance, noise_covariance;     /* of the outputs */
+    double noise_crest;                          /* as in the model */
+    double signal[BSS_MAX_CHANNELS];             /* each output's power above its noise */
+    double centre[BSS_MAX_CHANNELS];             /* of each source's spectrum, radians a sample */
     double fisher_information[BSS_MAX_CHANNELS]; /* Fisher information beyond a Gaussian's */
 
     /* The window in blocks. A source that is steady has the same signal power in each. */
@@ -47,6 +47,12 @@ typedef struct {
 static inline size_t bss_block_start(const bss_evidence* evidence, size_t block)
 {
     return evidence->frames * block / evidence->blocks;
+}
+
+/* Blocks that are measured as one: a steady window needs only its quarters. */
+static inline size_t bss_block_stride(const bss_evidence* evidence)
+{
+    return evidence->steady ? evidence->blocks / 4 : 1;
 }
 
 static inline double bss_output_noise(const bss_evidence* evidence, size_t output)
@@ -67,12 +73,12 @@ typedef struct {
 
 void bss_equations_add(bss_equations* equations, size_t i, size_t j, bss_measurement measurement);
 
-/* The same for the leak, from the block that starts at this frame. */
-void bss_evidence_add(bss_evidence* evidence, size_t i, size_t j, size_t frame,
+/* The same for the leak, from one block. */
+void bss_evidence_add(bss_evidence* evidence, size_t i, size_t j, size_t block,
                       bss_measurement measurement);
 
-/* Adds to the late and the bent gradient. */
-void bss_evidence_place(bss_evidence* evidence, size_t i, size_t j, size_t frame,
+/* Adds to the gradient's trend and bend. */
+void bss_evidence_place(bss_evidence* evidence, size_t i, size_t j, size_t block,
                         double complex gradient);
 
 /* The leaks that best explain a gradient, and the variance of each. `variance` may be NULL. */
@@ -86,14 +92,14 @@ typedef struct {
     double explained; /* chi-squared */
 } bss_channel_errors;
 
+/* The first channel is the reference, and taken to be right. */
 typedef struct {
-    const bss_matrix *basis, *unmixing;
-    const bool* unknown; /* for each channel; the others are taken to be right */
+    bss_matrix basis, unmixing;
 } bss_channel_frame;
 
 void bss_solve_channels(const bss_equations* equations, const bss_matrix* gradient, size_t sources,
-                        bss_channel_frame frame, bss_channel_errors* errors);
+                        const bss_channel_frame* frame, bss_channel_errors* errors);
 
 /* The leak that these turns of the channels' phases cause. */
-void bss_leak_of_turns(bss_channel_frame frame, size_t sources, const double* radians,
+void bss_leak_of_turns(const bss_channel_frame* frame, size_t sources, const double* radians,
                        bss_matrix* leak);

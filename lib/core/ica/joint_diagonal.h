@@ -8,7 +8,8 @@
 
 typedef struct {
     size_t size, count, capacity;
-    double complex* entries; /* each entry's values through the set lie together */
+    bool is_complex;
+    float* entries; /* each entry's real parts through the set, then its imaginary parts */
 } bss_matrix_set;
 
 bss_matrix_set bss_matrix_set_take(bss_arena* arena, size_t largest_size, size_t capacity);

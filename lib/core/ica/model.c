@@ -10,10 +10,7 @@ static const double least_noise = 1e-10;
 static void orthonormalise(bss_matrix* matrix, size_t column)
 {
     for (size_t k = 0; k < column; k++) {
-        double complex along = 0;
-        for (size_t r = 0; r < matrix->rows; r++) {
-            along += conj(BSS_AT(matrix, r, k)) * BSS_AT(matrix, r, column);
-        }
+        const double complex along = bss_column_product(matrix, k, matrix, column);
         for (size_t r = 0; r < matrix->rows; r++) {
             BSS_AT(matrix, r, column) -= along * BSS_AT(matrix, r, k);
         }
@@ -79,9 +76,7 @@ static void basis_after(const bss_model* model, double frames, bss_matrix* basis
     for (int order = 1; order <= TERMS; order++) {
         bss_matrix_multiply(&term, &term, &model->motion);
         bss_matrix_scale(&term, frames / order);
-        for (size_t i = 0; i < term.rows * term.columns; i++) {
-            basis->at[i] += term.at[i];
-        }
+        bss_matrix_add(basis, 1, &term);
     }
 }
 
@@ -128,15 +123,11 @@ bss_signals bss_model_resolve(const bss_model* model, const bss_sample_kernels* 
  * angles to itself, which is smooth however ill-conditioned the basis is. */
 static void keep_lengths(const bss_model* model, bss_matrix* change)
 {
-    bss_matrix gram;
-    bss_matrix_adjoint(&gram, &model->basis);
-    bss_matrix_multiply(&gram, &gram, &model->basis);
+    bss_matrix moved;
+    bss_matrix_multiply(&moved, &model->basis, change);
     for (size_t j = 0; j < model->sources; j++) {
-        double complex along = 0;
-        for (size_t i = 0; i < gram.rows; i++) {
-            along += i == j ? 0 : BSS_AT(&gram, j, i) * BSS_AT(change, i, j);
-        }
-        BSS_AT(change, j, j) = -along / creal(BSS_AT(&gram, j, j));
+        BSS_AT(change, j, j) -= bss_column_product(&model->basis, j, &moved, j) /
+                                bss_matrix_column_power(&model->basis, j);
     }
 }
 
@@ -148,17 +139,15 @@ void bss_model_correct(bss_model* model, const bss_matrix* leak)
         keep_lengths(model, &change);
     }
     bss_matrix_multiply(&change, &model->basis, &change);
-    for (size_t i = 0; bss_matrix_is_finite(leak) && i < change.rows * change.columns; i++) {
-        model->basis.at[i] += change.at[i];
+    if (bss_matrix_is_finite(leak)) {
+        bss_matrix_add(&model->basis, 1, &change);
     }
     renew_spares(model);
 }
 
 void bss_model_speed_up(bss_model* model, const bss_matrix* change)
 {
-    for (size_t i = 0; i < change->rows * change->columns; i++) {
-        model->motion.at[i] += change->at[i];
-    }
+    bss_matrix_add(&model->motion, 1, change);
     keep_lengths(model, &model->motion);
 }
 

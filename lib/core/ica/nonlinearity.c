@@ -36,8 +36,6 @@ void bss_average_nonlinearity(const bss_nonlinearity* self, const bss_signals* w
             slopes[i].conjugate_slope += each * sums.conjugate_slope;
         }
         bss_signals_correlate(self->samples, &y, &piece, &part);
-        for (size_t i = 0; i < part.rows * part.columns; i++) {
-            moments->at[i] += part.at[i] * (each * (double)piece.frames);
-        }
+        bss_matrix_add(moments, each * (double)piece.frames, &part);
     }
 }

@@ -27,12 +27,14 @@ bss_probe* bss_probe_take(bss_arena* arena, bss_sample_type type, size_t channel
     return self;
 }
 
-static void clear(bss_evidence* evidence, size_t outputs, size_t sources, size_t frames)
+static void clear(bss_evidence* evidence, const bss_signals* channels, size_t sources)
 {
-    evidence->outputs = outputs;
+    const size_t outputs = evidence->outputs = channels->count;
+    evidence->type = channels->type;
     evidence->sources = sources;
-    evidence->frames = frames;
-    evidence->blocks = 4 * bss_min(bss_max(frames / BLOCK_FRAMES / 4, 1), BSS_MOST_BLOCKS / 4);
+    evidence->frames = channels->frames;
+    evidence->blocks =
+        4 * bss_min(bss_max(channels->frames / BLOCK_FRAMES / 4, 1), BSS_MOST_BLOCKS / 4);
     bss_matrix* const matrices[] = {&evidence->leak.gradient, &evidence->slope.gradient,
                                     &evidence->gradient_trend, &evidence->improper,
                                     &evidence->covariance};
@@ -44,7 +46,6 @@ static void clear(bss_evidence* evidence, size_t outputs, size_t sources, size_t
         memset(tables[i], 0, outputs * sizeof(*tables[i])[0]);
     }
     bss_matrix_zero(&evidence->gradient_bend, outputs, outputs);
-    memset(evidence->crest, 0, sizeof evidence->crest);
     memset(evidence->centre, 0, sizeof evidence->centre);
     memset(evidence->fisher_information, 0, sizeof evidence->fisher_information);
 }
@@ -57,10 +58,8 @@ static void measure_loudness(bss_probe* self)
         const bss_signals block =
             bss_signals_part(&self->outputs, from, bss_block_start(evidence, b + 1) - from);
         bss_signals_correlate(self->samples, &block, &block, &self->block_covariances[b]);
-        for (size_t i = 0; i < block.count * block.count; i++) {
-            evidence->covariance.at[i] +=
-                self->block_covariances[b].at[i] / (double)evidence->blocks;
-        }
+        bss_matrix_add(&evidence->covariance, 1 / (double)evidence->blocks,
+                       &self->block_covariances[b]);
     }
     /* Loudest block over quietest, beyond what a steady signal shows. */
     const double most_ripple = 1 + 30 / sqrt((double)evidence->frames / (double)evidence->blocks);
@@ -76,7 +75,9 @@ static void measure_loudness(bss_probe* self)
             quietest = fmin(quietest, power);
             evidence->block_signal[b][i] = power > 1.3 * noise ? power - noise : 0;
         }
-        const bool steady = !is_source || loudest <= most_ripple * quietest;
+        /* A heavy tail makes one block loud, but leaves none quiet. */
+        const bool steady = !is_source || loudest <= most_ripple * quietest ||
+                            2 * (quietest - noise) > bss_output_power(evidence, i) - noise;
         evidence->steady &= steady;
         evidence->signal[i] = is_source ? fmax(bss_output_power(evidence, i) - noise, 0) : 0;
         for (size_t b = 0; steady && b < evidence->blocks; b++) {
@@ -102,7 +103,7 @@ static void add_decorrelation(bss_probe* self)
                 const double complex value = BSS_AT(&self->block_covariances[b], i, j) -
                                              BSS_AT(&evidence->noise_covariance, i, j);
                 bss_evidence_add(
-                    evidence, i, j, from,
+                    evidence, i, j, b,
                     (bss_measurement){value, signal[j], signal[i], frames / (host * guest)});
             }
         }
@@ -113,15 +114,11 @@ void bss_probe_run(bss_probe* probe, const bss_model* model, const bss_signals* 
                    size_t decimation)
 {
     bss_evidence* evidence = &probe->evidence;
-    double noise_gains[BSS_MAX_CHANNELS];
-    clear(evidence, channels->count, model->sources, channels->frames);
+    clear(evidence, channels, model->sources);
     probe->outputs =
         bss_model_resolve(model, probe->samples, channels, decimation, &probe->scratch);
     bss_model_unmixing(model, 0, &probe->unmixing);
     bss_matrix_multiply_adjoint(&evidence->noise_covariance, &probe->unmixing, &probe->unmixing);
-    for (size_t i = 0; i < evidence->outputs; i++) {
-        noise_gains[i] = bss_output_noise(evidence, i);
-    }
     bss_matrix_scale(&evidence->noise_covariance, model->noise);
     evidence->noise_crest = model->noise_crest;
     measure_loudness(probe);
@@ -130,9 +127,9 @@ void bss_probe_run(bss_probe* probe, const bss_model* model, const bss_signals* 
     }
 
     const bss_cues* cues = &probe->cues;
-    const bool has_spectra = (cues->spectra || cues->delays) &&
-                             bss_spectral_cue_add(&probe->spectral, &probe->outputs, noise_gains,
-                                                  cues->spectra, evidence);
+    const bool has_spectra =
+        (cues->spectra || cues->delays) &&
+        bss_spectral_cue_add(&probe->spectral, &probe->outputs, cues->spectra, evidence);
     if (!has_spectra || !cues->spectra) {
         add_decorrelation(probe);
     }

@@ -2,7 +2,6 @@
 #include "ica/quality.h"
 
 #include "base/numbers.h"
-#include "kernels/arrays.h"
 #include "whiten/chance.h"
 
 enum { BINS = BSS_CROSS_BINS, JUDGED_FRAMES = 4096, FEWEST_ROWS = 4, PIECES = 16, ROUND_LAG = 240 };
@@ -12,9 +11,9 @@ static const double least_spare_power = 1;
 
 bss_assessor bss_assessor_take(bss_arena* arena, bss_sample_type type, size_t channels)
 {
-    return (bss_assessor){bss_cross_spectra_take(arena, channels),
-                          bss_signals_take(arena, BSS_REAL, channels, JUDGED_FRAMES),
-                          bss_signals_take(arena, type, channels, JUDGED_FRAMES / PIECES)};
+    return (bss_assessor){bss_product_kernels_select(), bss_cross_spectra_take(arena, channels),
+                          bss_signals_take(arena, type, channels, JUDGED_FRAMES),
+                          bss_signals_take(arena, type, 1, JUDGED_FRAMES)};
 }
 
 static void measure_crosstalk(const bss_cross_spectra* spectra, const bss_evidence* evidence,
@@ -52,55 +51,70 @@ static void measure_crosstalk(const bss_cross_spectra* spectra, const bss_eviden
     }
 }
 
-/* Signals of one symbol rate swell and fade together, as may bursts, without sharing anything. That
- * is the same a round number of samples later, so it is measured there and taken away. The scatter
- * among pieces of the window gives the error. */
-static void measure_cumulants(const bss_assessor* self, const bss_probe* probe,
-                              const bss_signals* outputs, bss_quality* quality)
+/* The mean of a_i conj(b_j) + b_i conj(a_j), less `expected`, over the outputs' powers (or their
+ * root, for an `order` of 2). The scatter among pieces of the window gives its variance. */
+static void measure_pairs(const bss_probe* probe, const bss_signals* a, const bss_signals* b,
+                          const bss_matrix* expected, int order, bss_pair_statistic* pairs)
 {
-    const bss_evidence* evidence = &probe->evidence;
-    const size_t count = evidence->sources;
-    const size_t frames = (outputs->frames - ROUND_LAG) / PIECES;
-    const double pairings = outputs->type == BSS_REAL ? 2 : 1;
-    bss_signals powers = bss_signals_part(&self->powers, 0, outputs->frames);
-    bss_cross_cumulants* cross_cumulants = &quality->cross_cumulants;
-    powers.count = count;
-    for (size_t i = 0; i < count; i++) {
-        self->spectra.spectrogram.kernels->power(outputs->type, outputs->at[i], powers.at[i],
-                                                 powers.frames);
-    }
+    const size_t frames = a->frames / PIECES / 8 * 8; /* whole vectors */
     for (size_t p = 0; p < PIECES; p++) {
-        const bss_signals now = bss_signals_part(&powers, p * frames, frames);
-        const bss_signals later = bss_signals_part(&powers, p * frames + ROUND_LAG, frames);
-        bss_matrix together;
-        bss_matrix together_later;
-        bss_matrix apart;
-        bss_signals_correlate(probe->samples, &now, &now, &together);
-        bss_signals_correlate(probe->samples, &later, &later, &together_later);
-        bss_signals_correlate(probe->samples, &now, &later, &apart);
-        for (size_t i = 0; i < count; i++) {
-            const double power = bss_output_power(evidence, i) + least_power;
-            quality->kurtosis[i] +=
-                (creal(BSS_AT(&together, i, i)) / (power * power) - 1 - pairings) / PIECES;
-            for (size_t j = i + 1; j < count; j++) {
-                const double excess =
-                    creal(BSS_AT(&together, i, j) + BSS_AT(&together_later, i, j) -
-                          BSS_AT(&apart, i, j) - BSS_AT(&apart, j, i)) /
-                    2;
-                const double tie =
-                    (excess - pairings * bss_power(BSS_AT(&evidence->covariance, i, j))) /
-                    (power * (bss_output_power(evidence, j) + least_power));
-                cross_cumulants->size[i][j] += tie / PIECES;
-                cross_cumulants->variance[i][j] += tie * tie / PIECES;
+        const bss_signals piece = bss_signals_part(a, p * frames, frames);
+        const bss_signals other = bss_signals_part(b, p * frames, frames);
+        bss_matrix means;
+        bss_signals_correlate(probe->samples, &piece, a == b ? &piece : &other, &means);
+        for (size_t i = 0; i < a->count; i++) {
+            for (size_t j = i + 1; j < a->count; j++) {
+                const double complex value = BSS_AT(&means, i, j) + conj(BSS_AT(&means, j, i));
+                pairs->size[i][j] += value / PIECES;
+                pairs->variance[i][j] += bss_power(value) / PIECES;
             }
         }
     }
-    for (size_t i = 0; i < count * count; i++) {
-        /* Neighbouring pieces share samples, which doubles the variance of their mean. */
-        double* variance = &cross_cumulants->variance[i / count][i % count];
-        *variance =
-            2 * (*variance - pow(cross_cumulants->size[i / count][i % count], 2)) / (PIECES - 1);
+    for (size_t i = 0; i < a->count; i++) {
+        for (size_t j = i + 1; j < a->count; j++) {
+            const double powers =
+                bss_output_power(&probe->evidence, i) * bss_output_power(&probe->evidence, j) +
+                least_power;
+            const double scale = order == 2 ? sqrt(powers) : powers;
+            const double variance =
+                (pairs->variance[i][j] - bss_power(pairs->size[i][j])) / (PIECES - 1);
+            /* Neighbouring pieces of a cumulant share samples, and what is expected of it is itself
+             * measured. */
+            pairs->variance[i][j] =
+                !isfinite(variance)
+                    ? 0
+                    : (order == 2 ? variance : 1.5 * variance + bss_power(BSS_AT(expected, i, j))) /
+                          (scale * scale);
+            pairs->size[i][j] =
+                isfinite(variance) ? (pairs->size[i][j] - BSS_AT(expected, i, j)) / scale : 0;
+        }
     }
+}
+
+/* Signals of one symbol rate swell and fade together, as may bursts, without sharing anything. That
+ * is the same a round number of samples later, so what counts is the change in power since then. */
+static void measure_cumulants(const bss_assessor* self, const bss_probe* probe,
+                              const bss_signals* outputs, bss_quality* quality)
+{
+    const double pairings = outputs->type == BSS_REAL ? 2 : 1;
+    bss_signals changes = bss_signals_view(BSS_REAL, bss_read(&self->terms), outputs->count,
+                                           outputs->frames - ROUND_LAG);
+    float* power = self->scratch.at[0];
+    bss_matrix gaussian;
+    bss_matrix_zero(&gaussian, outputs->count, outputs->count);
+    for (size_t i = 0; i < outputs->count; i++) {
+        self->products->power(outputs->type, outputs->at[i], power, outputs->frames);
+        self->products->filter(power, (const float[]){0.5F, -0.5F}, 2, ROUND_LAG, changes.at[i],
+                               changes.frames);
+        quality->kurtosis[i] = bss_mean_power(probe->samples, BSS_REAL, power, outputs->frames) /
+                                   pow(bss_output_power(&probe->evidence, i) + least_power, 2) -
+                               1 - pairings;
+        for (size_t j = 0; j < outputs->count; j++) {
+            BSS_AT(&gaussian, i, j) =
+                pairings * bss_power(BSS_AT(&probe->evidence.covariance, i, j));
+        }
+    }
+    measure_pairs(probe, &changes, &changes, &gaussian, 4, &quality->cross_cumulants);
 }
 
 /* A leak e of source i into output j adds e P_i to their correlation, and e C_i to the cumulant
@@ -109,94 +123,38 @@ static void measure_cumulants(const bss_assessor* self, const bss_probe* probe,
 static void measure_shared_power(const bss_assessor* self, const bss_probe* probe,
                                  const bss_signals* outputs, bss_quality* quality)
 {
-    const bss_evidence* evidence = &probe->evidence;
-    const bss_product_kernels* products = self->spectra.spectrogram.kernels;
-    const size_t count = evidence->sources;
-    const size_t frames = outputs->frames / PIECES;
     const double pairings = outputs->type == BSS_REAL ? 3 : 2;
-    bss_shared_power* shared = &quality->shared;
-    double powers[BSS_MAX_CHANNELS];
-    double ratios[BSS_MAX_CHANNELS];
-    for (size_t i = 0; i < count; i++) {
-        powers[i] = bss_output_power(evidence, i) + least_power;
-        const float complex* output = (const float complex*)outputs->at[i];
+    const bss_signals terms =
+        bss_signals_view(outputs->type, bss_read(&self->terms), outputs->count, outputs->frames);
+    for (size_t i = 0; i < outputs->count; i++) {
+        const float* const powers[] = {outputs->at[i], self->scratch.at[0]};
+        const double power = bss_output_power(&probe->evidence, i) + least_power;
         const bool is_improper = outputs->type == BSS_COMPLEX &&
-                                 cabsf(bss_dot_product(output, output, outputs->frames)) >
-                                     powers[i] * (double)outputs->frames / 4;
-        ratios[i] = is_improper
-                        ? NAN
-                        : evidence->signal[i] / (quality->kurtosis[i] * powers[i] * powers[i]);
+                                 cabs(self->products->dot(powers[0], powers[0], outputs->frames)) >
+                                     power * (double)outputs->frames / 4;
+        const double ratio =
+            is_improper ? NAN : probe->evidence.signal[i] / (quality->kurtosis[i] * power * power);
+        const double complex weights[] = {0.5 + ratio * pairings * power, -ratio};
+        self->products->times_power(outputs->type, powers[0], powers[0], self->scratch.at[0],
+                                    outputs->frames);
+        probe->samples->mix(outputs->type, weights, NULL, 1, 2, powers, terms.at + i,
+                            outputs->frames);
     }
-    for (size_t p = 0; p < PIECES; p++) {
-        const bss_signals piece = bss_signals_part(outputs, p * frames, frames);
-        bss_signals cubes = bss_signals_part(&self->cubes, 0, frames);
-        bss_matrix second;
-        bss_matrix fourth;
-        cubes.count = count;
-        for (size_t i = 0; i < count; i++) {
-            products->times_power(piece.type, piece.at[i], piece.at[i], cubes.at[i], frames);
-        }
-        bss_signals_correlate(probe->samples, &piece, &piece, &second);
-        bss_signals_correlate(probe->samples, &cubes, &piece, &fourth);
-        for (size_t i = 0; i < count; i++) {
-            for (size_t j = i + 1; j < count; j++) {
-                const double complex both = BSS_AT(&second, i, j);
-                const double complex leaks =
-                    ratios[i] * (BSS_AT(&fourth, i, j) - pairings * powers[i] * both) +
-                    ratios[j] * (conj(BSS_AT(&fourth, j, i)) - pairings * powers[j] * both);
-                const double complex rest =
-                    (both - leaks - BSS_AT(&evidence->noise_covariance, i, j)) /
-                    sqrt(powers[i] * powers[j]);
-                shared->size[i][j] += isfinite(bss_power(rest)) ? rest / PIECES : 0;
-                shared->variance[i][j] +=
-                    isfinite(bss_power(rest)) ? bss_power(rest) / PIECES / (PIECES - 1) : 0;
-            }
-        }
-    }
-    for (size_t i = 0; i < count * count; i++) {
-        shared->variance[i / count][i % count] -=
-            bss_power(shared->size[i / count][i % count]) / (PIECES - 1);
-    }
+    measure_pairs(probe, &terms, outputs, &probe->evidence.noise_covariance, 2, &quality->shared);
 }
 
-bss_dependent_pair bss_most_dependent_pair(const bss_cross_cumulants* cross_cumulants,
-                                           size_t sources)
+double bss_clear_dependence(const bss_pair_statistic* cross_cumulants, size_t sources)
 {
-
-    double clearest = BSS_BEYOND_CHANCE + log((double)sources / 2); /* standard deviations */
-    bss_dependent_pair tie = {.found = false};
+    const double limit = BSS_BEYOND_CHANCE + log((double)sources / 2); /* standard deviations */
+    double largest = 0;
     for (size_t i = 0; i < sources; i++) {
         for (size_t j = i + 1; j < sources; j++) {
-            const double size = fabs(cross_cumulants->size[i][j]);
-            const double deviations =
-                size / sqrt(cross_cumulants->variance[i][j] + least_power * least_power);
-            if (size > BSS_HARMFUL_LEAK && deviations > clearest) {
-                clearest = deviations;
-                tie = (bss_dependent_pair){true, {i, j}, size};
-            }
+            const double size = cabs(cross_cumulants->size[i][j]);
+            const double chance = limit * sqrt(cross_cumulants->variance[i][j]);
+            largest = size > fmax(BSS_HARMFUL_LEAK, chance) ? fmax(largest, size) : largest;
         }
     }
-    return tie;
-}
-
-static bool is_blended(const bss_probe* probe)
-{
-    static const double same_signal = 0.5; /* coherence */
-    static const double loud = 0.05;
-    const bss_evidence* evidence = &probe->evidence;
-    bool blended = false;
-    for (size_t b = 0; b < evidence->blocks; b++) {
-        const bss_matrix* covariance = &probe->block_covariances[b];
-        for (size_t i = 0; i < evidence->sources; i++) {
-            for (size_t j = 0; j < i; j++) {
-                const double both =
-                    creal(BSS_AT(covariance, i, i) + loud) * creal(BSS_AT(covariance, j, j) + loud);
-                blended |= bss_power(BSS_AT(covariance, i, j) - BSS_AT(&evidence->noise_covariance,
-                                                                       i, j)) > same_signal * both;
-            }
-        }
-    }
-    return blended;
+    return largest;
 }
 
 /* With no spare axis the noise shows where an output is at its floor. Bins are chosen by their
@@ -237,18 +195,18 @@ static double estimate_noise(const bss_assessor* self, const bss_probe* probe,
 void bss_assess(bss_assessor* assessor, const bss_probe* probe, const bss_model* model,
                 bss_quality* quality)
 {
-    const bss_signals outputs = bss_signals_part(&probe->outputs, 0, JUDGED_FRAMES);
+    bss_signals outputs = bss_signals_part(&probe->outputs, 0, JUDGED_FRAMES);
     *quality = (bss_quality){.noise = 0};
     bss_cross_spectra_measure(&assessor->spectra, &outputs);
     if (assessor->spectra.rows >= FEWEST_ROWS) {
         measure_crosstalk(&assessor->spectra, &probe->evidence, quality);
     }
+    outputs.count = model->sources;
     if (outputs.frames >= 2 * (size_t)ROUND_LAG) {
         measure_cumulants(assessor, probe, &outputs, quality);
-        if (model->sources == outputs.count) {
+        if (model->sources == probe->outputs.count) {
             measure_shared_power(assessor, probe, &outputs, quality);
         }
     }
-    quality->blended = is_blended(probe);
     quality->noise = estimate_noise(assessor, probe, model);
 }

@@ -3,10 +3,9 @@
 
 #include "base/numbers.h"
 
-#include <string.h>
 #include <volk/volk.h>
 
-enum { LINE_BINS = 4096, LINE_PIECES = 16 };
+enum { LINE_BINS = 4096, LINE_PIECES = 32, FINE_BINS = 256 };
 
 /* |E y^2| / E |y|^2 about the carrier, above which a signal lies along a line. GMSK has 0.5. */
 static const double least_alignment = 0.6;
@@ -18,21 +17,24 @@ bss_scorer bss_scorer_take(bss_arena* arena, bss_sample_type type, size_t most_f
 {
     bss_scorer self = {.settings = settings};
     if (type == BSS_COMPLEX) {
-        self.fft = bss_fft_plan(arena, LINE_BINS, BSS_FFT_FORWARD);
-        self.scratch = bss_signals_take(arena, BSS_COMPLEX, 2, bss_max(most_frames, LINE_BINS));
+        self.coarse = bss_line_finder_take(arena, LINE_BINS);
+        self.fine = bss_line_finder_take(arena, FINE_BINS);
+        self.scratch = bss_signals_take(arena, BSS_COMPLEX, 1, most_frames);
         self.parts = bss_signals_take(arena, BSS_REAL, 2, most_frames);
     }
     return self;
 }
 
 static bss_score score_by_density(bss_scorer* self, bss_sample_type type, float* signal,
-                                  size_t frames, double power)
+                                  size_t frames, double share, double power)
 {
     bss_density* density = &self->density;
     bss_density_begin(density, type, sqrt(power));
     /* A long signal's shape shows as well in a few stretches of it. */
     enum { PART_FRAMES = 2048, MOST_PARTS = 6 };
-    for (size_t from = 0; from < frames; from += bss_max(PART_FRAMES, frames / MOST_PARTS + 1)) {
+    const double present = share * (double)frames;
+    for (size_t from = 0; from < frames;
+         from += bss_max(PART_FRAMES, (size_t)present / MOST_PARTS + 1)) {
         bss_density_add(density, &self->settings, signal + from * type,
                         bss_min(PART_FRAMES, frames - from));
     }
@@ -53,8 +55,8 @@ static bss_score score_by_density(bss_scorer* self, bss_sample_type type, float*
     density->score[BSS_DENSITY_BINS - 1].rise = 0;
 
     const bss_score_sums sums = bss_density_score(density, &self->settings, signal, frames, signal);
-    return (bss_score){.slope = fmax(sums.slope / (double)frames - density->chance_slope, 0),
-                       .power = sums.power / (double)frames};
+    return (bss_score){.slope = fmax(sums.slope / present - density->chance_slope, 0),
+                       .power = sums.power / present};
 }
 
 static void turn(const bss_scorer* self, const float* in, double phase, double rate, float* out,
@@ -64,48 +66,32 @@ static void turn(const bss_scorer* self, const float* in, double phase, double r
                                     frames);
 }
 
-/* The square of a signal that lies along a line is a tone at twice its carrier. */
-static bool find_line(const bss_scorer* self, const float* signal, size_t frames, double power,
+/* The square of a signal that lies along a line is a tone at twice its carrier. It is found where
+ * the signal begins, and placed from its phase in pieces of the whole. */
+static bool find_line(bss_scorer* self, const float* signal, size_t frames, double power,
                       bss_score* line)
 {
-    const size_t used = bss_min(frames, LINE_BINS);
-    float complex* squares = (float complex*)self->scratch.at[0];
-    float complex* spectrum = (float complex*)self->scratch.at[1];
-    uint32_t peak = 0;
-    volk_32fc_x2_multiply_32fc(squares, (const float complex*)signal, (const float complex*)signal,
-                               used);
-    memset(squares + used, 0, (LINE_BINS - used) * sizeof *squares);
-    bss_fft_run(self->fft, squares, spectrum);
-    volk_32fc_index_max_32u(&peak, spectrum, LINE_BINS);
-    if (cabsf(spectrum[peak]) < scalloping * least_alignment * power * (double)used ||
-        frames < 4 * LINE_PIECES) {
+    const size_t piece = frames / LINE_PIECES;
+    size_t first = 0;
+    while (first + LINE_BINS < frames && signal[2 * first] == 0) {
+        first++;
+    }
+    bss_line_spectrum(&self->coarse, BSS_COMPLEX, signal + 2 * first, frames - first, 2);
+    const bss_line coarse = bss_strongest_line(&self->coarse, -0.5, 0.5);
+    if (cabs(coarse.amplitude) < scalloping * least_alignment * power || piece < 2) {
         return false;
     }
-
-    double complex pieces[LINE_PIECES];
-    const size_t piece = frames / LINE_PIECES;
-    const double rate = M_PI * peak / LINE_BINS;
-    turn(self, signal, 0, -rate, self->scratch.at[0], frames);
+    turn(self, signal, 0, -M_PI * coarse.frequency, self->scratch.at[0], frames);
     for (size_t p = 0; p < LINE_PIECES; p++) {
         const float* start = self->scratch.at[0] + 2 * p * piece;
-        pieces[p] = self->settings.products->dot(start, start, piece);
+        self->fine.values[p] = self->settings.products->dot(start, start, piece) / (double)piece;
     }
-    /* Radians a piece, from neighbours and then from pieces ever further apart. */
-    double step = 0;
-    for (size_t apart = 1; apart < LINE_PIECES; apart *= 3) {
-        double complex sum = 0;
-        for (size_t p = apart; p < LINE_PIECES; p++) {
-            sum += pieces[p] * conj(pieces[p - apart]);
-        }
-        step += carg(sum * bss_phasor(-step * (double)apart)) / (double)apart;
-    }
-    double complex tone = 0;
-    for (size_t p = 0; p < LINE_PIECES; p++) {
-        tone += pieces[p] * bss_phasor(-step * ((double)p + 0.5 - 0.5 / (double)piece));
-    }
-    line->phase = carg(tone) / 2;
-    line->rate = rate + step / (double)piece / 2;
-    return cabs(tone) > least_alignment * power * (double)(piece * LINE_PIECES);
+    bss_line_spectrum(&self->fine, BSS_COMPLEX, (const float*)self->fine.values, LINE_PIECES, 1);
+    const bss_line fine = bss_strongest_line(&self->fine, -0.5, 0.5);
+    const double rate = M_PI * fine.frequency / (double)piece;
+    line->rate = M_PI * coarse.frequency + rate;
+    line->phase = carg(fine.amplitude) / 2 - rate * (double)(piece - 1) / 2;
+    return cabs(fine.amplitude) > least_alignment * power;
 }
 
 static double mean_square(const float* values, size_t count)
@@ -116,17 +102,18 @@ static double mean_square(const float* values, size_t count)
 }
 
 /* Along the line the signal has a density; across it there is only noise and leakage. */
-static bss_score score_along_line(bss_scorer* self, float* signal, size_t frames, bss_score line)
+static bss_score score_along_line(bss_scorer* self, float* signal, size_t frames, double share,
+                                  bss_score line)
 {
     static const double thinnest = 1e-3; /* or rounding swamps what the density says */
     float* along = self->parts.at[0];
     float* across = self->parts.at[1];
     turn(self, signal, -line.phase, -line.rate, signal, frames);
     volk_32fc_deinterleave_32f_x2(along, across, (const float complex*)signal, frames);
-    const double length = mean_square(along, frames);
-    const double width = mean_square(across, frames) + thinnest * length;
+    const double length = mean_square(along, frames) / share;
+    const double width = mean_square(across, frames) / share + thinnest * length;
     const double stiffness = fmax(1 / width - 1 / length, 0);
-    const bss_score inner = score_by_density(self, BSS_REAL, along, frames, length);
+    const bss_score inner = score_by_density(self, BSS_REAL, along, frames, share, length);
     volk_32f_s32f_multiply_32f(across, across, (float)stiffness, frames);
     volk_32f_x2_interleave_32fc((float complex*)signal, along, across, frames);
     turn(self, signal, line.phase, line.rate, signal, frames);
@@ -136,7 +123,8 @@ static bss_score score_along_line(bss_scorer* self, float* signal, size_t frames
     return line;
 }
 
-bss_score bss_score_signal(bss_scorer* scorer, bss_sample_type type, float* signal, size_t frames)
+bss_score bss_score_signal(bss_scorer* scorer, bss_sample_type type, float* signal, size_t frames,
+                           double share)
 {
     const double power = mean_square(signal, frames * type) * type;
     bss_score line = {0};
@@ -144,6 +132,6 @@ bss_score bss_score_signal(bss_scorer* scorer, bss_sample_type type, float* sign
         return line;
     }
     return type == BSS_COMPLEX && find_line(scorer, signal, frames, power, &line)
-               ? score_along_line(scorer, signal, frames, line)
-               : score_by_density(scorer, type, signal, frames, power);
+               ? score_along_line(scorer, signal, frames, share, line)
+               : score_by_density(scorer, type, signal, frames, share, power / share);
 }

@@ -2,14 +2,14 @@
 /* The part of a signal's score function that a Gaussian lacks, from its own density estimate. */
 #pragma once
 
+#include "dsp/line.h"
 #include "ica/density.h"
-#include "math/fft.h"
 #include "math/signals.h"
 
 typedef struct {
     bss_density_settings settings;
     bss_density density;
-    bss_fft* fft;
+    bss_line_finder coarse, fine;
     bss_signals scratch, parts;
 } bss_scorer;
 
@@ -23,5 +23,7 @@ typedef struct {
 bss_scorer bss_scorer_take(bss_arena* arena, bss_sample_type type, size_t most_frames,
                            bss_density_settings settings);
 
-/* Replaces a signal of about unit power by its score. */
-bss_score bss_score_signal(bss_scorer* scorer, bss_sample_type type, float* signal, size_t frames);
+/* Replaces a signal of about unit power by its score. It is zero in all but this `share` of the
+ * frames. */
+bss_score bss_score_signal(bss_scorer* scorer, bss_sample_type type, float* signal, size_t frames,
+                           double share);

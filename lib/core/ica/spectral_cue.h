@@ -13,18 +13,19 @@ enum { BSS_FEWEST_BINS = 16, BSS_MOST_BINS = 1024, BSS_BIN_CHOICES = 7 };
 typedef struct {
     const bss_bin_kernels* loops;
     bss_stft choices[BSS_BIN_CHOICES];
-    bss_signals spectrograms, sums, cells[3];
+    bss_signals spectrograms, sums, inverse_cells, signal_cells;
 
     /* Of the last window; NULL if it was too short. */
     const bss_stft* chosen;
     bss_signals power;  /* each output's spectrum */
     bss_signals trust;  /* 0 to 1: how surely each bin holds more than noise */
     bss_signals signal; /* the part of that which is its source */
+    bss_signals offset; /* of each bin from the source's centre, in radians a sample */
 } bss_spectral_cue;
 
 bss_spectral_cue bss_spectral_cue_take(bss_arena* arena, size_t most_outputs, size_t most_frames);
 
 /* Measures the spectra and adds to the evidence for the slopes, and for the leaks if asked. Returns
  * false if the window is too short. */
-bool bss_spectral_cue_add(bss_spectral_cue* cue, const bss_signals* outputs,
-                          const double* noise_gains, bool for_leaks, bss_evidence* evidence);
+bool bss_spectral_cue_add(bss_spectral_cue* cue, const bss_signals* outputs, bool for_leaks,
+                          bss_evidence* evidence);

@@ -3,7 +3,7 @@
 
 #include "base/numbers.h"
 
-enum { BANDS = 32, BLOCKS = 16, SWEEP_FRAMES = 4096, SWEEP_ANGLES = 8, MOST_SWEEPS = 2 };
+enum { BANDS = 32, SWEEP_FRAMES = 4096, SWEEP_ANGLES = 8, MOST_SWEEPS = 2 };
 
 static const double angle_tolerance = 0.01; /* radians */
 /* A source that barely shows still gets a column, this strong against the noise. */
@@ -14,8 +14,7 @@ bss_starter bss_starter_take(bss_arena* arena, bss_sample_type type, size_t chan
 {
     return (bss_starter){
         bss_cumulants_take(arena, type, channels),
-        bss_matrix_set_take(arena, channels,
-                            bss_cumulant_matrix_count(type, channels) + BANDS + BLOCKS),
+        bss_matrix_set_take(arena, channels, bss_cumulant_matrix_count(type, channels) + BANDS),
         settings, bss_signals_take(arena, type, channels, SWEEP_FRAMES),
         bss_signals_take(arena, type, 2, SWEEP_FRAMES)};
 }
@@ -45,26 +44,11 @@ static void add_bands(bss_matrix_set* set, const bss_cross_spectra* spectra, bss
     enum { WIDTH = BSS_CROSS_BINS / BANDS };
     bss_matrix band;
     for (size_t first = 0; first < BSS_CROSS_BINS * type / 2 && spectra->rows > 0; first += WIDTH) {
-        bss_matrix_zero(&band, set->size, set->size);
-        for (size_t i = 0; i < set->size * set->size * WIDTH; i++) {
-            const size_t entry = i / WIDTH;
-            const double complex value = bss_cross_spectrum(spectra, entry / set->size,
-                                                            entry % set->size, first + i % WIDTH) /
-                                         WIDTH;
-            band.at[entry] += type == BSS_REAL ? creal(value) : value;
+        bss_band_covariance(spectra, set->size, first, WIDTH, NULL, &band);
+        for (size_t i = 0; type == BSS_REAL && i < set->size * set->size; i++) {
+            band.at[i] = creal(band.at[i]);
         }
         add_covariance(set, &band, 2.0 / type / BANDS, spectra->rows * BSS_CROSS_BINS);
-    }
-}
-
-static void add_blocks(bss_starter* self, const bss_signals* white)
-{
-    const size_t frames = white->frames / BLOCKS;
-    bss_matrix covariance;
-    for (size_t b = 0; b < BLOCKS && frames > 0; b++) {
-        const bss_signals block = bss_signals_part(white, b * frames, frames);
-        bss_signals_correlate(self->cumulants.samples, &block, &block, &covariance);
-        add_covariance(&self->set, &covariance, 1.0 / BLOCKS, white->frames);
     }
 }
 
@@ -83,13 +67,10 @@ static double entropy_of(const bss_starter* self, const float* signal, size_t fr
 static bool has_low_kurtosis(const bss_starter* self, const bss_signals* signals, size_t i)
 {
     static const double telling_kurtosis[] = {[BSS_REAL] = 0.6, [BSS_COMPLEX] = 0.2};
-    const float* const power = self->pair.at[0];
-    double complex fourth = 0;
-    self->cumulants.products->power(signals->type, signals->at[i], self->pair.at[0],
-                                    signals->frames);
-    self->cumulants.samples->correlate(BSS_REAL, &power, 1, &power, 1, signals->frames, &fourth);
-    return fabs(creal(fourth) / (double)signals->frames - (4 - signals->type)) <
-           telling_kurtosis[signals->type];
+    float* const power = self->pair.at[0];
+    self->cumulants.products->power(signals->type, signals->at[i], power, signals->frames);
+    const double fourth = bss_mean_power(self->cumulants.samples, BSS_REAL, power, signals->frames);
+    return fabs(fourth - (4 - signals->type)) < telling_kurtosis[signals->type];
 }
 
 /* The sine of the turn of outputs p and q that gives them the least entropy, if clearly less than
@@ -164,7 +145,6 @@ void bss_start_model(bss_starter* starter, const bss_subspace_estimator* estimat
         bss_add_cumulant_matrices(&starter->cumulants, &white, &starter->set);
         if (use_spectra) {
             add_bands(&starter->set, &estimator->spectra, white.type);
-            add_blocks(starter, &white);
         }
         bss_joint_diagonalise(&starter->set, angle_tolerance, &rotation);
         sweep_entropy(starter, &white, &rotation);

@@ -43,6 +43,13 @@ void bss_matrix_scale(bss_matrix* matrix, double factor)
     }
 }
 
+void bss_matrix_add(bss_matrix* sum, double factor, const bss_matrix* term)
+{
+    for (size_t i = 0; i < term->rows * term->columns; i++) {
+        sum->at[i] += factor * term->at[i];
+    }
+}
+
 bool bss_matrix_is_finite(const bss_matrix* matrix)
 {
     double total = 0;
@@ -59,6 +66,15 @@ double bss_matrix_column_power(const bss_matrix* matrix, size_t column)
         power += bss_power(BSS_AT(matrix, r, column));
     }
     return power;
+}
+
+double complex bss_column_product(const bss_matrix* a, size_t i, const bss_matrix* b, size_t j)
+{
+    double complex sum = 0;
+    for (size_t r = 0; r < a->rows; r++) {
+        sum += conj(BSS_AT(a, r, i)) * BSS_AT(b, r, j);
+    }
+    return sum;
 }
 
 void bss_matrix_adjoint(bss_matrix* result, const bss_matrix* a)
@@ -154,12 +170,14 @@ void bss_matrix_eigen(const bss_matrix* a, double* values, bss_matrix* vectors)
         }
     }
     const bool solved = size > 0 && bss_matrix_is_finite(a) &&
-                        LAPACKE_zhbev_work(LAPACK_COL_MAJOR, 'V', 'L', n, n - 1, band, n, rising,
-                                           found, n, work, real_work) == 0;
-    bss_matrix_identity(vectors, size);
+                        LAPACKE_zhbev_work(LAPACK_COL_MAJOR, vectors ? 'V' : 'N', 'L', n, n - 1,
+                                           band, n, rising, found, n, work, real_work) == 0;
+    if (vectors) {
+        bss_matrix_identity(vectors, size);
+    }
     for (size_t c = 0; c < size; c++) {
         values[c] = solved ? rising[size - 1 - c] : 0;
-        for (size_t r = 0; solved && r < size; r++) {
+        for (size_t r = 0; solved && vectors && r < size; r++) {
             BSS_AT(vectors, r, c) = found[(size - 1 - c) * size + r];
         }
     }

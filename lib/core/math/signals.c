@@ -63,3 +63,19 @@ void bss_signals_correlate(const bss_sample_kernels* kernels, const bss_signals*
                        result->at);
     bss_matrix_scale(result, 1 / (double)bss_max(a->frames, 1));
 }
+
+double complex bss_mean_product(const bss_sample_kernels* kernels, const bss_signals* a, size_t i,
+                                const bss_signals* b, size_t j)
+{
+    double complex sum = 0;
+    kernels->correlate(a->type, bss_read(a) + i, 1, bss_read(b) + j, 1, a->frames, &sum);
+    return sum / (double)bss_max(a->frames, 1);
+}
+
+double bss_mean_power(const bss_sample_kernels* kernels, bss_sample_type type, const float* signal,
+                      size_t frames)
+{
+    double complex sum = 0;
+    kernels->correlate(BSS_REAL, &signal, 1, &signal, 1, frames * type, &sum);
+    return creal(sum) / (double)bss_max(frames, 1);
+}

@@ -35,3 +35,11 @@ bss_signals bss_signals_mix(const bss_sample_kernels* kernels, const bss_matrix*
 /* The mean over time of a b^H. */
 void bss_signals_correlate(const bss_sample_kernels* kernels, const bss_signals* a,
                            const bss_signals* b, bss_matrix* result);
+
+/* The same for signal i of `a` and signal j of `b` alone. */
+double _Complex bss_mean_product(const bss_sample_kernels* kernels, const bss_signals* a, size_t i,
+                                 const bss_signals* b, size_t j);
+
+/* The mean over time of |signal|^2. */
+double bss_mean_power(const bss_sample_kernels* kernels, bss_sample_type type, const float* signal,
+                      size_t frames);

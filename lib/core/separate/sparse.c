@@ -39,7 +39,7 @@ static bool may_suit(const void* state, const bss_situation* situation)
     const sparse* self = state;
     const bool is_full = situation->sources == situation->antennas;
     return !self->used && situation->antennas > 1 && !situation->moving &&
-           (is_full ? !situation->one_channel || !situation->calm : self->wanted > self->channels);
+           (is_full ? situation->dependent || !situation->calm : self->wanted > self->channels);
 }
 
 static bool suits(void* state, const bss_situation* situation, const bss_signals* aligned)

@@ -29,7 +29,7 @@ static bss_stretch stretch_of(const acquirer* self, const bss_lock* lock)
 static void fit(acquirer* self, bss_lock* lock)
 {
     const bss_fit_request request = {self->asked->sources, self->asked->exactly, self->has_moved,
-                                     self->holds_delays, 0};
+                                     self->holds_delays};
     bss_fit(self->work, request, stretch_of(self, lock), lock);
     self->is_fitted = true;
 }

@@ -26,11 +26,8 @@ static void resolve_dc(const bss_lock* lock, bss_matrix* parts)
 static double share_from_elsewhere(const bss_lock* lock, const bss_matrix* parts, size_t source)
 {
     bss_matrix dc;
-    double complex along = 0;
     bss_matrix_multiply(&dc, &lock->model.basis, parts);
-    for (size_t row = 0; row < dc.rows; row++) {
-        along += conj(BSS_AT(&lock->model.basis, row, source)) * dc.at[row];
-    }
+    const double complex along = bss_column_product(&lock->model.basis, source, &dc, 0);
     return 1 - bss_power(along) / (bss_matrix_column_power(&dc, 0) *
                                    bss_matrix_column_power(&lock->model.basis, source));
 }
@@ -38,17 +35,15 @@ static double share_from_elsewhere(const bss_lock* lock, const bss_matrix* parts
 static bool is_modulated(const bss_workspace* work, const bss_lock* lock, const float* output,
                          size_t frames, double complex carrier)
 {
-    const bss_signals one = {BSS_COMPLEX, 1, frames, {(float*)output}};
     const double turn = BSS_TWO_PI * lock->band.centre * (double)lock->band.decimation;
     float* const back = work->estimator.shadows.at[0];
-    bss_matrix power;
     work->estimator.products->rotate(output, (const float[2]){0, 0}, 1, turn, back, frames);
-    bss_signals_correlate(work->estimator.samples, &one, &one, &power);
     const double complex mean =
         work->estimator.samples->sum(BSS_COMPLEX, back, frames) / (double)frames;
     const double complex square =
         work->estimator.products->dot(back, back, frames) / (double)frames - mean * mean;
-    const double sidebands = creal(power.at[0]) - bss_power(mean);
+    const double sidebands =
+        bss_mean_power(work->estimator.samples, BSS_COMPLEX, back, frames) - bss_power(mean);
     /* The tuner's phase is its own, so only the untuned band shows the carrier's. */
     const double along = lock->band.decimation > 1
                              ? cabs(square)

@@ -56,7 +56,13 @@ size_t bss_find_arrival(const bss_workspace* work, const bss_lock* lock, bss_str
             bss_lock_noise_projection(lock, bss_middle_of(part), &projection);
         }
         const bss_signals channels = aligned(work, lock, part);
-        if (bss_projected_power(work, &projection, &channels) > limit && is_inside(lock, part)) {
+        const bss_signals rest = bss_signals_mix(work->estimator.samples, &projection, &channels,
+                                                 NULL, &work->estimator.scratch);
+        double power = 0;
+        for (size_t i = 0; i < rest.count; i++) {
+            power += bss_mean_power(work->estimator.samples, rest.type, rest.at[i], rest.frames);
+        }
+        if (power > limit && is_inside(lock, part)) {
             return from;
         }
     }
@@ -115,10 +121,6 @@ static bool noise_has_changed(const measurement* seen)
         const double length = bss_matrix_column_power(&lock->model.basis, i);
         all += bss_output_power(evidence, i) * length;
         noise += i < evidence->sources ? 0 : bss_output_power(evidence, i) * length;
-        /* What a small turn of the channel explains is the tracker's to follow. */
-        for (size_t j = 0; j < evidence->sources && i >= evidence->sources; j++) {
-            noise -= bss_power(BSS_AT(&seen->errors->leak, i, j)) * evidence->signal[j] * length;
-        }
     }
     const double usual = lock->model.noise * (double)lock->model.noisy_spares;
     const double least = lock->model.noise > 0
@@ -133,29 +135,20 @@ static bool column_has_jumped(const measurement* seen, size_t j)
 {
     const bss_lock* lock = seen->lock;
     const double clear_jump = 2 * BSS_BEYOND_CHANCE * BSS_BEYOND_CHANCE;
-    static const double large_leak = 0.3; /* in power, as is the turn */
-    static const double large_turn = 0.06;
+    static const double large_turn = 0.06; /* in power */
     const bss_evidence* evidence = seen->evidence;
     bool clear = false;
-    bool large = false;
     for (size_t i = 0; i < evidence->outputs; i++) {
         const double leak = bss_power(BSS_AT(&seen->errors->leak, i, j));
-        const bool shows =
+        clear |=
             i != j && leak > clear_jump * (seen->errors->variance[i][j] + lock->leaks[i][j].value);
-        clear |= shows;
-        large |= shows && i < evidence->sources &&
-                 leak * evidence->signal[j] >
-                     large_leak * fmax(bss_output_power(evidence, i), lock->stats[i].level);
     }
     bss_matrix moved;
     bss_matrix_multiply(&moved, &lock->model.basis, &seen->errors->leak);
     const double length = bss_matrix_column_power(&lock->model.basis, j);
-    double complex along = 0;
-    for (size_t r = 0; r < moved.rows; r++) {
-        along += conj(BSS_AT(&lock->model.basis, r, j)) * BSS_AT(&moved, r, j);
-    }
-    return large || (clear && bss_matrix_column_power(&moved, j) - bss_power(along) / length >
-                                  large_turn * length);
+    const double complex along = bss_column_product(&lock->model.basis, j, &moved, j);
+    return clear &&
+           bss_matrix_column_power(&moved, j) - bss_power(along) / length > large_turn * length;
 }
 
 /* The part of an output that is the others at no delay, as far as a Newton step can undo that. */
@@ -177,7 +170,6 @@ static bool source_has_changed(const measurement* seen, size_t j)
 {
     const bss_lock* lock = seen->lock;
     static const double more_crosstalk = 0.06;
-
     static const double telling_shape = 0.5;
     static const double blend_shape = 1.5;
     static const double arrival = 4; /* in power, on a vacant output */
@@ -206,19 +198,11 @@ static bool source_has_changed(const measurement* seen, size_t j)
            evidence->signal[j] > BSS_LOUDEST || has_faded;
 }
 
-static bool outputs_have_blended(const measurement* seen)
-{
-    const bss_dependent_pair worst =
-        bss_most_dependent_pair(&seen->quality->cross_cumulants, seen->evidence->sources);
-    const double usual = fabs(seen->lock->cross_cumulants.size[worst.pair[0]][worst.pair[1]]);
-    return worst.found && seen->evidence->steady && worst.size > sqrt(BSS_HARMFUL_LEAK) + 3 * usual;
-}
-
 bool bss_lock_is_lost(const bss_lock* lock, const bss_evidence* evidence, const bss_errors* errors,
                       const bss_quality* quality)
 {
     const measurement seen = {lock, evidence, errors, quality};
-    bool lost = noise_has_changed(&seen) || outputs_have_blended(&seen);
+    bool lost = noise_has_changed(&seen);
     for (size_t j = 0; j < lock->model.sources; j++) {
         lost |= column_has_jumped(&seen, j) || source_has_changed(&seen, j);
     }

@@ -30,20 +30,16 @@ static bss_signals view_with_margins(const double* fractions, const bss_workspac
 
 /* Echoes tie two outputs together in the same way all along. Hoppers that happen to collide also
  * tie them, but differently in each half of the window. */
-static bool crosstalk_is_steady(bss_workspace* work, const bss_lock* lock,
-                                const bss_signals* channels)
+static bool crosstalk_is_steady(bss_workspace* work, const bss_signals* channels,
+                                const bss_matrix* combiner)
 {
-    static const double least_agreement = 3.5; /* standard deviations */
-    const size_t count = lock->model.sources;
-    const size_t half = bss_min(channels->frames / 2, BSS_JUDGED_FRAMES);
+    static const double least_agreement = 3.5; /* deviations; n bins can reach sqrt(2 n) */
+    const size_t count = combiner->rows;
+    const size_t half = bss_min(channels->frames / 2, BSS_MOST_JUDGED_FRAMES / count);
     bss_cross_spectra* const halves[] = {&work->estimator.spectra, &work->assessor.spectra};
-    bss_matrix unmixing;
-    bss_model_unmixing(&lock->model, 0, &unmixing);
-    bss_matrix_multiply(&unmixing, &unmixing, &lock->noise.whitening);
-    unmixing.rows = count;
     for (size_t h = 0; h < 2; h++) {
         const bss_signals part = bss_signals_part(channels, h * half, half);
-        const bss_signals outputs = bss_signals_mix(work->viewer.aligner.samples, &unmixing, &part,
+        const bss_signals outputs = bss_signals_mix(work->viewer.aligner.samples, combiner, &part,
                                                     NULL, &work->estimator.scratch);
         bss_cross_spectra_measure(halves[h], &outputs);
     }
@@ -163,17 +159,6 @@ static void measure_intrusion(bss_echoes* echoes, bss_workspace* work, const bss
     }
 }
 
-/* The filters cannot tell two of these apart, though a single tap can by their spectra. */
-static size_t gaussian_sources(const bss_lock* lock)
-{
-    static const double shapeless = 0.03;
-    size_t count = 0;
-    for (size_t j = 0; j < lock->model.sources; j++) {
-        count += lock->stats[j].distinct && lock->stats[j].fisher_information < shapeless;
-    }
-    return count;
-}
-
 /* With fewer frames a weight, a blind fit can raise the kurtosis by blending the sources. */
 static bool has_frames_enough(const bss_echoes* echoes, const bss_lock* lock, bss_stretch stretch)
 {
@@ -207,8 +192,7 @@ void bss_echoes_consider(bss_echoes* echoes, bss_workspace* work, bss_lock* lock
     find_distinct_sources(lock);
     /* Over the filters' long window, motion itself looks like an echo. */
     if (!echoes->filters || lock->model.sources < 2 ||
-        ((gaussian_sources(lock) > 1 || lock->band.decimation > 1 || moves) &&
-         bss_lock_dependence(lock) < BSS_HARMFUL_LEAK)) {
+        ((lock->band.decimation > 1 || moves) && bss_lock_dependence(lock) < BSS_HARMFUL_LEAK)) {
         return;
     }
     const bss_stretch stretch = bss_common_stretch(&lock->alignment, &lock->live, within.window,
@@ -222,7 +206,7 @@ void bss_echoes_consider(bss_echoes* echoes, bss_workspace* work, bss_lock* lock
     /* With the fractional delays left in, as the filters get them, they would pass for echoes. */
     static const double no_fractions[BSS_MAX_CHANNELS] = {0};
     const bss_signals aligned = view_with_margins(no_fractions, work, lock, stretch);
-    if (!crosstalk_is_steady(work, lock, &aligned) ||
+    if (!crosstalk_is_steady(work, &aligned, &combiner) ||
         !bss_multitap_would_pay(echoes->filters, bss_read(&aligned), aligned.frames, &combiner)) {
         return;
     }
@@ -250,10 +234,7 @@ void bss_echoes_adopt(bss_echoes* echoes, bss_lock* lock)
     const bss_matrix* before = &echoes->fitted_to;
     lock->delays_held = echoes->in_use;
     for (size_t j = 0; echoes->in_use && j < before->columns; j++) {
-        double complex along = 0;
-        for (size_t r = 0; r < before->rows; r++) {
-            along += conj(BSS_AT(&lock->model.basis, r, j)) * BSS_AT(before, r, j);
-        }
+        const double complex along = bss_column_product(&lock->model.basis, j, before, j);
         echoes->gains[j] =
             echoes->turns[j] * along / bss_matrix_column_power(&lock->model.basis, j);
     }

@@ -247,7 +247,7 @@ bss_engine* bss_engine_create(const bss_engine_config* config, bss_arena* arena,
     supervisor->ports = (bss_port_table){
         .count = config->sources, .capacity = capacity, .fixed = config->sources > 0};
     supervisor->exactly = config->exactly;
-    supervisor->length = config->first_span || config->rate > 0 ? 0 : config->length;
+    supervisor->may_wait_longer = config->first_span == 0;
     supervisor->lock.band = BSS_WHOLE_BAND;
     set_patience(supervisor, config);
     supervisor->reach = bss_min(bss_max(supervisor->first_span, BSS_LONGEST_WINDOW), length) +
@@ -308,7 +308,6 @@ bss_situation bss_engine_situation(const bss_engine* engine)
                                .sinr_db = NAN,
                                .one_channel = !lock->has_gaps && !bss_lock_is_wrong(lock),
                                .dependent =
-                                   lock->blending > 0 ||
                                    (supervisor->echoes.in_use
                                         ? bss_echoes_leave_dependence(&supervisor->echoes)
                                         : bss_lock_is_wrong(lock) || bss_lock_is_outnumbered(lock)),
@@ -319,7 +318,6 @@ bss_situation bss_engine_situation(const bss_engine* engine)
                                .relocks = supervisor->relocks};
     for (size_t j = 0; j < lock->model.sources; j++) {
         situation.sources += lock->stats[j].heard;
-
         if (lock->stats[j].output != BSS_NO_OUTPUT) {
             situation.ports.heard[lock->stats[j].output] = lock->stats[j].heard;
             situation.sinr_db = fmin(situation.sinr_db, values.sinr_db[lock->stats[j].output]);

@@ -7,19 +7,14 @@
 
 static const double usual_scatter = 1.3;
 
-bss_channel_frame bss_frame_of(const bss_errors* errors)
-{
-    return (bss_channel_frame){&errors->basis, &errors->unmixing, errors->all_but_first};
-}
-
 void bss_measure_errors(const bss_lock* lock, const bss_probe* probe, bss_errors* errors)
 {
     const bss_evidence* evidence = &probe->evidence;
     errors->outputs = evidence->outputs;
     errors->sources = evidence->sources;
     errors->frames = (double)(evidence->frames * lock->band.decimation);
-    bss_matrix_multiply(&errors->basis, &lock->noise.colouring, &lock->model.basis);
-    bss_matrix_multiply(&errors->unmixing, &probe->unmixing, &lock->noise.whitening);
+    bss_matrix_multiply(&errors->frame.basis, &lock->noise.colouring, &lock->model.basis);
+    bss_matrix_multiply(&errors->frame.unmixing, &probe->unmixing, &lock->noise.whitening);
     bss_solve_leaks(evidence, &evidence->leak.gradient, &errors->leak, errors->variance);
     bss_solve_leaks(evidence, &evidence->gradient_bend, &errors->motion, NULL);
     errors->scatter = bss_mean_chi_squared(errors, &errors->motion, 1);
@@ -31,18 +26,15 @@ void bss_measure_errors(const bss_lock* lock, const bss_probe* probe, bss_errors
     /* The halves' middles are half a window apart, and each holds half of the gradient. */
     bss_solve_leaks(evidence, &evidence->gradient_trend, &errors->motion, NULL);
     bss_matrix_scale(&errors->motion, 4 / errors->frames);
-    /* That says little if a source is heard mostly in one half. */
-    static const double uneven = 16;
-    errors->rate_variance = pow(4 / errors->frames, 2) * (evidence->steady ? 1 : uneven);
+    errors->rate_variance = pow(4 / errors->frames, 2);
 
     for (size_t c = 0; c < errors->outputs; c++) {
-        errors->all_but_first[c] = c > 0;
         errors->delays.value[c] = 0;
         errors->delays.variance[c] = 1;
     }
     if (probe->cues.delays) {
         bss_solve_channels(&evidence->slope, &evidence->slope.gradient, evidence->sources,
-                           bss_frame_of(errors), &errors->delays);
+                           &errors->frame, &errors->delays);
         for (size_t c = 0; c < errors->outputs; c++) {
             const double scale = bss_band_delay_scale(lock->band);
             errors->delays.value[c] *= -scale;
@@ -59,7 +51,7 @@ void bss_step_delays(bss_lock* lock, const bss_probe* probe, const double* steps
     for (size_t c = 0; c < errors->outputs; c++) {
         bss_lock_shift_delay(lock, c, steps[c]);
     }
-    bss_leak_of_turns(bss_frame_of(errors), errors->sources, steps, &turned);
+    bss_leak_of_turns(&errors->frame, errors->sources, steps, &turned);
     for (size_t i = 0; probe->outputs.type == BSS_COMPLEX && i < errors->outputs; i++) {
         for (size_t j = 0; j < errors->sources; j++) {
             BSS_AT(&errors->leak, i, j) +=
@@ -118,8 +110,7 @@ void bss_move_spin_to_channels(bss_lock* lock, const bss_probe* probe, const bss
             }
         }
     }
-    bss_solve_channels(&equations, &equations.gradient, errors->sources, bss_frame_of(errors),
-                       &rates);
+    bss_solve_channels(&equations, &equations.gradient, errors->sources, &errors->frame, &rates);
     const double unexplained = total - rates.explained;
     if (rates.explained < least_explained || unexplained > most_unexplained * total ||
         unexplained > 0.01 * total + 3 * leak_count(errors)) {

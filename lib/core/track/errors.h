@@ -7,18 +7,15 @@
 typedef struct {
     size_t outputs, sources;
     double frames;
-    bss_matrix leak, motion;    /* the leak at the middle of the window, and its change a frame */
-    bss_table variance;         /* of the leak */
-    double scatter;             /* in this window, as in the lock */
-    double rate_variance;       /* of anything's change a frame, over that of the thing itself */
-    bss_channel_errors delays;  /* to add to the alignment's */
-    bss_matrix basis, unmixing; /* the model's, for the channels before whitening */
-    bool all_but_first[BSS_MAX_CHANNELS];
+    bss_matrix leak, motion;   /* the leak at the middle of the window, and its change a frame */
+    bss_table variance;        /* of the leak */
+    double scatter;            /* in this window, as in the lock */
+    double rate_variance;      /* of anything's change a frame, over that of the thing itself */
+    bss_channel_errors delays; /* to add to the alignment's */
+    bss_channel_frame frame;   /* the model, for the channels before whitening */
 } bss_errors;
 
 void bss_measure_errors(const bss_lock* lock, const bss_probe* probe, bss_errors* errors);
-
-bss_channel_frame bss_frame_of(const bss_errors* errors);
 
 /* Adds `steps` to the delays, and to the leak what that does to the phase of off-centre sources. */
 void bss_step_delays(bss_lock* lock, const bss_probe* probe, const double* steps,

@@ -11,9 +11,8 @@ enum { MOST_PASSES = 12 };
 
 static const double largest_step = 0.4;
 static const double largest_delay_step = 0.5; /* tuned samples */
-/* Steps this small against the sampling error, in mean power, end the fit. */
-static const double settled_step = 0.15;
-static const double clean_allowance = 20;
+/* The fit ends when its next step would be this small against the sampling error, in mean power. */
+static const double settled_step = 0.1;
 /* Below this share of signal in its output, a source that was asked for is not really there. */
 static const double vacant_share = 0.25;
 
@@ -25,7 +24,6 @@ typedef struct {
     bss_outliers blanked;
     bss_signals view;
     bool is_assessed;
-    bss_matrix last_step;
     bss_errors errors;
     bss_quality quality;
 } fitting;
@@ -52,7 +50,6 @@ static bss_subspace count_sources(const fitting* self)
     const bss_fit_request* request = &self->request;
     const bss_band band = self->lock->band;
     const bss_count_prior prior = {request->exactly ? request->sources : 0, request->sources,
-                                   request->noise,
                                    -2 * BSS_TWO_PI * band.centre * (double)band.decimation};
     bss_subspace subspace =
         bss_estimate_subspace(&self->work->estimator, &self->view, self->view.frames, prior);
@@ -72,8 +69,7 @@ static bss_subspace count_without_glitches(fitting* self)
     }
     self->blanked = outliers;
     /* The glitch was in every bin, and so has spoilt what was seen of the noise. */
-    self->lock->noise =
-        self->request.noise > 0 ? self->lock->noise : bss_white_noise(self->view.count);
+    self->lock->noise = bss_white_noise(self->view.count);
     renew_view(self);
     return count_sources(self);
 }
@@ -103,35 +99,33 @@ static const bss_quality* assess(fitting* self)
     return &self->quality;
 }
 
-/* Halves a step that undoes the last, and shortens one that is too long to trust. */
-static double step_length(fitting* self, const bss_errors* errors)
+/* Shortens a step that is too long to trust. */
+static double step_length(const bss_errors* errors)
 {
     double longest = 0;
-    double along = 0;
-    double before = 0;
     for (size_t i = 0; i < errors->sources; i++) {
         for (size_t j = 0; j < errors->sources; j++) {
-            longest = fmax(longest, cabs(BSS_AT(&errors->leak, i, j)));
-            along += creal(BSS_AT(&errors->leak, i, j) * conj(BSS_AT(&self->last_step, i, j)));
-            before += bss_power(BSS_AT(&self->last_step, i, j));
+            longest = fmax(longest, bss_power(BSS_AT(&errors->leak, i, j)));
         }
     }
-    return fmin(largest_step / longest, along < 0 ? 1 / (1 - along / before) : 1);
+    return fmin(largest_step / sqrt(longest), 1);
 }
 
-static bool is_clean(const bss_evidence* evidence)
+/* Gaussian noise of variance v keeps an output's Fisher information under 1 / v. A floor that
+ * breaks this by far was the skirts of alike signals. */
+static bool floor_is_false(const fitting* self)
 {
-    static const double little_noise = 0.03;
-    bool clean = true;
-    for (size_t j = 0; j < evidence->sources; j++) {
-        clean &=
-            bss_output_noise(evidence, j) < little_noise && evidence->fisher_information[j] > 1;
+    const bss_evidence* evidence = &self->work->probe->evidence;
+    bool is_false = false;
+    for (size_t j = 0; j < evidence->sources && self->lock->model.noisy_spares == 0; j++) {
+        is_false |= evidence->fisher_information[j] * bss_output_noise(evidence, j) >
+                    BSS_BEYOND_CHANCE * bss_output_power(evidence, j);
     }
-    return clean;
+    return is_false;
 }
 
-/* Returns whether the step was small enough to stop. */
-static bool newton_step(fitting* self)
+/* Returns its mean power over that of the sampling error. */
+static double newton_step(fitting* self)
 {
     bss_workspace* work = self->work;
     bss_model* model = &self->lock->model;
@@ -150,106 +144,36 @@ static bool newton_step(fitting* self)
         bss_step_delays(self->lock, work->probe, steps, errors);
         renew_view(self);
     }
-    const double length = step_length(self, errors);
-    bss_matrix_copy(&self->last_step, &errors->leak);
-    bss_matrix_scale(&self->last_step, length);
-    bss_model_correct(model, &self->last_step);
+    const double length = step_length(errors);
+    bss_matrix_scale(&errors->leak, length);
+    bss_model_correct(model, &errors->leak);
     if (model->moving) {
         size = fmax(size, bss_mean_chi_squared(errors, &errors->motion, errors->rate_variance));
-        bss_matrix change;
-        bss_matrix_copy(&change, &errors->motion);
-        bss_matrix_scale(&change, length);
-        bss_model_speed_up(model, &change);
+        bss_matrix_scale(&errors->motion, length);
+        bss_model_speed_up(model, &errors->motion);
     }
     for (size_t j = 0; j < model->sources; j++) {
         const double power = fmax(evidence->signal[j], 0.05 * bss_output_power(evidence, j));
         bss_model_scale_source(model, j, sqrt(bss_clamp(power, 0.25, 4)));
     }
-    /* Without noise to couple the pairs, the step just taken leaves far less than itself. */
-    return size < settled_step * (length == 1 && is_clean(evidence) ? clean_allowance : 1);
+    if (floor_is_false(self)) {
+        model->noise = 0;
+        return INFINITY;
+    }
+    return size;
 }
 
-static bool converge(fitting* self)
+/* Each step is taken to shrink as the last one did. */
+static void converge(fitting* self)
 {
-    bss_matrix_zero(&self->last_step, self->lock->live.count, self->lock->live.count);
+    double last = 0;
     for (int pass = 0; pass < MOST_PASSES; pass++) {
-        if (newton_step(self)) {
-            return true;
-        }
-    }
-    return false;
-}
-
-/* A fit as it stood before a change that may fail. */
-typedef struct {
-    bss_model model;
-    bss_alignment alignment;
-    bool free_delays;
-    double information;
-} checkpoint;
-
-/* Rises with the likelihood. */
-static double information(const fitting* self)
-{
-    const bss_evidence* evidence = &self->work->probe->evidence;
-    double sum = 0;
-    for (size_t j = 0; j < evidence->sources; j++) {
-        sum += log1p(evidence->fisher_information[j]);
-    }
-    return sum;
-}
-
-static checkpoint save(const fitting* self)
-{
-    return (checkpoint){self->lock->model, self->lock->alignment, self->request.free_delays,
-                        information(self)};
-}
-
-static void restore(fitting* self, const checkpoint* before)
-{
-    self->lock->model = before->model;
-    self->lock->alignment = before->alignment;
-    if (self->request.free_delays) {
-        renew_view(self);
-    }
-    self->request.free_delays = before->free_delays;
-    measure(self);
-}
-
-/* Two outputs that stay dependent may be even blends of two sources, where the steps stall. */
-static void escape_saddle(fitting* self, bss_dependent_pair worst)
-{
-    static const double clear_gain = 0.2;
-    const size_t p = worst.pair[0];
-    const size_t q = worst.pair[1];
-    const checkpoint before = save(self);
-    for (int part = 0; part < (int)self->work->type; part++) {
-        bss_matrix turn;
-        bss_matrix_identity(&turn, self->lock->live.count);
-        BSS_AT(&turn, p, p) = BSS_AT(&turn, q, q) = M_SQRT1_2;
-        BSS_AT(&turn, p, q) = part ? I * M_SQRT1_2 : M_SQRT1_2;
-        BSS_AT(&turn, q, p) = -conj(BSS_AT(&turn, p, q));
-        bss_matrix_multiply(&self->lock->model.basis, &self->lock->model.basis, &turn);
-        converge(self);
-        if (information(self) > before.information + clear_gain &&
-            fabs(assess(self)->cross_cumulants.size[p][q]) < worst.size / 2) {
+        const double size = newton_step(self);
+        if (size * (isnormal(last) ? fmin(size / last, 1) : 1) < settled_step) {
             return;
         }
-        restore(self, &before);
+        last = size;
     }
-}
-
-/* Gaussian noise of variance v keeps an output's Fisher information under 1 / v. A floor that
- * breaks this by far was the skirts of alike signals. */
-static bool floor_is_false(const fitting* self)
-{
-    const bss_evidence* evidence = &self->work->probe->evidence;
-    bool is_false = false;
-    for (size_t j = 0; j < evidence->sources && self->lock->model.noisy_spares == 0; j++) {
-        is_false |= evidence->fisher_information[j] * bss_output_noise(evidence, j) >
-                    BSS_BEYOND_CHANCE * bss_output_power(evidence, j);
-    }
-    return is_false;
 }
 
 static bool delays_are_wrong(const fitting* self)
@@ -277,21 +201,17 @@ static double total_crosstalk(fitting* self)
  * faults. True delays leave the outputs far less in common than before. */
 static void try_delays(fitting* self)
 {
-    const checkpoint before = save(self);
+    const bss_model model = self->lock->model;
+    const bss_alignment alignment = self->lock->alignment;
     const double crosstalk = total_crosstalk(self);
     self->request.free_delays = true;
-    const bool settled = converge(self) || information(self) > before.information;
-    if (!settled || total_crosstalk(self) > crosstalk / 2 + BSS_HARMFUL_LEAK) {
-        restore(self, &before);
-    }
-}
-
-static void try_motion(fitting* self)
-{
-    const checkpoint before = save(self);
-    self->lock->model.moving = true;
-    if (!converge(self) && information(self) <= before.information) {
-        restore(self, &before);
+    converge(self);
+    if (total_crosstalk(self) > crosstalk / 2 + BSS_HARMFUL_LEAK) {
+        self->lock->model = model;
+        self->lock->alignment = alignment;
+        self->request.free_delays = false;
+        renew_view(self);
+        measure(self);
     }
 }
 
@@ -334,15 +254,6 @@ static void start_tracking(fitting* self)
         lock->has_frequency_offset |= lock->alignment.channel[lock->live.at[i]].rate != 0;
         lock->stats[i] = (bss_source_stats){.output = BSS_NO_OUTPUT, .level = 1};
     }
-    if (lock->has_frequency_offset) {
-        bss_channel_errors turns;
-        bss_solve_channels(&evidence->leak, &evidence->leak.gradient, errors->sources,
-                           bss_frame_of(errors), &turns);
-        for (size_t c = 1; c < errors->outputs; c++) {
-            lock->phases[c] = (bss_kalman){.value = turns.variance[c],
-                                           .rate = turns.variance[c] * errors->rate_variance};
-        }
-    }
     bss_move_spin_to_channels(lock, self->work->probe, errors);
     settle_delays(self);
 
@@ -372,16 +283,7 @@ void bss_fit(bss_workspace* work, bss_fit_request request, bss_stretch stretch, 
     bss_subspace subspace = count_without_glitches(&self);
     start(&self, &subspace);
     converge(&self);
-    if (floor_is_false(&self)) {
-        lock->model.noise = 0;
-        converge(&self);
-    }
 
-    const bss_dependent_pair worst =
-        bss_most_dependent_pair(&assess(&self)->cross_cumulants, lock->model.sources);
-    if (worst.found) {
-        escape_saddle(&self, worst);
-    }
     if (!request.free_delays && !request.held_delays && delays_are_wrong(&self)) {
         try_delays(&self);
     }
@@ -396,7 +298,8 @@ void bss_fit(bss_workspace* work, bss_fit_request request, bss_stretch stretch, 
     if (lock->span < BSS_SHORT_SPAN ||
         bss_mean_chi_squared(errors, &errors->motion, errors->rate_variance) >
             2 * bss_chance_limit(errors, work->type)) {
-        try_motion(&self);
+        lock->model.moving = true;
+        converge(&self);
     }
     start_tracking(&self);
     lock->seen_to = bss_middle_of(stretch) + (double)stretch.frames / 2;

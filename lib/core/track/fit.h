@@ -9,7 +9,6 @@ typedef struct {
     bool exactly;     /* model just so many, as far as the rank allows */
     bool free_delays; /* refine the delays from the start, and not only when they prove wrong */
     bool held_delays; /* or never */
-    double noise;     /* its power in the view, if that is known */
 } bss_fit_request;
 
 /* Counts the sources and fits them. Starts from what calibration and tuning have put in the lock,

@@ -31,6 +31,44 @@ static void average(double* mean, double value, double weight)
     *mean += (value - *mean) * weight;
 }
 
+static void average_pairs(bss_pair_statistic* mean, const bss_pair_statistic* value, size_t sources,
+                          double weight)
+{
+    for (size_t i = 0; i < sources; i++) {
+        for (size_t j = i + 1; j < sources; j++) {
+            mean->size[i][j] += (value->size[i][j] - mean->size[i][j]) * weight;
+            mean->variance[i][j] =
+                pow(1 - weight, 2) * mean->variance[i][j] + weight * weight * value->variance[i][j];
+        }
+    }
+}
+
+static double squared_deviations(const bss_pair_statistic* pairs, size_t i, size_t j)
+{
+    return bss_power(pairs->size[i][j]) / (pairs->variance[i][j] + DBL_MIN);
+}
+
+/* Whether the outputs of a full array, all pairs together, have more in common than chance. */
+static bool are_dependent(const bss_lock* lock, bss_sample_type type)
+{
+    /* Periodic signals tie their powers together too, but blends are never as sharp as they are. */
+    static const double sharp = 3;
+    const size_t count = lock->model.sources == lock->live.count ? lock->live.count : 0;
+    double sum = 0;
+    double freedom = 0;
+    for (size_t i = 0; i < count; i++) {
+        for (size_t j = i + 1; j < count; j++) {
+            const bool are_blends =
+                fmin(lock->stats[i].fisher_information, lock->stats[j].fisher_information) < sharp;
+            sum += type * squared_deviations(&lock->shared, i, j) +
+                   are_blends * squared_deviations(&lock->cross_cumulants, i, j);
+            freedom += type + are_blends;
+        }
+    }
+    /* The first few windows know the variances only roughly. */
+    return freedom > 0 && sum > freedom * bss_chance_power(freedom / 2) * (1 + 1 / lock->windows);
+}
+
 static double power_while_on(const bss_evidence* evidence, size_t source)
 {
     double sum = DBL_MIN;
@@ -48,7 +86,6 @@ void bss_lock_average(bss_lock* lock, const bss_evidence* evidence, const bss_qu
     lock->windows = fmin(lock->windows + 1, MEMORY_WINDOWS);
     const double weight = 1 / lock->windows;
     lock->steady = evidence->steady;
-    average(&lock->blending, quality->blended, weight);
     average(&lock->keying, !evidence->steady, weight);
     const double quick = fmax(weight, 0.25);
     for (size_t i = 0; i < evidence->outputs; i++) {
@@ -66,23 +103,15 @@ void bss_lock_average(bss_lock* lock, const bss_evidence* evidence, const bss_qu
                 leak += variance[i][j] * evidence->signal[j] / evidence->signal[i];
             }
             average(&stats->precision, 1 / leak, 1 / stats->windows);
-            stats->crest = evidence->crest[i];
             average(&stats->fisher_information, evidence->fisher_information[i], quick);
             average(&stats->kurtosis, quality->kurtosis[i], quick);
         }
     }
-    for (size_t i = 0; i < evidence->sources && evidence->steady; i++) {
-        for (size_t j = i + 1; j < evidence->sources; j++) {
-            lock->shared.size[i][j] +=
-                (quality->shared.size[i][j] - lock->shared.size[i][j]) * weight;
-            lock->shared.variance[i][j] = pow(1 - weight, 2) * lock->shared.variance[i][j] +
-                                          weight * weight * quality->shared.variance[i][j];
-            average(&lock->cross_cumulants.size[i][j], quality->cross_cumulants.size[i][j], weight);
-            lock->cross_cumulants.variance[i][j] =
-                pow(1 - weight, 2) * lock->cross_cumulants.variance[i][j] +
-                weight * weight * quality->cross_cumulants.variance[i][j];
-        }
+    if (evidence->steady) {
+        average_pairs(&lock->shared, &quality->shared, evidence->sources, weight);
+        average_pairs(&lock->cross_cumulants, &quality->cross_cumulants, evidence->sources, weight);
     }
+    lock->dependent = are_dependent(lock, evidence->type);
     average(&lock->model.noise, quality->noise, weight);
 }
 
@@ -178,7 +207,7 @@ double bss_lock_leak_variance(const bss_lock* lock, size_t source)
 
 double bss_lock_dependence(const bss_lock* lock)
 {
-    double worst = bss_most_dependent_pair(&lock->cross_cumulants, lock->model.sources).size;
+    double worst = bss_clear_dependence(&lock->cross_cumulants, lock->model.sources);
     for (size_t i = 0; i < lock->live.count; i++) {
         worst = fmax(worst, lock->stats[i].crosstalk);
     }
@@ -194,26 +223,16 @@ bool bss_lock_is_wrong(const bss_lock* lock)
     return crosstalk > sqrt(BSS_HARMFUL_LEAK);
 }
 
-/* The root of the product of a further source's shares in two outputs, if beyond chance. Its
- * kurtosis, at most 1 in size, times that product is their cross-cumulant. */
+/* The root of the product of a further source's shares in two outputs. Its kurtosis, at most 1 in
+ * size, times that product is their cross-cumulant. */
 static double shared_power(const bss_lock* lock, size_t a, size_t b)
 {
     const size_t i = bss_min(a, b);
     const size_t j = bss_max(a, b);
-    const double second = bss_power(lock->shared.size[i][j]);
-    const double fourth = fabs(lock->cross_cumulants.size[i][j]);
-    /* Periodic signals depend on each other too, but blends are never as sharp as they are. */
-    static const double sharp = 3;
-    const bool are_blends =
-        fmin(lock->stats[i].fisher_information, lock->stats[j].fisher_information) < sharp;
-    const double of_second = second / (lock->shared.variance[i][j] + DBL_MIN);
-    const double of_fourth =
-        are_blends ? fourth * fourth / (2 * lock->cross_cumulants.variance[i][j] + DBL_MIN) : 0;
-    /* Three degrees of freedom, and variances that the first few windows know only roughly. */
-    const double limit = 1.5 * bss_chance_power(1.5) * (1 + 1 / lock->windows);
-    return of_second + of_fourth > limit
-               ? sqrt(fmax(of_second > 2 ? second : 0, of_fourth > 2 ? fourth : 0))
-               : 0;
+    const double second = bss_power(lock->shared.size[i][j]) - lock->shared.variance[i][j];
+    const double fourth =
+        cabs(lock->cross_cumulants.size[i][j]) - sqrt(lock->cross_cumulants.variance[i][j]);
+    return sqrt(fmax(fmax(second, fourth), 0));
 }
 
 /* The sharper of two outputs has less. */
@@ -221,7 +240,7 @@ double bss_lock_intrusion(const bss_lock* lock, size_t source)
 {
     static const double most_uneven = 2.5; /* Fisher information is only a rough guide */
     double share = 0;
-    for (size_t j = 0; j < lock->model.sources && lock->model.sources == lock->live.count; j++) {
+    for (size_t j = 0; j < lock->model.sources && lock->dependent; j++) {
         const double ratio =
             (1 + lock->stats[j].fisher_information) / (1 + lock->stats[source].fisher_information);
         share = fmax(share, j == source ? 0

@@ -33,7 +33,7 @@ typedef struct {
     double level;     /* signal power while heard */
     double power;     /* in the last window, noise included */
     double precision; /* 1 / the leak's variance from one window alone */
-    double crosstalk, fisher_information, kurtosis, crest;
+    double crosstalk, fisher_information, kurtosis;
 } bss_source_stats;
 
 typedef struct {
@@ -49,7 +49,7 @@ typedef struct {
     bss_model model;       /* of the tuned and whitened channels */
     double wideband_noise; /* the power of the noise before tuning, over the model's */
     double unseen_noise;   /* that power itself, where the model's is unknown */
-    bool may_hide_source;  /* in the only spare dimension */
+    bool may_hide_source;  /* in a spare dimension */
     double seen_to;        /* the frame up to which it has been fitted */
 
     bss_kalman leaks[BSS_MAX_CHANNELS][BSS_MAX_CHANNELS];
@@ -62,11 +62,10 @@ typedef struct {
     /* Averages over `windows`: */
     double windows;
     bss_source_stats stats[BSS_MAX_CHANNELS];
-    bss_cross_cumulants cross_cumulants;
-    bss_shared_power shared;
-    double keying;   /* the share of windows in which a source came or went */
-    double blending; /* the share in which two outputs were one signal for a while */
-    bool steady;     /* no source came or went in the last */
+    bss_pair_statistic cross_cumulants, shared;
+    bool dependent; /* by those, on a full array */
+    double keying;  /* the share of windows in which a source came or went */
+    bool steady;    /* no source came or went in the last */
 } bss_lock;
 
 /* Frames in a window. */

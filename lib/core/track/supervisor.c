@@ -116,10 +116,14 @@ static uint64_t average_ahead(bss_supervisor* self, bss_lock* lock, const bss_wi
     const size_t span = lock->span;
     self->held_ahead = true;
     for (size_t windows = 1; !lock->model.moving && lock->model.sources > 0; windows++) {
-        /* Longer windows cost less, once the short ones have shown a calm channel. */
-        lock->span = self->exactly || windows * lock->model.sources > SHORT_OUTPUT_WINDOWS
-                         ? BSS_LONG_SPAN
-                         : span;
+        /* Longer windows cost less, once the short ones have shown a calm channel. One also takes
+         * in a remainder, too short to judge alone. */
+        const bool is_last =
+            window->position + window->frames < end + 2 * span * lock->band.decimation;
+        lock->span =
+            is_last || self->exactly || windows * lock->model.sources > SHORT_OUTPUT_WINDOWS
+                ? BSS_LONG_SPAN
+                : span;
         const bss_stretch stretch =
             bss_stretch_of(&self->work, lock, window, (ptrdiff_t)(end - window->position), 0);
         if (is_too_short(lock, stretch) ||
@@ -202,13 +206,13 @@ static void adopt(bss_supervisor* self, const bss_window* window, size_t offset)
     self->phase = BSS_LOCKED;
 }
 
-/* Where the fit's own errors outweigh the noise, a long recording is worth learning from for
- * longer. */
+/* Where the fit's own errors outweigh the noise, the start is worth a longer wait. */
 static size_t frames_worth_having(const bss_supervisor* self, const bss_window* window)
 {
     const bss_lock* lock = &self->fresh;
-    if (window->position > 0 || window->last || self->length <= 2 * self->first_span ||
-        lock->model.sources < 2 || window->frames >= BSS_LONGEST_WINDOW) {
+    const size_t most = bss_min(self->patience[0], BSS_LONGEST_WINDOW);
+    if (window->position > 0 || window->last || !self->may_wait_longer || lock->model.sources < 2 ||
+        2 * window->frames > most) {
         return 0;
     }
     bss_matrix combiner;
@@ -220,7 +224,7 @@ static size_t frames_worth_having(const bss_supervisor* self, const bss_window* 
             bss_lock_leak_variance(lock, j) * (double)bss_lock_span(lock) / (double)window->frames >
             1 - shares[j];
     }
-    return pays ? BSS_LONGEST_WINDOW : 0;
+    return pays ? most : 0;
 }
 
 static void acquire(bss_supervisor* self, const bss_window* window, size_t offset)
@@ -313,8 +317,8 @@ static bool measure(bss_supervisor* self, const bss_window* window, size_t offse
     self->rest = back_off(self->rest, found == CALM && lock->calm_windows >= BSS_SETTLING_WINDOWS,
                           bss_lock_span(lock), LONGEST_REST * lock->band.decimation);
     if (lock->model.moving) {
-        self->rest = (uint64_t)bss_clamp(
-            most_turn / bss_track_leak_speed(lock) - (double)stretch.frames, 0, (double)self->rest);
+        self->rest = (uint64_t)bss_clamp(most_turn / bss_track_speed(lock) - (double)stretch.frames,
+                                         0, (double)self->rest);
     }
     self->next_measurement += self->rest;
     return true;
@@ -385,12 +389,7 @@ static void settle(bss_supervisor* self, const bss_window* window)
         self->next_check = UINT64_MAX;
         return;
     }
-    bool dead_in_lock = self->lock.live.count == 0;
-    for (size_t i = 0; i < self->lock.live.count; i++) {
-        const bss_channel_state state = self->health[self->lock.live.at[i]].state;
-        dead_in_lock |= state == BSS_CHANNEL_FLAT || state == BSS_CHANNEL_FAINT;
-    }
-    const bool must = self->wanted > 0 || self->must_acquire || dead_in_lock ||
+    const bool must = self->wanted > 0 || self->must_acquire || self->lock.live.count == 0 ||
                       any_channel_has_changed(self, &self->lock, window, offset);
     if (!must && measure(self, window, offset)) {
         self->phase = BSS_LOCKED;

@@ -23,11 +23,11 @@ typedef struct {
     bss_channel_health health[BSS_MAX_CHANNELS];
     bss_dc_offsets dc;
     bss_port_table ports;
-    bool exactly;       /* model only as many sources as there are outputs */
-    size_t first_span;  /* tuned samples to learn from before the first output */
-    size_t patience[2]; /* frames that the output may wait: at the start, and later */
-    uint64_t length;    /* of a recording that is in no hurry; else 0 */
-    size_t reach;       /* the longest window that the stream can give */
+    bool exactly;         /* model only as many sources as there are outputs */
+    size_t first_span;    /* tuned samples to learn from before the first output */
+    size_t patience[2];   /* frames that the output may wait: at the start, and later */
+    bool may_wait_longer; /* than `first_span`, where that pays */
+    size_t reach;         /* the longest window that the stream can give */
 
     bss_lock lock, fresh, trial;
     bss_phase phase;

@@ -65,17 +65,6 @@ double bss_track_speed(const bss_lock* lock)
     return sqrt(moved / (double)bss_max(lock->model.sources, 1));
 }
 
-double bss_track_leak_speed(const bss_lock* lock)
-{
-    double fastest = bss_track_speed(lock);
-    for (size_t i = 0; i < lock->model.sources; i++) {
-        for (size_t j = 0; j < lock->model.sources; j++) {
-            fastest = fmax(fastest, cabs(BSS_AT(&lock->model.motion, i, j)));
-        }
-    }
-    return fastest;
-}
-
 void bss_track_choose_span(bss_lock* lock)
 {
     static const double most_turn = 0.1; /* radians in a window */
@@ -93,17 +82,9 @@ void bss_track_predict(bss_lock* lock, double frame)
 {
     const double frames = frame - lock->alignment.epoch;
     const size_t size = lock->live.count;
-    /* As the channel turns, so does its direction of motion. */
-    const double bend = lock->model.moving ? bss_track_leak_speed(lock) * frames : 0;
     bss_lock_move_to(lock, frame);
     for (size_t i = 0; i < size; i++) {
-        double row = 0;
         for (size_t j = 0; j < lock->model.sources; j++) {
-            row += bss_power(BSS_AT(&lock->model.motion, i, j)) / (double)lock->model.sources;
-        }
-        for (size_t j = 0; j < lock->model.sources; j++) {
-            lock->leaks[i][j].rate +=
-                i == j ? 0 : 3 * bend * bend * (row + bss_power(BSS_AT(&lock->model.motion, i, j)));
             predict(&lock->leaks[i][j], frames);
         }
         predict(&lock->delays[i], frames);
@@ -156,21 +137,11 @@ static bool track_delays(bss_lock* lock, const bss_probe* probe, bss_errors* err
     return surprised;
 }
 
-static void remove_turns(bss_channel_frame frame, size_t sources, const double* radians,
-                         double scale, bss_matrix* leak)
-{
-    bss_matrix turned;
-    bss_leak_of_turns(frame, sources, radians, &turned);
-    for (size_t i = 0; i < leak->rows * leak->columns; i++) {
-        leak->at[i] -= scale * turned.at[i];
-    }
-}
-
 /* The oscillators take all that they can explain, which ties the outputs' phase to channel 0. */
 static bool track_phases(bss_lock* lock, const bss_probe* probe, bss_errors* errors, double waited)
 {
     const bss_evidence* evidence = &probe->evidence;
-    const bss_channel_frame frame = bss_frame_of(errors);
+    const bss_channel_frame* frame = &errors->frame;
     bss_channel_errors turns;
     bss_channel_errors late_turns;
     bool surprised = false;
@@ -186,8 +157,11 @@ static bool track_phases(bss_lock* lock, const bss_probe* probe, bss_errors* err
         offsets->rate += fix.rate;
         surprised |= fix.surprised;
     }
-    remove_turns(frame, errors->sources, turns.value, 1, &errors->leak);
-    remove_turns(frame, errors->sources, late_turns.value, 4 / errors->frames, &errors->motion);
+    bss_matrix turned;
+    bss_leak_of_turns(frame, errors->sources, turns.value, &turned);
+    bss_matrix_add(&errors->leak, -1, &turned);
+    bss_leak_of_turns(frame, errors->sources, late_turns.value, &turned);
+    bss_matrix_add(&errors->motion, -4 / errors->frames, &turned);
     return surprised;
 }
 
@@ -205,9 +179,7 @@ static bool notice_surprise(bss_lock* lock, const bss_errors* errors, double lim
             }
         }
     }
-    const bool slanted =
-        bss_mean_chi_squared(errors, &errors->motion, errors->rate_variance) > 2 * limit;
-    if (!slanted && bss_mean_chi_squared(errors, &trends, 1) <= limit) {
+    if (bss_mean_chi_squared(errors, &trends, 1) <= limit) {
         return false;
     }
     for (size_t i = 0; i < errors->outputs; i++) {
@@ -218,7 +190,6 @@ static bool notice_surprise(bss_lock* lock, const bss_errors* errors, double lim
                 const double variance = fmin(errors->variance[i][j], 16 * leak->value);
                 const double seen = variance / errors->variance[i][j];
                 open_up(leak, BSS_AT(&errors->leak, i, j) * seen, variance, waited);
-                leak->rate += slanted ? bss_power(BSS_AT(&errors->motion, i, j) * seen) : 0;
             }
         }
     }
@@ -273,21 +244,6 @@ static bool motion_is_chance(const bss_lock* lock, const bss_errors* errors)
     return sum <= 2 * count;
 }
 
-/* Motion that only rescales a source cannot be told from the source's own fading, so it is left out
- * of the model; this keeps a steady source's output at its power, no faster than the channel turns.
- */
-static void hold_levels(bss_lock* lock, const bss_evidence* evidence, double waited)
-{
-    const double most = bss_track_speed(lock) * waited;
-    for (size_t j = 0; j < evidence->sources && evidence->steady; j++) {
-        const double level = lock->stats[j].level;
-        if (lock->stats[j].heard && fabs(log(evidence->signal[j] / level)) < M_LN2) {
-            bss_lock_scale_source(lock, j,
-                                  exp(bss_clamp(log(evidence->signal[j]) / 6, -most, most)));
-        }
-    }
-}
-
 bool bss_track_update(bss_lock* lock, const bss_probe* probe, bss_errors* errors, double waited,
                       double patience)
 {
@@ -304,9 +260,6 @@ bool bss_track_update(bss_lock* lock, const bss_probe* probe, bss_errors* errors
     if (lock->model.moving && lock->calm_windows >= BSS_SETTLING_WINDOWS &&
         motion_is_chance(lock, errors)) {
         bss_stop_motion(lock);
-    }
-    if (lock->model.moving) {
-        hold_levels(lock, &probe->evidence, waited);
     }
     bss_track_choose_span(lock);
     return surprised;

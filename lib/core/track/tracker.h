@@ -24,9 +24,6 @@ void bss_track_choose_span(bss_lock* lock);
 /* Radians a frame, roughly. */
 double bss_track_speed(const bss_lock* lock);
 
-/* The same for the leaks, which between close sources grow faster than the columns turn. */
-double bss_track_leak_speed(const bss_lock* lock);
-
 /* Tuned samples. A whole delay is left alone until it is wrong by more: a leak of -50 dB or so. */
 #define BSS_NEGLIGIBLE_DELAY 0.006
 

@@ -2,6 +2,7 @@
 #include "track/tune.h"
 
 #include "base/numbers.h"
+#include "ica/white.h"
 #include "whiten/floor.h"
 
 enum { MOST_DECIMATION = BSS_LONGEST_WINDOW / BSS_SHORT_SPAN };
@@ -79,33 +80,37 @@ bss_tuned bss_tune(bss_workspace* work, const bss_channel_health* health, const 
     }
 }
 
+/* Gaussian noise of variance v keeps a signal's Fisher information under 1 / v. At the full rate
+ * that sees through the skirts of hard keying, which pass for a floor. */
+static double most_noise(const bss_workspace* work, const bss_lock* lock, bss_stretch stretch)
+{
+    const bss_evidence* evidence = &work->probe->evidence;
+    bss_lock untuned = *lock;
+    untuned.band = BSS_WHOLE_BAND;
+    untuned.model.noise = 0;
+    stretch.frames = bss_min(stretch.frames, BSS_JUDGED_FRAMES);
+    const bss_signals view = bss_view_of(work, &untuned, stretch);
+    bss_probe_run(work->probe, &untuned.model, &view, 1);
+    double most = INFINITY;
+    for (size_t j = 0; j < lock->model.sources; j++) {
+        most = fmin(most, bss_output_power(evidence, j) / (1 + evidence->fisher_information[j]) /
+                              bss_row_power(&work->probe->unmixing, j));
+    }
+    return most;
+}
+
 void bss_measure_wideband_noise(const bss_workspace* work, const bss_occupancy* whole,
                                 bss_stretch stretch, bss_lock* lock)
 {
     const bss_model* model = &lock->model;
-    lock->wideband_noise = 1;
-    lock->unseen_noise =
-        whole->noise_density > 0 ? bss_noise_under(whole->levels, whole->noise_density) : 0;
-    for (size_t j = 0; j < model->sources && model->sources > 1; j++) {
-        const double most = bss_matrix_column_power(&model->basis, j) *
-                            (double)lock->band.decimation / (1 + lock->stats[j].fisher_information);
-        lock->unseen_noise = fmin(lock->unseen_noise, most);
+    const double decimation = (double)lock->band.decimation;
+    const double density =
+        model->noise > 0 ? model->noise * model->noise_crest * decimation : whole->noise_density;
+    double noise = model->noise;
+    if (density > 0 && (decimation > 1 || noise == 0)) {
+        noise = fmax(bss_noise_under(whole->levels, density), noise);
+        noise = model->noisy_spares > 0 ? noise : fmin(noise, most_noise(work, lock, stretch));
     }
-    if (lock->band.decimation == 1 || model->noise == 0) {
-        return;
-    }
-
-    double noise = bss_noise_under(whole->levels, model->noise * model->noise_crest *
-                                                      (double)lock->band.decimation);
-    if (model->noisy_spares > 0) {
-        const bss_signals channels = bss_aligner_view(
-            &work->viewer.aligner, &lock->alignment, stretch.window, &lock->live,
-            stretch.offset +
-                (ptrdiff_t)(stretch.frames - bss_min(stretch.frames, BSS_SHORT_SPAN)) / 2,
-            bss_min(stretch.frames, BSS_SHORT_SPAN));
-        bss_matrix projection;
-        bss_lock_noise_projection(lock, lock->alignment.epoch, &projection);
-        noise = bss_projected_power(work, &projection, &channels) / (double)model->noisy_spares;
-    }
-    lock->wideband_noise = fmax(noise / model->noise, 1);
+    lock->wideband_noise = model->noise > 0 ? noise / model->noise : 1;
+    lock->unseen_noise = noise;
 }

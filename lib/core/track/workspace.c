@@ -44,19 +44,3 @@ void bss_measure(const bss_workspace* work, const bss_lock* lock, const bss_sign
     bss_probe_run(work->probe, &lock->model, view, lock->band.decimation);
     bss_measure_errors(lock, work->probe, errors);
 }
-
-double bss_projected_power(const bss_workspace* work, const bss_matrix* projection,
-                           const bss_signals* channels)
-{
-    const bss_sample_kernels* samples = work->estimator.samples;
-    const bss_signals rows =
-        bss_signals_mix(samples, projection, channels, NULL, &work->estimator.scratch);
-    double power = 0;
-    for (size_t i = 0; i < rows.count; i++) {
-        double complex sum = 0;
-        samples->correlate(rows.type, bss_read(&rows) + i, 1, bss_read(&rows) + i, 1, rows.frames,
-                           &sum);
-        power += creal(sum) / (double)bss_max(rows.frames, 1);
-    }
-    return power;
-}

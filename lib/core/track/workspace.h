@@ -38,7 +38,3 @@ bss_signals bss_view_of(const bss_workspace* work, const bss_lock* lock, bss_str
  */
 void bss_measure(const bss_workspace* work, const bss_lock* lock, const bss_signals* view,
                  bss_errors* errors);
-
-/* The mean power of the projection of some channels, summed over its rows. */
-double bss_projected_power(const bss_workspace* work, const bss_matrix* projection,
-                           const bss_signals* channels);

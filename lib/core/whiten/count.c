@@ -28,25 +28,32 @@ typedef struct {
     bss_count_prior prior;
     double powers[BSS_MAX_CHANNELS]; /* less the shadows */
     size_t run;                      /* weakest axes that lie together, well under the rest */
-    bool is_doubtful;                /* the last axis tested passed for noise, but not by much */
-    bool has_floor;
-    bss_noise_floor floor;
+    bool is_doubtful;                /* the last axis that passed for noise did so narrowly */
+    bss_band_floors floors;
 } counter;
+
+static bss_noise_floor find_floor(counter* self, double ceiling, size_t dimensions)
+{
+    const bss_cross_spectra* spectra = &self->estimator->spectra;
+    if (self->floors.samples == 0) {
+        self->floors = bss_measure_floors(spectra, self->subspace->powers);
+    }
+    /* One dimension may be a source's skirts, unless it is level over a quarter of the band. */
+    return bss_find_noise_floor(&self->floors, ceiling, bss_min(dimensions, spectra->count),
+                                dimensions < 2 ? BSS_FLOOR_BANDS / 4 : SHORTEST_RUN);
+}
 
 /* The bins that show an axis's noise: those of the floor, or failing that those in which the axis
  * has fallen far more than another, which no filter can do. */
 static uint64_t noise_bins(counter* self, size_t axis)
 {
     const bss_cross_spectra* spectra = &self->estimator->spectra;
-    if (!self->has_floor) {
-        const double ceiling =
-            spectra->count > 1 ? INFINITY : self->powers[0] * bss_spectral_crest(spectra, 0) / 2;
-        self->floor = bss_find_noise_floor(spectra, self->subspace->powers, ceiling, 2);
-        self->has_floor = true;
-    }
-    uint64_t bins = self->floor.bins;
+    const double ceiling =
+        spectra->count > 1 ? INFINITY : self->powers[0] * bss_spectral_crest(spectra, 0) / 2;
+    const uint64_t floor = find_floor(self, ceiling, 2).bins;
+    uint64_t bins = floor;
     const double crest = bss_spectral_crest(spectra, axis);
-    for (size_t other = 0; other < axis && self->floor.bins == 0; other++) {
+    for (size_t other = 0; other < axis && floor == 0; other++) {
         const double other_crest = bss_spectral_crest(spectra, other);
         for (size_t bin = 0; bin < BINS; bin++) {
             const double own = fmax(bss_power_spectrum(spectra, axis, bin) / crest, sidelobe_level);
@@ -75,17 +82,9 @@ static bool rises_above_floor(counter* self, size_t axis, bool expected)
     for (size_t bin = 0; bin < BINS; bin++) {
         level += bins >> bin & 1 ? bss_power_spectrum(spectra, axis, bin) / count : 0;
     }
-    /* Axes that are alike, far above a floor, are noise and a filter's stopband. */
-    const bool has_twin =
-        axis + 1 < spectra->count || (axis > 0 && self->powers[axis - 1] < 2 * self->powers[axis]);
-    if (has_twin && level < sidelobe_level * peak) {
-        return false;
-    }
-    /* A floor that is level over half of the band shows that the receiver has no ripple. */
-    const bool is_level = expected || (2 * count >= BINS && axis + 1 == spectra->count);
     const double samples = rows / (1 / count + bss_spectral_crest(spectra, 0) / BINS);
     return count >= SHORTEST_RUN &&
-           peak > level * fmax(is_level ? 1 : coloured_noise, bss_chance_power(samples));
+           peak > level * fmax(expected ? 1 : coloured_noise, bss_chance_power(samples));
 }
 
 /* The share of an axis that the others predict, frequency by frequency. */
@@ -123,9 +122,6 @@ static bool looks_like_noise(counter* self, size_t axis, double left)
     const double samples = (double)self->estimator->components.frames;
     const bool expected = axis < self->prior.expected;
     const double step = expected ? bss_chance_spread(rank, samples / 2) : uneven_noise;
-    if (self->prior.noise > 0) {
-        return self->powers[axis] < self->prior.noise * 2 * bss_chance_spread(rank, samples / 2);
-    }
     if (axis + 1 < rank && self->powers[axis] > step * self->powers[axis + 1]) {
         return false;
     }
@@ -155,8 +151,10 @@ static bool looks_like_noise(counter* self, size_t axis, double left)
     const bool gaussian =
         cumulant.deviations < BSS_BEYOND_CHANCE ||
         ((in_run || (may_be_distortion && is_white)) && cumulant.size < impulsive_noise);
-    self->is_doubtful |= gaussian && axis + 1 == rank &&
-                         (cumulant.deviations > BSS_BEYOND_CHANCE * 2 / 3 || !is_white);
+    const bool is_suspect = cumulant.deviations > BSS_BEYOND_CHANCE * 2 / 3;
+    self->is_doubtful = !gaussian          ? self->is_doubtful
+                        : axis + 1 == rank ? is_suspect || !is_white
+                                           : is_suspect && !is_white;
     return gaussian;
 }
 
@@ -200,12 +198,11 @@ static size_t run_of_weak_axes(const bss_cross_spectra* spectra, const bss_subsp
     return 0;
 }
 
-static void estimate_noise(const counter* self, bss_subspace* subspace)
+static void estimate_noise(counter* self, bss_subspace* subspace)
 {
     const bss_cross_spectra* spectra = &self->estimator->spectra;
     const size_t last = subspace->rank - 1;
     const double crest = spectra->rows >= FEWEST_ROWS ? bss_spectral_crest(spectra, last) : 1;
-    subspace->noise = subspace->sources == subspace->rank ? self->prior.noise : 0;
     for (size_t i = subspace->sources; i < subspace->rank; i++) {
         subspace->noise += subspace->powers[i] / (double)(subspace->rank - subspace->sources);
     }
@@ -218,10 +215,9 @@ static void estimate_noise(const counter* self, bss_subspace* subspace)
     }
     const double ceiling =
         fmin(subspace->powers[last] * crest, subspace->powers[0] * first_crest / uneven_noise);
-    subspace->noise_density = bss_find_noise_floor(spectra, subspace->powers, ceiling, 2).density;
+    subspace->noise_density = find_floor(self, ceiling, 2).density;
     if (subspace->noise_density == 0) {
-        const double deep = subspace->powers[last] / (uneven_noise * uneven_noise);
-        subspace->noise_density = bss_find_noise_floor(spectra, subspace->powers, deep, 1).density;
+        subspace->noise_density = find_floor(self, subspace->powers[last] / 2, 1).density;
     }
     double levels[BINS];
     for (size_t bin = 0; bin < BINS; bin++) {
@@ -233,7 +229,6 @@ static void estimate_noise(const counter* self, bss_subspace* subspace)
 void bss_count_sources(bss_subspace_estimator* estimator, bss_count_prior prior,
                        bss_subspace* subspace)
 {
-
     counter self = {estimator, subspace, prior,
                     .run = run_of_weak_axes(&estimator->spectra, subspace)};
     const size_t fewest = estimator->components.frames < FEWEST_FRAMES
@@ -245,13 +240,13 @@ void bss_count_sources(bss_subspace_estimator* estimator, bss_count_prior prior,
         subspace->sources--;
     }
     /* Many alike sources make each axis nearly Gaussian, but not all of them together. */
-    if (subspace->sources + SHORTEST_RUN <= subspace->rank && prior.noise == 0) {
+    if (subspace->sources + SHORTEST_RUN <= subspace->rank) {
         const bss_cumulant joint = bss_joint_kurtosis(estimator, subspace->sources);
         if (joint.deviations > BSS_BEYOND_CHANCE && joint.size > impulsive_noise) {
             subspace->sources = subspace->rank;
         }
     }
-    subspace->is_doubtful = self.is_doubtful && subspace->sources + 1 == subspace->rank;
+    subspace->is_doubtful = self.is_doubtful && subspace->sources < subspace->rank;
     if (subspace->rank > 0) {
         estimate_noise(&self, subspace);
     }

@@ -13,7 +13,6 @@ void bss_count_sources(bss_subspace_estimator* estimator, bss_count_prior prior,
 typedef struct {
     double deviations;
     double size; /* of the largest */
-
 } bss_cumulant;
 /* `jointly` takes in those that tie it to the other axes, which show a weaker source. A
  * kurtosis from 0 up to `allowance` counts for nothing, and nor do a few wild samples. */

@@ -6,7 +6,7 @@
 
 #include <float.h>
 
-enum { BINS = BSS_CROSS_BINS, BAND_BINS = 2, BANDS = BINS / BAND_BINS, FEWEST_BANDS = 3 };
+enum { BINS = BSS_CROSS_BINS, BANDS = BSS_FLOOR_BANDS, BAND_BINS = BINS / BANDS };
 
 double bss_spectral_crest(const bss_cross_spectra* spectra, size_t signal)
 {
@@ -30,52 +30,45 @@ double bss_noise_under(const double* levels, double density)
     return sum / BINS;
 }
 
-/* The mean of a band's smallest eigenvalues, if `dimensions` or more are alike; else 0. */
-static double noise_in_band(const bss_cross_spectra* spectra, const double* powers, size_t band,
-                            double samples, size_t dimensions)
+bss_band_floors bss_measure_floors(const bss_cross_spectra* spectra, const double* powers)
 {
     const size_t count = spectra->count;
-    bss_matrix covariance;
-    bss_matrix axes;
-    double values[BSS_MAX_CHANNELS];
-    bss_matrix_zero(&covariance, count, count);
-    for (size_t i = 0; i < count * count; i++) {
-        for (size_t bin = band * BAND_BINS; bin < (band + 1) * BAND_BINS; bin++) {
-            covariance.at[i] += bss_cross_spectrum(spectra, i / count, i % count, bin);
+    const double samples = BSS_CROSS_BIN_WORTH * (double)((BAND_BINS + 1) * spectra->rows);
+    bss_band_floors floors = {.samples = samples};
+    double amplitudes[BSS_MAX_CHANNELS] = {0};
+    for (size_t i = 0; i < count; i++) {
+        amplitudes[i] = sqrt(powers[i]);
+    }
+    for (size_t band = 0; band < BANDS && samples >= 2 * (double)count; band++) {
+        bss_matrix covariance;
+        double values[BSS_MAX_CHANNELS];
+        bss_band_covariance(spectra, count, band * BAND_BINS, BAND_BINS, amplitudes, &covariance);
+        bss_matrix_eigen(&covariance, values, NULL);
+        size_t alike = count;
+        while (alike > 1 &&
+               values[count - alike] > values[count - 1] * bss_chance_spread(alike, samples)) {
+            alike--;
         }
-        covariance.at[i] *= sqrt(powers[i / count] * powers[i % count]) / BAND_BINS;
+        for (size_t i = count - alike; i < count; i++) {
+            floors.levels[band] +=
+                values[i] / (double)alike / (1 - (double)(count - alike) / samples);
+        }
+        floors.alike[band] = alike;
     }
-    bss_matrix_eigen(&covariance, values, &axes);
-    size_t alike = count;
-    while (alike > 1 &&
-           values[count - alike] > values[count - 1] * bss_chance_spread(alike, samples)) {
-        alike--;
-    }
-    double sum = 0;
-    for (size_t i = count - alike; i < count; i++) {
-        sum += values[i];
-    }
-    return alike >= bss_min(count, dimensions)
-               ? sum / (double)alike / (1 - (double)(count - alike) / samples)
-               : 0;
+    return floors;
 }
 
-bss_noise_floor bss_find_noise_floor(const bss_cross_spectra* spectra, const double* powers,
-                                     double ceiling, size_t dimensions)
+bss_noise_floor bss_find_noise_floor(const bss_band_floors* floors, double ceiling,
+                                     size_t dimensions, size_t fewest)
 {
-    const double samples = BSS_CROSS_BIN_WORTH * (double)((BAND_BINS + 1) * spectra->rows);
     bss_noise_floor found = {0, 0};
-    if (samples < 2 * (double)spectra->count) {
-        return found;
-    }
     double levels[BANDS];
     for (size_t band = 0; band < BANDS; band++) {
-        levels[band] = noise_in_band(spectra, powers, band, samples, dimensions);
+        levels[band] = floors->alike[band] >= dimensions ? floors->levels[band] : 0;
     }
     /* Bands within chance of one another are one plateau. The most crowded of the highest wins. */
-    const double tolerance = sqrt(bss_chance_power(2 * samples));
-    /* One dimension may be a source's skirts, unless it is level over a quarter of the band. */
-    size_t most = (dimensions < 2 ? BANDS / 4 : FEWEST_BANDS) - 1;
+    const double tolerance = sqrt(bss_chance_power(2 * floors->samples));
+    size_t most = fewest - 1;
     for (double below = ceiling;;) {
         double centre = 0;
         for (size_t band = 0; band < BANDS; band++) {

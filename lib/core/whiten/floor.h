@@ -11,10 +11,21 @@ typedef struct {
     uint64_t bins;  /* a bit for each bin in which it was seen */
 } bss_noise_floor;
 
-/* The highest level under `ceiling` at which several bins hold noise in `dimensions` or more, 1
- * or 2. Lower levels are a filter's skirts. The spectra are of components with these `powers`. */
-bss_noise_floor bss_find_noise_floor(const bss_cross_spectra* spectra, const double* powers,
-                                     double ceiling, size_t dimensions);
+/* In each band: how many of the smallest eigenvalues are alike, and their mean. */
+enum { BSS_FLOOR_BANDS = 32 };
+typedef struct {
+    double samples; /* in a band; 0 until they are measured */
+    size_t alike[BSS_FLOOR_BANDS];
+    double levels[BSS_FLOOR_BANDS];
+} bss_band_floors;
+
+/* The spectra are of components with these `powers`. */
+bss_band_floors bss_measure_floors(const bss_cross_spectra* spectra, const double* powers);
+
+/* The highest level under `ceiling` at which `fewest` bands or more have `dimensions` alike. Lower
+ * levels are a filter's skirts. */
+bss_noise_floor bss_find_noise_floor(const bss_band_floors* floors, double ceiling,
+                                     size_t dimensions, size_t fewest);
 
 /* The level at which a signal's power mostly lies, over its mean: 1 for a white signal, and the
  * samples for each independent one in general. */

@@ -32,15 +32,11 @@ static void judge_moments(const bss_subspace_estimator* estimator, const bss_sig
     bss_matrix_multiply(&weights, &linear, precision);
     bss_matrix_multiply_adjoint(&explained, &weights, &linear);
     for (size_t m = 0; m < moments->count; m++) {
-        const float* moment = moments->at[m];
-        double complex power = 0;
-        estimator->samples->correlate(moments->type, &moment, 1, &moment, 1, moments->frames,
-                                      &power);
+        const double power = creal(bss_mean_product(estimator->samples, moments, m, moments, m));
         const double size = cabs(BSS_AT(&weights, m, component));
-        const double variance =
-            creal(power) / (double)moments->frames - creal(BSS_AT(&explained, m, m)) + size * size;
+        const double variance = power - creal(BSS_AT(&explained, m, m)) + size * size;
         /* A constant modulus leaves only rounding. */
-        if (m != component && variance > 1e-4 * creal(power) / (double)moments->frames) {
+        if (m != component && variance > 1e-4 * power) {
             tally(seen, size, size * sqrt(seen->samples / variance));
         }
     }
@@ -144,9 +140,8 @@ bss_cumulant bss_joint_kurtosis(const bss_subspace_estimator* estimator, size_t 
         squares += bss_matrix_column_power(&covariance, i);
     }
     const float* norms = bss_squared_norms(estimator, &axes);
-    double complex fourth = 0;
-    estimator->samples->correlate(BSS_REAL, &norms, 1, &norms, 1, axes.frames, &fourth);
-    const double excess = creal(fourth) / frames - trace * trace - pairings * squares;
+    const double excess = bss_mean_power(estimator->samples, BSS_REAL, norms, axes.frames) -
+                          trace * trace - pairings * squares;
     const double crest =
         estimator->spectra.rows > 0 ? bss_spectral_crest(&estimator->spectra, first_axis) : 1;
     const double variance = 2 * pairings * pairings * size * (size + pairings) * crest / frames;

@@ -48,14 +48,12 @@ typedef struct {
     double pivots[BINS][BSS_MAX_CHANNELS]; /* what the channels before each leave of it */
 } analysis;
 
-static void add_bin(const analysis* self, size_t bin, double weight, bss_matrix* sum)
+static void covariance_in(const analysis* self, size_t first, size_t bins, bss_matrix* covariance)
 {
-    for (size_t a = 0; a < sum->rows; a++) {
-        for (size_t b = 0; b < sum->rows; b++) {
-            const double complex value = bss_cross_spectrum(self->spectra, a, b, bin);
-            BSS_AT(sum, a, b) += weight * self->amplitudes[a] * self->amplitudes[b] *
-                                 (self->type == BSS_REAL ? creal(value) : value);
-        }
+    bss_band_covariance(self->spectra, self->spectra->count, first, bins, self->amplitudes,
+                        covariance);
+    for (size_t i = 0; self->type == BSS_REAL && i < covariance->rows * covariance->rows; i++) {
+        covariance->at[i] = creal(covariance->at[i]);
     }
 }
 
@@ -79,8 +77,7 @@ static double find_pivots(const bss_matrix* covariance, double* pivots)
 static double spread_of(const bss_matrix* covariance)
 {
     double values[BSS_MAX_CHANNELS];
-    bss_matrix axes;
-    bss_matrix_eigen(covariance, values, &axes);
+    bss_matrix_eigen(covariance, values, NULL);
     return values[0] / fmax(values[covariance->rows - 1], 0);
 }
 
@@ -98,17 +95,20 @@ static void find_noise(const analysis* self, bss_occupancy* found)
     const double limit =
         least + BSS_BEYOND_CHANCE * sqrt((2 * least + pairs / rows) / rows) + loading;
     bss_matrix covariance;
+    bss_matrix correlations;
     double bins = 0;
     double power = 0;
+    double squares = 0;
     bss_matrix_zero(&covariance, size, size);
     for (size_t bin = 0; bin < BINS; bin++) {
         if (self->power[bin] < quiet_share && self->coherence[bin] < limit) {
-            add_bin(self, bin, 1 / self->power[bin], &covariance);
+            covariance_in(self, bin, 1, &correlations);
+            bss_matrix_add(&covariance, 1 / self->power[bin], &correlations);
             power += self->power[bin];
+            squares += self->power[bin] * self->power[bin];
             bins++;
         }
     }
-    bss_matrix correlations;
     bss_matrix_copy(&correlations, &covariance);
     for (size_t i = 0; i < size * size; i++) {
         correlations.at[i] /= sqrt(creal(BSS_AT(&covariance, i / size, i / size)) *
@@ -121,8 +121,9 @@ static void find_noise(const analysis* self, bss_occupancy* found)
     const double chance =
         bss_chance_spread(size, BSS_CROSS_BIN_WORTH * bins * rows * self->type / 2);
     const bool coupled = coupling > chance * worth_whitening;
+    /* Bins count by their power, lest a filter's skirts be taken for its passband. */
     for (size_t i = 0; i < size * size; i++) {
-        covariance.at[i] *= coupled || i / size == i % size ? power / bins / bins : 0;
+        covariance.at[i] *= coupled || i / size == i % size ? squares / power / bins : 0;
     }
     if (spread_of(&covariance) > worth_whitening) {
         found->noise = bss_noise_shape_of(&covariance);
@@ -136,16 +137,13 @@ static void find_noise(const analysis* self, bss_occupancy* found)
 static double find_excess(const analysis* self, bss_occupancy* found, double* excess)
 {
     const size_t size = self->spectra->count;
-    double noise_pivots[BSS_MAX_CHANNELS];
+    double noise_pivots[BSS_MAX_CHANNELS] = {0};
     double powers[BSS_MAX_CHANNELS];
     bss_matrix covariance;
     bss_matrix projection;
     bss_matrix_multiply_adjoint(&covariance, &found->noise.colouring, &found->noise.colouring);
     find_pivots(&covariance, noise_pivots);
-    bss_matrix_zero(&covariance, size, size);
-    for (size_t bin = 0; bin < BINS; bin++) {
-        add_bin(self, bin, 1, &covariance);
-    }
+    covariance_in(self, 0, BINS, &covariance);
     bss_matrix_congruence(&covariance, &found->noise.whitening, &covariance);
     bss_matrix_eigen(&covariance, powers, &projection);
     bss_matrix_adjoint(&projection, &projection);
@@ -164,8 +162,7 @@ static double find_excess(const analysis* self, bss_occupancy* found, double* ex
     double total = 0;
     for (size_t bin = 0; bin < BINS; bin++) {
         const double level = found->levels[bin];
-        bss_matrix_zero(&covariance, size, size);
-        add_bin(self, bin, 1, &covariance);
+        covariance_in(self, bin, 1, &covariance);
         bss_matrix_multiply(&covariance, &projection, &covariance);
         excess[bin] = 0;
         for (size_t k = 0; k < size && powers[k] > loading * powers[0]; k++) {
@@ -176,24 +173,9 @@ static double find_excess(const analysis* self, bss_occupancy* found, double* ex
             /* A hump in every dimension may be filtered noise or a full array's signals. The band
              * keeps most of it in the strongest, which costs little if it is noise. */
             const double hump = k == 0 ? (along - clear_of_noise * median) / 2 : 0;
-            excess[bin] += fmax(fmax(along - clear_of_noise * level, hump), 0) / powers[k];
+            excess[bin] += fmax(fmax(along - clear_of_noise * level, hump), 0) / (BINS * powers[k]);
         }
         total += excess[bin];
-    }
-    return total;
-}
-
-/* Channels that share nothing still have a band: what stands over their median. */
-static double find_excess_power(const analysis* self, double* excess)
-{
-    float sorted[BINS];
-    double total = 0;
-    for (size_t bin = 0; bin < BINS; bin++) {
-        sorted[bin] = (float)self->power[bin];
-    }
-    const double level = clear_of_noise * bss_quantile(sorted, BINS, 0.5);
-    for (size_t bin = 0; bin < BINS; bin++) {
-        total += excess[bin] = fmax(self->power[bin] - level, 0) / BINS;
     }
     return total;
 }
@@ -247,8 +229,7 @@ bss_occupancy bss_find_occupancy(const bss_cross_spectra* spectra, bss_sample_ty
     }
     for (size_t bin = 0; bin < BINS; bin++) {
         bss_matrix covariance;
-        bss_matrix_zero(&covariance, size, size);
-        add_bin(&self, bin, 1, &covariance);
+        covariance_in(&self, bin, 1, &covariance);
         self.coherence[bin] = find_pivots(&covariance, self.pivots[bin]);
     }
     if (!noise->is_known) {
@@ -256,8 +237,7 @@ bss_occupancy bss_find_occupancy(const bss_cross_spectra* spectra, bss_sample_ty
     }
     double excess[BINS];
     static const double faintest = 0.1; /* of an axis's power */
-    double total = find_excess(&self, &found, excess);
-    total = total > faintest ? total : find_excess_power(&self, excess);
+    const double total = find_excess(&self, &found, excess);
     if (total > faintest) {
         find_band(excess, type, most_spill * fmin(total, 1), &found);
     }

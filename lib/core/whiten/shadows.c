@@ -127,12 +127,10 @@ double bss_remove_shadows(bss_subspace_estimator* estimator, const bss_subspace*
     }
     memset(whole, 0, (size_t)LAGS * type * sizeof *whole);
     memset(inner + frames * type, 0, (size_t)LAGS * type * sizeof *whole);
-    const bss_signals rest = {type, 1, components->frames, {whole}};
-    bss_matrix power;
-    bss_signals_correlate(estimator->samples, &rest, &rest, &power);
-    const float gain = 1 / sqrtf((float)creal(power.at[0]));
+    const double left = bss_mean_power(estimator->samples, type, whole, components->frames);
+    const float gain = 1 / sqrtf((float)left);
     for (size_t i = 0; i < components->frames * type; i++) {
         whole[i] *= gain;
     }
-    return creal(power.at[0]);
+    return left;
 }

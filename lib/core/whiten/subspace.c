@@ -52,10 +52,8 @@ static void refine_axes(const bss_subspace_estimator* self, const bss_signals* c
         const bss_signals along =
             bss_signals_mix(self->samples, &projection, &piece, means, &self->scratch);
         bss_signals_correlate(self->samples, &along, &along, &part);
-        for (size_t i = 0; i < part.rows * part.columns; i++) {
-            covariance.at[i] +=
-                part.at[i] * (scale * scale * (double)piece.frames / (double)channels->frames);
-        }
+        bss_matrix_add(&covariance, scale * scale * (double)piece.frames / (double)channels->frames,
+                       &part);
     }
     bss_matrix_eigen(&covariance, subspace->powers, &part);
     bss_matrix_multiply(&subspace->axes, &subspace->axes, &part);

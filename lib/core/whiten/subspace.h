@@ -14,7 +14,7 @@ typedef struct {
     double noise;   /* power on each channel; 0 if it cannot be told from the sources */
     /* The power that it would have if it filled the band at its level under the signals. */
     double noise_density;
-    bool is_doubtful;                /* the only axis taken for noise may yet be a source */
+    bool is_doubtful;                /* the strongest axis taken for noise may yet be a source */
     double powers[BSS_MAX_CHANNELS]; /* along each axis, falling */
     bss_matrix axes;                 /* unit columns */
 } bss_subspace;
@@ -35,7 +35,6 @@ bss_subspace_estimator bss_subspace_estimator_take(bss_arena* arena, bss_sample_
 typedef struct {
     size_t fewest;   /* count at least so many, as far as the rank allows */
     size_t expected; /* up to this many, a hint of a source is enough */
-    double noise;    /* its power on each channel */
     double mirror;   /* radians a sample by which an I/Q image lies off the conjugate */
 } bss_count_prior;
 

@@ -50,27 +50,22 @@ static void learn(whitener* self, const bss_signals* channels)
     bss_signals_correlate(samples, &centred, &centred, &covariance);
     const double added = (double)channels->frames;
     double power = 0;
+    double usual = 0;
     for (size_t c = 0; c < channels->count; c++) {
         power += creal(BSS_AT(&covariance, c, c));
+        usual += self->powers[c];
     }
     /* Silence teaches nothing, and would leave the outputs too loud when it ends. */
     if (!(power > 0)) {
         return;
     }
     /* Neither does the past, across a leap in level; one wild sample would linger for minutes. */
-    double usual = 0;
-    for (size_t c = 0; c < channels->count; c++) {
-        usual += self->powers[c];
-    }
     if (power > level_leap * usual || usual > level_leap * power) {
         self->frames = 0;
     }
     self->frames = fmin(self->frames + added, fmax(self->config.memory, added));
-    for (size_t i = 0; i < channels->count * channels->count; i++) {
-        self->covariance.at[i] =
-            (self->covariance.at[i] * (self->frames - added) + covariance.at[i] * added) /
-            self->frames;
-    }
+    bss_matrix_scale(&self->covariance, 1 - added / self->frames);
+    bss_matrix_add(&self->covariance, added / self->frames, &covariance);
 }
 
 /* Of all the matrices that whiten, takes the nearest to the last, so the outputs never jump. */
