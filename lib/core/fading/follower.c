@@ -72,7 +72,8 @@ static bss_signals sources_in_ports(const bss_follower* self, const bss_window* 
     return sources;
 }
 
-/* The model's own errors make outputs dependent too, in fades most of all. */
+/* The model's own errors make outputs dependent too, in fades most of all: about half of them are
+ * leaks, and the rest noise. */
 static void measure_excess(bss_follower* self, const bss_hop_quality* quality,
                            const bss_signals* sources)
 {
@@ -82,7 +83,7 @@ static void measure_excess(bss_follower* self, const bss_hop_quality* quality,
     for (size_t j = 0; j < sources->count; j++) {
         self->usual_errors[j] += share * (1 / (1 + quality->least_sinr[j]) - self->usual_errors[j]);
         const double seen = bss_dependence_share(&self->dependence, j, sources->count);
-        const double unexplained = fmax(seen - self->usual_errors[j] - harmless_dependence, 0);
+        const double unexplained = fmax(seen - self->usual_errors[j] / 2 - harmless_dependence, 0);
         /* On a full array it is a further source, whose shares of two outputs multiply. */
         self->excess[j] = sources->count == self->config.channels ? sqrt(unexplained) : unexplained;
     }

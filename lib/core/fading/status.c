@@ -18,7 +18,10 @@ static void describe_port(bss_follower* self, size_t port, size_t source)
     for (size_t c = 0; c < self->config.channels; c++) {
         BSS_AT(&status->unmixing, port, c) = BSS_AT(&self->tracker->combiner.weights, source, c);
     }
-    if (self->excess[source] > telling_excess && self->tracker->sources == self->config.channels) {
+    const double excess = self->excess[source];
+    if (excess > telling_excess && self->tracker->sources == self->config.channels) {
+        /* It was so before there were samples enough to tell. */
+        status->sinr_db[port] = fmin(status->sinr_db[port], -10 * log10(excess * (1 + excess)));
         snprintf(status->warning, sizeof status->warning,
                  "the outputs are not independent: there seem to be more sources than antennas");
     } else if (status->sinr_db[port] < poor_sinr_db && !status->warning[0]) {

@@ -233,8 +233,14 @@ def test_it_recovers_from_faults_with_the_same_ports(rows, length, factor):
 
 
 def test_too_many_sources_or_none_bring_a_warning():
-    crowded = fading(7, ["qpsk"] * 4, 2, 1e-4)
-    assert "warning" in bss.separate(crowded.x, method="fading").status
+    for seed, kinds in enumerate(
+        [["qpsk"] * 4, PAIR * 2, [*PAIR, "gmsk"], [*PAIR, "bpsk", "qpsk"]]
+    ):
+        crowded = fading(seed, kinds, 2, 1e-4)
+        found = bss.separate(crowded.x, method="fading")
+        assert "more sources than antennas" in found.status["warning"]
+        true_db = piece_sinr_db(crowded.truth, found.sources).max(0).mean(-1)
+        assert found.status["sinr_db"] == pytest.approx(true_db, abs=3)
     noise = rs.gaussian(np.random.default_rng(7), 4, 40_000)
     for x in (noise, noise[:2], signal.oaconvolve(noise, signal.firwin(101, 0.3)[None], "same", 1)):
         found = bss.separate(x, method="fading")
