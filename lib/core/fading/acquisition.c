@@ -166,27 +166,31 @@ bss_acquisition bss_fading_acquire(bss_fading_tracker* tracker, const bss_fading
     }
     const size_t last = may_fill_the_array(&seen) ? x->count : seen.rank.most;
     bss_acquisition best = try_count(tracker, &seen, seen.rank.fewest);
+    /* The copy shares the paths' buffers, which setting off fills afresh. */
+    bss_fading_tracker kept = *tracker;
     for (size_t sources = seen.rank.fewest + 1; sources <= last; sources++) {
         if (sources <= seen.rank.most || sources == last) {
             const bss_acquisition larger = try_count(tracker, &seen, sources);
-            best = larger.cost + margin_for(tracker, &seen) < best.cost ? larger : best;
+            if (larger.cost + margin_for(tracker, &seen) < best.cost) {
+                best = larger;
+                kept = *tracker;
+            }
         }
     }
     if (best.sources > 1) {
         seen.carrier =
             bss_survey_carrier(surveyor, x, seen.rank.rests[0], seen.spectrum.correlation_time);
     }
-    if (isnan(seen.carrier)) {
-        return best.sources == last ? best : try_count(tracker, &seen, best.sources);
+    if (!isnan(seen.carrier)) {
+        const bss_acquisition on_axes = try_count(tracker, &seen, best.sources);
+        for (size_t j = 0; j < best.sources; j++) {
+            if (tracker->scores[j].rectilinear && on_axes.cost < best.cost) {
+                return on_axes;
+            }
+        }
     }
-    const bss_acquisition on_axes = try_count(tracker, &seen, best.sources);
-    size_t rectilinear = 0;
-    for (size_t j = 0; j < best.sources; j++) {
-        rectilinear += tracker->scores[j].rectilinear;
-    }
-    seen.carrier = NAN;
-    return rectilinear > 0 && on_axes.cost < best.cost ? on_axes
-                                                       : try_count(tracker, &seen, best.sources);
+    *tracker = kept;
+    return best;
 }
 
 double bss_steady_cost(const bss_fading_tracker* tracker, const bss_acquisition* found,

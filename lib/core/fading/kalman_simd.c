@@ -7,7 +7,9 @@
 
 #include <math.h>
 
-enum { ORDER = BSS_MOTION_ORDER };
+enum { ORDER = BSS_MOTION_ORDER, DOUBLES = VF_LANES / 2 };
+
+typedef double doubles __attribute__((vector_size(sizeof(vf)), aligned(sizeof(double))));
 
 /* Replaces ORDER runs of `length` numbers by the transition's blends of them. */
 VF_INLINE void move_on(const bss_motion* restrict motion, double* restrict runs, size_t length)
@@ -44,16 +46,30 @@ VF_INLINE void predict_sized(size_t size, const bss_motion* motion, const bss_be
     }
 }
 
-/* row -= the sum over k of weights[k * stride] * rows[k] */
+/* row -= the sum over k of weights[k * stride] * rows[k], for rows of ORDER runs of `size`. */
 VF_INLINE void take_rows(double* restrict row, const double* restrict weights, size_t stride,
-                         const double* restrict rows, size_t count, size_t n)
+                         const double* restrict rows, size_t count, size_t size)
 {
-    for (size_t i = 0; i < n; i++) {
-        double rest = row[i];
-        for (size_t k = 0; k < count; k++) {
-            rest -= weights[k * stride] * rows[k * n + i];
+    const size_t n = ORDER * size;
+    size_t i = 0;
+    for (; i + ORDER * DOUBLES <= n; i += ORDER * DOUBLES) {
+        doubles rest[ORDER];
+        for (size_t a = 0; a < ORDER; a++) {
+            rest[a] = *(const doubles*)(row + i + a * DOUBLES);
         }
-        row[i] = rest;
+        for (size_t k = 0; k < count; k++) {
+            for (size_t a = 0; a < ORDER; a++) {
+                rest[a] -= weights[k * stride] * *(const doubles*)(rows + k * n + i + a * DOUBLES);
+            }
+        }
+        for (size_t a = 0; a < ORDER; a++) {
+            *(doubles*)(row + i + a * DOUBLES) = rest[a];
+        }
+    }
+    for (size_t k = 0; k < count; k++) {
+        for (size_t j = i; j < n; j++) {
+            row[j] -= weights[k * stride] * rows[k * n + j];
+        }
     }
 }
 
@@ -81,8 +97,8 @@ VF_INLINE void update_sized(size_t size, const bss_belief* belief, const bss_kal
         double* restrict row = step->gain + r * n;
         double innovation = step->innovation[r] - belief->mean[r];
         memcpy(row, belief->covariance + r * n, n * sizeof(double));
+        take_rows(row, weights, 1, step->gain, r, size);
         for (size_t k = 0; k < r; k++) {
-            take_rows(row, weights + k, 1, step->gain + k * n, 1, n);
             innovation -= weights[k] * step->innovation[k];
         }
         const double scale = 1 / weights[r];
@@ -92,8 +108,10 @@ VF_INLINE void update_sized(size_t size, const bss_belief* belief, const bss_kal
         step->innovation[r] = innovation * scale;
     }
     for (size_t r = 0; r < n; r++) {
-        take_rows(belief->covariance + r * n, step->gain + r, n, step->gain, size, n);
-        for (size_t k = 0; k < size; k++) {
+        take_rows(belief->covariance + r * n, step->gain + r, n, step->gain, size, size);
+    }
+    for (size_t k = 0; k < size; k++) {
+        for (size_t r = 0; r < n; r++) {
             belief->mean[r] += step->gain[k * n + r] * step->innovation[k];
         }
     }
@@ -101,6 +119,7 @@ VF_INLINE void update_sized(size_t size, const bss_belief* belief, const bss_kal
 
 #define BY_SIZE(size, function, ...)                                                               \
     ((size) == 4   ? function(4, __VA_ARGS__)                                                      \
+     : (size) == 6 ? function(6, __VA_ARGS__)                                                      \
      : (size) == 8 ? function(8, __VA_ARGS__)                                                      \
                    : function(size, __VA_ARGS__))
 

@@ -121,7 +121,8 @@ static bss_psk_model carry_forward(const bss_psk_channel* self, bss_psk_block* b
     return model;
 }
 
-static void try_window(bss_psk_channel* self, bss_psk_workspace* workspace, int64_t length)
+static bss_psk_progress try_window(bss_psk_channel* self, bss_psk_workspace* workspace,
+                                   int64_t length)
 {
     bss_psk_hunt* hunt = &self->hunt;
     const bss_psk_samples window = part_of(&self->samples, hunt->from, length);
@@ -150,6 +151,7 @@ static void try_window(bss_psk_channel* self, bss_psk_workspace* workspace, int6
             hunt->outlived[s] = outlived[s];
         }
     }
+    return progress;
 }
 
 /* Follows the signals found back to their first symbols, or to the channel's place. */
@@ -320,11 +322,11 @@ bool bss_psk_hunt_run(bss_psk_channel* channel, bss_psk_workspace* workspace)
         length = whole; /* it fades, and will never be steady */
     }
     const bool longer = 4 * length > 5 * hunt->length;
-    if (longer) {
-        try_window(channel, workspace, length);
-    }
+    /* A longer window only shows fainter lines, and strong ones have failed before. */
+    const bool in_vain =
+        !longer || (try_window(channel, workspace, length) == BSS_PSK_NO_FIT && hunt->failures > 1);
     const bool explained = hunt->best.model.count > 0 && hunt->best.explained;
-    if (longer && !explained && length == wanted &&
+    if (!in_vain && !explained && length == wanted &&
         hunt->size + 1 < BSS_PSK_WINDOW_SIZES - (size_t)channel->overshadowed) {
         hunt->size++;
     } else {
