@@ -9,7 +9,10 @@ series tune(bss_tuner* tuner, const bss_tuning& tuning, const float* in, size_t 
 {
     series y(std::ceil((frames - tuning.start) / tuning.ratio));
     float _Complex* out = native(y.data());
-    BOOST_TEST(bss_tune_block(tuner, &tuning, &in, 1, frames, &out) == y.size());
+    bss_tuner_start(tuner, &tuning, 1);
+    const size_t written = bss_tuner_run(tuner, &in, frames, &out);
+    out += written;
+    BOOST_TEST(written + bss_tuner_flush(tuner, &out) == y.size());
     return y;
 }
 
@@ -194,32 +197,6 @@ BOOST_AUTO_TEST_CASE(a_tuned_block_is_as_if_zeros_lay_around_it)
         const series y = tune(tuner, tuning, floats(x.data()), frames);
         const series all = tune(tuner, tuning, floats(padded.data()), padded.size());
         BOOST_TEST(error_db(y, series(&all[100], &all[100 + y.size()])) < -110);
-    }
-}
-
-BOOST_AUTO_TEST_CASE(the_upconverter_puts_a_tone_back_in_its_place_and_phase)
-{
-    bss_upconverter* upconverter = bss_upconverter_take(&arena);
-    for (const double given : ratios) {
-        const double ratio = std::max(given, 1.0);
-        bss_tuning tuning = bss_tuning_for(uniform(-0.5, 0.5), ratio);
-        tuning.start = uniform(0, 3 * ratio);
-        const double offset = uniform(-1, 1) * tuning.pass;
-        series x = tone(offset, 200, tuning.start, ratio), whole(150 * ratio), y(whole.size());
-        bss_upconverter_start(upconverter, &tuning);
-        const size_t needed = bss_upconverter_needs(upconverter, whole.size());
-        BOOST_TEST(bss_upconverter_run(upconverter, native(x.data()), x.size(),
-                                       native(whole.data()), whole.size()) == needed);
-        BOOST_TEST(error_db(whole, tone(tuning.centre + offset, whole.size()), 30 * ratio) < -55);
-
-        bss_upconverter_start(upconverter, &tuning);
-        for (size_t at = 0, read = 0, count = 0; at < y.size(); at += count) {
-            count = std::min<size_t>(std::exp(uniform(-1, 7)), y.size() - at);
-            read += bss_upconverter_run(upconverter, native(&x[read]),
-                                        bss_upconverter_needs(upconverter, count), native(&y[at]),
-                                        count);
-        }
-        BOOST_TEST((y == whole));
     }
 }
 

@@ -21,7 +21,6 @@ extern "C" {
 #include "dsp/pulses.h"
 #include "dsp/stft.h"
 #include "dsp/tuner.h"
-#include "dsp/upconverter.h"
 #include "math/cholesky.h"
 }
 #undef I

@@ -95,7 +95,11 @@ BOOST_AUTO_TEST_CASE(two_root_raised_cosines_make_a_nyquist_pulse)
                 sum += bss_root_raised_cosine(n / 4.0, rolloff) *
                        bss_root_raised_cosine(time - n / 4.0, rolloff) / 4;
             }
-            BOOST_CHECK_SMALL(sum - bss_raised_cosine(time, rolloff), 1e-5);
+            const double t = time + 1e-7; // off the removable poles
+            const double raised_cosine = std::sin(M_PI * t) / (M_PI * t) *
+                                         std::cos(M_PI * rolloff * t) /
+                                         (1 - std::pow(2 * rolloff * t, 2));
+            BOOST_CHECK_SMALL(sum - raised_cosine, 1e-5);
             BOOST_CHECK_SMALL(time == std::floor(time) ? sum - (time == 0) : 0, 1e-5);
         }
         BOOST_CHECK_CLOSE(bss_root_raised_cosine(0, rolloff), 1 + rolloff * (4 / M_PI - 1), 1e-9);

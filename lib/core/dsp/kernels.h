@@ -37,10 +37,6 @@ typedef struct {
     void (*halve_rate)(const bss_halfband* filter, const float _Complex* in, float _Complex* out,
                        size_t count);
 
-    /* 2 count outputs, of which out[2 n] is in[n + pairs - 1]. */
-    void (*double_rate)(const bss_halfband* filter, const float _Complex* in, float _Complex* out,
-                        size_t count);
-
     /* A polyphase filter with BSS_PHASES + 1 rows of `width` floats, a multiple of 16; or with one
      * row if `step` is whole. For complex signals each tap is there twice. */
     void (*resample)(bss_sample_type type, const float* taps, size_t width, const float* in,

@@ -58,17 +58,6 @@ static void halve_rate(const bss_halfband* filter, const float complex* in, floa
     }
 }
 
-static void double_rate(const bss_halfband* filter, const float complex* in, float complex* out,
-                        size_t count)
-{
-    for (size_t n = 0; n < count; n += VF_PAIRS) {
-        const vf kept = load(in + n + filter->pairs - 1);
-        const vf between = 2 * half_midpoints(filter->taps, filter->pairs, in + n);
-        vf_store((float*)(out + 2 * n), vf_zip_low_pairs(kept, between));
-        vf_store((float*)(out + 2 * n + VF_PAIRS), vf_zip_high_pairs(kept, between));
-    }
-}
-
 /* Which taps an output takes: always the same row, one row of the table, or a blend of two. */
 typedef enum { ONE_ROW, ON_ROWS, BETWEEN_ROWS } tap_source;
 
@@ -135,4 +124,4 @@ static void resample(bss_sample_type type, const float* taps, size_t width, cons
     }
 }
 
-BSS_DEFINE_KERNELS(bss_dsp_kernels) = {halve_rate, double_rate, resample};
+BSS_DEFINE_KERNELS(bss_dsp_kernels) = {halve_rate, resample};

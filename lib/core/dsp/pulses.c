@@ -12,13 +12,6 @@ double bss_root_raised_cosine(double time, double rolloff)
                       cos(angle - M_PI / 4) * bss_sinc(rolloff * angle - M_PI / 4));
 }
 
-double bss_raised_cosine(double time, double rolloff)
-{
-    const double angle = M_PI * time;
-    return bss_sinc(angle) * M_PI / 4 *
-           (bss_sinc(rolloff * angle + M_PI / 2) + bss_sinc(rolloff * angle - M_PI / 2));
-}
-
 /* Of the Gaussian filter's impulse response, in symbols. */
 static double deviation_of(double bt)
 {

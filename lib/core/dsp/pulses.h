@@ -5,9 +5,6 @@
 /* Of unit energy. The roll-off is above 0 and at most 1. */
 double bss_root_raised_cosine(double time, double rolloff);
 
-/* That pulse after its matched filter: 1 at its centre, and 0 at every other symbol's. */
-double bss_raised_cosine(double time, double rolloff);
-
 /* How much of its phase turn, 0 to 1, a GMSK symbol has made. `bt` is the Gaussian filter's
  * bandwidth in symbol rates. */
 double bss_gmsk_phase_at(double time, double bt);

@@ -7,10 +7,54 @@
 
 #include <string.h>
 
+enum { MOST_HALVINGS = 21, MOST_RESAMPLER_TAPS = 512 };
+static const double widest_pass = 0.48, rejection_db = 70;
+
+typedef struct {
+    double pass, stop; /* as held within their limits */
+    size_t halvings;
+    const bss_halfband* halfbands[MOST_HALVINGS]; /* from the wideband end */
+} cascade;
+
+/* Equiripple, with aliases at least 81 dB down. */
+static const bss_halfband halfbands[] = {
+    {0.034, 2, {0.28215192F, -0.03215192F}},
+    {0.075, 3, {0.29599028F, -0.05359968F, 0.00760940F}},
+    {0.105, 4, {0.30346814F, -0.06826797F, 0.01738630F, -0.00258647F}},
+    {0.148, 6, {0.31091373F, -0.08563769F, 0.03458190F, -0.01304862F, 0.00389010F, -0.00069943F}},
+    {0.2,
+     12,
+     {0.31645718F, -0.10064435F, 0.05493294F, -0.03395780F, 0.02169575F, -0.01376437F, 0.00848392F,
+      -0.00496827F, 0.00272014F, -0.00133901F, 0.00057488F, -0.00019102F}},
+};
+
+/* These keep the plan within MOST_HALVINGS and MOST_RESAMPLER_TAPS. */
+static const double least_pass = 1e-7;
+static const double sharpest = 1.05; /* stop over pass */
+
+/* Halves the rate for as long as a halfband filter can keep the band clean. */
+static cascade plan_cascade(const bss_tuning* tuning)
+{
+    const double band = 1 / tuning->ratio;
+    cascade plan = {.pass =
+                        bss_clamp(tuning->pass, least_pass, fmin(widest_pass, band / sharpest))};
+    plan.stop = bss_clamp(tuning->stop, sharpest * plan.pass, fmin(band, 1 - plan.pass));
+    double stop = plan.stop;
+    for (size_t shortest = 0; shortest < BSS_COUNT(halfbands);) {
+        if (stop > halfbands[shortest].clean) {
+            shortest++;
+        } else {
+            plan.halfbands[plan.halvings++] = &halfbands[shortest];
+            stop *= 2;
+        }
+    }
+    return plan;
+}
+
 enum {
     /* A halfband waits for this many samples, until the call ends. */
     BATCH = 512,
-    CAPACITY = BSS_MOST_RESAMPLER_TAPS + BSS_OSCILLATOR_TABLE + BSS_HALFBAND_SLACK,
+    CAPACITY = MOST_RESAMPLER_TAPS + BSS_OSCILLATOR_TABLE + BSS_HALFBAND_SLACK,
     /* Outputs of each halfband before time 0, into which its first inputs ring. */
     PRE_RINGING = 2 * BSS_MOST_HALFBAND_PAIRS,
 };
@@ -19,12 +63,12 @@ struct bss_tuner {
     bss_sample_type type;
     size_t channels;
     bss_tuning tuning;
-    bss_tuning_plan plan;
+    cascade plan;
     bss_oscillator oscillator;
     float complex offsets[BSS_MAX_CHANNELS];
     /* The input of each halfband, and after them of the resampler. */
     float complex* queues[BSS_MAX_CHANNELS];
-    size_t held[BSS_MOST_HALVINGS + 1];
+    size_t held[MOST_HALVINGS + 1];
     bss_interpolator resampler;
     uint64_t skip; /* whole samples of its queue before the next output's first tap */
     bss_fixed fraction, step;
@@ -41,15 +85,15 @@ static float complex* queue(const bss_tuner* self, size_t stage, size_t channel)
     return self->queues[channel] + stage * CAPACITY;
 }
 
-static bss_lowpass final_filter(const bss_tuning_plan* plan)
+static bss_lowpass final_filter(const cascade* plan)
 {
     return bss_lowpass_design(ldexp(plan->pass, (int)plan->halvings),
-                              ldexp(plan->stop, (int)plan->halvings), BSS_TUNING_REJECTION_DB);
+                              ldexp(plan->stop, (int)plan->halvings), rejection_db);
 }
 
 size_t bss_tuner_latency(const bss_tuning* tuning)
 {
-    const bss_tuning_plan plan = bss_plan_tuning(tuning);
+    const cascade plan = plan_cascade(tuning);
     size_t latency = (final_filter(&plan).length / 2 + 1) << plan.halvings;
     for (size_t stage = 0; stage < plan.halvings; stage++) {
         latency += reach_of(plan.halfbands[stage]) << stage;
@@ -59,7 +103,7 @@ size_t bss_tuner_latency(const bss_tuning* tuning)
 
 size_t bss_tuner_most_output(const bss_tuning* tuning, size_t frames)
 {
-    const size_t coarsest_step = (size_t)1 << bss_plan_tuning(tuning).halvings;
+    const size_t coarsest_step = (size_t)1 << plan_cascade(tuning).halvings;
     return (size_t)((double)(frames + coarsest_step) / tuning->ratio) + 2;
 }
 
@@ -70,7 +114,7 @@ bss_tuner* bss_tuner_take(bss_arena* arena, bss_sample_type type, size_t channel
         return NULL;
     }
     self->type = type;
-    self->resampler = bss_interpolator_take(arena, BSS_COMPLEX, BSS_MOST_RESAMPLER_TAPS);
+    self->resampler = bss_interpolator_take(arena, BSS_COMPLEX, MOST_RESAMPLER_TAPS);
     for (size_t c = 0; c < channels; c++) {
         self->queues[c] =
             bss_arena_take_raw(arena, BSS_COUNT(self->held) * CAPACITY, sizeof(float complex));
@@ -90,7 +134,7 @@ void bss_tuner_start(bss_tuner* tuner, const bss_tuning* tuning, size_t channels
 {
     tuner->channels = channels;
     tuner->tuning = *tuning;
-    tuner->plan = bss_plan_tuning(tuning);
+    tuner->plan = plan_cascade(tuning);
     tuner->taken = tuner->given = 0;
     memset(tuner->offsets, 0, sizeof tuner->offsets);
     memset(tuner->held, 0, sizeof tuner->held);
@@ -210,16 +254,4 @@ size_t bss_tuner_flush(bss_tuner* tuner, float complex* const* out)
         written += resample(tuner, out, written, wanted - written);
     }
     return written;
-}
-
-size_t bss_tune_block(bss_tuner* tuner, const bss_tuning* tuning, const float* const* in,
-                      size_t channels, size_t frames, float complex* const* out)
-{
-    bss_tuner_start(tuner, tuning, channels);
-    const size_t written = bss_tuner_run(tuner, in, frames, out);
-    float complex* rest[BSS_MAX_CHANNELS] = {0};
-    for (size_t c = 0; c < channels; c++) {
-        rest[c] = out[c] + written;
-    }
-    return written + bss_tuner_flush(tuner, rest);
 }

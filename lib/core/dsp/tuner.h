@@ -7,7 +7,27 @@
 #pragma once
 
 #include "base/arena.h"
-#include "dsp/tuning.h"
+
+#include <gnuradio/bss/core/base.h>
+
+#include <complex.h>
+
+/* Frequencies are in cycles a wideband sample. Narrowband sample k stands at wideband time
+ * start + k ratio, and has been multiplied by exp(-j 2 pi centre n), n being wideband time. */
+typedef struct {
+    double centre;
+    double ratio; /* wideband samples for each narrowband one: 1/64 to 2^20, whole or not */
+    double pass;  /* flat within 0.02 dB this far either side of the centre; 1e-7 to 0.48 */
+    double stop;  /* about 70 dB down from here; held within 1.05 pass and 1 / ratio */
+    double start; /* 0 or more */
+} bss_tuning;
+
+/* Flat over 80% of the narrowband rate, and free of aliases there. */
+static inline bss_tuning bss_tuning_for(double centre, double ratio)
+{
+    const double band = ratio > 1 ? 1 / ratio : 1;
+    return (bss_tuning){centre, ratio, 0.4 * band, 0.6 * band, 0};
+}
 
 typedef struct bss_tuner bss_tuner;
 
@@ -29,10 +49,6 @@ size_t bss_tuner_run(bss_tuner* tuner, const float* const* in, size_t frames,
 /* Ends the stream with zeros, and writes the remaining samples that stand before its end: at most
  * bss_tuner_most_output of the latency. */
 size_t bss_tuner_flush(bss_tuner* tuner, float _Complex* const* out);
-
-/* Start, run and flush, for a block on its own: ceil((frames - start) / ratio) samples. */
-size_t bss_tune_block(bss_tuner* tuner, const bss_tuning* tuning, const float* const* in,
-                      size_t channels, size_t frames, float _Complex* const* out);
 
 size_t bss_tuner_most_output(const bss_tuning* tuning, size_t frames);
 

@@ -40,20 +40,6 @@ VF_INLINE vf vf_odd_pairs(vf a, vf b)
     return __builtin_shufflevector(a, b, VF_EACH_PAIR(VF_ODD_PAIR));
 }
 
-/* Their inverse: the first and the second vector. */
-#define VF_ZIPPED(i) ((i) / 4 * 2 + (i) / 2 % 2 * VF_LANES)
-VF_INLINE vf vf_zip_low_pairs(vf evens, vf odds)
-{
-#define VF_LOW_PAIR(i) VF_ZIPPED(i), VF_ZIPPED(i) + 1
-    return __builtin_shufflevector(evens, odds, VF_EACH_PAIR(VF_LOW_PAIR));
-}
-
-VF_INLINE vf vf_zip_high_pairs(vf evens, vf odds)
-{
-#define VF_HIGH_PAIR(i) VF_LOW_PAIR((i) + VF_LANES)
-    return __builtin_shufflevector(evens, odds, VF_EACH_PAIR(VF_HIGH_PAIR));
-}
-
 VF_INLINE vf vf_conjugate(vf v)
 {
     return v * vf_all_pairs(1, -1);
