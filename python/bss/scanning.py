@@ -59,6 +59,8 @@ class ScannerStatus(TypedDict, total=False):
     dropped: int
     noise_db: float
     delays: np.ndarray
+    clock_ppm: np.ndarray
+    frequency_offsets: np.ndarray
     lag: float
     shed: int
     bad_samples: int

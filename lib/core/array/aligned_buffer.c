@@ -66,6 +66,20 @@ static bss_coverage coverage_of(const bss_alignment* alignment, size_t channels,
                           drifts ? swinging_edge : 0};
 }
 
+static void fill(bss_aligned_buffer* self, const bss_aligner* aligner,
+                 const bss_alignment* alignment, const bss_window* raw, int64_t end)
+{
+    float* fresh[BSS_MAX_CHANNELS];
+    for (size_t c = 0; c < self->samples.count; c++) {
+        fresh[c] = frame_at(self, c, self->end);
+    }
+    if (end > self->end) {
+        bss_align_into(aligner, alignment, raw, self->end - (int64_t)raw->position,
+                       (size_t)(end - self->end), fresh);
+        self->end = end;
+    }
+}
+
 bss_window bss_aligned_buffer_window(bss_aligned_buffer* buffer, const bss_aligner* aligner,
                                      const bss_alignment* alignment, const bss_window* raw,
                                      size_t frames)
@@ -77,7 +91,8 @@ bss_window bss_aligned_buffer_window(bss_aligned_buffer* buffer, const bss_align
     window.last = window.frames < frames;
     window.in = buffer->in;
     window.coverage = coverage_of(alignment, buffer->samples.count, raw);
-    if (point_into(buffer, aligner, alignment, raw, frames)) {
+    if ((buffer->earlier_to == 0 || buffer->earlier_to + (int64_t)buffer->history <= position) &&
+        point_into(buffer, aligner, alignment, raw, frames)) {
         return window;
     }
     if (buffer->end < position - (int64_t)buffer->history) {
@@ -90,31 +105,40 @@ bss_window bss_aligned_buffer_window(bss_aligned_buffer* buffer, const bss_align
                 WINDOWS_BETWEEN_SLIDES * (buffer->history + frames))) {
         slide_back(buffer, position - (int64_t)buffer->history);
     }
-    float* fresh[BSS_MAX_CHANNELS];
     for (size_t c = 0; c < buffer->samples.count; c++) {
         buffer->in[c] = frame_at(buffer, c, position);
-        fresh[c] = frame_at(buffer, c, buffer->end);
+        bss_channel_offsets* earlier = &buffer->earlier.channel[c];
+        earlier->delay -= alignment->channel[c].slipped - earlier->slipped;
+        earlier->slipped = alignment->channel[c].slipped;
         if (window.last) {
             memset(frame_at(buffer, c, end), 0,
                    sizeof(float) * BSS_WINDOW_PADDING * buffer->samples.type);
         }
     }
-    if (end > buffer->end) {
-        bss_align_into(aligner, alignment, raw, buffer->end - position, (size_t)(end - buffer->end),
-                       fresh);
-        buffer->end = end;
+    if (buffer->earlier_to > 0) {
+        fill(buffer, aligner, &buffer->earlier, raw,
+             buffer->earlier_to < end ? buffer->earlier_to : end);
     }
+    fill(buffer, aligner, alignment, raw, end);
     return window;
 }
 
 void bss_realign_stage(const bss_stage* stage, const bss_alignment* before,
-                       const bss_alignment* after, const bss_window* raw,
+                       const bss_alignment* after, double held_to, const bss_window* raw,
                        bss_aligned_buffer* buffer)
 {
+    static const double lost_frames = 2; /* a smaller jump only catches up with a drift */
     double changes[BSS_MAX_CHANNELS];
+    bool has_lost_frames = false;
     for (size_t c = 0; c < buffer->samples.count; c++) {
         changes[c] = bss_alignment_delay(after, c, (double)raw->position) -
                      bss_alignment_delay(before, c, (double)raw->position);
+        has_lost_frames |= held_to > 0 && fabs(changes[c]) > lost_frames;
+    }
+    if (has_lost_frames) {
+        buffer->earlier = *before;
+        buffer->earlier_to = (int64_t)held_to;
+        memset(changes, 0, sizeof changes);
     }
     bss_aligned_buffer_restart(buffer, raw->position, buffer->history);
     if (stage->realign) {

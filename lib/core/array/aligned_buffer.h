@@ -7,7 +7,9 @@
 typedef struct {
     bss_signals samples;
     size_t history;
-    int64_t first, end; /* the stream's frames that `samples` holds */
+    int64_t first, end;    /* the stream's frames that `samples` holds */
+    bss_alignment earlier; /* serves the frames before `earlier_to` */
+    int64_t earlier_to;
     const float* in[BSS_MAX_CHANNELS];
 } bss_aligned_buffer;
 
@@ -21,7 +23,7 @@ bss_window bss_aligned_buffer_window(bss_aligned_buffer* buffer, const bss_align
                                      size_t frames);
 
 /* After a jump of the alignment: has the buffer filled afresh, and tells the stage that reads it.
- */
+ * The delays were right up to the frame `held_to`, if that is above 0. */
 void bss_realign_stage(const bss_stage* stage, const bss_alignment* before,
-                       const bss_alignment* after, const bss_window* raw,
+                       const bss_alignment* after, double held_to, const bss_window* raw,
                        bss_aligned_buffer* buffer);

@@ -28,7 +28,8 @@ bss_aligner bss_aligner_take(bss_arena* arena, bss_sample_type type, size_t chan
                          bss_sinc_design(TAPS, flat_band),
                          history,
                          bss_signals_take(arena, type, channels, most_frames),
-                         bss_signals_take(arena, type, 2, PIECE_FRAMES + TAPS)};
+                         bss_signals_take(arena, type, 2, PIECE_FRAMES + TAPS),
+                         BSS_TAKE(arena, bss_delay_taps, channels)};
 }
 
 double bss_alignment_delay(const bss_alignment* alignment, size_t channel, double frame)
@@ -139,24 +140,27 @@ static void align_piece(const bss_aligner* self, const bss_alignment* alignment,
                         const bss_window* window, size_t channel, ptrdiff_t offset, size_t frames,
                         float* out)
 {
-    static const double negligible = 1e-6; /* samples */
+    static const double steps = 1 << 18; /* in a sample: errors stay under -100 dB */
     const bss_sample_type type = self->scratch.type;
     const bss_channel_offsets* offsets = &alignment->channel[channel];
     const double frame = (double)window->position + (double)offset;
-    const double delay = bss_alignment_delay(alignment, channel, frame + (double)frames / 2);
+    const double delay =
+        rint(steps * bss_alignment_delay(alignment, channel, frame + (double)frames / 2)) / steps;
     const bool turns = offsets->phase != 0 || offsets->rate != 0;
     const float* delayed = NULL;
-    if (fabs(delay - round(delay)) < negligible) {
-        delayed = raw_frames(self, window, channel, offsets->dc, offset + (ptrdiff_t)round(delay),
-                             frames);
+    if (delay == floor(delay)) {
+        delayed = raw_frames(self, window, channel, offsets->dc, offset + (ptrdiff_t)delay, frames);
     } else {
-        float taps[TAPS];
+        bss_delay_taps* last = &self->taps[channel];
         float* filtered = turns || offsets->dc != 0 ? self->edge.at[1] : out;
         const ptrdiff_t first = offset + (ptrdiff_t)floor(delay) - (REACH - 1);
-        bss_lowpass_taps(&self->interpolator, delay - floor(delay), taps);
+        if (last->fraction != delay - floor(delay)) {
+            last->fraction = delay - floor(delay);
+            bss_lowpass_taps(&self->interpolator, last->fraction, last->taps);
+        }
         self->products->filter(
-            raw_frames(self, window, channel, offsets->dc, first, frames + TAPS - 1), taps, TAPS,
-            type, filtered, frames * type);
+            raw_frames(self, window, channel, offsets->dc, first, frames + TAPS - 1), last->taps,
+            TAPS, type, filtered, frames * type);
         delayed = filtered;
     }
 

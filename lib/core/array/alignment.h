@@ -32,12 +32,19 @@ typedef struct {
 
 bss_channel_list bss_all_channels(size_t channels);
 
+/* A channel's last taps, which a steady delay uses again. */
+typedef struct {
+    double fraction; /* 0 before any */
+    float taps[2 * BSS_INTERPOLATOR_REACH];
+} bss_delay_taps;
+
 typedef struct {
     const bss_sample_kernels* samples;
     const bss_product_kernels* products;
     bss_lowpass interpolator;
     size_t history; /* frames that can be read before a window */
     bss_signals scratch, edge;
+    bss_delay_taps* taps;
 } bss_aligner;
 
 bss_aligner bss_aligner_take(bss_arena* arena, bss_sample_type type, size_t channels,

@@ -6,6 +6,8 @@
 #include "array/offsets.h"
 #include "base/numbers.h"
 
+#include <string.h>
+
 enum { SHORTEST_BLOCK = 8192, WAITING_BLOCKS = 4 };
 
 static const double block_seconds = 0.03;
@@ -78,7 +80,8 @@ static size_t step(void* state, const bss_window* window)
     if (!self->frozen && bss_calibrator_is_due(&self->calibrator, &self->task)) {
         const bss_alignment before = self->alignment;
         if (bss_calibrate(&self->calibrator, &self->task, &self->alignment)) {
-            bss_realign_stage(&self->inner, &before, &self->alignment, window, &self->aligned);
+            bss_realign_stage(&self->inner, &before, &self->alignment, self->calibrator.held_to,
+                              window, &self->aligned);
             /* The blocks that confirm a first finding are worth waiting for. */
             self->wait_to = position >= self->wait_to
                                 ? position + WAITING_BLOCKS * (double)self->task.block
@@ -108,6 +111,13 @@ static void report(void* state, bss_fields* fields)
     self->inner.report(self->inner.state, fields);
     bss_report_alignment(&self->alignment, self->task.live.count, (double)self->position,
                          &self->values, fields);
+    const bss_event others = {.fields = fields->items, .field_count = fields->count};
+    if (memchr(self->calibrator.slipper.overrun, true, self->task.live.count) &&
+        !bss_event_field(&others, "warning")) {
+        bss_add_text(fields, "warning",
+                     "a channel has a clock of its own, and has drifted further than can be held: "
+                     "put an Aligner in front");
+    }
 }
 
 static bool control(void* state, const bss_command* command)

@@ -234,6 +234,10 @@ static bss_delay_change weigh(const examination* exam, const bss_delay_fit* fit)
 
 static void note_jump(examination* exam)
 {
+    if (exam->self->was_right) {
+        exam->self->held_to = exam->self->next_block;
+    }
+    exam->self->was_right = false;
     exam->has_jumped = true;
     exam->self->unsettled = CONFIRMING_BLOCKS + 1;
 }
@@ -294,6 +298,7 @@ static void plan_rest(const examination* exam)
     }
     self->unsettled -= self->unsettled > 0 && self->had_signal;
     self->rest = bss_min(self->rest, self->unsettled > 0 ? !self->had_signal : longest);
+    self->was_right |= self->was_whole && self->had_signal && !exam->has_jumped;
     self->rested = 0;
     self->loudness = exam->loudness;
 }
@@ -313,6 +318,9 @@ bool bss_calibrate(bss_calibrator* calibrator, const bss_calibration* task,
     bss_calibrator* self = calibrator;
     const double position = (double)task->window->position;
     bool has_jumped = false;
+    self->held_to = 0;
+    self->next_block =
+        fmax(self->next_block, position - (double)(task->block * task->band.decimation));
     examination exam = {self, task, .alignment = alignment};
     while (task->live.count > 1 && !(task->once && self->unsettled == 0) &&
            place_block(&exam, self->next_block)) {

@@ -46,6 +46,9 @@ typedef struct {
     bss_delay_evidence evidence;
     bool lost[BSS_MAX_CHANNELS];
     bool has_probed;
+    bool was_right; /* some block has confirmed the delays since they last jumped */
+    double
+        held_to; /* after a jump: the frame up to which they were right, or 0 if they never were */
 } bss_calibrator;
 
 /* Frames that the viewer must be able to read before a window, for a stream of this length. */

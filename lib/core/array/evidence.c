@@ -8,7 +8,7 @@ enum { MOST_BLOCKS = 8, SHIFTS = 4 /* in a frame */ };
 
 /* Standard deviations: for delays to be wrong, and for them not to be whole. */
 static const double beyond_chance = 5;
-static const double near_enough = 3;
+static const double near_enough = 3.5;
 /* Overlapped signals with different spectra give a slope of their own, the same in every block.
  * This share of one block's variance is allowed for it. */
 static const double lasting_share = 0.25;

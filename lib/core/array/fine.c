@@ -6,8 +6,8 @@
 
 enum { MOST_PASSES = 12, SURE_LEVELS = 2 };
 
-/* Radians between two halves. Wider ones are compared only once the delay is known this well, so
- * that a step from one transmitter to the next cannot pass for a slope. */
+/* Radians by which the delay's doubt may turn one half against the other. Transmitters may lie side
+ * by side with no gap, and the step between them must not pass for a slope. */
 static const double known_turn = 0.15;
 /* But subbands whose powers lie within this ratio are all one signal, or one mixture, and need only
  * turn by less than a radian. */
@@ -21,6 +21,9 @@ typedef struct {
     double doubts[BSS_MAX_CHANNELS]; /* frames by which each delay may still be out */
     bss_delay_fit step;
     double lowest[BSS_MOST_SUBBANDS], highest[BSS_MOST_SUBBANDS]; /* powers within each subband */
+    /* Of the narrowest subbands: the gaps below each, and where each lies. */
+    size_t gaps[BSS_MOST_SUBBANDS];
+    double first_radians, width;
 } equations;
 
 bss_delay_fitter bss_delay_fitter_take(bss_arena* arena, size_t channels, size_t most_subbands)
@@ -63,6 +66,21 @@ void bss_solve_delays(bss_delay_fit* fit, const double* pulls, double* steps)
     }
 }
 
+static size_t gaps_below(const equations* self, double radians)
+{
+    return self->gaps[(size_t)((radians - self->first_radians) / self->width)];
+}
+
+/* How far the delay's doubt may turn two halves, above the lowest levels, for them to be compared.
+ */
+static double most_turn(const equations* self, size_t whole, const double* radians)
+{
+    if (self->highest[whole] < level_ratio * self->lowest[whole]) {
+        return 1;
+    }
+    return gaps_below(self, radians[0]) == gaps_below(self, radians[1]) ? known_turn : 0;
+}
+
 /* Joins a level's subbands in pairs, and adds what each says against its partner. */
 static bss_subbands merge_level(bss_delay_fitter* self, const bss_subbands* halves, size_t level,
                                 equations* sums)
@@ -90,11 +108,10 @@ static bss_subbands merge_level(bss_delay_fitter* self, const bss_subbands* halv
         self->predictions[i] = bss_predict_channels(&whole_test, both, predictors);
         sums->lowest[i] = fmin(sums->lowest[2 * i], sums->lowest[2 * i + 1]);
         sums->highest[i] = fmax(sums->highest[2 * i], sums->highest[2 * i + 1]);
-        const double most_turn = level < SURE_LEVELS                                ? INFINITY
-                                 : sums->highest[i] < level_ratio * sums->lowest[i] ? 1
-                                                                                    : known_turn;
+        const double turn =
+            level < SURE_LEVELS ? INFINITY : most_turn(sums, i, halves->radians + 2 * i);
         for (size_t c = 1; c < size; c++) {
-            if (apart * sums->doubts[c] < most_turn &&
+            if (apart * sums->doubts[c] < turn &&
                 bss_contrast_sides(&half_test, sides, &self->predictions[i], predictors, c,
                                    &contrast)) {
                 add_contrast(sums, &contrast, c, apart);
@@ -112,12 +129,15 @@ static bss_delay_fit climb(bss_delay_fitter* self, const bss_block_analyser* ana
     equations sums = {analyser->mirrored ? 0.5 : 1,
                       .step = {level.channels, bss_block_reach(analyser)}};
     bss_predictors unused;
+    sums.first_radians = bss_block_radians(analyser, -0.5);
+    sums.width = bss_block_radians(analyser, BSS_SUBBAND_BINS - 0.5) - sums.first_radians;
     for (size_t c = 0; c < level.channels; c++) {
         sums.doubts[c] = sums.step.reach;
     }
     for (size_t i = 0; i < level.count; i++) {
         self->predictions[i] = bss_predict_channels(&test, bss_subband(&level, i), unused);
         sums.lowest[i] = sums.highest[i] = level.powers[i];
+        sums.gaps[i] = (i > 0 ? sums.gaps[i - 1] : 0) + !self->predictions[i].predictable;
     }
     for (size_t height = 0; level.count > 1; height++) {
         level = merge_level(self, &level, height, &sums);

@@ -93,6 +93,33 @@ bool bss_channel_has_changed(const bss_aligner* aligner, const bss_alignment* al
            (health->state == BSS_CHANNEL_FLAT);
 }
 
+bss_channel_list bss_judge_channels(const bss_aligner* aligner, const bss_alignment* alignment,
+                                    bss_stretch stretch, const bss_channel_list* live,
+                                    const bss_channel_groups* groups, const bool* only_noise,
+                                    bss_channel_health* health)
+{
+    static const double faint_share = 0.1; /* of the loudest channel's power */
+    size_t largest = 0;
+    double loudest = 0;
+    for (size_t row = 0; row < live->count; row++) {
+        largest =
+            groups && bss_group_size(groups, row) > bss_group_size(groups, largest) ? row : largest;
+        loudest = fmax(loudest, health[live->at[row]].power);
+    }
+    for (size_t row = 0; row < live->count; row++) {
+        bss_channel_health* own = &health[live->at[row]];
+        if (bss_channel_has_changed(aligner, alignment, stretch, live->at[row], own)) {
+            own->state = BSS_CHANNEL_FLAT;
+        } else if (only_noise[row]) {
+            own->state = own->power < faint_share * loudest ? BSS_CHANNEL_FAINT : BSS_CHANNEL_LIVE;
+        } else if (groups) {
+            own->state =
+                groups->of[row] == groups->of[largest] ? BSS_CHANNEL_LIVE : BSS_CHANNEL_UNRELATED;
+        }
+    }
+    return bss_list_live_channels(health, aligner->scratch.count);
+}
+
 static bool holds(const float* in, ptrdiff_t frame, ptrdiff_t type, const float* value)
 {
     return in[frame * type] == value[0] && in[frame * type + type - 1] == value[type - 1];

@@ -2,7 +2,7 @@
 /* The state of each receiver channel: dead, clipping, or with a gap in its samples. */
 #pragma once
 
-#include "array/view.h"
+#include "array/relate.h"
 
 typedef enum {
     BSS_CHANNEL_LIVE,
@@ -26,6 +26,13 @@ bss_channel_list bss_find_live_channels(const bss_aligner* aligner, const bss_wi
                                         size_t offset, size_t most_delay,
                                         bss_channel_health* health);
 bss_channel_list bss_list_live_channels(const bss_channel_health* health, size_t channels);
+
+/* Names the live channels that have gone flat, that stayed alone with only faint noise, or that lie
+ * outside the largest of the groups, if those are given. Returns the ones that still live. */
+bss_channel_list bss_judge_channels(const bss_aligner* aligner, const bss_alignment* alignment,
+                                    bss_stretch stretch, const bss_channel_list* live,
+                                    const bss_channel_groups* groups, const bool* only_noise,
+                                    bss_channel_health* health);
 
 /* Whether a channel that was left out has come back, or one in use has gone flat. */
 bool bss_channel_has_changed(const bss_aligner* aligner, const bss_alignment* alignment,

@@ -118,6 +118,7 @@ void bss_observe_offsets(bss_dc_offsets* offsets, const bss_sample_kernels* samp
     const bool afresh = offsets->weight == 0 || mahalanobis(&both, change) > limit;
     offsets->weight =
         seen.weight + (afresh ? 0 : fmin(offsets->weight, MEMORY_WINDOWS * seen.weight));
+    offsets->frames = channels->frames + (afresh ? 0 : bss_min(offsets->frames, SIZE_MAX / 2));
     const double gain = seen.weight / offsets->weight;
     offsets->covariance.rows = offsets->covariance.columns = size;
     for (size_t i = 0; i < size * size; i++) {

@@ -43,13 +43,18 @@ void bss_join_groups(bss_channel_groups* groups, size_t a, size_t b)
     }
 }
 
+size_t bss_group_size(const bss_channel_groups* groups, size_t row)
+{
+    size_t size = 0;
+    for (size_t other = 0; other < groups->count; other++) {
+        size += groups->of[other] == groups->of[row];
+    }
+    return size;
+}
+
 bool bss_is_one_group(const bss_channel_groups* groups)
 {
-    bool one = true;
-    for (size_t row = 0; row < groups->count; row++) {
-        one &= groups->of[row] == 0;
-    }
-    return one;
+    return bss_group_size(groups, 0) == groups->count;
 }
 
 bss_channel_groups bss_group_channels(const bss_cross_spectra* spectra)

@@ -25,6 +25,7 @@ bss_channel_groups bss_group_channels(const bss_cross_spectra* spectra);
  * which are alike at any delay, do not count. */
 bss_channel_groups bss_group_aligned_channels(const bss_subbands* subbands);
 void bss_join_groups(bss_channel_groups* groups, size_t a, size_t b);
+size_t bss_group_size(const bss_channel_groups* groups, size_t row);
 bool bss_is_one_group(const bss_channel_groups* groups);
 
 /* Whether any subband differs from the median by more than noise does. */

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <volk/volk.h>
 
-enum { TURN_LAG = 3, FEWEST_SAMPLES = 256, PEAK_REACH = 128 };
+enum { TURN_LAG = 3, FEWEST_SAMPLES = 256, LEAST_OVERLAP = 2048, PEAK_REACH = 128 };
 
 /* What is correlated. Plain samples are best, but their correlation spins with a frequency offset,
  * and cancels when alike sources meet orthogonal rows of the mixing matrix. */
@@ -55,14 +55,31 @@ typedef struct {
     ptrdiff_t origin;
 } side;
 
-static bool is_zero(const float complex* values, size_t at)
+/* Scales the samples by their median power, and limits the loudest. A peak then rests on many of
+ * them, and not on two clicks or outliers that happen to meet. */
+static void limit(float complex* values, size_t count)
 {
-    return values[at] == 0;
+    enum { PICKS = 127 };
+    static const float most_power = 10; /* of the median: a Gaussian passes it once in 1000 */
+    float picks[PICKS];
+    size_t picked = 0;
+    for (size_t i = 0; i < PICKS && count > 0; i++) {
+        picks[picked] = (float)bss_power(values[count * i / PICKS]);
+        picked += picks[picked] > 0;
+    }
+    const float median = fmaxf(bss_quantile(picks, picked, 0.5), FLT_MIN);
+    float* parts = (float*)values;
+    for (size_t i = 0; i < 2 * count; i += 2) {
+        const float power = (parts[i] * parts[i] + parts[i + 1] * parts[i + 1]) / most_power;
+        const float gain = 1 / sqrtf(power > median ? power : median);
+        parts[i] *= gain;
+        parts[i + 1] *= gain;
+    }
 }
 
 /* Those of the samples asked for that the window has, less any zeros at their ends, at about unit
- * power. They last until the same row is read again. */
-static run read_run(const bss_searcher* self, side from, ptrdiff_t first, size_t count, size_t row)
+ * power. They last until the next call. */
+static run read_run(const bss_searcher* self, side from, ptrdiff_t first, size_t count)
 {
     const bss_window* window = from.search->stretch.window;
     const ptrdiff_t step = (ptrdiff_t)from.search->band.decimation;
@@ -76,21 +93,17 @@ static run read_run(const bss_searcher* self, side from, ptrdiff_t first, size_t
     const bss_signals view = bss_view(
         self->viewer, from.alignment, &(bss_channel_list){1, {from.channel}}, from.search->band,
         (bss_stretch){window, from.origin + first * step, (size_t)((end - first) * step)});
-    double complex energy = 0;
-    float complex* values = (float complex*)self->work.at[row];
-    self->viewer->aligner.samples->correlate(view.type, bss_read(&view), 1, bss_read(&view), 1,
-                                             view.frames, &energy);
-    self->lines.kernels->to_complex(view.type, values, view.at[0],
-                                    (float)sqrt((double)view.frames / (creal(energy) + FLT_MIN)),
-                                    view.frames);
+    float complex* values = (float complex*)self->work.at[0];
+    self->lines.kernels->to_complex(view.type, values, view.at[0], 1, view.frames);
     run found = {first, view.frames, NULL};
-    for (; found.count > 0 && is_zero(values, 0); values++, found.first++) {
+    for (; found.count > 0 && values[0] == 0; values++, found.first++) {
         found.count--;
     }
-    while (found.count > 0 && is_zero(values, found.count - 1)) {
+    while (found.count > 0 && values[found.count - 1] == 0) {
         found.count--;
     }
     found.count = found.count < FEWEST_SAMPLES ? 0 : found.count;
+    limit(values, found.count);
     found.values = (const float*)values;
     return found;
 }
@@ -155,7 +168,7 @@ static peak peak_of(const bss_searcher* self, const float* strengths, feature ki
 
 static bool set_block(bss_searcher* self, side* held, feature kind)
 {
-    const run block = feature_of(self, read_run(self, *held, 0, 2 * self->lags.max_lag, 0), kind);
+    const run block = feature_of(self, read_run(self, *held, 0, 2 * self->lags.max_lag), kind);
     if (block.count > 0) {
         held->origin += block.first * (ptrdiff_t)held->search->band.decimation;
         bss_lag_search_set_block(&self->lags, BSS_COMPLEX, block.values, block.count);
@@ -172,9 +185,14 @@ static peak correlate(bss_searcher* self, side other, feature kind, ptrdiff_t mi
     first = ceil(fmax(first - (double)middle, (double)-reach));
     last = floor(fmin(last - (double)middle, (double)reach));
     const run around =
-        first <= last ? feature_of(self, read_run(self, other, middle - reach, 4 * reach, 0), kind)
+        first <= last ? feature_of(self, read_run(self, other, middle - reach, 4 * reach), kind)
                       : (run){0};
-    if (around.count == 0) {
+    /* Where the two barely overlap, their ends alone would make a peak. */
+    const double overlap = fmin((double)self->lags.frames / 2, LEAST_OVERLAP);
+    const double earliest = (double)(around.first - middle);
+    first = fmax(first, ceil(earliest - (double)self->lags.frames + overlap));
+    last = fmin(last, floor(earliest + (double)around.count - overlap));
+    if (around.count == 0 || first > last) {
         return (peak){0};
     }
     bss_lag_search_set_surroundings(&self->lags, BSS_COMPLEX, around.values, around.count,
@@ -276,15 +294,11 @@ static void measure_beat(bss_searcher* self, const bss_search* search,
     const bss_channel_list both = {2, {search->reference, search->channel}};
     const bss_signals view = bss_view(self->viewer, alignment, &both, search->band, stretch);
     for (size_t i = 0; i < 2; i++) {
-        double complex energy = 0;
-        aligner->samples->correlate(BSS_COMPLEX, bss_read(&view) + i, 1, bss_read(&view) + i, 1,
-                                    view.frames, &energy);
-        const double scale = sqrt((double)view.frames / (creal(energy) + FLT_MIN));
         const double complex mean =
             aligner->samples->sum(BSS_COMPLEX, view.at[i], view.frames) / (double)view.frames;
-        aligner->samples->mix(BSS_COMPLEX, &(double complex){scale},
-                              &(double complex){-scale * mean}, 1, 1, bss_read(&view) + i,
-                              self->work.at + i, view.frames);
+        aligner->samples->mix(BSS_COMPLEX, &(double complex){1}, &(double complex){-mean}, 1, 1,
+                              bss_read(&view) + i, self->work.at + i, view.frames);
+        limit((float complex*)self->work.at[i], view.frames);
     }
     volk_32fc_x2_multiply_conjugate_32fc(self->lines.values, (float complex*)self->work.at[1],
                                          (float complex*)self->work.at[0], view.frames);

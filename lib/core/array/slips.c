@@ -25,7 +25,7 @@ static bool slip_by(bss_slipper* self, const bss_window* window, size_t channel,
     offsets->delay -= frames;
     offsets->since -= frames;
     offsets->slipped += frames;
-    self->drifted[channel] = 0;
+    self->drifted[channel] -= trunc(self->drifted[channel]);
     self->overrun[channel] = false;
 
     bss_fields fields;

@@ -33,16 +33,17 @@ bss_block_analyser bss_block_analyser_take(bss_arena* arena, const bss_viewer* v
     return self;
 }
 
-/* Bin k lies at this many radians a frame: the taper puts it half a bin up. */
-static double radians_at(const bss_block_analyser* self, double bin)
+/* The taper puts each bin half a step up. */
+double bss_block_radians(const bss_block_analyser* analyser, double bin)
 {
-    const double tuned = (bin + 0.5) / (double)self->spectra.frames - 0.5;
-    return BSS_TWO_PI * (self->band.centre + tuned / (double)self->band.decimation);
+    const double tuned = (bin + 0.5) / (double)analyser->spectra.frames - 0.5;
+    return BSS_TWO_PI * (analyser->band.centre + tuned / (double)analyser->band.decimation);
 }
 
 double bss_block_reach(const bss_block_analyser* analyser)
 {
-    return M_PI_2 / (radians_at(analyser, BSS_SUBBAND_BINS) - radians_at(analyser, 0));
+    return M_PI_2 /
+           (bss_block_radians(analyser, BSS_SUBBAND_BINS) - bss_block_radians(analyser, 0));
 }
 
 /* Of about unit power in all, with 0 Hz in the middle. The difference of two bins is a sine taper.
@@ -84,7 +85,8 @@ static void find_centroids(bss_block_analyser* self)
             moment += power[bin] * (float)bin;
         }
         self->subbands.powers[i] = sum;
-        self->subbands.radians[i] = radians_at(self, (double)(i * BSS_SUBBAND_BINS) + moment / sum);
+        self->subbands.radians[i] =
+            bss_block_radians(self, (double)(i * BSS_SUBBAND_BINS) + moment / sum);
     }
 }
 
@@ -127,12 +129,12 @@ void bss_analyse_block(bss_block_analyser* analyser, const bss_alignment* alignm
 
 void bss_turn_block(bss_block_analyser* analyser, const double* delays, const double* phases)
 {
-    const double first = radians_at(analyser, 0);
+    const double first = bss_block_radians(analyser, 0);
     for (size_t row = 0; row < analyser->spectra.count; row++) {
         analyser->viewer->aligner.products->rotate(
             analyser->spectra.at[row], (const float[2]){0, 0},
             bss_phasor(first * delays[row] - (phases ? phases[row] : 0)),
-            (radians_at(analyser, 1) - first) * delays[row], analyser->turned.at[row],
+            (bss_block_radians(analyser, 1) - first) * delays[row], analyser->turned.at[row],
             analyser->spectra.frames);
     }
     measure(analyser, &analyser->turned);

@@ -53,5 +53,7 @@ void bss_analyse_block(bss_block_analyser* analyser, const bss_alignment* alignm
 /* Measures them again, as they would be with these added to each row's delay and phase. */
 void bss_turn_block(bss_block_analyser* analyser, const double* delays, const double* phases);
 
+/* Where a bin lies, in radians a frame. */
+double bss_block_radians(const bss_block_analyser* analyser, double bin);
 /* Frames of delay that turn one subband a quarter of a cycle against the next. */
 double bss_block_reach(const bss_block_analyser* analyser);

@@ -78,11 +78,47 @@ static void times_power(bss_sample_type type, const float* in, const float* by, 
     }
 }
 
+enum { SHARING_TAPS = 3 };
+
+/* Taps that lie a whole vector apart meet the same loads, one output vector later. That leaves
+ * fewer than half as many, all unaligned. Returns how many floats it has written. */
+static size_t filter_sharing_loads(const float* in, const float* taps, size_t tap_count,
+                                   size_t stride, float* out, size_t count)
+{
+    enum { UNROLL = 8, STEP = UNROLL * VF_LANES };
+    const size_t apart = VF_LANES / stride;
+    size_t i = 0;
+    for (; i + STEP <= count; i += STEP) {
+        vf sums[UNROLL] = {{0}};
+        for (size_t first = 0; first < tap_count; first += SHARING_TAPS * apart) {
+            for (size_t k = first; k < first + apart; k++) {
+#pragma GCC unroll 16
+                for (size_t j = 0; j < UNROLL + SHARING_TAPS - 1; j++) {
+                    const vf loaded = vf_load(in + i + k * stride + j * VF_LANES);
+#pragma GCC unroll 4
+                    for (size_t t = 0; t < SHARING_TAPS; t++) {
+                        if (j >= t && j - t < UNROLL) {
+                            sums[j - t] += taps[k + t * apart] * loaded;
+                        }
+                    }
+                }
+            }
+        }
+#pragma GCC unroll 8
+        for (size_t u = 0; u < UNROLL; u++) {
+            vf_store_some(out + i + u * VF_LANES, sums[u], VF_LANES);
+        }
+    }
+    return i;
+}
+
 static void filter(const float* in, const float* taps, size_t tap_count, size_t stride, float* out,
                    size_t count)
 {
     enum { UNROLL = 4, STEP = UNROLL * VF_LANES };
-    size_t i = 0;
+    const bool shares = stride > 0 && VF_LANES % stride == 0 &&
+                        tap_count * stride % ((size_t)SHARING_TAPS * VF_LANES) == 0;
+    size_t i = shares ? filter_sharing_loads(in, taps, tap_count, stride, out, count) : 0;
     for (; i + STEP <= count; i += STEP) {
         vf sums[UNROLL] = {{0}};
         for (size_t k = 0; k < tap_count; k++) {

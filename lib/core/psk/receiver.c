@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-3.0-or-later */
 #include <gnuradio/bss/core/psk_receiver.h>
 
+#include "array/calibrated.h"
 #include "base/status.h"
 #include "packets/decoder.h"
 #include "psk/alphabet.h"
@@ -110,16 +111,17 @@ bss_status bss_psk_receiver_create(const bss_psk_receiver_config* config, bss_re
 {
     BSS_TRY(check(config, error));
     bss_arena arena = {0};
-    const bss_decoder decoder = {
-        config->antennas,
-        config->type,
-        config->rate,
-        config->time_share,
-        config->listener,
-        BSS_PSK_STEP,
-        .state = bss_psk_pipeline_take(&arena, config, BSS_PSK_MAX_SIGNALS, CHANNELS),
-        .step = step,
-        .finish = finish,
-        .report = report};
+    bss_decoder decoder = {config->antennas,
+                           config->type,
+                           config->rate,
+                           config->time_share,
+                           config->listener,
+                           BSS_PSK_STEP,
+                           .state =
+                               bss_psk_pipeline_take(&arena, config, BSS_PSK_MAX_SIGNALS, CHANNELS),
+                           .step = step,
+                           .finish = finish,
+                           .report = report};
+    bss_calibrate_decoder(0, &arena, &decoder);
     return bss_receiver_create(&arena, &decoder, receiver, error);
 }

@@ -210,6 +210,8 @@ static void report(const void* state, bss_fields* fields)
     if (!self->config.align || self->config.antennas == 1) {
         static const double none[BSS_MAX_CHANNELS];
         bss_add_numbers(fields, "delays", none, self->config.antennas);
+        bss_add_numbers(fields, "clock_ppm", none, self->config.antennas);
+        bss_add_numbers(fields, "frequency_offsets", none, self->config.antennas);
     }
     bss_add_number(fields, "lag", (double)bss_survey_lag(survey->shape) / self->config.rate);
 }

@@ -147,6 +147,13 @@ static size_t step_candidate(chooser* self, const bss_window* window)
     return frames;
 }
 
+static void forget_ports(const chooser* self, bss_ports* ports)
+{
+    ports->count = outputs(self);
+    memset(ports->heard, 0, sizeof ports->heard);
+    bss_matrix_zero(&ports->signatures, self->aligned.samples.count, ports->count);
+}
+
 static void take_back(chooser* self, const bss_ports* ports)
 {
     self->outputs = outputs(self);
@@ -167,10 +174,14 @@ static size_t step(void* state, const bss_window* window)
         memset(window->out[i], 0, frames * self->aligned.samples.type * sizeof(float));
     }
     bss_ports ports;
+    if (self->chosen) {
+        forget_ports(self, &ports);
+    }
     if (!self->chosen && bss_engine_has_news(self->engine) && !self->frozen) {
         plan_choice(self);
-    } else if (self->chosen && self->chosen->hand_back &&
-               self->chosen->hand_back(self->chosen->stage.state, &ports)) {
+    } else if (self->chosen && ((self->chosen->hand_back &&
+                                 self->chosen->hand_back(self->chosen->stage.state, &ports)) ||
+                                bss_engine_has_found_channel(self->engine))) {
         take_back(self, &ports);
     }
     return frames;
@@ -214,8 +225,8 @@ static bool control(void* state, const bss_command* command)
         insisted |= insists(&self->candidates[i]) && &self->candidates[i] != self->chosen;
     }
     if (command->kind == BSS_RESET || insisted) {
-        bss_ports ports = {.count = outputs(self)};
-        bss_matrix_zero(&ports.signatures, self->aligned.samples.count, ports.count);
+        bss_ports ports;
+        forget_ports(self, &ports);
         self->evidence_frames = 0;
         take_back(self, &ports);
     }

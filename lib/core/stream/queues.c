@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { VECTOR_FLOATS = 16, WINDOWS_BETWEEN_SLIDES = 6 };
+enum { VECTOR_FLOATS = 16, WINDOWS_BETWEEN_SLIDES = 10 };
 
 static float* frame_at(const bss_queues* self, size_t channel, size_t frame)
 {

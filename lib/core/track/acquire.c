@@ -118,36 +118,19 @@ static bool holds_only_noise(const acquirer* self, size_t channel)
                .sources == 0;
 }
 
-/* Names the channels that stayed alone, and leaves out the dead. Returns whether there were any. */
+/* Leaves out the dead. Returns whether there were any. */
 static bool drop_dead_channels(acquirer* self)
 {
-    static const double faint_share = 0.1; /* of the loudest channel's power */
     bss_lock* lock = self->lock;
-    const bss_channel_groups* groups = &self->tuned.groups;
-    const bss_stretch stretch = stretch_of(self, lock);
-    size_t members[BSS_MAX_CHANNELS] = {0};
-    size_t largest = 0;
-    double loudest = 0;
-    for (size_t row = 0; row < lock->live.count; row++) {
-        largest = ++members[groups->of[row]] > members[largest] ? groups->of[row] : largest;
-        loudest = fmax(loudest, self->health[lock->live.at[row]].power);
-    }
-    for (size_t row = 0; row < lock->live.count; row++) {
-        const size_t c = lock->live.at[row];
-        bss_channel_health* health = &self->health[c];
-        if (bss_channel_has_changed(&self->work->viewer.aligner, &lock->alignment, stretch, c,
-                                    health)) {
-            health->state = BSS_CHANNEL_FLAT;
-        } else if (members[groups->of[row]] == 1 && lock->live.count > 1 &&
-                   holds_only_noise(self, c)) {
-            health->state =
-                health->power < faint_share * loudest ? BSS_CHANNEL_FAINT : BSS_CHANNEL_LIVE;
-        } else if (self->work->most_delay > 0) {
-            health->state = groups->of[row] == largest ? BSS_CHANNEL_LIVE : BSS_CHANNEL_UNRELATED;
-        }
-    }
     const size_t count = lock->live.count;
-    lock->live = bss_list_live_channels(self->health, self->work->channels);
+    bool only_noise[BSS_MAX_CHANNELS] = {false};
+    for (size_t row = 0; row < count && count > 1; row++) {
+        only_noise[row] = bss_group_size(&self->tuned.groups, row) == 1 &&
+                          holds_only_noise(self, lock->live.at[row]);
+    }
+    lock->live = bss_judge_channels(
+        &self->work->viewer.aligner, &lock->alignment, stretch_of(self, lock), &lock->live,
+        self->work->calibrator ? &self->tuned.groups : NULL, only_noise, self->health);
     return lock->live.count < count;
 }
 
@@ -262,8 +245,9 @@ static void undo_false_delays(acquirer* self)
         changes[row] = lock->alignment.channel[c].delay - self->trusted.channel[c].delay;
         has_changed |= fabs(changes[row]) > BSS_NEGLIGIBLE_DELAY;
     }
-    if (has_changed && (lock->has_gaps || (evidence->mean.rows == lock->live.count &&
-                                           bss_evidence_rejects(evidence, changes)))) {
+    const bool is_band = lock->has_gaps && bss_lock_dependence(lock) > BSS_HARMFUL_LEAK;
+    if (has_changed && (is_band || (evidence->mean.rows == lock->live.count &&
+                                    bss_evidence_rejects(evidence, changes)))) {
         lock->alignment = self->trusted;
         self->has_moved = false;
         self->holds_delays = true;

@@ -14,6 +14,7 @@ static const double longest_waits[2] = {0.2, 0.09};
 
 typedef struct bss_engine {
     bool has_held;
+    double found_at; /* the frame by which a lost channel was back in line; else 0 */
     uint64_t reviewed, next_review, review_backoff; /* for `auto` */
     bss_supervisor supervisor;
     bss_listener listener;
@@ -365,9 +366,24 @@ bool bss_engine_calibrate_for(bss_engine* engine, const bss_stage* method, size_
         return false;
     }
     if (calibrate(supervisor, window, block)) {
-        bss_realign_stage(method, &before, &supervisor->lock.alignment, window, buffer);
+        bss_realign_stage(method, &before, &supervisor->lock.alignment,
+                          supervisor->work.calibrator->held_to, window, buffer);
     }
     return window->last || window->frames + BSS_LEAD_MARGIN / 2 >= frames + bss_engine_lead(engine);
+}
+
+bool bss_engine_has_found_channel(bss_engine* engine)
+{
+    bss_supervisor* supervisor = &engine->supervisor;
+    const bss_calibrator* calibrator = supervisor->work.calibrator;
+    bool found = false;
+    for (size_t c = 0; c < supervisor->work.channels && calibrator && calibrator->was_whole; c++) {
+        found |= supervisor->health[c].state == BSS_CHANNEL_UNRELATED;
+    }
+    engine->found_at = !found                 ? 0
+                       : engine->found_at > 0 ? engine->found_at
+                                              : calibrator->next_block;
+    return found && (double)engine->position >= engine->found_at;
 }
 
 void bss_engine_stand_by(bss_engine* engine, const bss_window* window, size_t frames, bool holds_dc)

@@ -47,6 +47,8 @@ bss_window bss_engine_aligned_window(bss_engine* engine, const bss_window* windo
  * the window is out of date, and the step must return 0. */
 bool bss_engine_calibrate_for(bss_engine* engine, const bss_stage* method, size_t frames,
                               const bss_window* window, bss_aligned_buffer* buffer);
+/* Whether a channel that was out of line when the other method was chosen is in line again. */
+bool bss_engine_has_found_channel(bss_engine* engine);
 /* Keeps up the calibration through `frames` that another method has put out. */
 void bss_engine_stand_by(bss_engine* engine, const bss_window* window, size_t frames,
                          bool holds_dc);

@@ -363,6 +363,10 @@ static void check(bss_supervisor* self, const bss_window* window)
         self->next_measurement = window->position;
     } else {
         self->next_check = window->position + frames;
+        if (locked && bss_offsets_are_rough(&self->dc)) {
+            bss_observe_channels(self, (bss_stretch){window, 0, frames}, &self->lock);
+            bss_keep_carriers(&self->lock);
+        }
     }
 }
 

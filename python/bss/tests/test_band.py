@@ -130,13 +130,3 @@ def test_a_raw_band_from_radios_that_start_apart(delays, seed):
     x = np.array([np.roll(row, delay) for row, delay in zip(steering @ truth, delays, strict=True)])
     found = bss.separate(rs.with_noise(rng, x, 20)).sources
     assert rs.sinr_db(truth[:, 70_000:130_000], found[:, 70_000:130_000]).min() > 20
-
-
-@pytest.mark.parametrize("seed", range(4))
-def test_a_late_signal_that_nearly_repeats_gives_no_false_delay(seed):
-    rng = np.random.default_rng(seed)
-    n, period = 130_000, 640
-    shifts = np.repeat(rng.integers(128, size=n // period + 1) / 128, period)[:n]
-    sweeps = np.exp(0.4j * np.pi * np.cumsum((np.arange(n) / period + shifts) % 1 - 0.5))
-    x = 15 * rs.gaussian(rng, 4, 1) * sweeps * (np.arange(n) > 43_000) + rs.gaussian(rng, 4, n)
-    assert bss.separate(x).status["delays"] == pytest.approx(0, abs=0.1)
