@@ -209,14 +209,17 @@ void bss_floor_measure(bss_floor* floor, const bss_waterfall* waterfall, bss_spa
     }
 }
 
-/* The least or the greatest within `reach` of each. */
-static void slide(float (*pick)(float, float), const float* in, size_t count, size_t reach,
-                  float* out)
+/* The greatest within `reach` of each, or with a sign of -1 the least. */
+static void slide(float sign, const float* restrict in, size_t count, size_t reach,
+                  float* restrict out)
 {
-    for (size_t g = 0; g < count; g++) {
-        out[g] = in[g];
-        for (size_t near = g - bss_min(g, reach); near < bss_min(count, g + reach + 1); near++) {
-            out[g] = pick(out[g], in[near]);
+    memcpy(out, in, count * sizeof *out);
+    for (size_t by = 1; by <= reach; by++) {
+        for (size_t g = by; g < count; g++) {
+            out[g] = sign * in[g - by] > sign * out[g] ? in[g - by] : out[g];
+        }
+        for (size_t g = by; g < count; g++) {
+            out[g - by] = sign * in[g] > sign * out[g - by] ? in[g] : out[g - by];
         }
     }
 }
@@ -226,8 +229,8 @@ void bss_floor_open(const bss_floor* floor, const float* levels, double width, f
 {
     const size_t reach = (size_t)(width * (double)floor->groups / 2);
     float eroded[BSS_MOST_FLOOR_GROUPS] = {0};
-    slide(fminf, levels, floor->groups, reach, eroded);
-    slide(fmaxf, eroded, floor->groups, reach, opened);
+    slide(-1, levels, floor->groups, reach, eroded);
+    slide(1, eroded, floor->groups, reach, opened);
 }
 
 static void spread_over_bins(bss_floor* floor)
@@ -235,7 +238,7 @@ static void spread_over_bins(bss_floor* floor)
     /* Each group takes the highest of its neighbours, which keeps a steep skirt below the floor. */
     float level[BSS_MOST_FLOOR_GROUPS] = {0};
     float lowest = (float)(DYNAMIC_RANGE * floor->loudest);
-    slide(fmaxf, floor->level, floor->groups, 1, level);
+    slide(1, floor->level, floor->groups, 1, level);
     for (size_t g = 0; g < floor->groups; g++) {
         lowest = isfinite(level[g]) ? fmaxf(lowest, STOPBAND * level[g]) : lowest;
     }
@@ -257,6 +260,11 @@ void bss_floor_update(bss_floor* floor, const bool* held)
         }
         floor->least[g] = isfinite(floor->least[g]) ? floor->least[g] : floor->beside_gaps[g];
     }
+    /* A receiver that blocks DC has a notch there, which would cut its passband in two. */
+    float* middle = floor->least + floor->groups / 2;
+    const float beside = fminf(middle[-2], middle[1]);
+    middle[-1] = fmaxf(middle[-1], beside);
+    middle[0] = fmaxf(middle[0], beside);
     bss_floor_open(floor, floor->least, BSS_NARROWEST_PASSBAND, floor->level);
     spread_over_bins(floor);
 }

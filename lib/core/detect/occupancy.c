@@ -11,6 +11,7 @@ enum {
     SCALES = 4,
     BLOCK_BINS = 2,
 
+    TOOTH_BINS = 4,
     GUARD_BINS = 1,    /* added on either side of a band, for the taper's main lobe */
     SMOOTH_CELLS = 48, /* in each point of a spectrum in which valleys are sought */
 };
@@ -54,12 +55,14 @@ static void measure_tile(bss_occupancy* occupancy, const bss_waterfall* waterfal
     float* restrict tile = occupancy->tile;
     const size_t bins = occupancy->bins;
     memset(tile, 0, bins * sizeof(float));
+    float weights[BSS_MAX_CHANNELS];
+    for (size_t c = 0; c < waterfall->antennas; c++) {
+        weights[c] =
+            floor->gain[c] * floor->gain[c] / (float)(bss_span_length(rows) * waterfall->antennas);
+    }
     for (int64_t row = rows.first; row < rows.end; row++) {
-        for (size_t c = 0; c < waterfall->antennas; c++) {
-            const float weight = floor->gain[c] * floor->gain[c] /
-                                 (float)(bss_span_length(rows) * waterfall->antennas);
-            occupancy->kernels->add_power(tile, bss_waterfall_row(waterfall, row, c), weight, bins);
-        }
+        waterfall->kernels->add_powers(weights, bss_waterfall_row(waterfall, row, 0),
+                                       waterfall->antennas, bins, tile);
     }
     for (size_t bin = 0; bin < bins; bin++) {
         tile[bin] /= floor->power[bin];
@@ -204,7 +207,7 @@ static bss_occupied_band describe(const bss_occupancy* occupancy, const bss_floo
         sum += level;
         squares += level * level;
     }
-    return (bss_occupied_band){bins, squares > 0 ? sum * sum / squares : 1};
+    return (bss_occupied_band){bins, squares > 0 ? sum * sum / squares : 1, BSS_NO_SKIRT};
 }
 
 /* Whether the dip at `bin` lies between two carriers that stand on a wider signal, which is on for
@@ -223,6 +226,23 @@ static bool is_pedestal(const bss_occupancy* occupancy, bss_span run, int64_t bi
     return width > PEDESTAL * peaks && 2 * occupancy->looks[bin] >= occupancy->looks[carrier];
 }
 
+/* Whether the dip at `bin` has a narrow tooth on either side, as in the spectrum of a preamble. */
+static bool is_in_a_comb(const bss_occupancy* occupancy, bss_span run, int64_t bin)
+{
+    int teeth = 0;
+    for (int64_t way = -1; way <= 1; way += 2) {
+        float top = 0;
+        bool falls = false;
+        for (int64_t at = bin + way; bss_span_holds(run, at) && (at - bin) * way <= TOOTH_BINS;
+             at += way) {
+            top = fmaxf(top, occupancy->smooth[at]);
+            falls |= occupancy->smooth[at] < top / 4;
+        }
+        teeth += falls;
+    }
+    return teeth == 2;
+}
+
 /* Cuts a run at each valley, going up in frequency. */
 static size_t split_run(const bss_occupancy* occupancy, const bss_floor* floor, bss_span run,
                         bss_occupied_band* bands, size_t count)
@@ -232,7 +252,7 @@ static size_t split_run(const bss_occupancy* occupancy, const bss_floor* floor, 
     float peak = 0;
     for (int64_t bin = run.first; bin < run.end && count + 1 < BSS_MOST_BANDS; bin++) {
         if (smooth[lowest] < VALLEY * fminf(peak, smooth[bin]) &&
-            !is_pedestal(occupancy, run, lowest, bin)) {
+            !is_pedestal(occupancy, run, lowest, bin) && !is_in_a_comb(occupancy, run, lowest)) {
             bands[count++] = describe(occupancy, floor, (bss_span){run.first, lowest}, peak);
             run.first = lowest;
             peak = 0;
@@ -277,5 +297,5 @@ bss_occupied_band bss_occupancy_join(const bss_occupancy* occupancy, const bss_f
     for (int64_t bin = bins.first; bin < bins.end; bin++) {
         peak = fmaxf(peak, occupancy->smooth[bin]);
     }
-    return (bss_occupied_band){bins, describe(occupancy, floor, bins, peak).width};
+    return (bss_occupied_band){bins, describe(occupancy, floor, bins, peak).width, BSS_NO_SKIRT};
 }

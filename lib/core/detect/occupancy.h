@@ -8,11 +8,12 @@
 #include "detect/floor.h"
 #include "kernels/arrays.h"
 
-enum { BSS_OCCUPANCY_BLOCKS = 4, BSS_MOST_BANDS = 128, BSS_TILE_ROWS = 4 };
+enum { BSS_OCCUPANCY_BLOCKS = 4, BSS_MOST_BANDS = 128, BSS_TILE_ROWS = 4, BSS_NO_SKIRT = -1 };
 
 typedef struct {
     bss_span bins;
     double width; /* bins that its signals fill: its independent samples in `bins` input samples */
+    int64_t skirt_of; /* the bin of the signal whose sidelobes it holds, or BSS_NO_SKIRT */
 } bss_occupied_band;
 
 typedef struct {

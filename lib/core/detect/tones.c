@@ -19,6 +19,11 @@ static const float BALANCE = 5;
 static const double MIRRORED = 1.5;
 static const double SIDEBAND_WIDTH = 2;
 
+/* Of its signal's power: the noise then makes a sidelobe mirror less well. */
+static const double FAINT_SIDELOBE = 1e-3;
+/* A skirt goes on past another signal, but not past this many bands that are no sidelobes. */
+enum { MOST_MISSES = 3 };
+
 static float power_in(const bss_occupancy* occupancy, bss_span bins)
 {
     return bss_sum(occupancy->level + bins.first, bss_span_length(bins));
@@ -45,6 +50,79 @@ size_t bss_join_sidebands(const bss_occupancy* occupancy, const bss_floor* floor
                             ? bss_occupancy_join(occupancy, floor, bands[i].bins, bands[i + 2].bins)
                             : bands[i];
         i += joins ? 2 : 0;
+    }
+    return kept;
+}
+
+static double centroid(const bss_occupancy* occupancy, bss_span bins)
+{
+    double moment = 0;
+    for (int64_t bin = bins.first; bin < bins.end; bin++) {
+        moment += (double)bin * occupancy->level[bin];
+    }
+    return moment / power_in(occupancy, bins);
+}
+
+/* Square keying at a rate of w leaves under w / (pi d)^2 of its power in each bin at a distance d,
+ * and the same on the other side. */
+static bool is_sidelobe(const bss_occupancy* occupancy, const bss_occupied_band* band,
+                        const bss_occupied_band* signal, double centre, double power)
+{
+    const int64_t twice = llround(2 * centre);
+    const bss_span mirror = {twice + 1 - band->bins.end, twice + 1 - band->bins.first};
+    if (mirror.first < 0 || mirror.end > (int64_t)occupancy->bins) {
+        return false;
+    }
+    const double own = power_in(occupancy, band->bins);
+    const double bound =
+        signal->width / (M_PI * M_PI) *
+        fabs(1 / ((double)band->bins.first - centre) - 1 / ((double)band->bins.end - centre));
+    const double leeway = own < FAINT_SIDELOBE * power ? MIRRORED * MIRRORED : MIRRORED;
+    return own < bound * power && fabs(log(own / power_in(occupancy, mirror))) < log(leeway);
+}
+
+static void mark_skirts(const bss_occupancy* occupancy, bss_occupied_band* bands, size_t count,
+                        size_t signal)
+{
+    const double power = power_in(occupancy, bands[signal].bins);
+    const double centre = centroid(occupancy, bands[signal].bins);
+    for (ptrdiff_t way = -1; way <= 1 && power > 0; way += 2) {
+        int misses = 0;
+        for (size_t i = signal + way; i < count && misses < MOST_MISSES; i += way) {
+            const bool is_one = is_sidelobe(occupancy, &bands[i], &bands[signal], centre, power);
+            misses = is_one ? 0 : misses + 1;
+            if (is_one && bands[i].skirt_of == BSS_NO_SKIRT) {
+                bands[i].skirt_of = (int64_t)bss_clamp(centre, (double)bands[signal].bins.first,
+                                                       (double)bands[signal].bins.end - 1);
+            }
+        }
+    }
+}
+
+size_t bss_join_skirts(const bss_occupancy* occupancy, const bss_floor* floor,
+                       bss_occupied_band* bands, size_t count)
+{
+    float powers[BSS_MOST_BANDS];
+    for (size_t i = 0; i < count; i++) {
+        powers[i] = fmaxf(power_in(occupancy, bands[i].bins), 0);
+    }
+    for (size_t turn = 0; turn < count; turn++) {
+        const size_t strongest = occupancy->kernels->largest(powers, count);
+        if (powers[strongest] > 0 && bands[strongest].skirt_of == BSS_NO_SKIRT) {
+            mark_skirts(occupancy, bands, count, strongest);
+        }
+        powers[strongest] = 0;
+    }
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        const int64_t signal = bands[i].skirt_of;
+        if (kept > 0 && signal != BSS_NO_SKIRT && signal == bands[kept - 1].skirt_of) {
+            bands[kept - 1] =
+                bss_occupancy_join(occupancy, floor, bands[kept - 1].bins, bands[i].bins);
+            bands[kept - 1].skirt_of = signal;
+        } else {
+            bands[kept++] = bands[i];
+        }
     }
     return kept;
 }

@@ -9,6 +9,11 @@
 size_t bss_join_sidebands(const bss_occupancy* occupancy, const bss_floor* floor,
                           bss_occupied_band* bands, size_t count);
 
+/* The same for the sidelobes of sharp keying, on either side of their signal. Each side becomes one
+ * band, with `skirt_of` set. */
+size_t bss_join_skirts(const bss_occupancy* occupancy, const bss_floor* floor,
+                       bss_occupied_band* bands, size_t count);
+
 /* The same for the tones of wide FSK, and all between them. Their powers vary, but not their sum.
  */
 size_t bss_join_tones(const bss_occupancy* occupancy, const bss_waterfall* waterfall,

@@ -39,6 +39,7 @@ void bss_waterfall_restart(bss_waterfall* waterfall, size_t bins)
     waterfall->bins = bins;
     waterfall->hop = bins / 2;
     waterfall->rows = 0;
+    waterfall->quietest_at_dc = INFINITY;
     memset(waterfall->peaks, 0, sizeof waterfall->peaks);
     for (size_t c = 0; c < waterfall->antennas; c++) {
         waterfall->dc[c] = (bss_dc){.memory = DC_MEMORY_ROWS};

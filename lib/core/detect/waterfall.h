@@ -27,6 +27,7 @@ typedef struct {
     unsigned* gaps; /* for each row kept, a bit for each antenna that has a run of zeros in it */
     float peaks[BSS_MAX_CHANNELS]; /* of power, in the last row */
     bss_dc dc[BSS_MAX_CHANNELS];
+    double quietest_at_dc;   /* power in a cell beside it */
     float complex* dc_shape; /* the spectrum of a constant, with 1 at 0 Hz */
 } bss_waterfall;
 

@@ -3,6 +3,7 @@
  * part of their beat. Over that time they look like one source in a direction between theirs. */
 #pragma once
 
+#include "detect/changes.h"
 #include "scan/source.h"
 
 /* The share of a member's power that is a carrier: its output's correlation over a lag at which
@@ -10,8 +11,9 @@
 double bss_carrier_share(const bss_sample_kernels* kernels, const bss_tuned* tuned, bss_span frames,
                          const bss_member* member, const bss_matrix* inverse);
 
-/* Takes out of the covariance as much of each pair's correlation as their carriers can account for.
+/* Takes out of a segment's covariance the part of each pair's correlation that outlasts that lag.
  * Returns what must be added to a cost, for it to compare with those of the covariance as it was.
  */
-double bss_remove_beats(const bss_mixture* mixture, const bss_matrix* inverse,
+double bss_remove_beats(const bss_changes* changes, const bss_tuned* tuned, int64_t segment,
+                        const bss_mixture* mixture, const bss_matrix* inverse,
                         bss_observation* seen);

@@ -53,7 +53,9 @@ static bool suits(void* state, const bss_situation* situation, const bss_signals
         if (!situation->one_channel && bss_band_has_channels(survey)) {
             return true;
         }
-        keyed = keyed || (survey->block.first >= self->lead_in && bss_band_is_keyed(survey, 0));
+        /* A later edge will have the steady model ask again. */
+        const bool is_near = self->lead_in == 0 || survey->block.first == self->lead_in;
+        keyed = keyed || (is_near && bss_band_is_keyed(survey, 0));
         disturbed = disturbed || bss_band_fades(survey) || bss_band_is_disturbed(survey, true);
     }
     return keyed && !disturbed;

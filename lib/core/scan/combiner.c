@@ -65,7 +65,7 @@ static double solve_bin(const company* on, size_t antennas, int64_t bin, double 
 {
     size_t heard[BSS_MOST_AT_ONCE] = {0};
     size_t count = 1;
-    *weights = (bss_signature){0};
+    memset(weights->at, 0, antennas * sizeof weights->at[0]);
     if (!(on->at[0]->spectrum[bin] > 0)) {
         return 0;
     }
@@ -120,16 +120,11 @@ static double set_weights(bss_combiner* combiner, const bss_band_survey* survey,
 }
 
 static void combine_row(const bss_combiner* combiner, const bss_waterfall* waterfall, int64_t row,
-                        bss_span bins, float complex* restrict sum)
+                        bss_span bins, float complex* sum)
 {
-    const size_t width = bss_span_length(bins);
-    for (size_t c = 0; c < waterfall->antennas; c++) {
-        const float complex* restrict cells = bss_waterfall_row(waterfall, row, c) + bins.first;
-        const float complex* restrict weights = combiner->weights + c * width;
-        for (size_t i = 0; i < width; i++) {
-            sum[i] += weights[i] * cells[i];
-        }
-    }
+    waterfall->kernels->combine(combiner->weights,
+                                bss_waterfall_row(waterfall, row, 0) + bins.first, waterfall->bins,
+                                waterfall->antennas, bss_span_length(bins), sum);
 }
 
 /* Adds to `sum` the part of the combiner's spectrum that lies in these samples of its row. */

@@ -113,7 +113,12 @@ void bss_find_echoes(bss_echo_finder* finder, const bss_waterfall* waterfall,
             /* One that is being given out already stays the source, whichever is now stronger. */
             const bool outranks =
                 source->given == echo->given ? source->energy > echo->energy : source->given;
-            if (outranks && !echo->echo_of && reach.first <= echo->frames.first &&
+            /* Nor does a strong echo key up by itself, as another pager with the same preamble
+             * does. */
+            const bool keys_up = sources->motion == BSS_STILL &&
+                                 echo->frames.first > source->frames.first + overhang &&
+                                 bss_source_power(echo) > BSS_CLEARLY_HEARD;
+            if (outranks && !keys_up && !echo->echo_of && reach.first <= echo->frames.first &&
                 echo->frames.end <= reach.end &&
                 is_echo(finder, waterfall, tuned, sources, (const size_t[2]){weak, strong})) {
                 echo->echo_of = source;

@@ -13,6 +13,8 @@ static const double SHORTEST_WITHIN = 100;
 static const double LONGEST_PAUSE = 256;
 /* Two transmitters hardly ever abut, so parts that do may differ this many times more. */
 static const double ABUTTING_LEEWAY = 4;
+/* Parts that overlap briefly are one if a null on either would cost the other 20 dB. */
+static const double INSEPARABLE = 0.01;
 /* Spectral overlaps: of one transmitter's spectra, and of any two of its kind. The second is enough
  * for a step within this ratio of powers, across which neither could be received anyway. */
 static const double SAME_SPECTRUM = 0.98;
@@ -28,13 +30,17 @@ static bool continues(const bss_source* early, const bss_source* late, const bss
     const size_t size = tuned->signals.count;
     const int64_t pause = late->frames.first - early->frames.end;
     if (size == 1 || early->heard == 0 || late->heard == 0 ||
-        early->frames.first >= late->frames.first || pause < -step ||
+        early->frames.first >= late->frames.first ||
         (early->track != BSS_NO_TRACK && late->track != BSS_NO_TRACK)) {
         return false;
     }
 
     const double distance =
         bss_signature_distance(&early->belief.signature, &late->belief.signature, size);
+    if (pause < -step) {
+        return size > 2 && (double)-pause * tuned->worth < LONGEST_PAUSE &&
+               early->frames.end < late->frames.end && distance < INSEPARABLE;
+    }
     return (double)pause * tuned->worth < LONGEST_PAUSE &&
            distance < bss_signature_tolerance(size) * (pause <= 0 ? ABUTTING_LEEWAY : 1);
 }

@@ -10,6 +10,7 @@ static const double PLENTY = 100;
 static const double CLEAR_GAIN = 2;
 /* Independent samples: less may be a glitch. */
 static const double LEAST_LOOKS = 100;
+static const double SIDELOBE = 0.03; /* the most, of its signal's power */
 static const double BEYOND_ANY_RADIO = 1e7;
 
 static bss_span core_of(const bss_track* track)
@@ -62,6 +63,20 @@ static bool has_company(const bss_band_survey* survey, const bss_track* track, i
     return false;
 }
 
+/* A key-up adds its power to the band, and a key-down takes it away. A fault of the array only
+ * moves power from one direction to another. */
+static bool changes_the_power(const bss_tracks* tracks, const bss_track* track, int64_t at)
+{
+    const int64_t reach = 4 * track->home->resolution;
+    double change = 0;
+    for (const bss_track* other = tracks->at; other < tracks->at + tracks->count; other++) {
+        change += other->used ? other->power * (bss_span_holds(other->time, at + reach) -
+                                                bss_span_holds(other->time, at - reach))
+                              : 0;
+    }
+    return fabs(change) > track->power / 2;
+}
+
 /* Hops and pulses are too short for their directions to be known, and would wander among ports. */
 static bool many_are_brief(const bss_tracks* tracks)
 {
@@ -80,7 +95,8 @@ bool bss_band_is_keyed(const bss_band_survey* survey, int64_t since)
     for (const bss_track* track = tracks->at; track < tracks->at + tracks->count; track++) {
         for (int i = 0; i < 2 && counts(survey, track) && track->home; i++) {
             const int64_t at = i == 0 ? start_of(survey, track) : track->time.end;
-            if (is_edge(survey, track, at, since) && !has_company(survey, track, at, true)) {
+            if (is_edge(survey, track, at, since) && !has_company(survey, track, at, true) &&
+                changes_the_power(tracks, track, at)) {
                 return !many_are_brief(tracks);
             }
         }
@@ -135,6 +151,22 @@ static double fixed_sinr(const bss_band_survey* survey, const bss_track* track, 
     return bss_member_sinr(&member, &inverse);
 }
 
+/* One transmitter stands still, and another fades elsewhere. */
+static bool is_beside_a_mover(const bss_band_survey* survey, const bss_track* track)
+{
+    const bss_tracks* tracks = &survey->tracks;
+    bool is_beside = false;
+    for (const bss_track* other = tracks->at; other < tracks->at + tracks->count; other++) {
+        is_beside =
+            is_beside ||
+            (other->used && other->home && other->motion == BSS_MOVES &&
+             track->power > SIDELOBE * other->power &&
+             !bss_spans_meet(other->bins,
+                             bss_span_widened(track->bins, bss_span_length(other->bins) / 2)));
+    }
+    return is_beside && track->motion == BSS_STILL;
+}
+
 bool bss_band_has_channels(const bss_band_survey* survey)
 {
     const bss_tracks* tracks = &survey->tracks;
@@ -143,6 +175,9 @@ bool bss_band_has_channels(const bss_band_survey* survey)
     bool gains = false;
     for (const bss_track* track = tracks->at; track < tracks->at + tracks->count; track++) {
         if (counts(survey, track)) {
+            if (is_beside_a_mover(survey, track)) {
+                return true;
+            }
             const bss_span own = bss_span_overlap(core_of(track), track->bins);
             const double fixed = fixed_sinr(survey, track, everything);
             gains =

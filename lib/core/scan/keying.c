@@ -76,8 +76,18 @@ static bool may_return(const search* self, const bss_mixture* mixture, size_t in
            bss_spans_meet(self->frames, bss_span_widened(source->frames, PAUSE_STEPS * self->step));
 }
 
-/* While the array has dimensions to spare, a stranger must bring one of its own. Two carriers that
- * beat slowly change the covariance too, but only within the dimensions that they have. */
+bool bss_adds_a_dimension(bss_mixture* others, const bss_member* stranger, size_t antennas)
+{
+    if (others->count >= antennas) {
+        return true;
+    }
+    bss_matrix inverse;
+    bss_mixture_saturate(others);
+    bss_mixture_invert(others, antennas, &inverse);
+    return bss_member_sinr(stranger, &inverse) > LEAST_SINR;
+}
+
+/* To those that were on before, and to the others that have come. */
 static bool adds_a_dimension(const search* self, const bss_mixture* mixture)
 {
     const size_t size = self->seen->covariance.rows;
@@ -89,13 +99,7 @@ static bool adds_a_dimension(const search* self, const bss_mixture* mixture)
             known.members[known.count++] = mixture->members[k];
         }
     }
-    if (known.count >= size) {
-        return true;
-    }
-    bss_mixture_saturate(&known);
-    bss_matrix inverse;
-    bss_mixture_invert(&known, size, &inverse);
-    return bss_member_sinr(stranger, &inverse) > LEAST_SINR;
+    return bss_adds_a_dimension(&known, stranger, size);
 }
 
 static void try_key_ups(search* self, const bss_mixture* base)

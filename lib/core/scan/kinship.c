@@ -7,6 +7,7 @@ enum { TOUCHING_BINS = 2 };
 
 /* A sidelobe has at most this share of its signal's power. */
 static const double SIDELOBE = 0.05;
+static const double SIDELOBE_HEIGHT = 0.2; /* and this share of its SNR */
 static const double FAR_SIDELOBE = 0.015;
 /* A faint part's signature is bent by whatever shares its band. */
 static const double SIDELOBE_LEEWAY = 4;
@@ -33,15 +34,21 @@ bool bss_is_part_of(const bss_finding* part, const bss_finding* home, bss_span b
     const bss_span whole = bss_span_overlap(home->time, window);
     const int64_t slack = part->resolution + home->resolution;
     /* The edges of a faint part are vague, but a direction vouches for it. */
-    const bool faint = part->power < SIDELOBE * power;
+    const bool faint =
+        part->power < SIDELOBE * power &&
+        bss_source_power(part->source) < SIDELOBE_HEIGHT * bss_source_power(home->source);
     const bool overhangs = own.first < whole.first - slack || own.end > whole.end + slack;
+    if (antennas == 1 && bss_span_holds(home->bins, part->skirt_of) && bss_spans_meet(own, whole)) {
+        return true;
+    }
     if (part->bins.first == home->bins.first ||
         !bss_spans_meet(bss_span_widened(own, slack), whole) ||
         (overhangs && !(antennas > 1 && part->power < FAR_SIDELOBE * power))) {
         return false;
     }
     const bool coincides = own.first <= whole.first + slack && own.end >= whole.end - slack;
-    const bool keyed = coincides && (whole.first > window.first || whole.end < window.end);
+    const bool keyed =
+        coincides && (whole.first > window.first + slack || whole.end < window.end - slack);
     const bss_span common = bss_span_overlap(part->bins, bins);
     const int64_t gap = common.first - common.end;
     const int64_t width =
@@ -81,7 +88,9 @@ static bool mostly_shared(const bss_finding* own, size_t count, const bss_findin
 bool bss_one_channel(const bss_finding* findings, size_t lower, size_t upper, size_t antennas)
 {
     const bss_finding* above = findings + lower;
-    return lower > 0 && upper > 0 && above->bins.first - findings->bins.end <= TOUCHING_BINS &&
+    return lower > 0 && upper > 0 && findings->skirt_of == BSS_NO_SKIRT &&
+           above->skirt_of == BSS_NO_SKIRT &&
+           above->bins.first - findings->bins.end <= TOUCHING_BINS &&
            (mostly_shared(findings, lower, above, upper, antennas) ||
             mostly_shared(above, upper, findings, lower, antennas));
 }

@@ -50,6 +50,12 @@ static void tune(bss_lane* lane, const bss_band_survey* survey, int64_t end)
     lane->tuned += (int64_t)frames;
 }
 
+static int64_t known_end(const bss_band_survey* survey)
+{
+    const bss_span known = {0, (survey->waterfall.rows - 1) * (int64_t)survey->waterfall.hop};
+    return bss_span_overlap(known, survey->input).end;
+}
+
 bss_fading_verdict bss_lane_try(bss_lane* lane, const bss_band_survey* survey, bss_span bins,
                                 double centre, double width, int64_t start,
                                 const bss_matrix* signatures)
@@ -64,8 +70,7 @@ bss_fading_verdict bss_lane_try(bss_lane* lane, const bss_band_survey* survey, b
     for (size_t c = 0; c < lane->queue.count; c++) {
         lane->gains[c] = survey->floor.gain[c];
     }
-    const int64_t known = (survey->waterfall.rows - 1) * (int64_t)survey->waterfall.hop;
-    tune(lane, survey, bss_span_overlap((bss_span){0, known}, survey->input).end);
+    tune(lane, survey, known_end(survey));
     const bss_signals x = waiting(lane);
     const bss_fading_verdict verdict = bss_follower_judge(lane->follower, &x, signatures, true);
     lane->busy = verdict == BSS_FADES;
@@ -78,70 +83,42 @@ bss_fading_verdict bss_lane_try(bss_lane* lane, const bss_band_survey* survey, b
     return verdict;
 }
 
-static void open_output(bss_lane* lane, bss_band_survey* survey, size_t port, size_t frames,
-                        const bss_lane_outlet* outlet)
+static void open_output(bss_lane* lane, bss_band_survey* survey, size_t port, size_t frames)
 {
     const float* y = lane->sources.at[port];
     const float* next = y + BSS_COMPLEX;
     double complex turn = 0;
     survey->waterfall.samples->correlate(BSS_COMPLEX, &next, 1, &y, 1, frames - 1, &turn);
-    lane->outputs[port] = (bss_lane_output){.open = true,
-                                            .id = (*outlet->given)++,
-                                            .transmitter = survey->tracks.labels++,
-                                            .start = lane->origin + lane->done * lane->decimation,
-                                            .shift = carg(turn)};
+    lane->outputs[port] =
+        (bss_lane_output){.open = true,
+                          .piece = {.transmitter = survey->tracks.labels++,
+                                    .start = lane->origin + lane->done * lane->decimation,
+                                    .decimation = lane->decimation,
+                                    .offset = bss_lane_middle(lane, survey) +
+                                              carg(turn) / BSS_TWO_PI / (double)lane->decimation,
+                                    .bandwidth = lane->width / (double)survey->shape.bins,
+                                    .samples = (const float complex*)y}};
 }
 
+/* Its power and its SINR are means so far. */
 static void measure_output(bss_lane* lane, size_t port, size_t frames, const bss_event* status)
 {
-    bss_lane_output* output = &lane->outputs[port];
+    bss_piece* piece = &lane->outputs[port].piece;
     const bss_field* mixing = bss_event_field(status, "mixing");
     const double complex* column = (const double complex*)mixing->values + port;
     const double complex turn = bss_phasor(-carg(column[0]));
     for (size_t c = 0; c < mixing->rows; c++) {
-        output->signature.at[c] = column[c * mixing->columns] * turn / lane->gains[c];
+        piece->signature.at[c] = column[c * mixing->columns] * turn / lane->gains[c];
     }
-    output->signature.at[0] = creal(output->signature.at[0]);
-    output->frames += (double)frames;
-    output->energy += (double)frames * bss_signature_normalise(&output->signature, mixing->rows) /
-                      (double)mixing->rows;
+    piece->signature.at[0] = creal(piece->signature.at[0]);
+    lane->outputs[port].frames += (double)frames;
+    const double share = (double)frames / lane->outputs[port].frames;
+    const double power =
+        bss_signature_normalise(&piece->signature, mixing->rows) / (double)mixing->rows;
     const double sinr_db = bss_event_field(status, "sinr_db")->values[port];
-    output->sinr_db += (double)frames / output->frames * (sinr_db - output->sinr_db);
-    output->doppler = bss_event_field(status, "doppler")->values[port];
-}
-
-static void announce(bss_lane* lane, const bss_band_survey* survey, size_t port, size_t frames,
-                     bool last, const bss_lane_outlet* outlet)
-{
-    bss_lane_output* output = &lane->outputs[port];
-    const double rate = outlet->rate / (double)lane->decimation;
-    const double middle =
-        bss_band_survey_offset(survey, (double)(lane->slice.first + lane->slice.end) / 2);
-    const int64_t first = lane->origin + lane->done * lane->decimation;
-    const int64_t elapsed = (first - output->start) / lane->decimation;
-    const bss_span time = {first, first + (int64_t)frames * lane->decimation};
-    float* samples = lane->sources.at[port];
-    survey->waterfall.transforms[0].kernels->rotate(samples, (const float[2]){0, 0},
-                                                    bss_phasor(-output->shift * (double)elapsed),
-                                                    -output->shift, samples, frames);
-    bss_fields fields;
-    fields.count = 0;
-    bss_add_integer(&fields, "id", (int64_t)output->id);
-    bss_add_flag(&fields, "first", elapsed == 0);
-    bss_add_flag(&fields, "last", last);
-    bss_add_integer(&fields, "start", output->start);
-    bss_add_integer(&fields, "end", bss_span_overlap(time, survey->input).end);
-    bss_add_number(&fields, "offset", middle * outlet->rate + output->shift / BSS_TWO_PI * rate);
-    bss_add_number(&fields, "rate", rate);
-    bss_add_integer(&fields, "transmitter", (int64_t)output->transmitter);
-    bss_add_number(&fields, "bandwidth", lane->width * outlet->rate / (double)survey->shape.bins);
-    bss_add_number(&fields, "power_db", 10 * log10(output->energy / output->frames));
-    bss_add_number(&fields, "sinr_db", output->sinr_db);
-    bss_add_number(&fields, "doppler", output->doppler * rate);
-    bss_add_matrix(&fields, "signature", output->signature.at, lane->queue.count, 1);
-    bss_add_samples(&fields, "samples", (float complex*)samples, frames);
-    bss_announce(&outlet->listener, "transmission", (uint64_t)first, BSS_WHOLE_STREAM, &fields);
-    output->open = !last;
+    piece->power += share * (power - piece->power);
+    piece->sinr_db += isnan(sinr_db) ? 0 : share * (sinr_db - piece->sinr_db);
+    piece->doppler = bss_event_field(status, "doppler")->values[port] / (double)lane->decimation;
 }
 
 /* A source that has gone ends with one frame of silence, since no piece may be empty. */
@@ -157,37 +134,52 @@ static void give_out(bss_lane* lane, bss_band_survey* survey, size_t frames, boo
     const double restarts = bss_event_field(&status, "restarts")->number;
     lane->unrest += restarts - lane->restarts;
     lane->restarts = restarts;
+    const int64_t first = lane->origin + lane->done * lane->decimation;
     for (size_t port = 0; port < ports.count; port++) {
+        bss_lane_output* output = &lane->outputs[port];
+        if (ports.heard[port] && !output->open) {
+            open_output(lane, survey, port, frames);
+        }
         if (ports.heard[port]) {
-            if (!lane->outputs[port].open) {
-                open_output(lane, survey, port, frames, outlet);
-            }
             measure_output(lane, port, frames, &status);
-            announce(lane, survey, port, frames, last, outlet);
-        } else if (lane->outputs[port].open) {
-            announce(lane, survey, port, 1, true, outlet);
+        }
+        if (output->open) {
+            output->piece.time = (bss_span){
+                first, first + (ports.heard[port] ? (int64_t)frames : 1) * lane->decimation};
+            output->piece.last = last || !ports.heard[port];
+            outlet->take(outlet->state, lane, port);
+            output->open = !output->piece.last;
         }
     }
+}
+
+size_t bss_lane_most_ahead(const bss_lane* lane)
+{
+    return lane->stage.hop;
 }
 
 void bss_lane_advance(bss_lane* lane, bss_band_survey* survey, int64_t end,
                       const bss_lane_outlet* outlet)
 {
     const bss_stage* stage = &lane->stage;
-    lane->busy = end > survey->block.end && lane->unrest < MOST_UNREST;
+    const int64_t due = survey->block.end + (int64_t)survey->waterfall.hop;
+    const bool goes_on = end > survey->block.end && lane->unrest < MOST_UNREST;
+    const int64_t horizon = outlet->is_in_step && goes_on ? known_end(survey) : survey->block.end;
+    lane->busy = goes_on;
     lane->unrest *= UNREST_KEPT;
-    tune(lane, survey, end < survey->block.end ? end : survey->block.end);
-    for (;;) {
+    tune(lane, survey, end < horizon ? end : horizon);
+    while (!outlet->is_in_step || lane->origin + lane->done * lane->decimation < due) {
         const bss_signals x = waiting(lane);
         const size_t need = stage->need(stage->state);
-        if (x.frames < (lane->busy ? need + 1 : 1)) { /* one is kept back for the last piece */
+        /* One is kept back for the last piece. */
+        if (x.frames < (goes_on && !outlet->is_in_step ? need + 1 : 1)) {
             return;
         }
         const bss_window window = {bss_read(&x),    lane->sources.at,     bss_min(need, x.frames),
                                    x.frames < need, (uint64_t)lane->done, .break_at = UINT64_MAX};
         const size_t frames = stage->step(stage->state, &window);
         if (frames > 0) {
-            give_out(lane, survey, frames, frames == x.frames, outlet);
+            give_out(lane, survey, frames, frames == x.frames && !goes_on, outlet);
         }
         for (size_t c = 0; c < x.count; c++) {
             memmove(lane->queue.at[c], lane->queue.at[c] + frames * BSS_COMPLEX,

@@ -4,17 +4,14 @@
 #pragma once
 
 #include "fading/follower.h"
+#include "scan/piece.h"
 #include "scan/survey.h"
 
 /* The transmission on one of the follower's outputs. */
 typedef struct {
     bool open;
-    uint64_t id;
-    size_t transmitter;
-    int64_t start; /* input sample */
-    double shift;  /* radians a frame, from the middle of the slice to the signal's own centre */
-    double frames, energy, sinr_db, doppler; /* the last two are means so far */
-    bss_signature signature;
+    bss_piece piece; /* the latest. Its samples are still about the middle of the slice */
+    double frames;   /* so far */
 } bss_lane_output;
 
 typedef struct {
@@ -34,12 +31,21 @@ typedef struct {
     bss_lane_output outputs[BSS_MAX_SOURCES];
 } bss_lane;
 
-/* Where a lane's transmissions go. */
+/* Where a lane's pieces go. A transmission's first piece has no id yet, and the outlet may set one.
+ */
 typedef struct {
-    bss_listener listener;
-    double rate;
-    uint64_t* given; /* transmissions so far, which numbers them */
+    void (*take)(void* state, bss_lane* lane, size_t output);
+    void* state;
+    bool is_in_step; /* it needs the whole of each block at once, and a row more */
 } bss_lane_outlet;
+
+/* The most frames that are made before they are due, if the outlet is in step. */
+size_t bss_lane_most_ahead(const bss_lane* lane);
+
+static inline double bss_lane_middle(const bss_lane* lane, const bss_band_survey* survey)
+{
+    return bss_band_survey_offset(survey, (double)(lane->slice.first + lane->slice.end) / 2);
+}
 
 void bss_lane_init(bss_lane* lane, bss_arena* arena, size_t antennas, bss_survey_shape shape);
 

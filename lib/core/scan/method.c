@@ -28,6 +28,7 @@ void bss_band_method_begin(bss_band_method* self, uint64_t position, size_t hist
     survey->input.first = self->lead_in - (int64_t)behind;
     self->origin = position - (uint64_t)self->lead_in;
     self->started = true;
+    bss_movers_restart(&self->followed.movers);
 }
 
 void bss_band_method_ports(const bss_band_method* self, bss_ports* ports)
@@ -46,16 +47,41 @@ void bss_band_method_ports(const bss_band_method* self, bss_ports* ports)
     }
 }
 
-static void announce(const bss_band_method* self, const char* name, int64_t sample, size_t index)
+static void announce(const bss_band_method* self, const char* name, int64_t sample,
+                     const bss_caller* caller)
 {
-    const bss_identity* who = &self->board.who[index];
     bss_fields fields;
     fields.count = 0;
-    bss_add_number(&fields, "frequency", who->offset);
-    bss_add_number(&fields, "bandwidth", who->bandwidth);
-    bss_add_integer(&fields, "transmitter", (int64_t)self->survey.tracks.at[index].transmitter);
-    bss_announce(&self->listener, name, self->origin + (uint64_t)sample, self->board.port_of[index],
-                 &fields);
+    bss_add_number(&fields, "frequency", caller->who.offset);
+    bss_add_number(&fields, "bandwidth", caller->who.bandwidth);
+    bss_add_integer(&fields, "transmitter", (int64_t)caller->transmitter);
+    bss_announce(&self->listener, name, self->origin + (uint64_t)sample, caller->port, &fields);
+}
+
+/* A track that a lane has taken over ends where that began. */
+static void call_for_tracks(bss_band_method* self)
+{
+    const bss_band_survey* survey = &self->survey;
+    for (size_t i = 0; i < BSS_MOST_TRACKS; i++) {
+        const bss_track* track = &survey->tracks.at[i];
+        bss_caller* caller = &self->board.callers[i];
+        caller->is_on =
+            i < survey->tracks.count && track->used && bss_spans_meet(track->time, survey->block);
+        if (!caller->is_on) {
+            continue;
+        }
+        caller->id = track->id;
+        caller->transmitter = track->transmitter;
+        caller->wanted = bss_band_survey_wants(survey, track);
+        caller->time = track->time;
+        caller->who.offset = bss_band_survey_offset(survey, bss_track_centre(track));
+        caller->who.bandwidth = bss_track_width(track) / (double)survey->shape.bins;
+        caller->who.power = bss_band_survey_signature(survey, track, &caller->who.signature);
+        if (bss_movers_hold(&self->followed.movers, survey, track)) {
+            caller->time.end = survey->block.first;
+            caller->is_on = false;
+        }
+    }
 }
 
 static void set_gain(bss_level* level, const bss_band_survey* survey, const bss_track* track,
@@ -71,18 +97,12 @@ static void set_gain(bss_level* level, const bss_band_survey* survey, const bss_
     }
 }
 
-/* Adds the block's samples of one track to an output. */
-static void render(bss_band_method* self, const bss_track* track, bss_level* level, float* out,
-                   size_t frames)
+/* Adds the combiner's rows to an output, at the full rate. */
+static void render(bss_band_method* self, bss_span slice, float* out, size_t frames)
 {
     const bss_band_survey* survey = &self->survey;
     const size_t bins = survey->shape.bins;
-    const bss_span slice = bss_slice_around(&survey->waterfall, track->bins);
     const bss_span kept = bss_span_overlap(slice, (bss_span){0, (int64_t)bins});
-    const bss_fidelity now = bss_combine_track(&self->combiner, survey, track, slice, level->gain);
-    level->fidelity.signal = FIDELITY_FORGETTING * level->fidelity.signal + now.signal;
-    level->fidelity.error = FIDELITY_FORGETTING * level->fidelity.error + now.error;
-
     memset(self->row, 0, bins * sizeof(float complex));
     memset(self->samples, 0, (survey->shape.rows + 2) * bins / 2 * sizeof(float complex));
     for (size_t row = 0; row <= survey->shape.rows; row++) {
@@ -96,24 +116,51 @@ static void render(bss_band_method* self, const bss_track* track, bss_level* lev
                                        1, frames);
 }
 
-static void deliver(bss_band_method* self, size_t index, bool is_new, const bss_window* window,
-                    size_t frames)
+/* Both fill the combiner's rows, and return their slice. */
+static bss_span combine_track(bss_band_method* self, size_t index)
 {
     const bss_band_survey* survey = &self->survey;
     const bss_track* track = &survey->tracks.at[index];
-    const int port = self->board.port_of[index];
+    const bss_caller* caller = &self->board.callers[index];
+    bss_level* level = &self->levels[index];
+    const bss_span slice = bss_slice_around(&survey->waterfall, track->bins);
+    set_gain(level, survey, track, &self->board.at[caller->port], caller->connected);
+    const bss_fidelity now = bss_combine_track(&self->combiner, survey, track, slice, level->gain);
+    level->fidelity.signal = FIDELITY_FORGETTING * level->fidelity.signal + now.signal;
+    level->fidelity.error = FIDELITY_FORGETTING * level->fidelity.error + now.error;
+    self->is_unfollowed[caller->port] = track->motion == BSS_MOVES;
+    self->sinr_db[caller->port] =
+        track->motion == BSS_MOVES ? NAN : bss_fidelity_db(level->fidelity);
+    self->doppler[caller->port] = NAN;
+    return slice;
+}
+
+static bss_span combine_mover(bss_band_method* self, size_t index)
+{
+    const int port = self->board.callers[index].port;
+    bss_span slice;
+    const bss_lane_output* output =
+        bss_followed_rows(&self->followed, index - BSS_MOST_TRACKS, self->combiner.rows, &slice);
+    self->sinr_db[port] = output->piece.sinr_db;
+    self->doppler[port] = output->piece.doppler;
+    return slice;
+}
+
+static void deliver(bss_band_method* self, size_t index, const bss_window* window, size_t frames)
+{
+    const bss_band_survey* survey = &self->survey;
+    const bss_caller* caller = &self->board.callers[index];
     const bss_span block = {survey->block.first, survey->block.first + (int64_t)frames};
-    set_gain(&self->levels[index], survey, track, &self->board.at[port], is_new);
-    render(self, track, &self->levels[index], window->out[port], frames);
-    self->sinr_db[port] = bss_fidelity_db(self->levels[index].fidelity);
-    bool* goes_on = &self->board.at[port].mid_transmission;
-    const bool keyed_up = is_new && !(*goes_on && !bss_has_just_begun(survey, track));
-    *goes_on = false;
-    if (keyed_up) {
-        announce(self, "key_up", bss_span_overlap(track->time, block).first, index);
+    render(self, (caller->moves ? combine_mover : combine_track)(self, index),
+           window->out[caller->port], frames);
+    bool* goes_on = &self->board.at[caller->port].mid_transmission;
+    if (caller->connected && (!*goes_on || bss_has_just_begun(survey, caller))) {
+        announce(self, "key_up", bss_span_overlap(caller->time, block).first, caller);
     }
-    if (bss_span_holds(block, track->time.end - 1)) {
-        announce(self, "key_down", track->time.end - 1, index);
+    *goes_on = false;
+    if (bss_span_holds(block, caller->time.end - 1) &&
+        caller->time.end < survey->input.end + !caller->moves) {
+        announce(self, "key_down", caller->time.end - 1, caller);
     }
 }
 
@@ -157,24 +204,29 @@ static size_t step(void* state, const bss_window* window)
     do {
         bss_band_survey_advance(survey, &reel, true);
     } while (survey->block.first < self->lead_in);
+    if (!survey->frozen) {
+        bss_movers_look(&self->followed.movers, survey);
+    }
     /* An echo alone is no reason to break a transmission off: it is held back and nulled. */
     self->yielded = self->yields && !survey->frozen && bss_band_is_disturbed(survey, false) &&
-                    !bss_band_has_channels(survey);
+                    !bss_band_has_channels(survey) && !bss_movers_are_busy(&self->followed.movers);
     if (self->yielded) {
         self->resumes_at = window->position + bss_block_frames(survey->shape);
         survey->block.end = survey->block.first;
         return 0;
     }
 
-    bool connected[BSS_MOST_TRACKS];
-    bss_switchboard_update(&self->board, survey, connected);
+    call_for_tracks(self);
+    bss_followed_advance(&self->followed);
+    bss_switchboard_update(&self->board, survey);
+    memset(self->is_unfollowed, 0, sizeof self->is_unfollowed);
     const size_t frames = bss_min(bss_block_frames(survey->shape), window->frames);
     for (size_t port = 0; port < self->board.count; port++) {
         memset(window->out[port], 0, frames * sizeof(float complex));
     }
-    for (size_t i = 0; i < survey->tracks.count; i++) {
-        if (self->board.port_of[i] != BSS_NO_PORT) {
-            deliver(self, i, connected[i], window, frames);
+    for (size_t i = 0; i < BSS_MOST_CALLERS; i++) {
+        if (self->board.callers[i].port != BSS_NO_PORT) {
+            deliver(self, i, window, frames);
         }
     }
     return frames;
@@ -195,12 +247,19 @@ static void warn(bss_band_method* self, bss_fields* fields)
 {
     const bss_switchboard* board = &self->board;
     const double scale = self->rate > 0 ? self->rate : 1;
+    const bool* fading = memchr(self->is_unfollowed, true, board->count);
     if (board->left_out > 0 && bss_switchboard_pins(board) < board->capacity) {
         snprintf(
             self->warning, sizeof self->warning,
             "all %zu outputs were in use, so transmissions were left out, the last at %+.6g %s: "
             "ask for more outputs, or choose a band",
             board->count, board->missed.offset * scale, self->rate > 0 ? "Hz" : "cycles a sample");
+        bss_add_text(fields, "warning", self->warning);
+    } else if (fading) {
+        snprintf(self->warning, sizeof self->warning,
+                 "output %td fades, and is not followed: it is too narrow or too brief, or %d "
+                 "bands fade already",
+                 fading - self->is_unfollowed, BSS_LANES);
         bss_add_text(fields, "warning", self->warning);
     }
 }
@@ -217,6 +276,7 @@ static void report(void* state, bss_fields* fields)
     int64_t active = 0;
     for (size_t i = 0; i < count; i++) {
         const bss_port* port = &self->board.at[i];
+        self->doppler_hz[i] = self->doppler[i] * self->rate;
         self->offsets[i] = port->last.bandwidth > 0 ? port->last.offset : NAN;
         self->bandwidths[i] = port->last.bandwidth > 0 ? port->last.bandwidth : NAN;
         active += ports.heard[i];
@@ -227,6 +287,10 @@ static void report(void* state, bss_fields* fields)
     bss_add_integer(fields, "left_out", (int64_t)self->board.left_out);
     bss_add_number(fields, "noise", noise);
     bss_add_numbers(fields, "sinr_db", self->sinr_db, count);
+    bss_add_numbers(fields, "doppler", self->doppler, count);
+    if (self->rate > 0) {
+        bss_add_numbers(fields, "doppler_hz", self->doppler_hz, count);
+    }
     bss_add_numbers(fields, "offsets", self->offsets, count);
     bss_add_numbers(fields, "bandwidths", self->bandwidths, count);
     bss_add_matrix(fields, "mixing", self->mixing.at, self->board.antennas, count);
@@ -241,6 +305,7 @@ static bool control(void* state, const bss_command* command)
     case BSS_FREEZE:
     case BSS_RESUME:
         self->survey.frozen = command->kind == BSS_FREEZE;
+        bss_movers_control(&self->followed.movers, command);
         return true;
     case BSS_RESET:
         self->started = self->survey.frozen = false;
@@ -288,8 +353,9 @@ bss_band_method* bss_band_method_take(const bss_separator_config* config, bss_ar
     self->samples = bss_arena_take_raw(arena, (BSS_MOST_BLOCK_ROWS + 2) * shape.bins / 2,
                                        sizeof(float complex));
     bss_band_survey_init(&self->survey, arena, config->channels, shape);
+    bss_followed_init(&self->followed, arena, &self->survey, self->board.callers + BSS_MOST_TRACKS);
     for (size_t i = 0; i < BSS_MAX_SOURCES; i++) {
-        self->sinr_db[i] = NAN;
+        self->sinr_db[i] = self->doppler[i] = NAN;
     }
     *stage = (bss_stage){.state = self,
 

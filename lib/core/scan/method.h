@@ -3,7 +3,7 @@
 #pragma once
 
 #include "scan/combiner.h"
-#include "scan/ports.h"
+#include "scan/followed.h"
 
 /* What has gone out of one track. */
 typedef struct {
@@ -18,6 +18,7 @@ typedef struct {
     bss_band_survey survey;
     bss_combiner combiner;
     bss_switchboard board;
+    bss_followed followed;
     bss_level levels[BSS_MOST_TRACKS];
     float complex *row, *samples;
 
@@ -27,13 +28,15 @@ typedef struct {
     bool selective;  /* a band has been set */
     bool yields;     /* to the steady model, in place of a block that is disturbed */
     bool yielded;
+    bool is_unfollowed[BSS_MAX_SOURCES]; /* what is on that port fades, and no lane has it */
 
     uint64_t resumes_at; /* in the stream, after that */
     int64_t last_needed; /* the end of the last block that fixed combiners would not have served */
 
     bss_matrix mixing, unmixing;
 
-    double sinr_db[BSS_MAX_SOURCES], offsets[BSS_MAX_SOURCES], bandwidths[BSS_MAX_SOURCES];
+    double sinr_db[BSS_MAX_SOURCES], doppler[BSS_MAX_SOURCES], doppler_hz[BSS_MAX_SOURCES],
+        offsets[BSS_MAX_SOURCES], bandwidths[BSS_MAX_SOURCES];
     char warning[256];
 } bss_band_method;
 

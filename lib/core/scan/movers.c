@@ -17,6 +17,21 @@ void bss_movers_init(bss_movers* movers, bss_arena* arena, size_t antennas, bss_
     }
 }
 
+void bss_movers_restart(bss_movers* movers)
+{
+    movers->rest = movers->blocks_to_rest = 0;
+    for (bss_lane* lane = movers->lanes; lane < movers->lanes + movers->lane_count; lane++) {
+        lane->busy = false;
+    }
+}
+
+void bss_movers_control(bss_movers* movers, const bss_command* command)
+{
+    for (bss_lane* lane = movers->lanes; lane < movers->lanes + movers->lane_count; lane++) {
+        lane->stage.control(lane->stage.state, command);
+    }
+}
+
 static bool lies_in(const bss_track* track, bss_span bins)
 {
     return track->used && bss_track_power_in(track, bins) > track->power / 2;
@@ -151,6 +166,15 @@ void bss_movers_deliver(bss_movers* movers, bss_band_survey* survey)
                              &movers->outlet);
         }
     }
+}
+
+bool bss_movers_are_busy(const bss_movers* movers)
+{
+    bool busy = false;
+    for (size_t i = 0; i < movers->lane_count; i++) {
+        busy |= movers->lanes[i].busy;
+    }
+    return busy;
 }
 
 size_t bss_movers_active(const bss_movers* movers)

@@ -17,6 +17,12 @@ typedef struct {
 void bss_movers_init(bss_movers* movers, bss_arena* arena, size_t antennas, bss_survey_shape shape,
                      const bss_lane_outlet* outlet);
 
+/* For a new stream. */
+void bss_movers_restart(bss_movers* movers);
+
+/* Passes a command on to the lanes. */
+void bss_movers_control(bss_movers* movers, const bss_command* command);
+
 /* Once the survey has decided a block: looks for new bands that fade. */
 void bss_movers_look(bss_movers* movers, const bss_band_survey* survey);
 
@@ -26,6 +32,8 @@ bool bss_movers_hold(const bss_movers* movers, const bss_band_survey* survey,
 
 /* Gives out the lanes' part of the block. */
 void bss_movers_deliver(bss_movers* movers, bss_band_survey* survey);
+
+bool bss_movers_are_busy(const bss_movers* movers);
 
 /* Transmissions that have begun and not ended. */
 size_t bss_movers_active(const bss_movers* movers);

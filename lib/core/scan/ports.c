@@ -10,24 +10,20 @@ static const double PIN_LEEWAY = 4;
 static const double WIDEST_PIN = 0.1;
 static const double VAGUE_LEEWAY = 3;
 
-bss_identity bss_identity_of(const bss_band_survey* survey, const bss_track* track)
-{
-    bss_identity who = {.offset = bss_band_survey_offset(survey, bss_track_centre(track)),
-                        .bandwidth = bss_track_width(track) / (double)survey->shape.bins};
-    who.power = bss_band_survey_signature(survey, track, &who.signature);
-    return who;
-}
-
-bool bss_has_just_begun(const bss_band_survey* survey, const bss_track* track)
+bool bss_has_just_begun(const bss_band_survey* survey, const bss_caller* caller)
 {
     const int64_t hop = (int64_t)survey->waterfall.hop;
-    return track->time.first >= survey->block.first - hop &&
-           track->time.first >= survey->input.first + hop;
+    return caller->time.first >= survey->block.first - hop &&
+           caller->time.first >= survey->input.first + hop;
 }
 
 void bss_switchboard_restart(bss_switchboard* board, const bss_ports* ports, int64_t from)
 {
     board->from = from;
+    for (size_t i = 0; i < BSS_MOST_CALLERS; i++) {
+        board->callers[i].port = BSS_NO_PORT;
+        board->callers[i].time = (bss_span){0, 0};
+    }
     board->count = bss_min(bss_max(board->count, ports->count), board->capacity);
     for (size_t i = 0; i < board->capacity; i++) {
         bss_port* port = &board->at[i];
@@ -98,9 +94,10 @@ static double pin_misfit(const bss_command* pin, const bss_identity* who, size_t
 /* What it costs to put a transmission on a port, from the best reason to the worst. */
 enum { BY_PIN = 0, ITS_OWN = 1, INHERITED = 3, NEVER_USED = 5, ANOTHERS = 6, REFUSED = 8 };
 
-static double port_cost(const bss_switchboard* board, size_t index, const bss_identity* who,
-                        bss_span time, int64_t start)
+static double port_cost(const bss_switchboard* board, size_t index, const bss_caller* caller,
+                        bool is_first, int64_t start)
 {
+    const bss_identity* who = &caller->who;
     const bss_port* port = &board->at[index];
     const bool busy = port->free_from > start;
     if (port->pinned) {
@@ -114,65 +111,74 @@ static double port_cost(const bss_switchboard* board, size_t index, const bss_id
         bss_signature_distance(&port->last.signature, &who->signature, board->antennas);
     const bool retuned = port->last.bandwidth > 0 &&
                          2 * fabs(port->last.offset - who->offset) > port->last.bandwidth;
+    /* A lane takes over the ports of the tracks that it stands in for. */
+    if (caller->moves && !busy && !retuned && port->track > 0) {
+        return INHERITED + (port->free_from < start) + distance;
+    }
     /* A short burst under another has a vague signature, and a large array can afford to allow for
      * it. */
     const double tolerance = bss_signature_tolerance(board->antennas) *
                              (board->antennas > 3 && !busy ? VAGUE_LEEWAY : 1);
     const bool is_own = board->antennas > 1 ? distance < tolerance : !retuned;
     /* From one direction on one frequency, two are parts of one, which add up again on its port. */
-    if (busy && !(is_own && !retuned && board->antennas > 1)) {
+    if (busy && !(is_own && !retuned && board->antennas > 1 && !caller->moves)) {
         return REFUSED;
     }
     if (is_own) {
         return ITS_OWN + retuned + (distance / tolerance + (double)index / BSS_MAX_SOURCES * 4) / 5;
     }
-    if (port->inherited && port->track == 0 && time.first <= 0) {
+    if (port->inherited && port->track == 0 && is_first) {
         return INHERITED + distance;
     }
     /* That of whoever has been silent for the longest. */
     return ANOTHERS + (double)port->free_from / (double)(start + 1);
 }
 
-/* Lets go of the tracks that a new band or pin no longer allows where they are. */
-static void review(bss_switchboard* board, const bss_band_survey* survey, size_t index,
-                   const bss_identity* who)
+/* Lets go of a caller that a new band or pin no longer allows where it is. */
+static void review(bss_switchboard* board, const bss_band_survey* survey, bss_caller* caller)
 {
-    const bss_track* track = &survey->tracks.at[index];
-    bss_port* port = &board->at[board->port_of[index]];
-    if (port->track != track->id + 1) {
+    bss_port* port = &board->at[caller->port];
+    if (port->track != caller->id + 1) {
         return;
     }
-    bool belongs = !board->changed || bss_band_survey_wants(survey, track);
+    bool belongs = !board->changed || caller->wanted;
     for (size_t i = 0; board->changed && i < board->count; i++) {
         const bss_port* other = &board->at[i];
-        const bool fits = other->pinned && pin_misfit(&other->pin, who, board->antennas) < 1;
+        const bool fits =
+            other->pinned && pin_misfit(&other->pin, &caller->who, board->antennas) < 1;
         belongs = belongs && (other == port ? fits || !port->pinned : !fits);
     }
-    port->last = *who;
-    port->free_from = belongs ? track->time.end : survey->block.first;
-    board->port_of[index] = belongs ? board->port_of[index] : BSS_NO_PORT;
+    port->last = caller->who;
+    port->free_from = belongs ? caller->time.end : survey->block.first;
+    caller->port = belongs ? caller->port : BSS_NO_PORT;
+}
+
+static bool is_waiting(const bss_caller* caller)
+{
+    return caller->is_on && caller->wanted && caller->port == BSS_NO_PORT;
 }
 
 typedef struct {
-    size_t track, port;
-    int64_t turn; /* tracks choose in order of their starts; those on from the first, together */
+    bss_caller* caller;
+    size_t port;
+    int64_t turn; /* callers choose in order of their starts; those on from the first, together */
     double cost;
 } choice;
 
-static choice best_choice(const bss_switchboard* board, const bss_band_survey* survey,
-                          const bss_identity* who, const bool* waiting)
+static choice best_choice(bss_switchboard* board, const bss_band_survey* survey)
 {
     choice best = {.turn = INT64_MAX, .cost = REFUSED};
-    for (size_t i = 0; i < survey->tracks.count; i++) {
-        const bss_track* track = &survey->tracks.at[i];
-        const int64_t start = bss_span_overlap(track->time, survey->block).first;
+    for (bss_caller* caller = board->callers; caller < board->callers + BSS_MOST_CALLERS;
+         caller++) {
+        const int64_t start = bss_span_overlap(caller->time, survey->block).first;
         const int64_t turn = start < board->from + (int64_t)survey->waterfall.hop ? 0 : start;
-        const bss_span time = {turn == 0 ? 0 : start, track->time.end};
-        for (size_t port = 0; waiting[i] && turn <= best.turn && port < board->capacity; port++) {
-            const double cost = port_cost(board, port, &who[i], time, start);
-            const bool stronger = cost == best.cost && who[i].power > who[best.track].power;
+        for (size_t port = 0; is_waiting(caller) && turn <= best.turn && port < board->capacity;
+             port++) {
+            const double cost = port_cost(board, port, caller, turn == 0, start);
+            const bool stronger =
+                best.caller && cost == best.cost && caller->who.power > best.caller->who.power;
             if (cost < REFUSED && (turn < best.turn || cost < best.cost || stronger)) {
-                best = (choice){i, port, turn, cost};
+                best = (choice){caller, port, turn, cost};
             }
         }
     }
@@ -189,51 +195,44 @@ static double complex turn_between(const bss_identity* before, const bss_identit
            bss_phasor(carg(bss_signature_inner(&before->signature, &now->signature, antennas)));
 }
 
-void bss_switchboard_update(bss_switchboard* board, const bss_band_survey* survey,
-                            bool connected[BSS_MOST_TRACKS])
+static void connect_caller(bss_switchboard* board, const bss_band_survey* survey, choice next)
 {
-    const bss_tracks* tracks = &survey->tracks;
-    bss_identity* who = board->who;
-    bool waiting[BSS_MOST_TRACKS] = {false};
-    for (size_t i = 0; i < tracks->count; i++) {
-        const bss_track* track = &tracks->at[i];
-        connected[i] = false;
-        if (!track->used || track->id >= board->seen ||
-            !bss_spans_meet(track->time, survey->block)) {
-            board->port_of[i] = BSS_NO_PORT;
+    bss_port* port = &board->at[next.port];
+    bss_caller* caller = next.caller;
+    port->turn = port->inherited && port->track == 0 && next.turn == 0 && !caller->moves
+                     ? turn_between(&port->last, &caller->who, board->antennas,
+                                    bss_has_just_begun(survey, caller))
+                     : 1;
+    port->last = caller->who;
+    if (caller->time.end >= port->free_from) {
+        port->track = caller->id + 1;
+        port->free_from = caller->time.end;
+    }
+    caller->port = (int)next.port;
+    caller->connected = true;
+    board->count = bss_max(board->count, next.port + 1);
+}
+
+void bss_switchboard_update(bss_switchboard* board, const bss_band_survey* survey)
+{
+    bss_caller* const end = board->callers + BSS_MOST_CALLERS;
+    for (bss_caller* caller = board->callers; caller < end; caller++) {
+        caller->connected = false;
+        caller->port = caller->id < board->seen ? caller->port : BSS_NO_PORT;
+        if (caller->port != BSS_NO_PORT) {
+            review(board, survey, caller);
         }
-        if (track->used && bss_spans_meet(track->time, survey->block)) {
-            who[i] = bss_identity_of(survey, track);
-            if (board->port_of[i] != BSS_NO_PORT) {
-                review(board, survey, i, &who[i]);
-            }
-            waiting[i] = board->port_of[i] == BSS_NO_PORT && bss_band_survey_wants(survey, track);
+        caller->port = caller->is_on ? caller->port : BSS_NO_PORT;
+    }
+    for (choice next; (next = best_choice(board, survey)).cost < REFUSED;) {
+        connect_caller(board, survey, next);
+    }
+    for (const bss_caller* caller = board->callers; caller < end; caller++) {
+        if (is_waiting(caller)) {
+            board->left_out += caller->id >= board->seen;
+            board->missed = caller->who;
         }
     }
-    for (choice next; (next = best_choice(board, survey, who, waiting)).cost < REFUSED;) {
-        bss_port* port = &board->at[next.port];
-        port->turn = port->inherited && port->track == 0 && next.turn == 0
-                         ? turn_between(&port->last, &who[next.track], board->antennas,
-                                        bss_has_just_begun(survey, &tracks->at[next.track]))
-                         : 1;
-        port->last = who[next.track];
-        if (tracks->at[next.track].time.end >= port->free_from) {
-            port->track = tracks->at[next.track].id + 1;
-            port->free_from = tracks->at[next.track].time.end;
-        }
-        board->port_of[next.track] = (int)next.port;
-        board->count = bss_max(board->count, next.port + 1);
-        waiting[next.track] = false;
-        connected[next.track] = true;
-    }
-    board->waiting = 0;
-    for (size_t i = 0; i < tracks->count; i++) {
-        if (waiting[i]) {
-            board->left_out += tracks->at[i].id >= board->seen;
-            board->missed = who[i];
-            board->waiting++;
-        }
-    }
-    board->seen = tracks->begun;
+    board->seen = survey->tracks.begun;
     board->changed = false;
 }

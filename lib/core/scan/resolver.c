@@ -118,7 +118,7 @@ static void learn(bss_sources* sources, const bss_mixture* mixture, const bss_ob
 }
 
 /* Of those that were on until this segment. */
-static void remove_known_beats(bss_schedule* schedule, const bss_sources* sources, bss_span frames,
+static void remove_known_beats(bss_schedule* schedule, const bss_sources* sources, int64_t segment,
                                double noise, bss_observation* seen)
 {
     bss_mixture known;
@@ -136,7 +136,8 @@ static void remove_known_beats(bss_schedule* schedule, const bss_sources* source
     }
     bss_matrix inverse;
     bss_mixture_invert(&known, schedule->antennas, &inverse);
-    const bss_span ahead = {frames.first, (int64_t)schedule->tuned->signals.frames};
+    const bss_span ahead = {schedule->changes->segments[segment].frames.first,
+                            (int64_t)schedule->tuned->signals.frames};
     for (bss_member* member = known.members; member < known.members + known.count; member++) {
         double* carrier = &schedule->entries[member->source].carrier;
         if (isnan(*carrier)) {
@@ -145,7 +146,7 @@ static void remove_known_beats(bss_schedule* schedule, const bss_sources* source
         }
         member->carrier = *carrier;
     }
-    bss_remove_beats(&known, &inverse, seen);
+    bss_remove_beats(schedule->changes, schedule->tuned, segment, &known, &inverse, seen);
 }
 
 /* The first pass: each segment is explained from those before it. */
@@ -164,7 +165,7 @@ static void draft_schedule(bss_resolver* resolver, const bss_tuned* tuned, bss_s
         bss_observation seen;
         bss_mixture mixture;
         mixture.noise = bss_schedule_observe(schedule, i, &seen);
-        remove_known_beats(schedule, sources, frames, mixture.noise, &seen);
+        remove_known_beats(schedule, sources, i, mixture.noise, &seen);
         explain(resolver, tuned, sources, frames, &seen, &mixture);
         admit(resolver, sources, &mixture, frames.first);
         learn(sources, &mixture, &seen, frames);
@@ -308,6 +309,7 @@ void bss_resolve(bss_resolver* resolver, const bss_tuned* tuned, bss_sources* so
     bss_schedule* schedule = &resolver->schedule;
     bss_changes_find(&resolver->changes, &tuned->signals, tuned->worth);
     schedule->changes = &resolver->changes;
+    schedule->work = &resolver->work;
     schedule->tuned = tuned;
     schedule->capacity = sources->capacity;
     draft_schedule(resolver, tuned, sources);

@@ -10,6 +10,7 @@ typedef struct {
     bss_schedule schedule;
     bss_reviser reviser;
     bss_cohort_fitter fitter;
+    size_t work;
     uint64_t cohorts;
     size_t dropped; /* sources for which there was no room */
 } bss_resolver;

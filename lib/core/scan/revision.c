@@ -8,6 +8,8 @@
 
 enum { MOST_SWEEPS = 3 };
 enum { MOST_ROUNDS = 6 };
+/* So that no scene can stall a stream. Dense traffic needs about half. */
+enum { LEAST_WORK = 8192, WORK_A_FRAME = 6 };
 static const double SETTLED = 0.5; /* nats gained by a round of refits */
 /* A trial is given up once it is behind by this many times what its last round gained. */
 static const double PATIENCE = 4;
@@ -33,6 +35,11 @@ typedef struct {
     bss_schedule* schedule;
     bss_span touched;
 } trial;
+
+static bool may_go_on(const bss_reviser* reviser, const bss_schedule* schedule)
+{
+    return *schedule->work < reviser->most_work;
+}
 
 static void refit(trial* self, size_t index)
 {
@@ -88,7 +95,8 @@ static bool settle(trial* self)
     double now = excess(self);
     for (int round = 0; round < MOST_ROUNDS; round++) {
         for (size_t i = schedule->count; i-- > 0;) {
-            if (bss_spans_meet(schedule->entries[i].on, changed)) {
+            if (bss_spans_meet(schedule->entries[i].on, changed) &&
+                may_go_on(self->reviser, schedule)) {
                 refit(self, i);
             }
         }
@@ -197,7 +205,10 @@ static bool try_stranger(bss_reviser* reviser, bss_schedule* schedule, int64_t s
         bss_mixture_grow(&mixture, &seen) < WORTH_A_LOOK * price) {
         return false;
     }
-    const bss_member* stranger = &mixture.members[mixture.count - 1];
+    const bss_member* stranger = &mixture.members[--mixture.count];
+    if (!bss_adds_a_dimension(&mixture, stranger, schedule->antennas)) {
+        return false;
+    }
     trial self = {reviser, schedule, {segment, segment + 1}};
     schedule->entries[schedule->count++] =
         (bss_entry){.signature = stranger->signature, .power = stranger->power, .on = self.touched};
@@ -215,6 +226,9 @@ void bss_revise(bss_reviser* reviser, bss_schedule* schedule)
     }
     memset(reviser->costs, 0, (size_t)segments * sizeof(double));
     reviser->kept_count = 0;
+    *schedule->work = 0;
+    reviser->most_work = LEAST_WORK + WORK_A_FRAME * schedule->tuned->signals.frames /
+                                          bss_max(schedule->antennas / 4, 1);
     excess(&all);
     conclude(&all, true);
     settle(&all);
@@ -222,17 +236,18 @@ void bss_revise(bss_reviser* reviser, bss_schedule* schedule)
         const bss_span due = sweep == 0 ? all.touched : reviser->changed;
         reviser->changed = (bss_span){segments, 0};
         for (size_t i = schedule->count; i-- > 0;) {
-            if (bss_spans_meet(due, schedule->entries[i].on) &&
+            if (bss_spans_meet(due, schedule->entries[i].on) && may_go_on(reviser, schedule) &&
                 !try_without(reviser, schedule, i, true)) {
                 try_without(reviser, schedule, i, false);
             }
         }
         for (size_t i = 0; i < schedule->count; i++) {
-            if (bss_spans_meet(due, schedule->entries[i].on)) {
+            if (bss_spans_meet(due, schedule->entries[i].on) && may_go_on(reviser, schedule)) {
                 try_cut(reviser, schedule, i);
             }
         }
-        for (int64_t segment = due.first; segment < due.end; segment++) {
+        for (int64_t segment = due.first; segment < due.end && may_go_on(reviser, schedule);
+             segment++) {
             try_stranger(reviser, schedule, segment);
         }
     }

@@ -9,6 +9,7 @@
 typedef struct {
     bss_entry* kept; /* the cheapest entries so far */
     size_t kept_count;
+    size_t most_work;
     bss_span changed;            /* segments, in this sweep */
     double *costs, *trial_costs; /* of each segment */
 } bss_reviser;

@@ -21,6 +21,8 @@ static const double LEAST_LAG_FRAMES = 25000;
 /* The output's rate over the bandwidth, at least. */
 static const double OVERSAMPLING = 2;
 
+enum { FEW_ROWS = 8 };
+
 /* How one track is given out; fixed when it begins. */
 typedef struct {
     bool wanted;
@@ -37,6 +39,8 @@ typedef struct {
     bss_scanner_config config;
     const bss_product_kernels* products;
 
+    bss_survey_shape shape; /* but for a short capture */
+    bss_piece_outlet outlet;
     bss_reel reel;
     bss_band_survey survey;
     bss_combiner combiner;
@@ -70,29 +74,34 @@ static void plan_delivery(scanner* self, const bss_track* track, delivery* plan)
 static void announce(const scanner* self, const bss_track* track, const delivery* plan,
                      const float complex* samples, bss_span time, bool last)
 {
-    const double rate = self->config.rate;
-    bss_signature signature;
-    bss_band_survey_signature(&self->survey, track, &signature);
-    bss_fields fields;
-    fields.count = 0;
-    bss_add_integer(&fields, "id", (int64_t)plan->id);
-    bss_add_flag(&fields, "first", time.first == plan->start);
-    bss_add_flag(&fields, "last", last);
-    bss_add_integer(&fields, "start", plan->start);
-    bss_add_integer(&fields, "end",
-                    time.end < self->survey.input.end ? time.end : self->survey.input.end);
-    bss_add_number(&fields, "offset", plan->offset * rate);
-    bss_add_number(&fields, "rate", rate / (double)plan->decimation);
-    bss_add_integer(&fields, "transmitter", (int64_t)track->transmitter);
-    bss_add_number(&fields, "bandwidth",
-                   plan->breadth / plan->length * rate / (double)self->survey.shape.bins);
-    bss_add_number(&fields, "power_db", 10 * log10(plan->energy / plan->length));
-    bss_add_number(&fields, "sinr_db", bss_fidelity_db(plan->fidelity));
-    bss_add_matrix(&fields, "signature", signature.at, self->config.antennas, 1);
-    bss_add_samples(&fields, "samples", samples,
-                    (size_t)(bss_span_length(time) / plan->decimation));
-    bss_announce(&self->config.listener, "transmission", (uint64_t)time.first, BSS_WHOLE_STREAM,
-                 &fields);
+    bss_piece piece = {.id = plan->id,
+                       .transmitter = track->transmitter,
+                       .start = plan->start,
+                       .time = time,
+                       .last = last,
+                       .decimation = plan->decimation,
+                       .offset = plan->offset,
+                       .bandwidth = plan->breadth / plan->length / (double)self->survey.shape.bins,
+                       .doppler = NAN,
+                       .power = plan->energy / plan->length,
+                       .sinr_db = bss_fidelity_db(plan->fidelity),
+                       .samples = samples};
+    bss_band_survey_signature(&self->survey, track, &piece.signature);
+    bss_announce_piece(&self->outlet, &piece);
+}
+
+static void announce_mover(void* state, bss_lane* lane, size_t output)
+{
+    scanner* self = state;
+    bss_piece* piece = &lane->outputs[output].piece;
+    const double rest = BSS_TWO_PI * (bss_lane_middle(lane, &self->survey) - piece->offset);
+    float* samples = lane->sources.at[output];
+    piece->id = piece->time.first == piece->start ? self->given++ : piece->id;
+    self->products->rotate(samples, (const float[2]){0, 0},
+                           bss_phasor(rest * (double)(piece->time.first - piece->start)),
+                           rest * (double)piece->decimation, samples,
+                           (size_t)(bss_span_length(piece->time) / piece->decimation));
+    bss_announce_piece(&self->outlet, piece);
 }
 
 /* The block's samples of one track, mixed down by exactly its offset. */
@@ -164,29 +173,66 @@ static void scan_block(scanner* self)
     self->seen = tracks->begun;
 }
 
+static void begin_capture(scanner* self, int64_t origin, bss_survey_shape shape)
+{
+    bss_band_survey_restart(&self->survey, shape);
+    bss_movers_restart(&self->movers);
+    self->outlet.origin = origin;
+    self->outlet.end = BSS_STILL_ON;
+    self->reel.origin = -origin;
+}
+
+/* Scans as far as it can, with the reel filled up to this sample of the stream. */
+static void scan_up_to(scanner* self, int64_t filled)
+{
+    bss_band_survey* survey = &self->survey;
+    const int64_t end = filled - self->outlet.origin;
+    self->reel.known =
+        bss_span_overlap((bss_span){end - (int64_t)self->reel.ring.frames, end}, survey->input);
+    const bool ended = survey->input.end != BSS_STILL_ON;
+    while (survey->block.end < survey->input.end &&
+           bss_band_survey_advance(survey, &self->reel, ended)) {
+        scan_block(self);
+    }
+}
+
+/* A capture of only a few rows is scanned afresh, with wider bins. */
+static void end_capture(scanner* self, int64_t end, int64_t filled)
+{
+    const int64_t length = end - self->outlet.origin;
+    bss_survey_shape shape = self->shape;
+    if (length <= FEW_ROWS * (int64_t)shape.bins / 2) {
+        shape = bss_survey_shape_within((BSS_BLOCKS_AHEAD + 1) * (double)length);
+        shape.rows = bss_min(shape.rows, self->shape.rows);
+        begin_capture(self, self->outlet.origin, shape);
+    }
+    self->outlet.end = self->survey.input.end = length;
+    scan_up_to(self, filled);
+}
+
+/* Nothing spans a break: what is on ends there, and what follows is a new capture. */
 static size_t step(void* state, const bss_step* input)
 {
     scanner* self = state;
-    bss_band_survey* survey = &self->survey;
-    const size_t hop = survey->waterfall.hop;
-    if (input->frames < hop && survey->input.end == BSS_STILL_ON) {
-        survey->input.end = (int64_t)(input->position + input->frames);
+    const size_t hop = self->shape.bins / 2;
+    const int64_t filled = (int64_t)(input->position + hop);
+    if (self->survey.input.end != BSS_STILL_ON) {
+        return 0;
     }
-    if (input->break_at != BSS_NO_BREAK) {
-        bss_band_survey_mark_break(survey);
-    }
-    bss_band_survey_cover(survey, input->coverage, 0);
-    bss_reel* reel = &self->reel;
     for (size_t c = 0; c < self->config.antennas; c++) {
-        float complex* to = (float complex*)reel->ring.at[c] + input->position % reel->ring.frames;
+        float complex* to =
+            (float complex*)self->reel.ring.at[c] + input->position % self->reel.ring.frames;
         self->combiner.kernels->to_complex(self->config.type, to, input->channels[c], 1, hop);
     }
-    const int64_t end = (int64_t)(input->position + hop);
-    reel->known = bss_span_overlap((bss_span){end - (int64_t)reel->ring.frames, end},
-                                   (bss_span){0, survey->input.end});
-    const bool ended = survey->input.end != BSS_STILL_ON;
-    while (survey->block.end < survey->input.end && bss_band_survey_advance(survey, reel, ended)) {
-        scan_block(self);
+    bss_band_survey_cover(&self->survey, input->coverage, (uint64_t)self->outlet.origin);
+    if (input->break_at < input->position + input->frames) {
+        end_capture(self, (int64_t)input->break_at, filled);
+        begin_capture(self, (int64_t)input->break_at, self->shape);
+    }
+    if (input->frames < hop) {
+        end_capture(self, (int64_t)(input->position + input->frames), filled);
+    } else {
+        scan_up_to(self, filled);
     }
     return 0;
 }
@@ -213,7 +259,7 @@ static void report(const void* state, bss_fields* fields)
         bss_add_numbers(fields, "clock_ppm", none, self->config.antennas);
         bss_add_numbers(fields, "frequency_offsets", none, self->config.antennas);
     }
-    bss_add_number(fields, "lag", (double)bss_survey_lag(survey->shape) / self->config.rate);
+    bss_add_number(fields, "lag", (double)bss_survey_lag(self->shape) / self->config.rate);
 }
 
 bss_scanner_config bss_scanner_defaults(size_t antennas, double rate)
@@ -259,8 +305,10 @@ bss_status bss_scanner_create(const bss_scanner_config* config, bss_receiver** r
     if (config->describe) {
         self->config.listener = bss_describing_listener(&arena, config->listener);
     }
+    self->shape = shape;
+    self->outlet = (bss_piece_outlet){self->config.listener, config->antennas, config->rate, 0, 0};
     self->products = bss_product_kernels_select();
-    self->reel.ring = bss_signals_take(&arena, BSS_COMPLEX, config->antennas, 2 * hop);
+    self->reel.ring = bss_signals_take(&arena, BSS_COMPLEX, config->antennas, (FEW_ROWS + 1) * hop);
     self->combiner = bss_combiner_take(&arena, config->antennas, shape);
     self->samples = BSS_TAKE(&arena, float complex, (shape.rows + 2) * hop);
     bss_band_survey_init(&self->survey, &arena, config->antennas, shape);
@@ -268,12 +316,12 @@ bss_status bss_scanner_create(const bss_scanner_config* config, bss_receiver** r
     bss_band_survey_select(&self->survey, config->offset / config->rate,
                            config->bandwidth / config->rate);
     bss_movers_init(&self->movers, &arena, config->antennas, shape,
-                    &(bss_lane_outlet){self->config.listener, config->rate, &self->given});
+                    &(bss_lane_outlet){announce_mover, self, false});
     if (arena.failed) {
         bss_arena_free(&arena);
         return bss_out_of_memory(error);
     }
-    bss_band_survey_restart(&self->survey, shape);
+    begin_capture(self, 0, shape);
 
     bss_decoder decoder = {.channels = config->antennas,
                            .type = config->type,

@@ -6,6 +6,9 @@
 
 enum { BSS_SPECTRUM_POINTS = 64, BSS_MOST_FINDINGS = 512, BSS_NO_TRACK = -1 };
 
+/* The SNR at which an echo cannot fail to show as one. */
+#define BSS_CLEARLY_HEARD 30.0
+
 typedef struct {
     bss_signals signals; /* with noise of unit power */
     double worth;        /* independent samples in each frame */

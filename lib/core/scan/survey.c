@@ -15,6 +15,7 @@ enum { LEAST_BINS = 64, LEAST_BLOCK_ROWS = 16, PLATEAU_CELLS = 16384, FEW_ZEROS 
 /* A wide band needs only this many independent samples on either side of the block. */
 static const double LOOKS_BEHIND = 256;
 static const double LOOKS_AHEAD = 1024;
+static const double CORE = 0.1;           /* of a track's power, left out on either side */
 static const double WHOLE_PASSBAND = 0.9; /* of the noise */
 
 bss_survey_shape bss_survey_shape_within(double lag)
@@ -149,14 +150,21 @@ static bss_span whole_rows(const bss_band_survey* survey, int64_t block)
                             (bss_span){input.first / hop + 1, input.end / hop});
 }
 
+static bss_span all_bins(const bss_band_survey* survey)
+{
+    const int64_t edge = (int64_t)(survey->edge * (double)survey->shape.bins);
+    return (bss_span){survey->one_sided ? (int64_t)survey->waterfall.hop : edge,
+                      (int64_t)survey->shape.bins - edge};
+}
+
 /* On one antenna, a rise of the receiver's gain looks like a transmission that fills the passband.
  */
 static bool may_be_noise(const bss_band_survey* survey, const bss_track* track)
 {
-    const bss_span everything = {0, (int64_t)survey->shape.bins};
+
     return survey->tracks.antennas == 1 &&
            bss_floor_in(&survey->floor, track->bins) >
-               WHOLE_PASSBAND * bss_floor_in(&survey->floor, everything);
+               WHOLE_PASSBAND * bss_floor_in(&survey->floor, all_bins(survey));
 }
 
 static void hold_floor(bss_band_survey* survey)
@@ -193,10 +201,13 @@ static void detect(bss_band_survey* survey, int64_t end_block)
     const bss_span fresh = {survey->marked > 0 ? survey->marked * (int64_t)survey->shape.rows + 1
                                                : 0,
                             survey->waterfall.rows};
-    bss_remove_dc(
-        &survey->waterfall,
-        (bss_span){whole_rows(survey, survey->marked).first, whole_rows(survey, end_block - 1).end},
-        fresh, survey->one_sided);
+    const double noise = survey->marked > 0 ? survey->floor.power[survey->waterfall.hop] : 0;
+    for (int64_t block = survey->marked; block < end_block; block++) {
+        if (bss_span_length(whole_rows(survey, block)) > 0) {
+            bss_learn_dc(&survey->waterfall, whole_rows(survey, block), noise, survey->one_sided);
+        }
+    }
+    bss_remove_dc(&survey->waterfall, fresh);
     measure_floor(survey, end_block);
     hold_floor(survey);
     bss_floor_update(&survey->floor, survey->held);
@@ -216,20 +227,55 @@ static void detect(bss_band_survey* survey, int64_t end_block)
     }
 }
 
+/* Whether a transmission that is on has its core in both bands, and is a good part of what is
+ * there. */
+static bool are_one_track(const bss_tracks* tracks, bss_span lower, bss_span upper, int64_t now)
+{
+    const bss_span both = bss_span_hull(lower, upper);
+    double all = 0;
+    double across = 0;
+    for (const bss_track* track = tracks->at; track < tracks->at + tracks->count; track++) {
+        if (track->used && track->time.end > now && bss_spans_meet(track->bins, both)) {
+            const double power = bss_track_power_in(track, both);
+            const bool is_across = bss_track_quantile(track, CORE) < (double)lower.end - 1 &&
+                                   bss_track_quantile(track, 1 - CORE) > (double)upper.first;
+            all += power;
+            across += is_across ? power : 0;
+        }
+    }
+    return across > all / 2;
+}
+
+static void join_known_bands(bss_band_survey* survey)
+{
+    bss_occupied_band* bands = survey->bands;
+    size_t kept = 0;
+    for (size_t i = 0; i < survey->band_count; i++) {
+        if (kept > 0 && are_one_track(&survey->tracks, bands[kept - 1].bins, bands[i].bins,
+                                      survey->block.end)) {
+            bands[kept - 1] = bss_occupancy_join(&survey->occupancy, &survey->floor,
+                                                 bands[kept - 1].bins, bands[i].bins);
+        } else {
+            bands[kept++] = bands[i];
+        }
+    }
+    survey->band_count = kept;
+}
+
 static void find_bands(bss_band_survey* survey, int64_t block)
 {
     const bss_span blocks = {block > 0 ? block - 1 : 0, survey->marked};
-    const int64_t edge = (int64_t)(survey->edge * (double)survey->shape.bins);
-    const bss_span bins = {survey->one_sided ? (int64_t)survey->waterfall.hop : edge,
-                           (int64_t)survey->shape.bins - edge};
-    survey->band_count =
-        bss_occupancy_bands(&survey->occupancy, &survey->floor, blocks, bins, survey->bands);
+    survey->band_count = bss_occupancy_bands(&survey->occupancy, &survey->floor, blocks,
+                                             all_bins(survey), survey->bands);
     const bss_span rows = {whole_rows(survey, blocks.first).first,
                            whole_rows(survey, blocks.end - 1).end};
+    join_known_bands(survey);
     survey->band_count =
         bss_join_sidebands(&survey->occupancy, &survey->floor, survey->bands, survey->band_count);
     survey->band_count = bss_join_tones(&survey->occupancy, &survey->waterfall, &survey->floor,
                                         rows, survey->bands, survey->band_count);
+    survey->band_count =
+        bss_join_skirts(&survey->occupancy, &survey->floor, survey->bands, survey->band_count);
 }
 
 void bss_band_survey_realign(bss_band_survey* survey, const double* changes)
@@ -329,6 +375,7 @@ static size_t resolve(bss_band_survey* survey, const bss_occupied_band* band, si
         survey->findings[found + i] =
             finding_of(&sources.at[i], &tuned, survey->resolver.changes.step);
         survey->findings[found + i].motion = sources.motion;
+        survey->findings[found + i].skirt_of = band->skirt_of;
     }
 
     return sources.count;

@@ -11,8 +11,7 @@
  * by a band that held this share of it. */
 static const double LEAST_EXPECTED = 0.5;
 static const double LEAST_HOME_SHARE = 0.02;
-/* The SNR at which an echo cannot fail to show as one. */
-static const double CLEARLY_HEARD = 30;
+
 /* What is left after a deeper fall than this is something else. */
 static const double VANISHED = 1e-5;
 /* The SNR below which a stranger's direction and edges are too vague to tell it from a sidelobe. */
@@ -23,12 +22,9 @@ static const double SAME_POWER = 1.6;
 bss_tracks bss_tracks_take(bss_arena* arena, size_t antennas, size_t bins)
 {
     bss_tracks tracks = {.antennas = antennas, .bins = bins};
-    tracks.at = BSS_TAKE(arena, bss_track, BSS_MOST_TRACKS);
-    tracks.transmitters = BSS_TAKE(arena, bss_transmitter, BSS_MOST_TRANSMITTERS);
-    float* spectra = BSS_TAKE(arena, float, BSS_MOST_TRACKS* bins);
-    for (size_t i = 0; i < BSS_MOST_TRACKS && !arena->failed; i++) {
-        tracks.at[i].spectrum = spectra + i * bins;
-    }
+    tracks.at = bss_arena_take_raw(arena, BSS_MOST_TRACKS, sizeof(bss_track));
+    tracks.transmitters = bss_arena_take_raw(arena, BSS_MOST_TRANSMITTERS, sizeof(bss_transmitter));
+    tracks.spectra = bss_arena_take_raw(arena, BSS_MOST_TRACKS * bins, sizeof(float));
     return tracks;
 }
 
@@ -184,7 +180,8 @@ static void begin_track(bss_tracks* tracks, const bss_finding* finding, bss_span
     }
     tracks->count = bss_max(tracks->count, place + 1);
     bss_track* track = &tracks->at[place];
-    track->used = true;
+    *track = (bss_track){.used = true, .spectrum = tracks->spectra + place * tracks->bins};
+    memset(track->spectrum, 0, tracks->bins * sizeof(float));
     track->id = tracks->begun++;
     track->is_echo = finding->source->echo_of != NULL;
     track->parent = track->id;
@@ -205,7 +202,7 @@ static bss_track* expected_track(bss_tracks* tracks, const bss_finding* finding,
                           finding->time.end > block.first + 2 * finding->resolution;
     const bool has_own_waveform =
         tracks->at[index].is_echo && !finding->source->echo_of &&
-        (tracks->antennas == 1 || bss_source_power(finding->source) > CLEARLY_HEARD);
+        (tracks->antennas == 1 || bss_source_power(finding->source) > BSS_CLEARLY_HEARD);
     const bool has_vanished =
         finding->power < VANISHED * finding->source->share * tracks->at[index].power;
     return outlives || has_vanished || has_own_waveform ? NULL : &tracks->at[index];

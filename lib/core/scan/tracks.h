@@ -2,6 +2,7 @@
 /* The transmissions that are known, and how each window's findings continue or add to them. */
 #pragma once
 
+#include "detect/occupancy.h"
 #include "scan/source.h"
 
 enum { BSS_MOST_TRACKS = 256, BSS_MOST_TRANSMITTERS = 256 };
@@ -36,6 +37,7 @@ typedef struct {
 typedef struct bss_finding {
     const bss_source* source;
     bss_span bins, slice;
+    int64_t skirt_of;      /* as for its band */
     bss_span time, window; /* input samples */
     int64_t resolution;    /* of `time` */
     double power;          /* summed over the bins */
@@ -53,6 +55,7 @@ typedef struct {
 typedef struct {
     size_t antennas, bins;
     bss_track* at;
+    float* spectra;
     size_t count; /* places that have been used */
     bss_transmitter* transmitters;
     size_t labels;

@@ -176,4 +176,4 @@ def test_the_result_does_not_depend_on_how_the_stream_is_cut():
 def test_a_short_input_is_scanned_or_gives_nothing(n):
     rng = np.random.default_rng(12)
     sent = bs.burst(rng, [1, 1j], 0, n, 0, 1)
-    assert len(bss.scan(bs.on_air(rng, [sent], n), RATE)) == (n == 5000)
+    assert len(bss.scan(bs.on_air(rng, [sent], n), RATE)) == (n > 2)
