@@ -154,8 +154,7 @@ void bss_calibrate_stage(const bss_calibrated_config* config, bss_arena* arena, 
                                    .block = bss_next_power_of_two((size_t)bss_clamp(
                                        frames, SHORTEST_BLOCK, BSS_LONGEST_BLOCK)),
                                    .may_wait = !stage->realign || config->rate == 0,
-                                   .may_refine = stage->realign,
-                                   .follow_clocks = true};
+                                   .may_refine = stage->realign};
     self->most_frames = stage->reach + (WAITING_BLOCKS + 1) * self->task.block + 2 * history;
     stage->state = self;
     stage->history = history;

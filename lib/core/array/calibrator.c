@@ -21,6 +21,7 @@ enum {
 /* From one block to the next, in power: of a subband, and of the whole. Noise does neither. */
 static const double subband_rise = 3;
 static const double total_rise = 1.25;
+static const double chance_likeness = 1; /* nats, from the few subbands that pass by chance */
 
 size_t bss_calibrator_history(size_t most_delay, size_t length)
 {
@@ -80,6 +81,12 @@ static bool place_block(examination* exam, double frame)
                                 bss_min(task->block, exam->self->longest_block) * step};
     exam->block = bss_stretch_near(&exam->self->analyser.viewer->aligner, exam->alignment,
                                    &task->live, wanted);
+    /* What came before an acquisition has changed since, so it serves only if there is no other. */
+    const ptrdiff_t later = exam->block.offset + (ptrdiff_t)exam->block.frames - offset;
+    if (task->once && exam->self->groups.count == 0 && offset > exam->block.offset &&
+        later >= (ptrdiff_t)(BSS_SHORTEST_BLOCK * step)) {
+        exam->block = (bss_stretch){task->window, offset, (size_t)later};
+    }
     exam->block.frames = bss_next_power_of_two(exam->block.frames / step + 1) / 2 * step;
     return exam->block.frames >= BSS_SHORTEST_BLOCK * step;
 }
@@ -113,7 +120,7 @@ static bss_clock_verdict follow_clocks(const examination* exam, bss_clock_follow
                                        bss_stretch stretch)
 {
     bss_calibrator* self = exam->self;
-    return exam->task->follow_clocks && !self->analyser.mirrored
+    return !self->analyser.mirrored
                ? bss_follow_clocks(follower, &self->analyser, &exam->task->live,
                                    bss_middle_of(stretch), exam->alignment)
                : BSS_CLOCKS_HOLD;
@@ -126,7 +133,7 @@ static bool probe_clocks(const examination* exam)
     bss_stretch part = {exam->block.window, exam->block.offset, exam->block.frames / PROBES};
     bool found = false;
     exam->self->has_probed = true;
-    if (!exam->task->follow_clocks ||
+    if (exam->self->analyser.mirrored ||
         part.frames < BSS_SHORTEST_BLOCK * exam->task->band.decimation) {
         return false;
     }
@@ -166,8 +173,41 @@ static void back_off(bss_backoff* backoff, double frame, double least)
     backoff->wait = bss_clamp(2 * backoff->wait, BSS_SEARCH_FRAMES, LONGEST_BACKOFF);
 }
 
+static double likeness_of(const examination* exam)
+{
+    analyse(exam, exam->block);
+    return bss_fit_delays(&exam->self->fitter, &exam->self->analyser).likeness;
+}
+
+/* The one comparison of two alignments, on one block. A signal that repeats makes two channels
+ * alike at other lags too, but never all of them more so. */
+static bool is_better(const examination* exam, bss_alignment* before)
+{
+    static const double clear_gain = 0.2; /* of one channel's share */
+    examination other = *exam;
+    if (!place_block(&other, (double)exam->block.window->position + (double)exam->block.offset)) {
+        return false;
+    }
+    const double is = likeness_of(&other);
+    other.alignment = before;
+    const double was = likeness_of(&other);
+    return is + chance_likeness > was * (1 + clear_gain / ((double)exam->task->live.count - 1));
+}
+
+/* Whether every channel shows the delay that it has. Signals that cancel may yet leave two unlike.
+ */
+static bool shows_no_error(const bss_delay_fit* fit)
+{
+    static const double sharp = 1.0 / 32; /* of the reach */
+    bool holds = true;
+    for (size_t row = 1; row < fit->rows; row++) {
+        holds &= hypot(fit->delays[row], sqrt(fit->variances[row])) < sharp * fit->reach;
+    }
+    return holds;
+}
+
 /* Looks for the channels that are not in the first group. Returns whether any was moved. */
-static bool search(examination* exam, bool is_prompted)
+static bool search(examination* exam, const bss_delay_fit* fit, bool is_prompted)
 {
     bss_calibrator* self = exam->self;
     const bss_calibration* task = exam->task;
@@ -195,8 +235,13 @@ static bool search(examination* exam, bool is_prompted)
         back_off(&self->prompted_searches, frame, 0);
     }
     const bss_search how = {exam->block, .band = task->band, .thorough = has_signal};
-    const bool moved =
+    bss_alignment before = *exam->alignment;
+    bool moved =
         bss_attach_groups(&self->searcher, how, &task->live, &self->groups, exam->alignment);
+    if (moved && fit->likeness > chance_likeness && !is_better(exam, &before)) {
+        *exam->alignment = before;
+        moved = false;
+    }
     for (size_t row = 0; row < task->live.count; row++) {
         self->lost[task->live.at[row]] = has_signal && self->groups.of[row] != 0;
     }
@@ -263,14 +308,17 @@ static bool examine(examination* exam)
     const bss_delay_fit fit = bss_fit_delays(&self->fitter, &self->analyser);
     const bss_channel_groups found = self->groups;
     self->groups = bss_group_aligned_channels(&self->analyser.subbands);
-    self->was_whole = bss_is_one_group(&self->groups);
+    self->was_whole = bss_is_one_group(&self->groups) || shows_no_error(&fit);
+    if (self->was_whole) {
+        self->groups = (bss_channel_groups){.count = fit.rows};
+    }
     for (size_t row = 0; row < found.count && exam->has_searched; row++) {
         bss_join_groups(&self->groups, row, found.of[row]);
     }
     if (self->was_whole) {
         memset(self->lost, 0, sizeof self->lost);
         self->whole_loudness = exam->loudness;
-    } else if (search(exam, is_prompted)) {
+    } else if (search(exam, &fit, is_prompted)) {
         self->has_probed = false;
         return false;
     } else if (self->wanted_to > 0) {
@@ -281,7 +329,7 @@ static bool examine(examination* exam)
         note_jump(exam);
     }
     exam->has_jumped |= change == BSS_DELAYS_REFINED;
-    if (self->had_signal && !self->has_probed && exam->task->follow_clocks) {
+    if (self->had_signal && !self->has_probed && !self->analyser.mirrored) {
         self->unsettled = bss_max(self->unsettled, CLOCK_BLOCKS);
     }
     return !(self->had_signal && (!self->has_probed || change == BSS_DELAYS_JUMPED) &&

@@ -72,7 +72,6 @@ typedef struct {
     bool near_only;  /* make no search for channels that are far out of line */
     bool may_wait;   /* for more input, where a search has too little history */
     bool may_refine; /* settled delays, by changes that do not matter to the separation */
-    bool follow_clocks;
 } bss_calibration;
 
 /* A quick test that is true before every call of bss_calibrate() that would do something. */

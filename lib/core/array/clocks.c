@@ -192,7 +192,11 @@ static double fit_turns(const bss_clock_follower* self, bss_block_analyser* anal
                        pass < MOST_PASSES;
          pass++) {
         turn_block(analyser, turns);
+        const double before = sums->misfit;
         compare(&self->earlier, &analyser->subbands, sums);
+        if (pass > 0 && sums->misfit > (1 - unexplained) * before) {
+            break; /* other transmitters, or fading */
+        }
     }
     return misfit > 0 ? sums->misfit / misfit : 1;
 }

@@ -62,6 +62,16 @@ bss_prediction bss_predict_channels(const bss_prediction_test* test, const doubl
     return result;
 }
 
+double bss_prediction_gain(const bss_prediction* prediction, size_t channels)
+{
+    double ratio = 1;
+    for (size_t c = 1; prediction->predictable >> c; c++) {
+        const double power = creal(prediction->sums[c * (channels + 1)]);
+        ratio *= prediction->predictable >> c & 1 ? power / prediction->residuals[c] : 1;
+    }
+    return ratio > 1 ? log(ratio) : 0;
+}
+
 bool bss_contrast_sides(const bss_prediction_test* test, const bss_prediction sides[2],
                         const bss_prediction* both, bss_predictors predictors, size_t channel,
                         bss_contrast* contrast)

@@ -31,6 +31,9 @@ bss_prediction_test bss_prediction_test_for(size_t channels, double cells);
 bss_prediction bss_predict_channels(const bss_prediction_test* test, const double _Complex* sums,
                                     bss_predictors predictors);
 
+/* In nats a sample, over the channels that are predictable. */
+double bss_prediction_gain(const bss_prediction* prediction, size_t channels);
+
 /* The log likelihood, as the second side's channels up to one are turned by small angles. */
 typedef struct {
     double misfit; /* Chow's statistic, in nats: by chance, about one for each earlier channel */

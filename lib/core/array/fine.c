@@ -138,6 +138,7 @@ static bss_delay_fit climb(bss_delay_fitter* self, const bss_block_analyser* ana
         self->predictions[i] = bss_predict_channels(&test, bss_subband(&level, i), unused);
         sums.lowest[i] = sums.highest[i] = level.powers[i];
         sums.gaps[i] = (i > 0 ? sums.gaps[i - 1] : 0) + !self->predictions[i].predictable;
+        sums.step.likeness += bss_prediction_gain(&self->predictions[i], level.channels);
     }
     for (size_t height = 0; level.count > 1; height++) {
         level = merge_level(self, &level, height, &sums);

@@ -22,6 +22,9 @@ typedef struct {
     double delays[BSS_MAX_CHANNELS]; /* frames to add */
     double information[BSS_MAX_CHANNELS][BSS_MAX_CHANNELS];
     double variances[BSS_MAX_CHANNELS]; /* that follow from that */
+    /* The log likelihood that the channels gain by predicting each other, for one sample of each
+     * subband. Of two alignments, the true one has more. */
+    double likeness;
 } bss_delay_fit;
 
 /* Whether any signal has shown a row's delay. */

@@ -74,8 +74,7 @@ static void run_calibrator(acquirer* self)
                                   has_gaps ? BSS_LONGEST_BLOCK : 2 * BSS_SHORT_SPAN,
                                   .once = true,
                                   .has_signal = self->is_fitted && lock->model.sources > 0,
-                                  .near_only = !self->asked->search_wide,
-                                  .follow_clocks = has_gaps};
+                                  .near_only = !self->asked->search_wide};
     self->has_moved = bss_calibrate(self->work->calibrator, &task, &self->trusted);
     self->is_calibrated = true;
     const bss_channel_groups* found = &self->work->calibrator->groups;

@@ -135,8 +135,8 @@ static bool calibrate(bss_supervisor* supervisor, const bss_window* window, size
 {
     bss_calibrator* calibrator = supervisor->work.calibrator;
     bss_alignment* alignment = &supervisor->lock.alignment;
-    const bss_calibration task = {window, supervisor->lock.live, BSS_WHOLE_BAND,
-                                  block,  .may_refine = true,    .follow_clocks = true};
+    const bss_calibration task = {window, supervisor->lock.live, BSS_WHOLE_BAND, block,
+                                  .may_refine = true};
     if (!calibrator || supervisor->frozen || !bss_calibrator_is_due(calibrator, &task)) {
         return false;
     }

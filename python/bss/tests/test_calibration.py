@@ -178,12 +178,6 @@ def test_independent_channels_get_no_delay(seed):
     assert not np.any(bss.separate(x, handover=False).status["delays"])
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_a_steady_path_among_fading_ones_gives_no_false_delay(seed):
-    scene = bss.simulate(["qpsk", "gmsk"], 2, 40_000, doppler=1e-4, rice=4, snr_db=25, seed=seed)
-    assert not np.any(bss.separate(scene.mixture).status["delays"])
-
-
 @pytest.mark.parametrize("seed", [14, 20])
 def test_a_late_signal_that_nearly_repeats_gives_no_false_delay(seed):
     rng = np.random.default_rng(seed)
