@@ -284,11 +284,14 @@ def test_a_wrong_symbol_rate_gives_no_signal_and_says_so():
     assert found == [] and "symbol rate given" in found.status["reason"]
 
 
-def test_gmsk_is_never_qpsk():
-    for seed in range(8):
+def test_gmsk_is_never_psk():
+    for seed in range(50, 70):
         rng = np.random.default_rng(seed)
-        x = 10 ** rng.uniform(0.2, 1.5) * fsk(rng, 0.5, 4 + seed % 3, rng.uniform(0.25, 0.5))[:5000]
-        assert bss.psk.receive(x + noise(rng, len(x)), 1) == []
+        period, snr_db = rng.uniform(2.2, 12), rng.uniform(0, 25)
+        gmsk = {"waveform": "gmsk", "samples_per_symbol": period, "frequency": 0.05}
+        samples = int(period * rng.choice([500, 1500, 6000]))
+        x = bss.simulate([gmsk], 1, samples, snr_db=snr_db, seed=seed).mixture
+        assert bss.psk.receive(x, 1, signals=1) == []
 
 
 @pytest.mark.parametrize("esn0_db", [10, 25])
