@@ -20,7 +20,6 @@ bss_status bss_aligner_create(const bss_aligner_config* config, bss_stream** str
                             BSS_LONGEST_DELAY));
     const bss_engine_config engine = {.channels = config->channels,
                                       .type = config->type,
-
                                       .most_delay = config->max_delay,
                                       .spectra = true,
                                       .density = bss_density_defaults(),

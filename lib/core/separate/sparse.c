@@ -171,7 +171,7 @@ static void report(void* state, bss_fields* fields)
             BSS_AT(&self->mixing, c, self->port_of[i]) =
                 ((const double complex*)mixing->values)[c * mixing->columns + i];
         }
-        self->sinr_db[self->port_of[i]] = sinr_db ? sinr_db->values[i] : NAN;
+        self->sinr_db[self->port_of[i]] = sinr_db->values[i];
     }
     for (const bss_field* field = own.items; field < own.items + own.count; field++) {
         if (field != mixing && field != sinr_db) {

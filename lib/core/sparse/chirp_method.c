@@ -3,11 +3,15 @@
 #include "base/status.h"
 #include "separator/method.h"
 #include "sparse/chirp_sources.h"
+#include "sparse/purity.h"
 
 #include <string.h>
 
 /* Frames analysed on each side of those put out, so that no output comes from a fit's very edge. */
 enum { MARGIN = 1024 };
+
+/* A plain chirp's gain, frequency, rate and ends, as complex numbers. */
+enum { PLAIN_PARAMETERS = 3 };
 
 enum { WINDOW, SAMPLE_RATE };
 static const bss_option options[] = {
@@ -22,6 +26,7 @@ typedef struct {
     bss_chirp_pursuit* pursuit;
     bss_chirp_sources tracker;
     bss_sparse_sources reported;
+    bss_purity purity;
     bss_listener listener;
     size_t window;
     double sample_rate;
@@ -80,6 +85,7 @@ static size_t step(void* state, const bss_window* window)
     for (size_t j = 0; j < bss_sparse_outputs(&self->tracker.sources); j++) {
         memset(window->out[j], 0, written * type * sizeof(float));
     }
+    double parameters[BSS_MAX_SOURCES] = {0};
     for (size_t i = 0; i < pursuit->count; i++) {
         const bss_chirp* chirp = &pursuit->chirps[i];
         const int source = self->tracker.owners[i];
@@ -89,8 +95,13 @@ static size_t step(void* state, const bss_window* window)
             add_to_output(self, chirp, source, from, to,
                           window->out[source] + (from - behind) * type);
             announce(self, chirp, source, from, to, position);
+            parameters[source] += chirp->width > 0 ? INFINITY : PLAIN_PARAMETERS;
         }
     }
+    for (size_t j = 0; j < BSS_MAX_SOURCES; j++) {
+        self->purity.parameters[j] = isfinite(parameters[j]) ? parameters[j] : 0;
+    }
+    bss_purity_measure(&self->purity, &self->tracker.sources, window, written);
     return written;
 }
 
@@ -107,6 +118,7 @@ static void report(void* state, bss_fields* fields)
     self->reported = tracker->sources;
     bss_chirp_sources_keep_real(tracker, self->reported.columns);
     bss_sparse_report(&self->reported, "chirps", fields);
+    bss_purity_report(&self->purity, count, fields);
     bss_add_numbers(fields, "chirp_rates", tracker->rates, count);
     bss_add_numbers(fields, "start_frequencies", tracker->start_frequencies, count);
     if (self->sample_rate > 0) {
@@ -134,6 +146,7 @@ static bss_status create(const bss_separator_config* config, const bss_value* va
         bss_chirp_pursuit_create(arena, config->channels, config->type, self->window + 2 * MARGIN);
     self->tracker.sources.channels = config->channels;
     self->tracker.sources.wanted = config->sources;
+    self->purity = bss_purity_take(arena, config->type, false);
     self->listener = config->listener;
     self->sample_rate = values[SAMPLE_RATE].number;
     *stage = (bss_stage){.state = self,

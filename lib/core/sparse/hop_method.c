@@ -4,6 +4,7 @@
 #include "separator/method.h"
 #include "sparse/hop_filter.h"
 #include "sparse/hop_tracker.h"
+#include "sparse/purity.h"
 
 #include <string.h>
 
@@ -26,6 +27,7 @@ typedef struct {
     bss_spectrogram spectrogram;
     bss_hop_directions directions;
     bss_hop_filter filter;
+    bss_purity purity;
     bss_hop_tracker trackers[BSS_MAX_SOURCES];
     float complex* sums[BSS_MAX_SOURCES]; /* the outputs, from half a slice before the window */
     size_t window, given_size, size;
@@ -173,6 +175,7 @@ static size_t step(void* state, const bss_window* window)
     }
     if (sources->found > 0) {
         separate(self, window, behind, written);
+        bss_purity_measure(&self->purity, sources, window, written);
     }
     return written;
 }
@@ -186,6 +189,7 @@ static void report(void* state, bss_fields* fields)
 {
     hop_separator* self = state;
     bss_sparse_report(&self->directions.sources, "sparse sources", fields);
+    bss_purity_report(&self->purity, outputs(self), fields);
     bss_add_integer(fields, "fft_size", (int64_t)self->size);
     bss_add_number(fields, "noise_power", self->directions.noise);
 }
@@ -209,6 +213,7 @@ static bss_status create(const bss_separator_config* config, const bss_value* va
     }
     self->window = bss_round_up((size_t)values[WINDOW].number, BSS_LONGEST_SLICE / 2);
     self->given_size = size;
+    self->purity = bss_purity_take(arena, config->type, true);
     self->directions.sources.channels = config->channels;
     self->directions.sources.wanted = config->sources;
     const size_t capacity = bss_sparse_capacity(&self->directions.sources);

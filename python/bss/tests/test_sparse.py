@@ -293,6 +293,25 @@ def test_auto_hands_over(method):
     result = bss.separate(x)
     assert len(result.sources) == len(sources)
     assert rs.sinr_db(sources, result.sources).mean() > 20
+    assert np.all(result.status["sinr_db"] > 10)
+
+
+@pytest.mark.parametrize(
+    ("method", "antennas", "count", "snr_db"),
+    [("hop", 2, 6, 30), ("hop", 4, 6, 30), ("hop", 3, 4, 10), ("frft", 2, 6, 20)],
+)
+def test_the_sinr_is_near_the_truth(method, antennas, count, snr_db):
+    rng = np.random.default_rng(3)
+    if method == "hop":
+        sources = hopping(rng, frequencies(rng, count, 32768))
+    else:
+        sources = chirps(rng) * [bpsk(rng, RATE, 128) for _ in range(count)]
+    matrix = distinct_columns(rng, antennas, count) if method == "hop" else PAPER_MATRIX
+    result = bss.separate(heard(rng, matrix, sources, snr_db), method=method)
+    errors = result.status["sinr_db"] - rs.sinr_table_db(sources, result.sources).max(axis=0)
+    # Which collisions went wrong cannot be seen, so on two antennas it errs low.
+    assert (-8 if method == "hop" and antennas == 2 else -4) < np.median(errors) < 4
+    assert errors.max() < 8
 
 
 @pytest.mark.parametrize(("method", "label"), [("frft", "chirp"), ("hop", "hop")])
