@@ -26,7 +26,10 @@ bss_band bss_band_for(bss_sample_type type, double centre, double width, size_t 
         const size_t decimation = decimation_for(width, most_decimation);
         return (bss_band){decimation, decimation > 1 ? centre : 0, 0};
     }
-    const bss_band low_pass = {decimation_for(2 * centre + width, most_decimation), 0, 0};
+    /* Shifting by half the rate mirrors a real signal, and keeps it real. */
+    const double edge = round(2 * centre) / 2;
+    const size_t low = decimation_for(2 * fabs(centre - edge) + width, most_decimation);
+    const bss_band low_pass = {low, low > 1 ? edge : 0, 0};
     bss_band band_pass = {decimation_for(2 * width, most_decimation), centre, real_intermediate};
     /* The band's mirror image must stay in the filter's stopband. */
     while (band_pass.decimation > 1 &&

@@ -5,7 +5,8 @@
 #include "array/alignment.h"
 #include "dsp/tuner.h"
 
-/* Real channels stay real: their band moves down to `intermediate`, or is only low-passed. */
+/* Real channels stay real: their band moves down to `intermediate`, or is only low-passed,
+ * about 0 Hz or about half the rate. */
 typedef struct {
     size_t decimation;   /* frames for each tuned sample; 1 leaves the channels as they are */
     double centre;       /* cycles a frame */

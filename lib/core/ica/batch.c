@@ -3,6 +3,7 @@
 
 #include "base/numbers.h"
 #include "base/status.h"
+#include "ica/white.h"
 #include "whiten/subspace.h"
 
 enum { HOP_FRAMES = 2048, STREAM_FRAMES = 65536, MOST_VALUES = 1 << 23 };
@@ -12,9 +13,9 @@ typedef struct {
     bss_subspace_estimator estimator;
     bss_signals white;
     size_t channels, wanted, outputs;
-    bool fitted;
+    bool fitted, ambiguous;
+    bss_batch_outcome outcome;
     bss_subspace subspace;
-    double complex means[BSS_MAX_CHANNELS];
     bss_matrix unmixing, mixing;
 } batch;
 
@@ -37,22 +38,32 @@ size_t bss_batch_frames(const bss_separator_config* config, double window)
     return config->length ? bss_min(frames, config->length) : frames;
 }
 
+/* Whether two or more complex sources each keep to one line, as BPSK does at 0 Hz. Two such in
+ * quadrature have a constant modulus, which deceives a method that looks at moduli alone. */
+static bool modulus_is_ambiguous(const batch* self, const bss_signals* white)
+{
+    static const double one_source_and_chance = 1.2; /* each such source adds up to 1 */
+    bss_matrix pseudo;
+    bss_pseudo_covariance(self->estimator.products, white, &pseudo);
+    return white->type == BSS_COMPLEX && bss_matrix_power(&pseudo) > one_source_and_chance;
+}
+
 /* Leaves the stage unfitted if the window holds no source. */
 static void fit(batch* self, const bss_signals* channels)
 {
     bss_matrix separation;
-    bss_channel_means(self->estimator.samples, channels, self->means);
-    self->subspace = bss_estimate_subspace(&self->estimator, channels, BSS_JUDGED_FRAMES,
-                                           (bss_count_prior){.fewest = self->wanted});
-    const size_t sources =
-        self->wanted ? bss_min(self->wanted, self->subspace.rank) : self->subspace.sources;
+    self->subspace =
+        bss_estimate_subspace(&self->estimator, channels, BSS_JUDGED_FRAMES,
+                              (bss_count_prior){self->wanted, .exactly = self->wanted > 0});
+    const size_t sources = self->subspace.sources;
     self->fitted = sources > 0;
     self->outputs = bss_max(self->wanted, sources);
     bss_subspace_whitening(&self->subspace, sources, &self->unmixing);
     if (self->fitted) {
         const bss_signals white = bss_signals_mix(self->estimator.samples, &self->unmixing,
-                                                  channels, self->means, &self->white);
-        self->method.fit(self->method.state, &white, &separation);
+                                                  channels, self->subspace.means, &self->white);
+        self->ambiguous = self->method.by_moduli && modulus_is_ambiguous(self, &white);
+        self->outcome = self->method.fit(self->method.state, &white, &separation);
         if (bss_matrix_is_finite(&separation)) {
             bss_matrix_multiply(&self->unmixing, &separation, &self->unmixing);
         }
@@ -82,7 +93,9 @@ static size_t step(void* state, const bss_window* window)
     }
     /* An empty window passes whole, so that the next is a fresh one. */
     in.frames = self->fitted ? bss_min(in.frames, HOP_FRAMES) : in.frames;
-    return bss_signals_mix(self->estimator.samples, &self->unmixing, &in, self->means, &out).frames;
+    return bss_signals_mix(self->estimator.samples, &self->unmixing, &in, self->subspace.means,
+                           &out)
+        .frames;
 }
 
 static size_t outputs(const void* state)
@@ -101,6 +114,13 @@ static void report(void* state, bss_fields* fields)
     bss_add_number(fields, "noise", self->subspace.noise);
     bss_add_matrix(fields, "mixing", self->mixing.at, self->channels, self->outputs);
     bss_add_matrix(fields, "unmixing", self->unmixing.at, self->outputs, self->channels);
+    bss_add_integer(fields, "iterations", (int64_t)self->outcome.iterations);
+    if (self->ambiguous) {
+        bss_add_text(fields, "warning",
+                     "this method can confuse signals such as BPSK that share a carrier: use auto");
+    } else if (!self->outcome.settled) {
+        bss_add_text(fields, "warning", "the fit stopped before it had settled");
+    }
     if (self->method.report) {
         self->method.report(self->method.state, fields);
     }
@@ -130,15 +150,4 @@ bss_status bss_batch_create(const bss_separator_config* config, double window,
                          .outputs = outputs,
                          .report = report};
     return BSS_OK;
-}
-
-void bss_report_iterations(bss_fields* fields, size_t iterations, bool settled, bool ambiguous)
-{
-    bss_add_integer(fields, "iterations", (int64_t)iterations);
-    if (ambiguous) {
-        bss_add_text(fields, "warning",
-                     "this method can confuse signals such as BPSK that share a carrier: use auto");
-    } else if (!settled) {
-        bss_add_text(fields, "warning", "the fit stopped before it had settled");
-    }
 }

@@ -14,11 +14,17 @@
     }
 
 typedef struct {
+    size_t iterations;
+    bool settled;
+} bss_batch_outcome;
+
+typedef struct {
     void* state;
     /* Finds the square `separation` that makes the whitened signals independent. There are at most
      * as many of them as channels, and at least one. */
-    void (*fit)(void* state, const bss_signals* white, bss_matrix* separation);
+    bss_batch_outcome (*fit)(void* state, const bss_signals* white, bss_matrix* separation);
     void (*report)(void* state, bss_fields* fields); /* may be NULL */
+    bool by_moduli;                                  /* it sees no more of complex signals */
 } bss_batch_method;
 
 /* The frames that a fit will see at most, given the option's value. */
@@ -30,7 +36,3 @@ bss_status bss_batch_create(const bss_separator_config* config, double window,
 
 /* Refuses more sources than channels, which no linear combiner can separate. */
 bss_status bss_check_determined(const bss_separator_config* config, bss_error* error);
-
-/* Reports how many iterations a fit took, with a warning if it did not settle, or if
- * bss_modulus_is_ambiguous() applies to it. */
-void bss_report_iterations(bss_fields* fields, size_t iterations, bool settled, bool ambiguous);

@@ -39,8 +39,7 @@ void bss_density_begin(bss_density* density, bss_sample_type type, double deviat
 void bss_density_add(bss_density* density, const bss_density_settings* settings, const float* in,
                      size_t frames)
 {
-    (density->type == BSS_REAL ? settings->loops->count_line : settings->loops->count_radius)(
-        in, frames, density->grid, density->counts);
+    settings->loops->count(density->type, in, frames, density->grid, density->counts);
     density->samples = fmax(bss_sum(density->counts, BINS), 1);
 }
 
@@ -90,22 +89,12 @@ static float kernel_at(bss_kernel kernel, float offset)
 static void design_smoother(smoother* self, bss_kernel kernel, double width)
 {
     float sum = 0;
-    self->reach = bss_min((size_t)(width * kernel_supports[kernel]), MOST_REACH);
+    self->reach = bss_min((size_t)(fabs(width) * kernel_supports[kernel]), MOST_REACH);
     for (size_t k = 0; k <= 2 * self->reach; k++) {
         sum += self->taps[k] = kernel_at(kernel, ((float)self->reach - (float)k) / (float)width);
     }
     for (size_t k = 0; k <= 2 * self->reach; k++) {
         self->taps[k] /= sum;
-    }
-}
-
-/* The gradient passes back through the kernel, which is the other way round. */
-static void reverse(smoother* self)
-{
-    for (size_t k = 0; k < self->reach; k++) {
-        const float tap = self->taps[k];
-        self->taps[k] = self->taps[2 * self->reach - k];
-        self->taps[2 * self->reach - k] = tap;
     }
 }
 
@@ -150,7 +139,10 @@ static void estimate_logarithm(bss_density* self, const bss_density_settings* se
     float sum = 0;
     volk_32f_x2_dot_prod_32f(&sum, self->counts, logarithm, BINS);
     self->entropy = -M_LN2 * sum / self->samples;
-    reverse(&kernel);
+    if (settings->kernel >= BSS_KERNEL_GAMMA) {
+        /* The gradient passes back through the kernel, which is the other way round. */
+        design_smoother(&kernel, settings->kernel, -width);
+    }
     smooth(settings, &kernel, logarithm, logarithm);
 }
 
@@ -213,12 +205,4 @@ void bss_density_estimate(bss_density* density, const bss_density_settings* sett
         estimate_score(density, settings,
                        pilot * fmax(smooth_sharpness / density->sharpness, most_narrowing), least);
     }
-}
-
-bss_score_sums bss_density_score(const bss_density* density, const bss_density_settings* settings,
-                                 const float* in, size_t frames, float* out)
-{
-    return (density->type == BSS_REAL
-                ? settings->loops->score_line
-                : settings->loops->score_radius)(in, frames, density->grid, density->score, out);
 }

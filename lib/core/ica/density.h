@@ -41,9 +41,9 @@ typedef struct {
     float counts[BSS_DENSITY_BINS];
 
     /* After bss_density_estimate(): */
-    bss_knot score[BSS_DENSITY_BINS];
-    double entropy;      /* in nats, of the signal scaled to unit power */
-    double sharpness;    /* Fisher information over a Gaussian's: 1 or more */
+    bss_knot score[BSS_DENSITY_BINS]; /* a Gaussian's would be the signal over its power */
+    double entropy;                   /* in nats, of the signal scaled to unit power */
+    double sharpness;                 /* Fisher information over a Gaussian's: 1 or more */
     double chance_slope; /* the part of the score's mean slope that is fitted to sampling noise */
 } bss_density;
 
@@ -55,7 +55,3 @@ void bss_density_add(bss_density* density, const bss_density_settings* settings,
 /* `least` is added to the density, of the signal scaled to unit power, before its logarithm. With 0
  * it is a small part of one sample's worth. */
 void bss_density_estimate(bss_density* density, const bss_density_settings* settings, double least);
-
-/* Writes each sample's score, which for a Gaussian would be in / power. May be in place. */
-bss_score_sums bss_density_score(const bss_density* density, const bss_density_settings* settings,
-                                 const float* in, size_t frames, float* out);

@@ -21,7 +21,7 @@ typedef struct {
 typedef struct {
     double mean_sine;  /* of the frequency: what a central difference multiplies it by */
     double slope_gain; /* the mean of sine times offset */
-    double overlap[BSS_MAX_CHANNELS]; /* with each score's spectrum */
+    double overlap[BSS_MAX_CHANNELS]; /* with each score's spectrum; under 1 counts as 1 */
 } spectral_terms;
 
 typedef struct {
@@ -36,8 +36,7 @@ typedef struct {
 bss_density_cue bss_density_cue_take(bss_arena* arena, bss_sample_type type, size_t most_sources,
                                      size_t most_frames, bss_density_settings settings)
 {
-    return (bss_density_cue){bss_sample_kernels_select(),
-                             bss_scorer_take(arena, type, most_frames, settings),
+    return (bss_density_cue){bss_scorer_take(arena, type, most_frames, settings),
                              bss_signals_take(arena, type, most_sources, most_frames),
                              bss_signals_take(arena, type, most_sources, most_frames)};
 }
@@ -46,12 +45,11 @@ bss_density_cue bss_density_cue_take(bss_arena* arena, bss_sample_type type, siz
 static void find_gains(const bss_evidence* evidence, block_estimates* block)
 {
     const size_t count = evidence->sources;
-    bss_matrix_zero(&block->gains, count, count);
+    bss_matrix_copy(&block->gains, &evidence->noise_covariance);
+    bss_matrix_set_columns(&block->gains, count);
+    block->gains.rows = count;
     for (size_t i = 0; i < count; i++) {
-        for (size_t j = 0; j < count; j++) {
-            BSS_AT(&block->gains, i, j) = BSS_AT(&evidence->noise_covariance, i, j) +
-                                          (i == j) * (block->signal[i] + least_power);
-        }
+        BSS_AT(&block->gains, i, i) += block->signal[i] + least_power;
     }
     if (!bss_matrix_invert(&block->gains, &block->gains)) {
         bss_matrix_zero(&block->gains, count, count);
@@ -59,9 +57,7 @@ static void find_gains(const bss_evidence* evidence, block_estimates* block)
     for (size_t i = 0; i < count; i++) {
         block->shares[i] = bss_clamp(block->signal[i] * creal(BSS_AT(&block->gains, i, i)), 0, 1);
         block->scales[i] = block->shares[i] > 0 ? 1 / sqrt(block->shares[i] * block->signal[i]) : 0;
-        for (size_t j = 0; j < count; j++) {
-            BSS_AT(&block->gains, i, j) *= block->signal[i] * block->scales[i];
-        }
+        bss_matrix_scale_row(&block->gains, i, block->signal[i] * block->scales[i]);
     }
 }
 
@@ -94,18 +90,17 @@ static void find_shared_lines(const bss_density_cue* self, const bss_signals* ou
     const bss_product_kernels* products = self->scorer.settings.products;
     float* turned = self->scorer.scratch.at[0];
     bss_matrix_zero(&work->shared_line, evidence->sources, evidence->sources);
-    for (size_t i = 0; i < evidence->sources; i++) {
-        for (size_t j = 0; j < evidence->sources && work->scores[i].twist != 0; j++) {
-            const double apart = remainder(work->scores[i].rate - work->scores[j].rate, M_PI);
-            if (j != i && work->scores[j].twist != 0 &&
-                fabs(apart) * (double)outputs->frames < most_turning) {
-                products->rotate(outputs->at[j], (const float[2]){0, 0},
-                                 bss_phasor(-work->scores[i].phase), -work->scores[i].rate, turned,
-                                 outputs->frames);
-                const double complex mean =
-                    conj(products->dot(turned, turned, outputs->frames)) / (double)outputs->frames;
-                BSS_AT(&work->shared_line, i, j) = mean / fmax(evidence->signal[j], cabs(mean));
-            }
+    for (size_t i = 0, j = 0;
+         bss_next_off_diagonal(evidence->sources, evidence->sources, &i, &j);) {
+        const double apart = remainder(work->scores[i].rate - work->scores[j].rate, M_PI);
+        if (work->scores[i].twist * work->scores[j].twist != 0 &&
+            fabs(apart) * (double)outputs->frames < most_turning) {
+            products->rotate(outputs->at[j], (const float[2]){0, 0},
+                             bss_phasor(-work->scores[i].phase), -work->scores[i].rate, turned,
+                             outputs->frames);
+            const double complex mean =
+                conj(products->dot(turned, turned, outputs->frames)) / (double)outputs->frames;
+            BSS_AT(&work->shared_line, i, j) = mean / fmax(evidence->signal[j], cabs(mean));
         }
     }
 }
@@ -120,7 +115,7 @@ static void find_spectral_terms(const bss_density_cue* self, const bss_spectral_
     bss_signals powers = bss_signals_part(&spectra->power, 0, bins);
     bss_matrix overlaps;
     powers.count = evidence->sources;
-    bss_signals_correlate(self->samples, &powers, &powers, &overlaps);
+    bss_signals_correlate(self->scorer.samples, &powers, &powers, &overlaps);
     for (size_t j = 0; j < evidence->sources; j++) {
         double total = least_power;
         double sine = 0;
@@ -128,17 +123,15 @@ static void find_spectral_terms(const bss_density_cue* self, const bss_spectral_
         double complex phasor = 1;
         for (size_t bin = 0; bin < bins; bin++, phasor *= step) {
             const double signal = spectra->signal.at[j][bin] * spectra->trust.at[j][bin];
-            const double gain = cimag(phasor);
             total += signal;
-            sine += signal * gain;
-            product += signal * gain * spectra->offset.at[j][bin];
+            sine += signal * cimag(phasor);
+            product += signal * cimag(phasor) * spectra->offset.at[j][bin];
         }
         work->terms[j].mean_sine = sine / total;
         work->terms[j].slope_gain = product / total;
         for (size_t i = 0; i < evidence->sources; i++) {
             const double scale = bss_output_power(evidence, i) * bss_output_power(evidence, j);
-            /* Spectra that miss each other are the spectral cue's business. */
-            work->terms[j].overlap[i] = fmax(creal(BSS_AT(&overlaps, i, j)) / scale / 2, 1);
+            work->terms[j].overlap[i] = creal(BSS_AT(&overlaps, i, j)) / scale / 2;
         }
     }
 }
@@ -166,42 +159,40 @@ static void add_block(const bss_density_cue* self, const bss_signals* outputs,
     bss_matrix level;
     bss_matrix change;
     scores.count = derivatives.count = against.count;
-    bss_signals_correlate(self->samples, &scores, &against, &level);
+    bss_signals_correlate(self->scorer.samples, &scores, &against, &level);
     if (for_slopes) {
-        bss_signals_correlate(self->samples, &scores, &derivatives, &change);
+        bss_signals_correlate(self->scorer.samples, &scores, &derivatives, &change);
     }
-    for (size_t i = 0; i < against.count; i++) {
+    for (size_t i = 0, j = 0; bss_next_off_diagonal(against.count, against.count, &i, &j);) {
         const bss_score* score = &work->scores[i];
         const double share = block->shares[i];
         const double slope = score->slope * block->scales[i];
-        for (size_t j = 0; j < against.count && slope > 0 && score->power > 0; j++) {
-            if (j == i) {
-                continue;
-            }
-            const spectral_terms* terms = &work->terms[j];
-            const double signal = block->signal[j];
-            const double weight =
-                (double)block->frames /
-                (score->power * (signal + bss_output_noise(evidence, j) + least_power));
-            /* The MMSE estimate keeps a little of source j on purpose. */
-            const double complex kept = BSS_AT(&block->gains, i, j) * signal;
-            const double complex twist = score->twist * BSS_AT(&work->shared_line, i, j);
-            const double complex value = BSS_AT(&level, i, j) - twist * conj(kept);
-            const bss_measurement leak = {value, slope * share * signal,
-                                          -slope * (1 - share) * block->signal[i],
-                                          weight / terms->overlap[i]};
-            bss_evidence_add(evidence, i, j, block->index, leak);
-            /* In noise the pairs are coupled, so the soft direction is not trusted in full. */
-            BSS_AT(&evidence->improper, i, j) +=
-                leak.weight * leak.a * leak.a * twist / score->slope * share * block->shares[j];
-            if (for_slopes && terms->slope_gain > 0) {
-                const double complex centred =
-                    I * BSS_AT(&change, i, j) -
-                    terms->mean_sine * (BSS_AT(&level, i, j) + score->slope * kept);
-                bss_equations_add(&evidence->slope, i, j,
-                                  (bss_measurement){centred, leak.a * terms->slope_gain, 0,
-                                                    leak.weight / terms->slope_gain});
-            }
+        if (!(slope > 0 && score->power > 0)) {
+            continue;
+        }
+        const spectral_terms* terms = &work->terms[j];
+        const double signal = block->signal[j];
+        const double weight =
+            (double)block->frames /
+            (score->power * (signal + bss_output_noise(evidence, j) + least_power));
+        /* The MMSE estimate keeps a little of source j on purpose. */
+        const double complex kept = BSS_AT(&block->gains, i, j) * signal;
+        const double complex twist = score->twist * BSS_AT(&work->shared_line, i, j);
+        const double complex value = BSS_AT(&level, i, j) - twist * conj(kept);
+        const bss_measurement leak = {value, slope * share * signal,
+                                      -slope * (1 - share) * block->signal[i],
+                                      weight / fmax(terms->overlap[i], 1)};
+        bss_evidence_add(evidence, i, j, block->index, leak);
+        /* In noise the pairs are coupled, so the soft direction is not trusted in full. */
+        BSS_AT(&evidence->improper, i, j) +=
+            leak.weight * leak.a * leak.a * twist / score->slope * share * block->shares[j];
+        if (for_slopes && terms->slope_gain > 0) {
+            const double complex centred =
+                I * BSS_AT(&change, i, j) -
+                terms->mean_sine * (BSS_AT(&level, i, j) + score->slope * kept);
+            bss_equations_add(&evidence->slope, i, j,
+                              (bss_measurement){centred, leak.a * terms->slope_gain, 0,
+                                                leak.weight / terms->slope_gain});
         }
     }
 }
@@ -210,22 +201,20 @@ void bss_density_cue_add(bss_density_cue* cue, const bss_signals* outputs,
                          const bss_spectral_cue* spectra, bool for_slopes, bss_evidence* evidence)
 {
     cue_state work;
+    memset(work.terms, 0, sizeof work.terms);
     bss_signals sources = *outputs;
     sources.count = evidence->sources;
     plan_blocks(evidence, &work);
     for (const block_estimates* block = work.blocks; block < work.blocks + work.count; block++) {
         const bss_signals in = bss_signals_part(&sources, block->from, block->frames);
         const bss_signals out = bss_signals_part(&cue->scores, block->from, block->frames);
-        bss_signals_mix(cue->samples, &block->gains, &in, NULL, &out);
+        bss_signals_mix(cue->scorer.samples, &block->gains, &in, NULL, &out);
     }
     for (size_t i = 0; i < sources.count; i++) {
         const bss_score score = work.scores[i] = bss_score_signal(
             &cue->scorer, sources.type, cue->scores.at[i], sources.frames, work.present[i]);
         evidence->fisher_information[i] =
             score.power > 0 ? score.slope * score.slope / score.power : 0;
-        for (size_t j = 0; j < sources.count; j++) {
-            work.terms[j].overlap[i] = 1;
-        }
     }
     find_shared_lines(cue, &sources, evidence, &work);
     if (spectra) {

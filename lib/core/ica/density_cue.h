@@ -10,7 +10,6 @@
 #include "ica/spectral_cue.h"
 
 typedef struct {
-    const bss_sample_kernels* samples;
     bss_scorer scorer;
     bss_signals scores, derivatives;
 } bss_density_cue;

@@ -4,7 +4,7 @@
 
 #include "kernels/dispatch.h"
 
-#include <stddef.h>
+#include <gnuradio/bss/core/base.h>
 
 enum { BSS_DENSITY_BINS = 256 };
 
@@ -25,13 +25,11 @@ typedef struct {
 
 typedef struct {
     /* Add to `counts` the nearest bin of each real value, or of each complex one's modulus. */
-    void (*count_line)(const float* in, size_t frames, bss_grid grid, float* counts);
-    void (*count_radius)(const float* in, size_t frames, bss_grid grid, float* counts);
-    /* out = f(in); and out = f(|in|) in / |in|. Both may be in place. */
-    bss_score_sums (*score_line)(const float* in, size_t frames, bss_grid grid, const bss_knot* f,
-                                 float* out);
-    bss_score_sums (*score_radius)(const float* in, size_t frames, bss_grid grid, const bss_knot* f,
-                                   float* out);
+    void (*count)(bss_sample_type type, const float* in, size_t frames, bss_grid grid,
+                  float* counts);
+    /* Replaces each real y by f(y), and each complex one by f(|y|) y / |y|. */
+    bss_score_sums (*score)(bss_sample_type type, float* y, size_t frames, bss_grid grid,
+                            const bss_knot* f);
 } bss_density_kernels;
 
 BSS_DECLARE_KERNELS(bss_density_kernels);

@@ -3,9 +3,8 @@
 
 #include "base/numbers.h"
 
-/* 1 / variance of a leak, and of a channel's error, before any evidence. */
+/* 1 / variance of a leak before any evidence. That of a channel's error is 1. */
 static const double leak_prior = 4;
-static const double channel_prior = 1;
 
 void bss_equations_add(bss_equations* equations, size_t i, size_t j, bss_measurement m)
 {
@@ -81,13 +80,12 @@ void bss_solve_leaks(const bss_evidence* evidence, const bss_matrix* gradient, b
                      bss_table variance)
 {
     bss_matrix_zero(leak, evidence->outputs, evidence->outputs);
-    for (size_t i = 0; i < evidence->outputs; i++) {
-        for (size_t j = 0; j < evidence->sources; j++) {
-            const double complex value = i == j ? 0 : solve_one(evidence, gradient, i, j);
-            BSS_AT(leak, i, j) = isfinite(bss_power(value)) ? value : 0;
-            if (variance) {
-                variance[i][j] = i == j ? 0 : variance_of(evidence, i, j);
-            }
+    for (size_t i = 0, j = 0;
+         bss_next_off_diagonal(evidence->outputs, evidence->sources, &i, &j);) {
+        const double complex value = solve_one(evidence, gradient, i, j);
+        BSS_AT(leak, i, j) = isfinite(bss_power(value)) ? value : 0;
+        if (variance) {
+            variance[i][j] = variance_of(evidence, i, j);
         }
     }
 }
@@ -102,11 +100,9 @@ void bss_leak_of_turns(const bss_channel_frame* frame, size_t sources, const dou
 {
     const size_t size = frame->basis.rows;
     bss_matrix_zero(leak, size, size);
-    for (size_t i = 0; i < size; i++) {
-        for (size_t j = 0; j < sources; j++) {
-            for (size_t c = 0; c < size && i != j; c++) {
-                BSS_AT(leak, i, j) += radians[c] * mark(frame, c, i, j);
-            }
+    for (size_t i = 0, j = 0; bss_next_off_diagonal(size, sources, &i, &j);) {
+        for (size_t c = 0; c < size; c++) {
+            BSS_AT(leak, i, j) += radians[c] * mark(frame, c, i, j);
         }
     }
 }
@@ -118,25 +114,17 @@ void bss_solve_channels(const bss_equations* equations, const bss_matrix* gradie
     double gradients[BSS_MAX_CHANNELS] = {0};
     bss_matrix normal;
     bss_matrix_identity(&normal, size);
-    bss_matrix_scale(&normal, channel_prior);
-    for (size_t i = 0; i < size; i++) {
-        for (size_t j = 0; j < sources; j++) {
-            double complex marks[BSS_MAX_CHANNELS];
-            double complex effects[BSS_MAX_CHANNELS];
-            for (size_t c = 0; c < size; c++) {
-                const bool counts = c > 0 && i != j;
-                marks[c] = counts ? mark(frame, c, i, j) : 0;
-                effects[c] = equations->hessian_diagonal[i][j] * marks[c] +
-                             (counts && i < sources
-                                  ? equations->hessian_cross[i][j] * conj(mark(frame, c, j, i))
-                                  : 0);
-                gradients[c] += creal(conj(marks[c]) * BSS_AT(gradient, i, j));
-            }
-            for (size_t c = 0; c < size; c++) {
-                for (size_t d = 0; d <= c; d++) {
-                    BSS_AT(&normal, d, c) = BSS_AT(&normal, c, d) +=
-                        creal(conj(marks[c]) * effects[d]);
-                }
+    for (size_t i = 0, j = 0; bss_next_off_diagonal(size, sources, &i, &j);) {
+        const double cross = i < sources ? equations->hessian_cross[i][j] : 0;
+        double complex marks[BSS_MAX_CHANNELS];
+        double complex effects[BSS_MAX_CHANNELS];
+        for (size_t c = 0; c < size; c++) {
+            marks[c] = c > 0 ? mark(frame, c, i, j) : 0;
+            effects[c] = equations->hessian_diagonal[i][j] * marks[c] +
+                         cross * (c > 0 ? conj(mark(frame, c, j, i)) : 0);
+            gradients[c] += creal(conj(marks[c]) * BSS_AT(gradient, i, j));
+            for (size_t d = 0; d <= c; d++) {
+                BSS_AT(&normal, d, c) = BSS_AT(&normal, c, d) += creal(conj(marks[c]) * effects[d]);
             }
         }
     }
@@ -146,7 +134,7 @@ void bss_solve_channels(const bss_equations* equations, const bss_matrix* gradie
         for (size_t d = 0; solved && d < size; d++) {
             errors->value[c] += creal(BSS_AT(&normal, c, d)) * gradients[d];
         }
-        errors->variance[c] = solved ? fabs(creal(BSS_AT(&normal, c, c))) : 1 / channel_prior;
+        errors->variance[c] = solved ? fabs(creal(BSS_AT(&normal, c, c))) : 1;
         errors->explained += errors->value[c] * gradients[c];
     }
 }

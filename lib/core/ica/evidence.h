@@ -6,7 +6,7 @@
  * in one set of weighted normal equations, so each counts for as much as it knows. */
 #pragma once
 
-#include "math/matrix.h"
+#include "math/entries.h"
 
 enum { BSS_MOST_BLOCKS = 16 };
 

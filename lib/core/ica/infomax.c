@@ -47,7 +47,6 @@ typedef struct {
     source_model pearson;
     double kurtosis, step, tolerance;
     size_t most_iterations, iterations, count;
-    bool settled, ambiguous;
     double sub_gaussian[BSS_MAX_CHANNELS]; /* 1 or 0, for each output */
 } infomax;
 
@@ -110,21 +109,12 @@ static void propose_change(infomax* self, const bss_signals* white, const bss_ma
     }
 }
 
-static double inner_product(const bss_matrix* a, const bss_matrix* b)
-{
-    double sum = 0;
-    for (size_t i = 0; i < a->rows * a->columns; i++) {
-        sum += creal(a->at[i] * conj(b->at[i]));
-    }
-    return sum;
-}
-
 /* False if the iterations run out first. */
 static bool ascend(infomax* self, const bss_signals* white, double kurtosis, double tolerance,
                    bss_matrix* separation)
 {
     static const double overshoot = 0.8; /* of the last change, that the next one takes back */
-    bss_matrix change, previous;
+    bss_matrix change, previous, along;
     double damping = 1;
     self->pearson = pearson_mixture(kurtosis);
     bss_matrix_zero(&previous, self->count, self->count);
@@ -134,16 +124,15 @@ static bool ascend(infomax* self, const bss_signals* white, double kurtosis, dou
             choose_models(self, white, separation);
         }
         propose_change(self, white, separation, damping, &change);
-        const double length = sqrt(inner_product(&change, &change));
+        const double length = sqrt(bss_matrix_power(&change));
         bss_matrix_scale(&change, fmin(1, LONGEST_CHANGE / length));
-        if (inner_product(&change, &previous) < -overshoot * inner_product(&previous, &previous)) {
+        bss_matrix_multiply_adjoint(&along, &change, &previous);
+        if (bss_matrix_trace(&along) < -overshoot * bss_matrix_power(&previous)) {
             damping /= 2;
         }
         bss_matrix_copy(&previous, &change);
-        for (size_t i = 0; i < self->count; i++) {
-            BSS_AT(&change, i, i) += 1;
-        }
-        bss_matrix_multiply(separation, &change, separation);
+        bss_matrix_multiply(&change, &change, separation);
+        bss_matrix_add(separation, 1, &change);
         self->iterations++;
         if (length < tolerance && !choose_models(self, white, separation)) {
             return true;
@@ -152,23 +141,22 @@ static bool ascend(infomax* self, const bss_signals* white, double kurtosis, dou
     return false;
 }
 
-static void fit(void* state, const bss_signals* white, bss_matrix* separation)
+static bss_batch_outcome fit(void* state, const bss_signals* white, bss_matrix* separation)
 {
     infomax* self = state;
     self->count = white->count;
-    self->ambiguous = bss_modulus_is_ambiguous(bss_product_kernels_select(), white);
     bss_random_rotation(&self->random, white->type, self->count, separation);
     if (self->kurtosis < APPROACH_KURTOSIS) {
         ascend(self, white, APPROACH_KURTOSIS, APPROACH_TOLERANCE, separation);
     }
-    self->settled = ascend(self, white, self->kurtosis, self->tolerance, separation);
+    const bool settled = ascend(self, white, self->kurtosis, self->tolerance, separation);
     bss_normalise_rows(separation);
+    return (bss_batch_outcome){self->iterations, settled};
 }
 
 static void report(void* state, bss_fields* fields)
 {
     const infomax* self = state;
-    bss_report_iterations(fields, self->iterations, self->settled, self->ambiguous);
     bss_add_numbers(fields, "sub_gaussian", self->sub_gaussian, self->count);
 }
 
@@ -186,7 +174,7 @@ static bss_status create(const bss_separator_config* config, const bss_value* va
                       .step = values[STEP].number,
                       .tolerance = values[TOLERANCE].number,
                       .most_iterations = values[ITERATIONS].number};
-    const bss_batch_method method = {self, fit, report};
+    const bss_batch_method method = {self, fit, report, .by_moduli = true};
     return bss_batch_create(config, values[WINDOW].number, &method, arena, stage, error);
 }
 

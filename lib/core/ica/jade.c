@@ -2,6 +2,8 @@
 #include "ica/jade.h"
 
 #include "base/numbers.h"
+#include "base/status.h"
+#include "ica/batch.h"
 #include "ica/white.h"
 
 #include <string.h>
@@ -117,3 +119,40 @@ void bss_add_cumulant_matrices(const bss_cumulants* cumulants, const bss_signals
         bss_matrix_set_add(set, &cumulant, 1);
     }
 }
+
+/* Angles are refined to this part of their statistical error, which is about 1 / sqrt(frames). */
+static const double ANGLE_SHARE = 0.01;
+
+static const bss_option options[] = {BSS_WINDOW_OPTION, {0}};
+
+typedef struct {
+    bss_cumulants cumulants;
+    bss_matrix_set set;
+} jade;
+
+static bss_batch_outcome fit(void* state, const bss_signals* white, bss_matrix* separation)
+{
+    jade* self = state;
+    bss_matrix_set_clear(&self->set, white->count);
+    bss_add_cumulant_matrices(&self->cumulants, white, &self->set);
+    const double tolerance = ANGLE_SHARE / sqrt(white->frames);
+    return (bss_batch_outcome){bss_joint_diagonalise(&self->set, tolerance, separation), true};
+}
+
+static bss_status create(const bss_separator_config* config, const bss_value* values,
+                         bss_arena* arena, bss_stage* stage, bss_error* error)
+{
+    jade* self = BSS_TAKE(arena, jade, 1);
+    if (!self) {
+        return bss_out_of_memory(error);
+    }
+    const size_t matrices = bss_cumulant_matrix_count(config->type, config->channels);
+    self->cumulants = bss_cumulants_take(arena, config->type, config->channels);
+    self->set = bss_matrix_set_take(arena, config->channels, matrices);
+    const bss_batch_method method = {.state = self, .fit = fit};
+    return bss_batch_create(config, values[0].number, &method, arena, stage, error);
+}
+
+const bss_method bss_method_jade = {
+    {"jade", "joint diagonalisation of fourth-order cumulants, fitted once: a baseline", options},
+    create};

@@ -18,12 +18,12 @@ static double entropy_term(const bss_likelihood* self, const bss_signals* batch,
                        frames);
     for (size_t i = 0; i < size; i++) {
         bss_density density;
-        powers[i] = bss_row_power(&layer->weights, i) + bss_power(layer->bias[i]);
+        powers[i] = bss_matrix_row_power(&layer->weights, i) + bss_power(layer->bias[i]);
         bss_density_begin(&density, type, sqrt(powers[i]));
         bss_density_add(&density, &self->smoothing, y.at[i], frames);
         bss_density_estimate(&density, &self->smoothing, self->constant);
         cost += density.entropy + type * log(powers[i]) / 2;
-        bss_density_score(&density, &self->smoothing, y.at[i], frames, y.at[i]);
+        self->smoothing.loops->score(type, y.at[i], frames, density.grid, density.score);
         /* An estimate along a line moves with b, which leaves the entropy as it was. */
         gradient->bias[i] =
             type == BSS_REAL ? 0 : self->samples->sum(type, y.at[i], frames) / (double)frames;
@@ -80,9 +80,7 @@ double bss_likelihood_cost(const bss_likelihood* self, const bss_signals* batch,
     const double factor = (double)batch->type * (self->scaled_determinant ? size : 1);
     cost -= factor * bss_matrix_log_determinant(weights);
     bss_matrix_adjoint(&inverse, &inverse);
-    for (size_t i = 0; i < size * size; i++) {
-        gradient->weights.at[i] -= factor * inverse.at[i];
-    }
+    bss_matrix_add(&gradient->weights, -factor, &inverse);
     return cost + penalty_term(self, size, weights->at, size * size, gradient->weights.at) +
            penalty_term(self, size, layer->bias, size, gradient->bias);
 }

@@ -80,7 +80,6 @@ typedef struct {
     bss_dense_layer layer;
     double step, decay;
     size_t batches, most_epochs, epochs;
-    bool settled, ambiguous;
     double* costs; /* at each epoch */
 } mle;
 
@@ -158,7 +157,7 @@ static bool descend_to_plateau(mle* self, double rate, double* best)
     return true;
 }
 
-static void fit(void* state, const bss_signals* white, bss_matrix* separation)
+static bss_batch_outcome fit(void* state, const bss_signals* white, bss_matrix* separation)
 {
     mle* self = state;
     bss_density_settings* smoothing = &self->likelihood.smoothing;
@@ -166,7 +165,6 @@ static void fit(void* state, const bss_signals* white, bss_matrix* separation)
     bss_random_rotation(&self->random, white->type, white->count, &self->layer.weights);
     self->batches = bss_max((white->frames - 1) / self->likelihood.outputs.frames + 1,
                             bss_min(white->frames / LEAST_BATCH, STEPS_IN_A_SHORT_EPOCH));
-    self->ambiguous = bss_modulus_is_ambiguous(smoothing->products, white);
 
     double best = INFINITY;
     const double bandwidth = smoothing->bandwidth;
@@ -178,15 +176,16 @@ static void fit(void* state, const bss_signals* white, bss_matrix* separation)
     while (share >= LAST_RATE_SHARE && descend_to_plateau(self, share * self->step, &best)) {
         share *= self->decay;
     }
-    self->settled = self->decay == 1 ? self->epochs == self->most_epochs : share < LAST_RATE_SHARE;
     bss_matrix_copy(separation, &self->layer.weights);
     bss_normalise_rows(separation);
+    const bool settled =
+        self->decay == 1 ? self->epochs == self->most_epochs : share < LAST_RATE_SHARE;
+    return (bss_batch_outcome){self->optimizer.steps, settled};
 }
 
 static void report(void* state, bss_fields* fields)
 {
     const mle* self = state;
-    bss_report_iterations(fields, self->optimizer.steps, self->settled, self->ambiguous);
     bss_add_integer(fields, "epochs", self->epochs);
     bss_add_numbers(fields, "cost", self->costs, self->epochs);
     bss_add_matrix(fields, "bias", self->layer.bias, self->shuffled.count, 1);
@@ -220,7 +219,7 @@ static bss_status create(const bss_separator_config* config, const bss_value* va
     self->decay = values[DECAY].number;
     self->most_epochs = values[EPOCHS].number;
     self->costs = BSS_TAKE(arena, double, self->most_epochs);
-    const bss_batch_method method = {self, fit, report};
+    const bss_batch_method method = {self, fit, report, .by_moduli = true};
     return bss_batch_create(config, values[WINDOW].number, &method, arena, stage, error);
 }
 

@@ -2,6 +2,7 @@
 #include "ica/model.h"
 
 #include "base/numbers.h"
+#include "math/entries.h"
 
 /* Stands in for the noise where there is none, relative to the sources' power. */
 static const double least_noise = 1e-10;
@@ -16,9 +17,7 @@ static void orthonormalise(bss_matrix* matrix, size_t column)
         }
     }
     const double length = sqrt(bss_matrix_column_power(matrix, column));
-    for (size_t r = 0; length > 0 && r < matrix->rows; r++) {
-        BSS_AT(matrix, r, column) /= length;
-    }
+    bss_matrix_scale_column(matrix, column, length > 0 ? 1 / length : 1);
 }
 
 /* Keeps the spare columns square to the sources while turning them as little as possible. */
@@ -37,11 +36,9 @@ static void renew_spares(bss_model* model)
         orthonormalise(&unit, column);
     }
     const double power = fmax(model->noise, least_noise * strongest);
-    for (size_t r = 0; r < size; r++) {
-        for (size_t column = model->sources; column < size; column++) {
-            BSS_AT(&model->basis, r, column) =
-                BSS_AT(&unit, r, column) * (power > 0 ? sqrt(power) : 1);
-        }
+    for (size_t column = model->sources; column < size; column++) {
+        bss_matrix_scale_column(&unit, column, power > 0 ? sqrt(power) : 1);
+        bss_matrix_copy_column(&model->basis, column, &unit, column);
     }
 }
 
@@ -51,10 +48,8 @@ void bss_model_start(bss_model* model, const bss_matrix* mixing, double noise, s
     double values[BSS_MAX_CHANNELS];
     bss_matrix_multiply_adjoint(&gram, mixing, mixing);
     bss_matrix_eigen(&gram, values, &model->basis);
-    for (size_t r = 0; r < mixing->rows; r++) {
-        for (size_t column = 0; column < mixing->columns; column++) {
-            BSS_AT(&model->basis, r, column) = BSS_AT(mixing, r, column);
-        }
+    for (size_t column = 0; column < mixing->columns; column++) {
+        bss_matrix_copy_column(&model->basis, column, mixing, column);
     }
     model->sources = mixing->columns;
     model->noisy_spares = rank - bss_min(rank, model->sources);
@@ -64,16 +59,14 @@ void bss_model_start(bss_model* model, const bss_matrix* mixing, double noise, s
     renew_spares(model);
 }
 
+/* `basis` may be the model's own. */
 static void basis_after(const bss_model* model, double frames, bss_matrix* basis)
 {
-    bss_matrix_copy(basis, &model->basis);
-    if (!model->moving) {
-        return;
-    }
     enum { TERMS = 3 };
     bss_matrix term;
     bss_matrix_copy(&term, &model->basis);
-    for (int order = 1; order <= TERMS; order++) {
+    bss_matrix_copy(basis, &term);
+    for (int order = 1; order <= TERMS && model->moving; order++) {
         bss_matrix_multiply(&term, &term, &model->motion);
         bss_matrix_scale(&term, frames / order);
         bss_matrix_add(basis, 1, &term);
@@ -82,14 +75,8 @@ static void basis_after(const bss_model* model, double frames, bss_matrix* basis
 
 void bss_model_mixing(const bss_model* model, double frames, bss_matrix* mixing)
 {
-    bss_matrix basis;
-    basis_after(model, frames, &basis);
-    bss_matrix_zero(mixing, basis.rows, model->sources);
-    for (size_t r = 0; r < basis.rows; r++) {
-        for (size_t column = 0; column < model->sources; column++) {
-            BSS_AT(mixing, r, column) = BSS_AT(&basis, r, column);
-        }
-    }
+    basis_after(model, frames, mixing);
+    bss_matrix_set_columns(mixing, model->sources);
 }
 
 void bss_model_unmixing(const bss_model* model, double frames, bss_matrix* unmixing)
@@ -154,20 +141,16 @@ void bss_model_speed_up(bss_model* model, const bss_matrix* change)
 void bss_model_advance(bss_model* model, double frames)
 {
     if (model->moving) {
-        bss_matrix basis;
-        basis_after(model, frames, &basis);
-        bss_matrix_copy(&model->basis, &basis);
+        basis_after(model, frames, &model->basis);
         renew_spares(model);
     }
 }
 
 void bss_model_scale_source(bss_model* model, size_t source, double complex factor)
 {
-    for (size_t r = 0; r < model->basis.rows; r++) {
-        BSS_AT(&model->basis, r, source) *= factor;
-        BSS_AT(&model->motion, r, source) *= factor;
-        BSS_AT(&model->motion, source, r) /= factor;
-    }
+    bss_matrix_scale_column(&model->basis, source, factor);
+    bss_matrix_scale_column(&model->motion, source, factor);
+    bss_matrix_scale_row(&model->motion, source, 1 / factor);
 }
 
 void bss_mmse_combiner(const bss_matrix* mixing, const double* powers, double noise,
@@ -188,8 +171,6 @@ void bss_mmse_combiner(const bss_matrix* mixing, const double* powers, double no
     bss_matrix_multiply(&gains, combiner, mixing);
     for (size_t i = 0; i < gram.rows; i++) {
         shares[i] = bss_clamp(creal(BSS_AT(&gains, i, i)), 0, 1);
-        for (size_t c = 0; c < combiner->columns; c++) {
-            BSS_AT(combiner, i, c) *= shares[i] > 0 ? 1 / sqrt(shares[i]) : 0;
-        }
+        bss_matrix_scale_row(combiner, i, shares[i] > 0 ? 1 / sqrt(shares[i]) : 0);
     }
 }

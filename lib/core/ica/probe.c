@@ -3,8 +3,6 @@
 
 #include "base/numbers.h"
 
-#include <string.h>
-
 enum { BLOCK_FRAMES = 256, FEWEST_FRAMES = 8 };
 
 static const double least_power = 1e-9;
@@ -27,27 +25,22 @@ bss_probe* bss_probe_take(bss_arena* arena, bss_sample_type type, size_t channel
     return self;
 }
 
-static void clear(bss_evidence* evidence, const bss_signals* channels, size_t sources)
+static void clear(bss_evidence* evidence, const bss_signals* channels, const bss_model* model)
 {
-    const size_t outputs = evidence->outputs = channels->count;
-    evidence->type = channels->type;
-    evidence->sources = sources;
-    evidence->frames = channels->frames;
-    evidence->blocks =
-        4 * bss_min(bss_max(channels->frames / BLOCK_FRAMES / 4, 1), BSS_MOST_BLOCKS / 4);
-    bss_matrix* const matrices[] = {&evidence->leak.gradient, &evidence->slope.gradient,
-                                    &evidence->gradient_trend, &evidence->improper,
-                                    &evidence->covariance};
-    bss_table* const tables[] = {&evidence->leak.hessian_diagonal, &evidence->leak.hessian_cross,
-                                 &evidence->slope.hessian_diagonal, &evidence->slope.hessian_cross,
-                                 &evidence->chance};
-    for (size_t i = 0; i < BSS_COUNT(matrices); i++) {
-        bss_matrix_zero(matrices[i], outputs, outputs);
-        memset(tables[i], 0, outputs * sizeof(*tables[i])[0]);
+    const size_t quarter =
+        bss_min(bss_max(channels->frames / BLOCK_FRAMES / 4, 1), BSS_MOST_BLOCKS / 4);
+    *evidence = (bss_evidence){channels->type,
+                               channels->count,
+                               model->sources,
+                               channels->frames,
+                               .noise_crest = model->noise_crest,
+                               .blocks = 4 * quarter};
+    bss_matrix* const sums[] = {&evidence->leak.gradient,  &evidence->slope.gradient,
+                                &evidence->gradient_trend, &evidence->gradient_bend,
+                                &evidence->improper,       &evidence->covariance};
+    for (size_t i = 0; i < BSS_COUNT(sums); i++) {
+        sums[i]->rows = sums[i]->columns = channels->count;
     }
-    bss_matrix_zero(&evidence->gradient_bend, outputs, outputs);
-    memset(evidence->centre, 0, sizeof evidence->centre);
-    memset(evidence->fisher_information, 0, sizeof evidence->fisher_information);
 }
 
 static void measure_loudness(bss_probe* self)
@@ -94,18 +87,17 @@ static void add_decorrelation(bss_probe* self)
         const double* signal = evidence->block_signal[b];
         const size_t from = bss_block_start(evidence, b);
         const double frames = (double)(bss_block_start(evidence, b + 1) - from);
-        for (size_t j = 0; j < evidence->sources; j++) {
-            for (size_t i = j + 1; i < evidence->outputs; i++) {
-                const double host = i < evidence->sources
-                                        ? signal[i] + bss_output_noise(evidence, i) + least_power
-                                        : bss_output_power(evidence, i) + least_spare_power;
-                const double guest = signal[j] + bss_output_noise(evidence, j) + least_power;
-                const double complex value = BSS_AT(&self->block_covariances[b], i, j) -
-                                             BSS_AT(&evidence->noise_covariance, i, j);
-                bss_evidence_add(
-                    evidence, i, j, b,
-                    (bss_measurement){value, signal[j], signal[i], frames / (host * guest)});
-            }
+        for (size_t j = 0, i = 0;
+             bss_next_pair(evidence->outputs, &j, &i) && j < evidence->sources;) {
+            const double host = i < evidence->sources
+                                    ? signal[i] + bss_output_noise(evidence, i) + least_power
+                                    : bss_output_power(evidence, i) + least_spare_power;
+            const double guest = signal[j] + bss_output_noise(evidence, j) + least_power;
+            const double complex value = BSS_AT(&self->block_covariances[b], i, j) -
+                                         BSS_AT(&evidence->noise_covariance, i, j);
+            bss_evidence_add(
+                evidence, i, j, b,
+                (bss_measurement){value, signal[j], signal[i], frames / (host * guest)});
         }
     }
 }
@@ -114,13 +106,12 @@ void bss_probe_run(bss_probe* probe, const bss_model* model, const bss_signals* 
                    size_t decimation)
 {
     bss_evidence* evidence = &probe->evidence;
-    clear(evidence, channels, model->sources);
+    clear(evidence, channels, model);
     probe->outputs =
         bss_model_resolve(model, probe->samples, channels, decimation, &probe->scratch);
     bss_model_unmixing(model, 0, &probe->unmixing);
     bss_matrix_multiply_adjoint(&evidence->noise_covariance, &probe->unmixing, &probe->unmixing);
     bss_matrix_scale(&evidence->noise_covariance, model->noise);
-    evidence->noise_crest = model->noise_crest;
     measure_loudness(probe);
     if (channels->frames < FEWEST_FRAMES || model->sources == 0 || channels->count < 2) {
         return;

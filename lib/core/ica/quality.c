@@ -7,7 +7,6 @@
 enum { BINS = BSS_CROSS_BINS, JUDGED_FRAMES = 4096, FEWEST_ROWS = 4, PIECES = 16, ROUND_LAG = 240 };
 
 static const double least_power = 1e-6;
-static const double least_spare_power = 1;
 
 bss_assessor bss_assessor_take(bss_arena* arena, bss_sample_type type, size_t channels)
 {
@@ -16,39 +15,29 @@ bss_assessor bss_assessor_take(bss_arena* arena, bss_sample_type type, size_t ch
                           bss_signals_take(arena, type, 1, JUDGED_FRAMES)};
 }
 
-static void measure_crosstalk(const bss_cross_spectra* spectra, const bss_evidence* evidence,
-                              bss_quality* quality)
+/* The share of output i that source j explains, frequency by frequency; 0 if that may be chance. */
+static double crosstalk(const bss_cross_spectra* spectra, const bss_evidence* evidence, size_t i,
+                        size_t j)
 {
     const double rows = (double)spectra->rows;
-    for (size_t i = 0; i < evidence->outputs; i++) {
-        for (size_t j = 0; j < evidence->sources; j++) {
-            const double complex noise =
-                evidence->noise_crest * BSS_AT(&evidence->noise_covariance, i, j);
-            /* Bins where the source is faint hold noise, whose correlation is not well known. */
-            const double faint = 0.05 * bss_output_power(evidence, j) +
-                                 2 * evidence->noise_crest * bss_output_noise(evidence, j) +
-                                 least_power;
-            double shared = 0;
-            double variance = 0;
-            double total = BINS * (i < evidence->sources ? least_power : least_spare_power / 2);
-            for (size_t bin = 0; bin < BINS && i != j; bin++) {
-                const double host = bss_power_spectrum(spectra, i, bin);
-                const double guest = bss_power_spectrum(spectra, j, bin);
-                total += host;
-                if (guest > faint) {
-                    shared += (bss_power(bss_cross_spectrum(spectra, i, j, bin) - noise) / guest -
-                               host / rows) *
-                              rows / (rows - 1);
-                    variance += 4 * pow(host / rows, 2); /* bins overlap, and may be mirrored */
-                }
-            }
-            if (variance > 0 && shared > 1e-4 * total &&
-                shared > BSS_BEYOND_CHANCE * sqrt(variance)) {
-                quality->crosstalk[i] += shared / total;
-            }
+    const double complex noise = evidence->noise_crest * BSS_AT(&evidence->noise_covariance, i, j);
+    /* Bins where the source is faint hold noise, whose correlation is not well known. */
+    const double faint = 0.05 * bss_output_power(evidence, j) +
+                         2 * evidence->noise_crest * bss_output_noise(evidence, j) + least_power;
+    double shared = 0;
+    double variance = 0;
+    double total = BINS * (i < evidence->sources ? least_power : 0.5); /* spares may be empty */
+    for (size_t bin = 0; bin < BINS; bin++) {
+        const double host = bss_power_spectrum(spectra, i, bin);
+        const double guest = bss_power_spectrum(spectra, j, bin);
+        total += host;
+        if (guest > faint) {
+            const double cross = bss_power(bss_cross_spectrum(spectra, i, j, bin) - noise);
+            shared += (rows * cross / guest - host) / (rows - 1);
+            variance += 4 * pow(host / rows, 2); /* bins overlap, and may be mirrored */
         }
-        quality->crosstalk[i] = bss_clamp(quality->crosstalk[i], 0, 1);
     }
+    return shared > fmax(1e-4 * total, BSS_BEYOND_CHANCE * sqrt(variance)) ? shared / total : 0;
 }
 
 /* The mean of a_i conj(b_j) + b_i conj(a_j), less `expected`, over the outputs' powers (or their
@@ -62,32 +51,23 @@ static void measure_pairs(const bss_probe* probe, const bss_signals* a, const bs
         const bss_signals other = bss_signals_part(b, p * frames, frames);
         bss_matrix means;
         bss_signals_correlate(probe->samples, &piece, a == b ? &piece : &other, &means);
-        for (size_t i = 0; i < a->count; i++) {
-            for (size_t j = i + 1; j < a->count; j++) {
-                const double complex value = BSS_AT(&means, i, j) + conj(BSS_AT(&means, j, i));
-                pairs->size[i][j] += value / PIECES;
-                pairs->variance[i][j] += bss_power(value) / PIECES;
-            }
+        for (size_t i = 0, j = 0; bss_next_pair(a->count, &i, &j);) {
+            const double complex value = BSS_AT(&means, i, j) + conj(BSS_AT(&means, j, i));
+            pairs->size[i][j] += value / PIECES;
+            pairs->variance[i][j] += bss_power(value) / PIECES;
         }
     }
-    for (size_t i = 0; i < a->count; i++) {
-        for (size_t j = i + 1; j < a->count; j++) {
-            const double powers =
-                bss_output_power(&probe->evidence, i) * bss_output_power(&probe->evidence, j) +
-                least_power;
-            const double scale = order == 2 ? sqrt(powers) : powers;
-            const double variance =
-                (pairs->variance[i][j] - bss_power(pairs->size[i][j])) / (PIECES - 1);
-            /* Neighbouring pieces of a cumulant share samples, and what is expected of it is itself
-             * measured. */
-            pairs->variance[i][j] =
-                !isfinite(variance)
-                    ? 0
-                    : (order == 2 ? variance : 1.5 * variance + bss_power(BSS_AT(expected, i, j))) /
-                          (scale * scale);
-            pairs->size[i][j] =
-                isfinite(variance) ? (pairs->size[i][j] - BSS_AT(expected, i, j)) / scale : 0;
-        }
+    for (size_t i = 0, j = 0; bss_next_pair(a->count, &i, &j);) {
+        const double powers =
+            bss_output_power(&probe->evidence, i) * bss_output_power(&probe->evidence, j) +
+            least_power;
+        const double scale = order == 2 ? sqrt(powers) : powers;
+        const double variance =
+            (pairs->variance[i][j] - bss_power(pairs->size[i][j])) / (PIECES - 1);
+        /* A cumulant's pieces share samples, and what is expected of it is itself measured. */
+        const double more = order == 2 ? 0 : variance / 2 + bss_power(BSS_AT(expected, i, j));
+        pairs->variance[i][j] = (variance + more) / (scale * scale);
+        pairs->size[i][j] = (pairs->size[i][j] - BSS_AT(expected, i, j)) / scale;
     }
 }
 
@@ -119,7 +99,7 @@ static void measure_cumulants(const bss_assessor* self, const bss_probe* probe,
 
 /* A leak e of source i into output j adds e P_i to their correlation, and e C_i to the cumulant
  * cum(i, i*, i, j*), C_i being source i's own. So the cumulants say how much of the correlation is
- * leaks. This fails for a signal that keeps to one line, as BPSK does at 0 Hz. */
+ * leaks. This fails, and gives NaN, for a signal that keeps to one line, as BPSK does at 0 Hz. */
 static void measure_shared_power(const bss_assessor* self, const bss_probe* probe,
                                  const bss_signals* outputs, bss_quality* quality)
 {
@@ -141,20 +121,6 @@ static void measure_shared_power(const bss_assessor* self, const bss_probe* prob
                             outputs->frames);
     }
     measure_pairs(probe, &terms, outputs, &probe->evidence.noise_covariance, 2, &quality->shared);
-}
-
-double bss_clear_dependence(const bss_pair_statistic* cross_cumulants, size_t sources)
-{
-    const double limit = BSS_BEYOND_CHANCE + log((double)sources / 2); /* standard deviations */
-    double largest = 0;
-    for (size_t i = 0; i < sources; i++) {
-        for (size_t j = i + 1; j < sources; j++) {
-            const double size = cabs(cross_cumulants->size[i][j]);
-            const double chance = limit * sqrt(cross_cumulants->variance[i][j]);
-            largest = size > fmax(BSS_HARMFUL_LEAK, chance) ? fmax(largest, size) : largest;
-        }
-    }
-    return largest;
 }
 
 /* With no spare axis the noise shows where an output is at its floor. Bins are chosen by their
@@ -198,8 +164,10 @@ void bss_assess(bss_assessor* assessor, const bss_probe* probe, const bss_model*
     bss_signals outputs = bss_signals_part(&probe->outputs, 0, JUDGED_FRAMES);
     *quality = (bss_quality){.noise = 0};
     bss_cross_spectra_measure(&assessor->spectra, &outputs);
-    if (assessor->spectra.rows >= FEWEST_ROWS) {
-        measure_crosstalk(&assessor->spectra, &probe->evidence, quality);
+    for (size_t i = 0, j = 0; assessor->spectra.rows >= FEWEST_ROWS &&
+                              bss_next_off_diagonal(outputs.count, model->sources, &i, &j);) {
+        const double more = crosstalk(&assessor->spectra, &probe->evidence, i, j);
+        quality->crosstalk[i] = fmin(quality->crosstalk[i] + more, 1);
     }
     outputs.count = model->sources;
     if (outputs.frames >= 2 * (size_t)ROUND_LAG) {

@@ -31,9 +31,6 @@ typedef struct {
 
 bss_assessor bss_assessor_take(bss_arena* arena, bss_sample_type type, size_t channels);
 
-/* The largest that is beyond chance and harmful; else 0. */
-double bss_clear_dependence(const bss_pair_statistic* cross_cumulants, size_t sources);
-
 /* Of the probe's last window, which was held up to this model. */
 void bss_assess(bss_assessor* assessor, const bss_probe* probe, const bss_model* model,
                 bss_quality* quality);

@@ -15,7 +15,7 @@ static const double scalloping = 0.6;
 bss_scorer bss_scorer_take(bss_arena* arena, bss_sample_type type, size_t most_frames,
                            bss_density_settings settings)
 {
-    bss_scorer self = {.settings = settings};
+    bss_scorer self = {.samples = bss_sample_kernels_select(), .settings = settings};
     if (type == BSS_COMPLEX) {
         self.coarse = bss_line_finder_take(arena, LINE_BINS);
         self.fine = bss_line_finder_take(arena, FINE_BINS);
@@ -54,7 +54,8 @@ static bss_score score_by_density(bss_scorer* self, bss_sample_type type, float*
     }
     density->score[BSS_DENSITY_BINS - 1].rise = 0;
 
-    const bss_score_sums sums = bss_density_score(density, &self->settings, signal, frames, signal);
+    const bss_score_sums sums =
+        self->settings.loops->score(type, signal, frames, density->grid, density->score);
     return (bss_score){.slope = fmax(sums.slope / present - density->chance_slope, 0),
                        .power = sums.power / present};
 }
@@ -94,13 +95,6 @@ static bool find_line(bss_scorer* self, const float* signal, size_t frames, doub
     return cabs(fine.amplitude) > least_alignment * power;
 }
 
-static double mean_square(const float* values, size_t count)
-{
-    float sum = 0;
-    volk_32f_x2_dot_prod_32f(&sum, values, values, count);
-    return sum / (double)count;
-}
-
 /* Along the line the signal has a density; across it there is only noise and leakage. */
 static bss_score score_along_line(bss_scorer* self, float* signal, size_t frames, double share,
                                   bss_score line)
@@ -110,8 +104,9 @@ static bss_score score_along_line(bss_scorer* self, float* signal, size_t frames
     float* across = self->parts.at[1];
     turn(self, signal, -line.phase, -line.rate, signal, frames);
     volk_32fc_deinterleave_32f_x2(along, across, (const float complex*)signal, frames);
-    const double length = mean_square(along, frames) / share;
-    const double width = mean_square(across, frames) / share + thinnest * length;
+    const double length = bss_mean_power(self->samples, BSS_REAL, along, frames) / share;
+    const double width =
+        bss_mean_power(self->samples, BSS_REAL, across, frames) / share + thinnest * length;
     const double stiffness = fmax(1 / width - 1 / length, 0);
     const bss_score inner = score_by_density(self, BSS_REAL, along, frames, share, length);
     volk_32f_s32f_multiply_32f(across, across, (float)stiffness, frames);
@@ -126,7 +121,7 @@ static bss_score score_along_line(bss_scorer* self, float* signal, size_t frames
 bss_score bss_score_signal(bss_scorer* scorer, bss_sample_type type, float* signal, size_t frames,
                            double share)
 {
-    const double power = mean_square(signal, frames * type) * type;
+    const double power = bss_mean_power(scorer->samples, type, signal, frames);
     bss_score line = {0};
     if (!(power > 0)) {
         return line;

@@ -7,6 +7,7 @@
 #include "math/signals.h"
 
 typedef struct {
+    const bss_sample_kernels* samples;
     bss_density_settings settings;
     bss_density density;
     bss_line_finder coarse, fine;

@@ -197,10 +197,9 @@ bool bss_spectral_cue_add(bss_spectral_cue* cue, const bss_signals* outputs, boo
         if (block == 0 || !evidence->steady) {
             model_cells(cue, evidence, block);
         }
-        for (size_t j = 0; j < evidence->sources; j++) {
-            for (size_t i = j + 1; i < evidence->outputs; i++) {
-                add_pair(cue, outputs->type, i, j, range, block, for_leaks, evidence);
-            }
+        for (size_t j = 0, i = 0;
+             bss_next_pair(evidence->outputs, &j, &i) && j < evidence->sources;) {
+            add_pair(cue, outputs->type, i, j, range, block, for_leaks, evidence);
         }
     }
     return true;

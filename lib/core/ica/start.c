@@ -2,8 +2,9 @@
 #include "ica/start.h"
 
 #include "base/numbers.h"
+#include "math/entries.h"
 
-enum { BANDS = 32, SWEEP_FRAMES = 4096, SWEEP_ANGLES = 8, MOST_SWEEPS = 2 };
+enum { SWEEP_FRAMES = 4096, SWEEP_ANGLES = 8, MOST_SWEEPS = 2 };
 
 static const double angle_tolerance = 0.01; /* radians */
 /* A source that barely shows still gets a column, this strong against the noise. */
@@ -14,42 +15,9 @@ bss_starter bss_starter_take(bss_arena* arena, bss_sample_type type, size_t chan
 {
     return (bss_starter){
         bss_cumulants_take(arena, type, channels),
-        bss_matrix_set_take(arena, channels, bss_cumulant_matrix_count(type, channels) + BANDS),
-        settings, bss_signals_take(arena, type, channels, SWEEP_FRAMES),
+        bss_matrix_set_take(arena, channels, bss_cumulant_matrix_count(type, channels)), settings,
+        bss_signals_take(arena, type, channels, SWEEP_FRAMES),
         bss_signals_take(arena, type, 2, SWEEP_FRAMES)};
-}
-
-/* Adds a covariance over a share of the samples, as far as it differs from chance. */
-static void add_covariance(bss_matrix_set* set, const bss_matrix* covariance, double share,
-                           size_t frames)
-{
-    static const double quiet = 0.3; /* mean power, of 1, below which noise may be all there is */
-    static const double oversampling = 4; /* assumed */
-    const double size = (double)covariance->rows;
-    double power = 0;
-    double squares = 0;
-    for (size_t i = 0; i < covariance->rows; i++) {
-        power += creal(BSS_AT(covariance, i, i)) / size;
-        squares += bss_matrix_column_power(covariance, i);
-    }
-    const double unevenness = squares / (power * power) - size;
-    const double chance = oversampling * size * size / (share * (double)frames);
-    if (power > quiet && unevenness > chance) {
-        bss_matrix_set_add(set, covariance, sqrt(share * (1 - chance / unevenness)) / power);
-    }
-}
-
-static void add_bands(bss_matrix_set* set, const bss_cross_spectra* spectra, bss_sample_type type)
-{
-    enum { WIDTH = BSS_CROSS_BINS / BANDS };
-    bss_matrix band;
-    for (size_t first = 0; first < BSS_CROSS_BINS * type / 2 && spectra->rows > 0; first += WIDTH) {
-        bss_band_covariance(spectra, set->size, first, WIDTH, NULL, &band);
-        for (size_t i = 0; type == BSS_REAL && i < set->size * set->size; i++) {
-            band.at[i] = creal(band.at[i]);
-        }
-        add_covariance(set, &band, 2.0 / type / BANDS, spectra->rows * BSS_CROSS_BINS);
-    }
 }
 
 static double entropy_of(const bss_starter* self, const float* signal, size_t frames)
@@ -115,11 +83,9 @@ static void sweep_entropy(const bss_starter* self, const bss_signals* white, bss
     bool turned = true;
     for (int sweep = 0; sweep < MOST_SWEEPS && turned; sweep++) {
         turned = false;
-        for (size_t pair = 0; pair < outputs.count * outputs.count; pair++) {
-            const size_t p = pair / outputs.count;
-            const size_t q = pair % outputs.count;
+        for (size_t p = 0, q = 0; bss_next_pair(outputs.count, &p, &q);) {
             const double complex sine =
-                p < q && doubtful[p] && doubtful[q] ? best_turn(self, &outputs, p, q) : 0;
+                doubtful[p] && doubtful[q] ? best_turn(self, &outputs, p, q) : 0;
             if (sine != 0) {
                 bss_matrix turn;
                 bss_matrix_identity(&turn, outputs.count);
@@ -134,7 +100,7 @@ static void sweep_entropy(const bss_starter* self, const bss_signals* white, bss
 }
 
 void bss_start_model(bss_starter* starter, const bss_subspace_estimator* estimator,
-                     const bss_subspace* subspace, bool use_spectra, bss_model* model)
+                     const bss_subspace* subspace, bss_model* model)
 {
     bss_signals white = estimator->components;
     bss_matrix rotation;
@@ -143,20 +109,16 @@ void bss_start_model(bss_starter* starter, const bss_subspace_estimator* estimat
     if (white.count > 1) {
         bss_matrix_set_clear(&starter->set, white.count);
         bss_add_cumulant_matrices(&starter->cumulants, &white, &starter->set);
-        if (use_spectra) {
-            add_bands(&starter->set, &estimator->spectra, white.type);
-        }
         bss_joint_diagonalise(&starter->set, angle_tolerance, &rotation);
         sweep_entropy(starter, &white, &rotation);
     }
     bss_matrix mixing;
-    bss_matrix_zero(&mixing, subspace->axes.rows, white.count);
+    bss_matrix_copy(&mixing, &subspace->axes);
+    bss_matrix_set_columns(&mixing, white.count);
     for (size_t k = 0; k < white.count; k++) {
         const double length =
             sqrt(fmax(subspace->powers[k] - subspace->noise, faintest_source * subspace->noise));
-        for (size_t c = 0; c < mixing.rows; c++) {
-            BSS_AT(&mixing, c, k) = BSS_AT(&subspace->axes, c, k) * length;
-        }
+        bss_matrix_scale_column(&mixing, k, length);
     }
     bss_matrix_multiply_adjoint(&mixing, &mixing, &rotation);
     bss_model_start(model, &mixing, subspace->noise, subspace->rank);

@@ -19,4 +19,4 @@ bss_starter bss_starter_take(bss_arena* arena, bss_sample_type type, size_t chan
 
 /* Goes on from the estimator's last subspace, for subspace->sources sources. */
 void bss_start_model(bss_starter* starter, const bss_subspace_estimator* estimator,
-                     const bss_subspace* subspace, bool use_spectra, bss_model* model);
+                     const bss_subspace* subspace, bss_model* model);

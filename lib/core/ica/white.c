@@ -14,22 +14,10 @@ void bss_random_rotation(bss_random* random, bss_sample_type type, size_t size,
     bss_decorrelate_rows(rotation);
 }
 
-double bss_row_power(const bss_matrix* matrix, size_t row)
-{
-    double power = 0;
-    for (size_t column = 0; column < matrix->columns; column++) {
-        power += bss_power(BSS_AT(matrix, row, column));
-    }
-    return power;
-}
-
 void bss_normalise_rows(bss_matrix* rows)
 {
     for (size_t row = 0; row < rows->rows; row++) {
-        const double length = sqrt(bss_row_power(rows, row));
-        for (size_t column = 0; column < rows->columns; column++) {
-            BSS_AT(rows, row, column) /= length;
-        }
+        bss_matrix_scale_row(rows, row, 1 / sqrt(bss_matrix_row_power(rows, row)));
     }
 }
 
@@ -43,16 +31,4 @@ void bss_pseudo_covariance(const bss_product_kernels* products, const bss_signal
                 products->dot(white->at[a], white->at[b], white->frames) / (double)white->frames;
         }
     }
-}
-
-bool bss_modulus_is_ambiguous(const bss_product_kernels* products, const bss_signals* white)
-{
-    static const double one_source_and_chance = 1.2; /* each such source adds up to 1 */
-    bss_matrix pseudo;
-    double power = 0;
-    bss_pseudo_covariance(products, white, &pseudo);
-    for (size_t row = 0; row < pseudo.rows; row++) {
-        power += bss_row_power(&pseudo, row);
-    }
-    return white->type == BSS_COMPLEX && power > one_source_and_chance;
 }

@@ -4,6 +4,7 @@
 
 #include "base/random.h"
 #include "kernels/products.h"
+#include "math/entries.h"
 #include "math/signals.h"
 
 /* A row for a method's option table. */
@@ -17,15 +18,9 @@
 void bss_random_rotation(bss_random* random, bss_sample_type type, size_t size,
                          bss_matrix* rotation);
 
-double bss_row_power(const bss_matrix* matrix, size_t row);
-
 /* Gives each output of whitened signals unit power. */
 void bss_normalise_rows(bss_matrix* rows);
 
 /* E[z z^T] */
 void bss_pseudo_covariance(const bss_product_kernels* products, const bss_signals* white,
                            bss_matrix* pseudo);
-
-/* Whether two or more complex sources each keep to one line, as BPSK does at 0 Hz. Two such in
- * quadrature have a constant modulus, which deceives a method that looks at moduli alone. */
-bool bss_modulus_is_ambiguous(const bss_product_kernels* products, const bss_signals* white);

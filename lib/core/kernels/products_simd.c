@@ -48,22 +48,35 @@ static void split_product(const float* a, const float* b, float* real, float* im
     }
 }
 
+VF_INLINE void add_cross_vectors(size_t vectors, const float* a, const float* b, size_t rows,
+                                 size_t width, float* sums)
+{
+    vf direct[4] = {{0}};
+    vf crossed[4] = {{0}};
+    for (size_t at = 0; at < rows * width; at += width) {
+        for (size_t v = 0; v < vectors; v++) {
+            const vf x = vf_load(a + at + v * VF_LANES);
+            const vf y = vf_load(b + at + v * VF_LANES);
+            direct[v] += x * y;
+            crossed[v] += vf_swap_pairs(x) * y;
+        }
+    }
+    for (size_t v = 0; v < vectors; v++) {
+        const vf product = vf_select(vf_all_pairs(1, 0) > 0, direct[v] + vf_swap_pairs(direct[v]),
+                                     vf_swap_pairs(crossed[v]) - crossed[v]);
+        vf_store(sums + v * VF_LANES, vf_load(sums + v * VF_LANES) + product);
+    }
+}
+
 static void add_cross_spectra(const float* a, const float* b, size_t rows, size_t bins, float* sums)
 {
     const size_t width = 2 * bins;
-    for (size_t k = 0; k < width; k += VF_LANES) {
-        vf direct = {0};
-        vf crossed = {0};
-        for (size_t at = k; at < rows * width; at += width) {
-            const vf x = vf_load(a + at);
-            const vf y = vf_load(b + at);
-            direct += x * y;
-            crossed += vf_swap_pairs(x) * y;
-        }
-        const vi is_real = vf_all_pairs(1, 0) > 0;
-        const vf product =
-            vf_select(is_real, direct + vf_swap_pairs(direct), vf_swap_pairs(crossed) - crossed);
-        vf_store(sums + k, vf_load(sums + k) + product);
+    size_t k = 0;
+    for (; k + 4 * VF_LANES <= width; k += 4 * VF_LANES) {
+        add_cross_vectors(4, a + k, b + k, rows, width, sums + k);
+    }
+    for (; k < width; k += VF_LANES) {
+        add_cross_vectors(1, a + k, b + k, rows, width, sums + k);
     }
 }
 

@@ -35,5 +35,5 @@ void bss_matrix_keep_to(bss_matrix* matrix, bss_sample_type type);
 double bss_matrix_row_power(const bss_matrix* matrix, size_t row);
 /* The sum of |entry|^2. */
 double bss_matrix_power(const bss_matrix* matrix);
-/* Of a Hermitian matrix. */
+/* Its real part. */
 double bss_matrix_trace(const bss_matrix* matrix);

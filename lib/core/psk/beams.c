@@ -54,6 +54,6 @@ void bss_psk_beams_form(bss_psk_beams* beams, const bss_psk_samples* window)
     beams->beams = bss_signals_mix(beams->kernels, &weights, &in, NULL, &beams->beams);
     bss_matrix_multiply_adjoint(&beams->signatures, &beams->covariance, &weights);
     for (size_t b = 0; b < weights.rows; b++) {
-        beams->floors[b] = window->floor * bss_row_power(&weights, b);
+        beams->floors[b] = window->floor * bss_matrix_row_power(&weights, b);
     }
 }

@@ -54,8 +54,8 @@ static size_t lead_of(const bss_lock* lock)
 static bool tune(acquirer* self)
 {
     const bss_acquisition* asked = self->asked;
-    self->tuned = bss_tune(self->work, self->health, asked->keep_band ? asked->before : NULL,
-                           asked->window, asked->offset, asked->patience, self->lock);
+    self->tuned = bss_tune(self->work, self->health, asked->window, asked->offset, asked->patience,
+                           self->lock);
     self->is_fitted = false;
     self->wanted = self->tuned.wanted;
     const size_t frames = asked->first_span * self->lock->band.decimation;
@@ -67,11 +67,11 @@ static bool tune(acquirer* self)
 static void run_calibrator(acquirer* self)
 {
     const bss_lock* lock = self->lock;
-    const bool has_gaps = lock->has_gaps;
+    const bool is_shifted = self->work->type == BSS_REAL && lock->band.centre > 0;
     const bss_calibration task = {self->asked->window,
                                   lock->live,
-                                  lock->band.intermediate > 0 ? BSS_WHOLE_BAND : lock->band,
-                                  has_gaps ? BSS_LONGEST_BLOCK : 2 * BSS_SHORT_SPAN,
+                                  is_shifted ? BSS_WHOLE_BAND : lock->band,
+                                  lock->has_gaps ? BSS_LONGEST_BLOCK : 2 * BSS_SHORT_SPAN,
                                   .once = true,
                                   .has_signal = self->is_fitted && lock->model.sources > 0,
                                   .near_only = !self->asked->search_wide};
@@ -86,20 +86,17 @@ static void run_calibrator(acquirer* self)
 /* Channels whose correlation cancels are related all the same if a clear source is in both. */
 static void join_by_sources(acquirer* self)
 {
-    static const double clear_share =
-        0.05; /* of a channel's power: 10 times the leak allowed below */
+    static const double clear_share = 0.05; /* of a channel's power, and 10 times the leak */
     const bss_lock* lock = self->lock;
     bss_matrix mixing;
     fit(self, self->lock);
     bss_lock_mixing(lock, lock->alignment.epoch, &mixing);
-    bss_matrix powers;
-    bss_matrix_multiply_adjoint(&powers, &mixing, &mixing);
     for (size_t j = 0; j < mixing.columns; j++) {
         const bool is_clear =
             bss_lock_leak_variance(lock, j) < clear_share / 10 * (double)mixing.columns;
         for (size_t row = 0, first = SIZE_MAX; row < mixing.rows && is_clear; row++) {
             if (bss_power(BSS_AT(&mixing, row, j)) >
-                clear_share * (creal(BSS_AT(&powers, row, row)) + lock->model.noise)) {
+                clear_share * (bss_matrix_row_power(&mixing, row) + lock->model.noise)) {
                 first = bss_min(first, row);
                 bss_join_groups(&self->tuned.groups, first, row);
             }
@@ -264,8 +261,7 @@ static bool is_imprecise(const bss_lock* lock)
     return imprecise;
 }
 
-/* A longer window tells alike signals apart, and hears more of the keyed ones. It may also hold a
- * change of the channel, which would show as dependence. */
+/* A longer window tells alike signals apart, and hears more of the keyed ones.  */
 static void try_long_window(acquirer* self)
 {
     const bss_lock* lock = self->lock;
@@ -279,9 +275,7 @@ static void try_long_window(acquirer* self)
     fit(self, trial);
     const bool imprecise = is_imprecise(lock);
     trial->span = imprecise ? BSS_LONG_SPAN : BSS_SHORT_SPAN;
-    const bool smeared = bss_lock_is_wrong(trial) && !bss_lock_is_wrong(lock) && !imprecise &&
-                         !(lock->may_hide_source && trial->steady);
-    if (!smeared && trial->model.sources + imprecise > lock->model.sources) {
+    if (trial->model.sources + imprecise > lock->model.sources) {
         *self->lock = *trial;
     }
 }
@@ -298,16 +292,11 @@ static bool separate(acquirer* self)
     if (self->is_calibrated && is_in_doubt(lock)) {
         undo_false_delays(self);
     }
-    bss_track_choose_span(lock);
-    if (lock->span < BSS_SHORT_SPAN) {
-        fit(self, lock);
-    }
     const double noise_before = self->asked->before->model.noise;
     lock->may_hide_source |=
         lock->model.noisy_spares == 1 && noise_before > 0 && lock->model.noise > 2 * noise_before;
-    if (lock->span == BSS_SHORT_SPAN &&
-        (is_imprecise(lock) || !lock->steady || lock->may_hide_source) &&
-        !(lock->model.moving && lock->steady)) {
+    if ((is_imprecise(lock) || !lock->steady || lock->may_hide_source) &&
+        !(lock->model.moving && (lock->steady || bss_track_is_fast(lock)))) {
         const size_t frames = bss_min(BSS_LONG_SPAN * lock->band.decimation, BSS_LONGEST_WINDOW);
         if (!has_frames(self, frames + lead_of(lock), self->asked->patience)) {
             return false;

@@ -8,7 +8,6 @@ typedef struct {
     const bss_window* window;
     size_t offset;          /* where the frames to fit begin */
     const bss_lock* before; /* gives the alignment to start from */
-    bool keep_band;         /* and its band is kept, as signals that hop or sweep come back to it */
     size_t sources;         /* as in bss_fit_request */
     bool exactly;
     size_t patience; /* the longest window that it may wait for */

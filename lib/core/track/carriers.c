@@ -57,30 +57,31 @@ void bss_find_carriers(const bss_workspace* work, bss_stretch stretch, bss_lock*
     bss_matrix parts;
     resolve_dc(lock, &parts);
     bool any = false;
-    for (size_t j = 0; j < lock->model.sources; j++) {
-        any |= bss_power(parts.at[j]) > least_carrier;
+    bool spins = false;
+    for (size_t j = 0; j < lock->live.count; j++) {
+        spins |= lock->alignment.channel[lock->live.at[j]].rate != 0;
+        any |= j < lock->model.sources && bss_power(parts.at[j]) > least_carrier;
     }
-    if (!any || work->type == BSS_REAL || lock->live.count < 2 || lock->has_frequency_offset) {
+    if (!any || work->type == BSS_REAL || lock->live.count < 2 || spins) {
         return;
     }
     const bss_signals view = bss_view_of(work, lock, stretch);
     const bss_signals outputs = bss_model_resolve(&lock->model, work->estimator.samples, &view,
                                                   lock->band.decimation, &work->estimator.scratch);
-    double complex means[BSS_MAX_CHANNELS];
-    bss_channel_means(work->estimator.samples, &outputs, means);
     for (size_t j = 0; j < lock->model.sources; j++) {
         lock->stats[j].has_carrier =
             (bss_power(parts.at[j]) > least_carrier &&
              share_from_elsewhere(lock, &parts, j) < same_direction) ||
             is_modulated(work, lock, outputs.at[j], outputs.frames, parts.at[j]);
+        const double complex mean =
+            work->estimator.samples->sum(BSS_COMPLEX, outputs.at[j], outputs.frames) /
+            (double)outputs.frames;
+        const double gained =
+            lock->stats[j].has_carrier * (bss_power(parts.at[j] + mean) - bss_power(mean));
+        lock->stats[j].level += fmax(gained, -lock->stats[j].level / 2);
+        lock->stats[j].power += fmax(gained, 0);
     }
     bss_keep_carriers(lock);
-    for (size_t j = 0; j < lock->model.sources; j++) {
-        const double gained = bss_power(parts.at[j] + means[j]) - bss_power(means[j]);
-        lock->stats[j].level +=
-            lock->stats[j].has_carrier ? fmax(gained, -lock->stats[j].level / 2) : 0;
-        lock->stats[j].power += lock->stats[j].has_carrier ? fmax(gained, 0) : 0;
-    }
 }
 
 void bss_keep_carriers(bss_lock* lock)

@@ -4,6 +4,8 @@
 #include "base/numbers.h"
 #include "whiten/chance.h"
 
+#include <string.h>
+
 /* The noise subspace matters only above this share of the sources' power, which images and the
  * interpolator's errors reach. */
 static const double negligible_share = 1e-4;
@@ -26,10 +28,25 @@ static bool is_inside(const bss_lock* lock, bss_stretch stretch)
            stretch.offset + (ptrdiff_t)stretch.frames <= extent.end;
 }
 
-static bss_signals aligned(const bss_workspace* work, const bss_lock* lock, bss_stretch stretch)
+/* What gives the model's outputs from `first` up to `end`, at the full rate. */
+static void pick_outputs(const bss_lock* lock, bss_stretch stretch, size_t first, size_t end,
+                         bss_matrix* rows)
 {
-    return bss_aligner_view(&work->viewer.aligner, &lock->alignment, stretch.window, &lock->live,
-                            stretch.offset, stretch.frames);
+    bss_model_unmixing(&lock->model, bss_middle_of(stretch) - lock->alignment.epoch, rows);
+    rows->rows = end - first;
+    memmove(rows->at, &BSS_AT(rows, first, 0), rows->rows * rows->columns * sizeof rows->at[0]);
+    bss_matrix_multiply(rows, rows, &lock->noise.whitening);
+}
+
+static void covariance_of(const bss_workspace* work, const bss_lock* lock, bss_stretch stretch,
+                          const bss_matrix* rows, bss_matrix* covariance)
+{
+    const bss_signals channels =
+        bss_aligner_view(&work->viewer.aligner, &lock->alignment, stretch.window, &lock->live,
+                         stretch.offset, stretch.frames);
+    const bss_signals outputs =
+        bss_signals_mix(work->estimator.samples, rows, &channels, NULL, &work->estimator.scratch);
+    bss_signals_correlate(work->estimator.samples, &outputs, &outputs, covariance);
 }
 
 size_t bss_find_arrival(const bss_workspace* work, const bss_lock* lock, bss_stretch stretch)
@@ -47,22 +64,18 @@ size_t bss_find_arrival(const bss_workspace* work, const bss_lock* lock, bss_str
     const double limit = clear_rise * bss_chance_power(samples) * bss_lock_noise(lock) *
                              (double)model->noisy_spares +
                          negligible_share * source_power(lock);
+    const double unit = bss_matrix_column_power(&model->basis, model->sources); /* of every spare */
     bss_matrix projection;
+    bss_matrix covariance;
     for (size_t from = 0; from + BSS_CHECK_SAMPLES <= stretch.frames; from += BSS_CHECK_SAMPLES) {
         const bss_stretch part = {stretch.window,
                                   stretch.offset + (ptrdiff_t)(from + BSS_CHECK_SAMPLES - FRAMES),
                                   FRAMES};
         if (from == 0 || model->moving) {
-            bss_lock_noise_projection(lock, bss_middle_of(part), &projection);
+            pick_outputs(lock, part, model->sources, lock->live.count, &projection);
         }
-        const bss_signals channels = aligned(work, lock, part);
-        const bss_signals rest = bss_signals_mix(work->estimator.samples, &projection, &channels,
-                                                 NULL, &work->estimator.scratch);
-        double power = 0;
-        for (size_t i = 0; i < rest.count; i++) {
-            power += bss_mean_power(work->estimator.samples, rest.type, rest.at[i], rest.frames);
-        }
-        if (power > limit && is_inside(lock, part)) {
+        covariance_of(work, lock, part, &projection, &covariance);
+        if (unit * bss_matrix_trace(&covariance) > limit && is_inside(lock, part)) {
             return from;
         }
     }
@@ -76,18 +89,14 @@ bool bss_sources_have_changed(const bss_workspace* work, const bss_lock* lock, b
     if (!is_inside(lock, stretch)) {
         return false;
     }
-    const bss_signals channels = aligned(work, lock, stretch);
     bss_matrix unmixing;
     bss_matrix covariance;
     bss_matrix noise;
-    bss_model_unmixing(model, bss_middle_of(stretch) - lock->alignment.epoch, &unmixing);
-    unmixing.rows = model->sources;
-    bss_matrix_multiply_adjoint(&noise, &unmixing, &unmixing);
+    pick_outputs(lock, stretch, 0, model->sources, &unmixing);
+    covariance_of(work, lock, stretch, &unmixing, &covariance);
+    bss_matrix_multiply(&noise, &unmixing, &lock->noise.colouring);
+    bss_matrix_multiply_adjoint(&noise, &noise, &noise);
     bss_matrix_scale(&noise, bss_lock_noise(lock));
-    bss_matrix_multiply(&unmixing, &unmixing, &lock->noise.whitening);
-    const bss_signals outputs = bss_signals_mix(work->estimator.samples, &unmixing, &channels, NULL,
-                                                &work->estimator.scratch);
-    bss_signals_correlate(work->estimator.samples, &outputs, &outputs, &covariance);
 
     bool changed = false;
     for (size_t i = 0; i < model->sources; i++) {
@@ -103,18 +112,9 @@ bool bss_sources_have_changed(const bss_workspace* work, const bss_lock* lock, b
     return changed;
 }
 
-typedef struct {
-    const bss_lock* lock;
-    const bss_evidence* evidence;
-    const bss_errors* errors;
-    const bss_quality* quality;
-} measurement;
-
 /* Sources may come and go, but the noise stays. */
-static bool noise_has_changed(const measurement* seen)
+static bool noise_has_changed(const bss_lock* lock, const bss_evidence* evidence)
 {
-    const bss_lock* lock = seen->lock;
-    const bss_evidence* evidence = seen->evidence;
     double all = 0;
     double noise = 0;
     for (size_t i = 0; i < evidence->outputs; i++) {
@@ -131,80 +131,57 @@ static bool noise_has_changed(const measurement* seen)
 
 /* A small turn of a column is the tracker's to follow, though between close sources it leaks much.
  */
-static bool column_has_jumped(const measurement* seen, size_t j)
+static bool column_has_jumped(const bss_lock* lock, const bss_errors* errors, size_t j)
 {
-    const bss_lock* lock = seen->lock;
     const double clear_jump = 2 * BSS_BEYOND_CHANCE * BSS_BEYOND_CHANCE;
     static const double large_turn = 0.06; /* in power */
-    const bss_evidence* evidence = seen->evidence;
     bool clear = false;
-    for (size_t i = 0; i < evidence->outputs; i++) {
-        const double leak = bss_power(BSS_AT(&seen->errors->leak, i, j));
-        clear |=
-            i != j && leak > clear_jump * (seen->errors->variance[i][j] + lock->leaks[i][j].value);
+    for (size_t i = 0; i < errors->outputs; i++) {
+        const double leak = bss_power(BSS_AT(&errors->leak, i, j));
+        clear |= i != j && leak > clear_jump * (errors->variance[i][j] + lock->leaks[i][j].value);
     }
     bss_matrix moved;
-    bss_matrix_multiply(&moved, &lock->model.basis, &seen->errors->leak);
+    bss_matrix_multiply(&moved, &lock->model.basis, &errors->leak);
     const double length = bss_matrix_column_power(&lock->model.basis, j);
     const double complex along = bss_column_product(&lock->model.basis, j, &moved, j);
     return clear &&
            bss_matrix_column_power(&moved, j) - bss_power(along) / length > large_turn * length;
 }
 
-/* The part of an output that is the others at no delay, as far as a Newton step can undo that. */
-static double mendable_crosstalk(const bss_evidence* evidence, size_t i)
+static bool source_has_changed(const bss_lock* lock, const bss_evidence* evidence, double crosstalk,
+                               size_t j)
 {
-    static const double most = 0.3;
-    double sum = 0;
-    for (size_t j = 0; j < evidence->sources; j++) {
-        const double complex shared =
-            BSS_AT(&evidence->covariance, i, j) - BSS_AT(&evidence->noise_covariance, i, j);
-        sum += j == i ? 0
-                      : bss_power(shared) /
-                            (bss_output_power(evidence, i) * fmax(evidence->signal[j], 1e-3));
-    }
-    return fmin(sum, most);
-}
-
-static bool source_has_changed(const measurement* seen, size_t j)
-{
-    const bss_lock* lock = seen->lock;
     static const double more_crosstalk = 0.06;
     static const double telling_shape = 0.5;
     static const double blend_shape = 1.5;
-    static const double arrival = 4; /* in power, on a vacant output */
 
-    const bss_evidence* evidence = seen->evidence;
     const bss_source_stats* stats = &lock->stats[j];
     const double power = bss_output_power(evidence, j);
     const bool as_loud = evidence->steady && stats->heard && power > stats->power / 2;
     /* Far under unit power, but still a clear signal of its own; or gone with all its noise. */
     const bool is_clear = evidence->steady && evidence->fisher_information[j] > telling_shape &&
                           evidence->signal[j] > BSS_LOUDEST * bss_output_noise(evidence, j) &&
-                          seen->quality->crosstalk[j] < more_crosstalk;
+                          crosstalk < more_crosstalk;
     const bool has_faded = power > 0 && power < (is_clear ? 1 / (4 * BSS_LOUDEST)
                                                           : stats->heard * negligible_share / 10);
     const double added_crosstalk =
-        (seen->quality->crosstalk[j] - stats->crosstalk - fmin(2 * stats->crosstalk, 0.3) -
-         mendable_crosstalk(evidence, j)) *
+        (crosstalk - stats->crosstalk - fmin(2 * stats->crosstalk, 0.3)) *
         fmin(power / stats->level, 1);
     /* An even blend of two sources is a saddle, where the leak's estimate is 0, but it is less
      * shapely. */
     return added_crosstalk > more_crosstalk ||
            (as_loud && stats->fisher_information > telling_shape &&
             evidence->fisher_information[j] < fmin(stats->fisher_information / 4, blend_shape)) ||
-           (stats->vacant &&
-            evidence->signal[j] > arrival * (stats->level + bss_output_noise(evidence, j))) ||
            evidence->signal[j] > BSS_LOUDEST || has_faded;
 }
 
 bool bss_lock_is_lost(const bss_lock* lock, const bss_evidence* evidence, const bss_errors* errors,
                       const bss_quality* quality)
 {
-    const measurement seen = {lock, evidence, errors, quality};
-    bool lost = noise_has_changed(&seen);
+    bool lost = noise_has_changed(lock, evidence);
     for (size_t j = 0; j < lock->model.sources; j++) {
-        lost |= column_has_jumped(&seen, j) || source_has_changed(&seen, j);
+        lost |= column_has_jumped(lock, errors, j) ||
+                source_has_changed(lock, evidence, quality->crosstalk[j], j);
     }
     return lost;
 }

@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-enum { MOST_LAG = 12, MARGIN = BSS_MULTITAP_MARGIN + MOST_LAG, STRIDE = BSS_MULTITAP_STRIDE };
+enum { MOST_LAG = 7, MARGIN = BSS_MULTITAP_MARGIN + MOST_LAG, STRIDE = BSS_MULTITAP_STRIDE };
 
 size_t bss_echoes_need(const bss_echoes* echoes, uint64_t position)
 {
@@ -62,8 +62,8 @@ static bool crosstalk_is_steady(bss_workspace* work, const bss_signals* channels
 static void find_distinct_outputs(const bss_echoes* echoes, bss_workspace* work, bss_lock* lock,
                                   const bss_signals* channels)
 {
-    static const double same_source = 0.3; /* coherence */
     static const double poor_db = 10;
+    static const double same_source = 0.3; /* coherence */
     bss_signals outputs =
         bss_signals_part(&work->estimator.scratch, 0, bss_min(channels->frames, BSS_SHORT_SPAN));
     outputs.count = lock->model.sources;
@@ -103,31 +103,24 @@ static void drop_duplicates(bss_echoes* echoes, const bss_lock* lock, const bss_
 
 /* Under a strong jammer the filters can misjudge a source's timing. The single tap has the first
  * channel's, whatever else it lets through. */
-static void find_lags(bss_echoes* echoes, const bss_workspace* work, const bss_lock* lock,
-                      const bss_signals* channels, const bss_matrix* combiner)
+static void find_lags(bss_echoes* echoes, const bss_workspace* work, const bss_signals* channels,
+                      const bss_matrix* combiner)
 {
-    const bss_sample_kernels* samples = work->estimator.samples;
     const bss_signals part = bss_signals_part(channels, 0, BSS_JUDGED_FRAMES);
-    const bss_signals plain = bss_signals_mix(samples, combiner, &part, NULL, &work->whitened);
+    const bss_signals plain =
+        bss_signals_mix(work->estimator.samples, combiner, &part, NULL, &work->whitened);
     bss_multitap_apply(echoes->filters, bss_read(&part), work->estimator.scratch.at, part.frames);
-    for (size_t j = 0; j < lock->model.sources; j++) {
-        const int filter = echoes->filter_of[j];
-        double complex best = 0;
-        echoes->lags[j] = 0;
-        echoes->turns[j] = 1;
-        for (int step = 0; step <= 2 * MOST_LAG && filter != BSS_NO_OUTPUT; step++) {
-            const int lag = step % 2 ? -(step + 1) / 2 : step / 2;
-            const float* early = plain.at[filter] + (size_t)MOST_LAG * part.type;
-            const float* late =
-                work->estimator.scratch.at[filter] + (size_t)(MOST_LAG + lag) * part.type;
-            double complex along = 0;
-            samples->correlate(part.type, &early, 1, &late, 1, part.frames - 2 * (size_t)MOST_LAG,
-                               &along);
-            if (cabs(along) > cabs(best)) {
-                best = along;
-                echoes->lags[j] = lag;
-                echoes->turns[j] = lag == 0 ? 1 : along / cabs(along);
-            }
+    const bss_signals middle =
+        bss_signals_part(&plain, MOST_LAG, plain.frames - 2 * (size_t)MOST_LAG);
+    for (size_t k = 0; k < plain.count; k++) {
+        double best = 0;
+        for (int lag = -MOST_LAG; lag <= MOST_LAG; lag++) {
+            const bss_signals late =
+                bss_signals_part(&work->estimator.scratch, MOST_LAG + lag, middle.frames);
+            const double along =
+                cabs(bss_mean_product(work->estimator.samples, &middle, k, &late, k));
+            echoes->lags[k] = along > best ? lag : echoes->lags[k];
+            best = fmax(best, along);
         }
     }
 }
@@ -145,17 +138,18 @@ static void measure_intrusion(bss_echoes* echoes, bss_workspace* work, const bss
     for (size_t from = 0; outputs == channels->count && from + BSS_SHORT_SPAN <= channels->frames;
          from += BSS_SHORT_SPAN) {
         const bss_signals in = bss_signals_part(channels, from, BSS_SHORT_SPAN);
-        const bss_signals filtered = bss_signals_part(&work->whitened, 0, BSS_SHORT_SPAN);
+        const bss_signals sources =
+            bss_signals_view(in.type, bss_read(&work->whitened), outputs, in.frames);
         bss_quality quality;
-        bss_multitap_apply(echoes->filters, bss_read(&in), filtered.at, in.frames);
-        bss_signals sources = filtered;
-        sources.count = outputs;
+        bss_multitap_apply(echoes->filters, bss_read(&in), sources.at, in.frames);
         bss_probe_run(work->probe, &lock->model, &sources, 1);
         bss_assess(&work->assessor, work->probe, &lock->model, &quality);
         bss_lock_average(lock, &work->probe->evidence, &quality, lock->shared.variance);
     }
-    for (size_t j = 0; j < BSS_MAX_CHANNELS; j++) {
-        echoes->intrusion[j] = j < outputs && lock->windows > 0 ? bss_lock_intrusion(lock, j) : 0;
+    echoes->dependent = false;
+    for (size_t j = 0; j < outputs; j++) {
+        echoes->intrusion[j] = bss_lock_intrusion(lock, j);
+        echoes->dependent |= echoes->intrusion[j] > sqrt(BSS_HARMFUL_LEAK);
     }
 }
 
@@ -223,7 +217,7 @@ void bss_echoes_consider(bss_echoes* echoes, bss_workspace* work, bss_lock* lock
     if (echoes->in_use) {
         find_distinct_outputs(echoes, work, lock, &in);
         drop_duplicates(echoes, lock, &in, &combiner);
-        find_lags(echoes, work, lock, &in, &combiner);
+        find_lags(echoes, work, &in, &combiner);
         measure_intrusion(echoes, work, &in, combiner.rows, scratch);
     }
     echoes->next_update = echoes->next_refit = within.window->position + in.frames;
@@ -235,27 +229,27 @@ void bss_echoes_adopt(bss_echoes* echoes, bss_lock* lock)
     lock->delays_held = echoes->in_use;
     for (size_t j = 0; echoes->in_use && j < before->columns; j++) {
         const double complex along = bss_column_product(&lock->model.basis, j, before, j);
-        echoes->gains[j] =
-            echoes->turns[j] * along / bss_matrix_column_power(&lock->model.basis, j);
+        echoes->gains[j] = along / bss_matrix_column_power(&lock->model.basis, j);
     }
 }
 
 void bss_echoes_apply(const bss_echoes* echoes, const bss_workspace* work, const bss_lock* lock,
-                      bss_stretch stretch, float* const* out)
+                      bss_stretch stretch)
 {
     const bss_signals in = view_with_margins(echoes->fractions, work, lock, stretch);
     const bss_signals* scratch = &work->estimator.scratch;
     for (size_t j = 0; j < lock->model.sources; j++) {
-        if (out[j] && echoes->filter_of[j] != BSS_NO_OUTPUT) {
+        const int filter = echoes->filter_of[j];
+        if (lock->stats[j].output != BSS_NO_OUTPUT && filter != BSS_NO_OUTPUT) {
             float* filtered[BSS_MAX_CHANNELS] = {NULL};
             const float* shifted[BSS_MAX_CHANNELS];
             for (size_t c = 0; c < in.count; c++) {
-                shifted[c] = in.at[c] + (ptrdiff_t)echoes->lags[j] * in.type;
+                shifted[c] = in.at[c] + (ptrdiff_t)echoes->lags[filter] * in.type;
             }
-            filtered[echoes->filter_of[j]] = scratch->at[0];
+            filtered[filter] = scratch->at[0];
             bss_multitap_apply(echoes->filters, shifted, filtered, in.frames);
             work->estimator.samples->mix(in.type, &echoes->gains[j], NULL, 1, 1, bss_read(scratch),
-                                         out + j, in.frames);
+                                         stretch.window->out + lock->stats[j].output, in.frames);
         }
     }
 }
@@ -275,13 +269,4 @@ void bss_echoes_follow(bss_echoes* echoes, bss_workspace* work, const bss_lock* 
         bss_multitap_refit(echoes->filters, bss_read(&in), in.frames);
         echoes->next_refit = window->position + 8 * (uint64_t)STRIDE;
     }
-}
-
-bool bss_echoes_leave_dependence(const bss_echoes* echoes)
-{
-    bool dependent = false;
-    for (size_t j = 0; j < BSS_MAX_CHANNELS; j++) {
-        dependent |= echoes->intrusion[j] > sqrt(BSS_HARMFUL_LEAK);
-    }
-    return dependent;
 }

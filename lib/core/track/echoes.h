@@ -13,8 +13,9 @@ typedef struct {
     /* Of the delays; the filters undo these at no cost. */
     double fractions[BSS_MAX_CHANNELS];
     int lags[BSS_MAX_CHANNELS]; /* frames by which each filter is late */
-    double _Complex turns[BSS_MAX_CHANNELS], gains[BSS_MAX_CHANNELS];
+    double _Complex gains[BSS_MAX_CHANNELS];
     double intrusion[BSS_MAX_CHANNELS]; /* in each filter's output, as bss_lock_intrusion() */
+    bool dependent;                     /* those outputs still share a source */
     uint64_t next_update, next_refit;
 } bss_echoes;
 
@@ -28,13 +29,9 @@ void bss_echoes_consider(bss_echoes* echoes, bss_workspace* work, bss_lock* lock
 /* Takes on the gain and phase that the lock's sources have been given since. */
 void bss_echoes_adopt(bss_echoes* echoes, bss_lock* lock);
 
-/* Separates a stretch into one signal for each of the lock's sources that has an `out` and a
- * filter. */
+/* Writes the outputs of the sources that have a filter. */
 void bss_echoes_apply(const bss_echoes* echoes, const bss_workspace* work, const bss_lock* lock,
-                      bss_stretch stretch, float* const* out);
+                      bss_stretch stretch);
 
 void bss_echoes_follow(bss_echoes* echoes, bss_workspace* work, const bss_lock* lock,
                        const bss_window* window);
-
-/* Whether the filters' outputs still share a source. */
-bool bss_echoes_leave_dependence(const bss_echoes* echoes);

@@ -3,6 +3,7 @@
 
 #include "base/numbers.h"
 #include "track/carriers.h"
+#include "track/tracker.h"
 #include "whiten/chance.h"
 
 #include <string.h>
@@ -68,22 +69,6 @@ static void renew_combiner(engine* self, double frame)
     self->revision = self->supervisor.revision;
 }
 
-static void put_filtered_sources(const bss_supervisor* supervisor, bss_stretch stretch)
-{
-    const bss_lock* lock = &supervisor->lock;
-    float* out[BSS_MAX_CHANNELS];
-    for (size_t output = 0; output < supervisor->ports.count; output++) {
-        memset(stretch.window->out[output], 0,
-               stretch.frames * supervisor->work.type * sizeof(float));
-    }
-    for (size_t j = 0; j < lock->model.sources; j++) {
-        out[j] = lock->stats[j].output == BSS_NO_OUTPUT
-                     ? NULL
-                     : stretch.window->out[lock->stats[j].output];
-    }
-    bss_echoes_apply(&supervisor->echoes, &supervisor->work, lock, stretch, out);
-}
-
 static size_t put_sources(engine* self, const bss_window* window, size_t frames)
 {
     const bss_supervisor* supervisor = &self->supervisor;
@@ -93,7 +78,10 @@ static size_t put_sources(engine* self, const bss_window* window, size_t frames)
                           lock->model.moving ? bss_min(frames, BSS_STILL_FRAMES) : frames, present);
     const bss_stretch stretch = {window, 0, frames};
     if (supervisor->echoes.in_use && !memchr(present, false, lock->live.count)) {
-        put_filtered_sources(supervisor, stretch);
+        for (size_t output = 0; output < supervisor->ports.count; output++) {
+            memset(window->out[output], 0, frames * supervisor->work.type * sizeof(float));
+        }
+        bss_echoes_apply(&supervisor->echoes, &supervisor->work, lock, stretch);
         return frames;
     }
     if (lock->model.moving || self->revision != supervisor->revision ||
@@ -114,8 +102,7 @@ static void announce_changes(engine* self)
     const bss_supervisor* supervisor = &self->supervisor;
     if (supervisor->phase != BSS_CHECKING && (supervisor->phase != self->announced_phase ||
                                               supervisor->relocks != self->announced_relocks)) {
-        bss_fields fields;
-        fields.count = 0;
+        bss_fields fields = {.count = 0};
         bss_report_channels(supervisor, self->position, &self->values, &fields);
         bss_announce(&self->listener, "lock", self->position, BSS_WHOLE_STREAM, &fields);
         self->announced_phase = supervisor->phase;
@@ -199,8 +186,7 @@ static bool control(void* state, const bss_command* command)
     supervisor->frozen = command->kind == BSS_FREEZE;
     if (command->kind == BSS_RESET) {
         bss_supervisor_restart(supervisor);
-        memset(supervisor->ports.signatures, 0, sizeof supervisor->ports.signatures);
-        memset(supervisor->ports.heard, 0, sizeof supervisor->ports.heard);
+        bss_inherit_ports(&supervisor->ports, &(bss_ports){0});
     } else if (supervisor->frozen && supervisor->phase != BSS_ACQUIRING) {
         bss_lock_move_to(&supervisor->lock, (double)((engine*)state)->position);
         bss_stop_motion(&supervisor->lock);
@@ -247,6 +233,7 @@ bss_engine* bss_engine_create(const bss_engine_config* config, bss_arena* arena,
     const size_t capacity = config->sources ? config->sources : config->channels;
     supervisor->ports = (bss_port_table){
         .count = config->sources, .capacity = capacity, .fixed = config->sources > 0};
+    bss_inherit_ports(&supervisor->ports, &(bss_ports){0});
     supervisor->exactly = config->exactly;
     supervisor->may_wait_longer = config->first_span == 0;
     supervisor->lock.band = BSS_WHOLE_BAND;
@@ -310,10 +297,9 @@ bss_situation bss_engine_situation(const bss_engine* engine)
                                .one_channel = !lock->has_gaps && !bss_lock_is_wrong(lock),
                                .dependent =
                                    (supervisor->echoes.in_use
-                                        ? bss_echoes_leave_dependence(&supervisor->echoes)
+                                        ? supervisor->echoes.dependent
                                         : bss_lock_is_wrong(lock) || bss_lock_is_outnumbered(lock)),
-                               .moving = lock->model.moving && lock->span < BSS_SHORT_SPAN &&
-                                         !(engine->position > 0 && calm),
+                               .moving = bss_track_is_fast(lock) && !(engine->position > 0 && calm),
                                .keyed = !lock->steady,
                                .calm = calm,
                                .relocks = supervisor->relocks};
@@ -400,18 +386,8 @@ void bss_engine_stand_by(bss_engine* engine, const bss_window* window, size_t fr
 
 void bss_engine_take_back(bss_engine* engine, const bss_ports* ports)
 {
-    bss_port_table* table = &engine->supervisor.ports;
     bss_supervisor_restart(&engine->supervisor);
-    table->count = table->fixed ? table->count : ports->count;
-    table->capacity = bss_max(table->capacity, table->count);
-    table->steady = false;
-    for (size_t port = 0; port < bss_min(table->count, ports->count); port++) {
-        table->heard[port] = ports->heard[port];
-        table->stats[port] = (bss_source_stats){.windows = 0};
-        for (size_t c = 0; c < ports->signatures.rows; c++) {
-            table->signatures[port][c] = BSS_AT(&ports->signatures, c, port);
-        }
-    }
+    bss_inherit_ports(&engine->supervisor.ports, ports);
 }
 
 void bss_engine_report_calibration(bss_engine* engine, bss_fields* fields)

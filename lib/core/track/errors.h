@@ -15,7 +15,14 @@ typedef struct {
     bss_channel_frame frame;   /* the model, for the channels before whitening */
 } bss_errors;
 
-void bss_measure_errors(const bss_lock* lock, const bss_probe* probe, bss_errors* errors);
+static inline bool bss_next_leak(const bss_errors* errors, size_t* i, size_t* j)
+{
+    return bss_next_off_diagonal(errors->outputs, errors->sources, i, j);
+}
+
+/* Of a lock that stands at the middle of the view. The probe keeps the evidence. */
+void bss_measure_errors(bss_probe* probe, const bss_lock* lock, const bss_signals* view,
+                        bss_errors* errors);
 
 /* Adds `steps` to the delays, and to the leak what that does to the phase of off-centre sources. */
 void bss_step_delays(bss_lock* lock, const bss_probe* probe, const double* steps,

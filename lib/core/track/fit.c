@@ -49,13 +49,9 @@ static bss_subspace count_sources(const fitting* self)
 {
     const bss_fit_request* request = &self->request;
     const bss_band band = self->lock->band;
-    const bss_count_prior prior = {request->exactly ? request->sources : 0, request->sources,
+    const bss_count_prior prior = {request->sources, request->exactly,
                                    -2 * BSS_TWO_PI * band.centre * (double)band.decimation};
-    bss_subspace subspace =
-        bss_estimate_subspace(&self->work->estimator, &self->view, self->view.frames, prior);
-    subspace.sources =
-        request->exactly ? bss_min(request->sources, subspace.rank) : subspace.sources;
-    return subspace;
+    return bss_estimate_subspace(&self->work->estimator, &self->view, self->view.frames, prior);
 }
 
 /* A few wild samples that make up much of an axis are a glitch, and are left out of the fit. */
@@ -63,29 +59,19 @@ static bss_subspace count_without_glitches(fitting* self)
 {
     static const double dominant = 0.25;
     const bss_subspace subspace = count_sources(self);
-    const bss_outliers outliers = bss_find_outliers(&self->work->estimator);
-    if (outliers.energy < dominant) {
+    if (subspace.outliers.energy < dominant) {
         return subspace;
     }
-    self->blanked = outliers;
+    self->blanked = subspace.outliers;
     /* The glitch was in every bin, and so has spoilt what was seen of the noise. */
     self->lock->noise = bss_white_noise(self->view.count);
     renew_view(self);
     return count_sources(self);
 }
 
-static void start(const fitting* self, const bss_subspace* subspace)
-{
-    bss_workspace* work = self->work;
-    self->lock->scatter = 1;
-    self->lock->may_hide_source = subspace->is_doubtful && !self->request.exactly;
-    bss_start_model(&work->starter, &work->estimator, subspace, work->probe->cues.spectra,
-                    &self->lock->model);
-}
-
 static void measure(fitting* self)
 {
-    bss_measure(self->work, self->lock, &self->view, &self->errors);
+    bss_measure_errors(self->work->probe, self->lock, &self->view, &self->errors);
     self->is_assessed = false;
 }
 
@@ -99,16 +85,13 @@ static const bss_quality* assess(fitting* self)
     return &self->quality;
 }
 
-/* Shortens a step that is too long to trust. */
-static double step_length(const bss_errors* errors)
+static double longest_leak(const bss_errors* errors)
 {
     double longest = 0;
-    for (size_t i = 0; i < errors->sources; i++) {
-        for (size_t j = 0; j < errors->sources; j++) {
-            longest = fmax(longest, bss_power(BSS_AT(&errors->leak, i, j)));
-        }
+    for (size_t i = 0, j = 0; bss_next_leak(errors, &i, &j) && i < errors->sources;) {
+        longest = fmax(longest, bss_power(BSS_AT(&errors->leak, i, j)));
     }
-    return fmin(largest_step / sqrt(longest), 1);
+    return sqrt(longest);
 }
 
 /* Gaussian noise of variance v keeps an output's Fisher information under 1 / v. A floor that
@@ -144,7 +127,8 @@ static double newton_step(fitting* self)
         bss_step_delays(self->lock, work->probe, steps, errors);
         renew_view(self);
     }
-    const double length = step_length(errors);
+    /* A step that is too long to trust is shortened. */
+    const double length = fmin(largest_step / longest_leak(errors), 1);
     bss_matrix_scale(&errors->leak, length);
     bss_model_correct(model, &errors->leak);
     if (model->moving) {
@@ -174,6 +158,15 @@ static void converge(fitting* self)
         }
         last = size;
     }
+}
+
+static void fit_afresh(fitting* self, const bss_subspace* subspace)
+{
+    bss_workspace* work = self->work;
+    self->lock->scatter = 1;
+    self->lock->may_hide_source = subspace->is_doubtful;
+    bss_start_model(&work->starter, &work->estimator, subspace, &self->lock->model);
+    converge(self);
 }
 
 static bool delays_are_wrong(const fitting* self)
@@ -222,7 +215,7 @@ static void settle_delays(const fitting* self)
     static const double most_moved = 0.1; /* tuned samples */
     bss_lock* lock = self->lock;
     const double scale = bss_band_delay_scale(lock->band);
-    for (size_t c = 1; c < self->errors.outputs; c++) {
+    for (size_t c = 1; c < self->errors.outputs && self->errors.delays.variance[c] > 0; c++) {
         const bss_channel_offsets* offsets = &lock->alignment.channel[lock->live.at[c]];
         const double variance = self->errors.delays.variance[c];
         const double fraction = remainder(offsets->delay, 1);
@@ -241,17 +234,15 @@ static void start_tracking(fitting* self)
     bss_lock* lock = self->lock;
     const bss_errors* errors = &self->errors;
     const bss_evidence* evidence = &self->work->probe->evidence;
-    memset(lock->delays, 0, sizeof lock->delays);
-    memset(lock->phases, 0, sizeof lock->phases);
-    lock->has_frequency_offset = lock->delays_held = false;
+    lock->delays_held = false;
     for (size_t i = 0; i < errors->outputs; i++) {
         for (size_t j = 0; j < errors->outputs; j++) {
-            const double variance = j < errors->sources ? errors->variance[i][j] : 0;
+            const double variance = errors->variance[i][j];
             lock->leaks[i][j] =
                 (bss_kalman){.value = variance,
                              .rate = lock->model.moving ? variance * errors->rate_variance : 0};
         }
-        lock->has_frequency_offset |= lock->alignment.channel[lock->live.at[i]].rate != 0;
+        lock->delays[i] = (bss_kalman){0};
         lock->stats[i] = (bss_source_stats){.output = BSS_NO_OUTPUT, .level = 1};
     }
     bss_move_spin_to_channels(lock, self->work->probe, errors);
@@ -259,16 +250,13 @@ static void start_tracking(fitting* self)
 
     lock->calm_windows = 0;
     lock->windows = 0;
-    memset(&lock->shared, 0, sizeof lock->shared);
     lock->wideband_noise = 1;
     lock->unseen_noise = 0;
-    memset(&lock->cross_cumulants, 0, sizeof lock->cross_cumulants);
+    lock->shared = lock->cross_cumulants = (bss_pair_statistic){0};
     bss_lock_average(lock, evidence, assess(self), errors->variance);
 
     double shares[BSS_MAX_CHANNELS];
-    bss_matrix combiner;
-
-    bss_lock_combiner(lock, lock->alignment.epoch, NULL, &combiner, shares);
+    bss_lock_shares(lock, shares);
     for (size_t j = 0; j < errors->sources; j++) {
         lock->stats[j].vacant = shares[j] < vacant_share;
     }
@@ -281,8 +269,7 @@ void bss_fit(bss_workspace* work, bss_fit_request request, bss_stretch stretch, 
     bss_alignment_move_to(&lock->alignment, bss_middle_of(stretch));
     renew_view(&self);
     bss_subspace subspace = count_without_glitches(&self);
-    start(&self, &subspace);
-    converge(&self);
+    fit_afresh(&self, &subspace);
 
     if (!request.free_delays && !request.held_delays && delays_are_wrong(&self)) {
         try_delays(&self);
@@ -291,13 +278,11 @@ void bss_fit(bss_workspace* work, bss_fit_request request, bss_stretch stretch, 
         /* A delay that was still wrong may have passed for one more source, or for noise. */
         subspace = count_sources(&self);
         if (subspace.sources != lock->model.sources || lock->model.noise == 0) {
-            start(&self, &subspace);
-            converge(&self);
+            fit_afresh(&self, &subspace);
         }
     }
-    if (lock->span < BSS_SHORT_SPAN ||
-        bss_mean_chi_squared(errors, &errors->motion, errors->rate_variance) >
-            2 * bss_chance_limit(errors, work->type)) {
+    if (bss_mean_chi_squared(errors, &errors->motion, errors->rate_variance) >
+        2 * bss_chance_limit(errors, work->type)) {
         lock->model.moving = true;
         converge(&self);
     }

@@ -19,11 +19,8 @@ void bss_lock_move_to(bss_lock* lock, double frame)
 
 double bss_lock_channel_noise(const bss_lock* lock)
 {
-    double gain = 0;
-    for (size_t row = 0; row < lock->live.count; row++) {
-        gain += bss_matrix_column_power(&lock->noise.colouring, row) / (double)lock->live.count;
-    }
-    return gain * bss_lock_noise(lock);
+    return bss_lock_noise(lock) * bss_matrix_power(&lock->noise.colouring) /
+           (double)bss_max(lock->live.count, 1);
 }
 
 static void average(double* mean, double value, double weight)
@@ -34,36 +31,31 @@ static void average(double* mean, double value, double weight)
 static void average_pairs(bss_pair_statistic* mean, const bss_pair_statistic* value, size_t sources,
                           double weight)
 {
-    for (size_t i = 0; i < sources; i++) {
-        for (size_t j = i + 1; j < sources; j++) {
-            mean->size[i][j] += (value->size[i][j] - mean->size[i][j]) * weight;
-            mean->variance[i][j] =
-                pow(1 - weight, 2) * mean->variance[i][j] + weight * weight * value->variance[i][j];
-        }
+    for (size_t i = 0, j = 0; bss_next_pair(sources, &i, &j);) {
+        mean->size[i][j] += (value->size[i][j] - mean->size[i][j]) * weight;
+        mean->variance[i][j] =
+            pow(1 - weight, 2) * mean->variance[i][j] + weight * weight * value->variance[i][j];
     }
 }
 
 static double squared_deviations(const bss_pair_statistic* pairs, size_t i, size_t j)
 {
-    return bss_power(pairs->size[i][j]) / (pairs->variance[i][j] + DBL_MIN);
+    return pairs->variance[i][j] > 0 ? bss_power(pairs->size[i][j]) / pairs->variance[i][j] : 0;
 }
 
-/* Whether the outputs of a full array, all pairs together, have more in common than chance. */
+/* Whether the outputs, all pairs together, have more in common than chance. */
 static bool are_dependent(const bss_lock* lock, bss_sample_type type)
 {
     /* Periodic signals tie their powers together too, but blends are never as sharp as they are. */
     static const double sharp = 3;
-    const size_t count = lock->model.sources == lock->live.count ? lock->live.count : 0;
     double sum = 0;
     double freedom = 0;
-    for (size_t i = 0; i < count; i++) {
-        for (size_t j = i + 1; j < count; j++) {
-            const bool are_blends =
-                fmin(lock->stats[i].fisher_information, lock->stats[j].fisher_information) < sharp;
-            sum += type * squared_deviations(&lock->shared, i, j) +
-                   are_blends * squared_deviations(&lock->cross_cumulants, i, j);
-            freedom += type + are_blends;
-        }
+    for (size_t i = 0, j = 0; bss_next_pair(lock->model.sources, &i, &j);) {
+        const bool are_blends =
+            fmin(lock->stats[i].fisher_information, lock->stats[j].fisher_information) < sharp;
+        sum += type * squared_deviations(&lock->shared, i, j) +
+               are_blends * squared_deviations(&lock->cross_cumulants, i, j);
+        freedom += type * (lock->shared.variance[i][j] > 0) + are_blends;
     }
     /* The first few windows know the variances only roughly. */
     return freedom > 0 && sum > freedom * bss_chance_power(freedom / 2) * (1 + 1 / lock->windows);
@@ -115,6 +107,11 @@ void bss_lock_average(bss_lock* lock, const bss_evidence* evidence, const bss_qu
     average(&lock->model.noise, quality->noise, weight);
 }
 
+static void scale_kalman(bss_kalman* u, double gain)
+{
+    *u = (bss_kalman){u->value * gain, u->shared * gain, u->rate * gain, u->trend};
+}
+
 void bss_lock_scale_source(bss_lock* lock, size_t source, double complex factor)
 {
     const double gain = bss_power(factor);
@@ -122,26 +119,19 @@ void bss_lock_scale_source(bss_lock* lock, size_t source, double complex factor)
     lock->stats[source].level /= gain;
     lock->stats[source].power /= gain;
     for (size_t k = 0; k < lock->live.count; k++) {
-        bss_kalman* const changed[] = {&lock->leaks[k][source], &lock->leaks[source][k]};
-        for (size_t side = 0; side < 2; side++) {
-            const double scale = side ? 1 / gain : gain;
-            *changed[side] =
-                (bss_kalman){changed[side]->value * scale, changed[side]->shared * scale,
-                             changed[side]->rate * scale, changed[side]->trend};
-        }
+        scale_kalman(&lock->leaks[k][source], gain);
+        scale_kalman(&lock->leaks[source][k], 1 / gain);
     }
 }
 
 void bss_lock_shift_delay(bss_lock* lock, size_t row, double frames)
 {
     lock->alignment.channel[lock->live.at[row]].delay += frames;
-    if (lock->band.centre != 0 && lock->band.intermediate == 0) {
-        bss_matrix turn;
-        bss_matrix_identity(&turn, lock->live.count);
-        BSS_AT(&turn, row, row) = bss_phasor(BSS_TWO_PI * lock->band.centre * frames);
-        bss_matrix_multiply(&turn, &turn, &lock->noise.colouring);
-        bss_matrix_multiply(&turn, &lock->noise.whitening, &turn);
-        bss_matrix_multiply(&lock->model.basis, &turn, &lock->model.basis);
+    if (frames != 0 && lock->band.centre != 0 && lock->band.intermediate == 0) {
+        bss_matrix* basis = &lock->model.basis;
+        bss_matrix_multiply(basis, &lock->noise.colouring, basis);
+        bss_matrix_scale_row(basis, row, bss_phasor(BSS_TWO_PI * lock->band.centre * frames));
+        bss_matrix_multiply(basis, &lock->noise.whitening, basis);
     }
 }
 
@@ -149,21 +139,6 @@ void bss_lock_mixing(const bss_lock* lock, double frame, bss_matrix* mixing)
 {
     bss_model_mixing(&lock->model, frame - lock->alignment.epoch, mixing);
     bss_matrix_multiply(mixing, &lock->noise.colouring, mixing);
-}
-
-void bss_lock_noise_projection(const bss_lock* lock, double frame, bss_matrix* projection)
-{
-    const bss_model* model = &lock->model;
-    bss_matrix unmixing;
-    bss_model_unmixing(model, frame - lock->alignment.epoch, &unmixing);
-    bss_matrix_zero(projection, unmixing.rows - model->sources, unmixing.columns);
-    for (size_t i = 0; i < projection->rows; i++) {
-        const double length = sqrt(bss_matrix_column_power(&model->basis, model->sources + i));
-        for (size_t c = 0; c < projection->columns; c++) {
-            BSS_AT(projection, i, c) = BSS_AT(&unmixing, model->sources + i, c) * length;
-        }
-    }
-    bss_matrix_multiply(projection, projection, &lock->noise.whitening);
 }
 
 void bss_lock_combiner(const bss_lock* lock, double frame, const bool* present,
@@ -190,10 +165,24 @@ void bss_lock_combiner(const bss_lock* lock, double frame, const bool* present,
     bss_mmse_combiner(&mixing, levels, noise, combiner, shares);
     bss_matrix_multiply(combiner, combiner, &whitening);
     /* An output with next to no source stays quiet, instead of being raised to unit power. */
-    for (size_t i = 0; i < combiner->rows * combiner->columns; i++) {
-        const size_t j = i / combiner->columns;
-        combiner->at[i] *= lock->stats[j].vacant ? shares[j] : 1;
+    for (size_t j = 0; j < combiner->rows; j++) {
+        bss_matrix_scale_row(combiner, j, lock->stats[j].vacant ? shares[j] : 1);
     }
+}
+
+void bss_lock_shares(const bss_lock* lock, double* shares)
+{
+    bss_matrix combiner;
+    bss_lock_combiner(lock, lock->alignment.epoch, NULL, &combiner, shares);
+}
+
+size_t bss_lock_active(const bss_lock* lock)
+{
+    size_t count = 0;
+    for (size_t j = 0; j < lock->model.sources; j++) {
+        count += lock->stats[j].heard && !lock->stats[j].vacant && lock->stats[j].distinct;
+    }
+    return count;
 }
 
 double bss_lock_leak_variance(const bss_lock* lock, size_t source)
@@ -203,15 +192,6 @@ double bss_lock_leak_variance(const bss_lock* lock, size_t source)
         leaked += lock->stats[j].heard ? lock->leaks[source][j].value * lock->stats[j].level : 0;
     }
     return leaked / lock->stats[source].level;
-}
-
-double bss_lock_dependence(const bss_lock* lock)
-{
-    double worst = bss_clear_dependence(&lock->cross_cumulants, lock->model.sources);
-    for (size_t i = 0; i < lock->live.count; i++) {
-        worst = fmax(worst, lock->stats[i].crosstalk);
-    }
-    return worst;
 }
 
 bool bss_lock_is_wrong(const bss_lock* lock)
@@ -235,12 +215,25 @@ static double shared_power(const bss_lock* lock, size_t a, size_t b)
     return sqrt(fmax(fmax(second, fourth), 0));
 }
 
+double bss_lock_dependence(const bss_lock* lock)
+{
+    double worst = 0;
+    for (size_t i = 0; i < lock->live.count; i++) {
+        worst = fmax(worst, lock->stats[i].crosstalk);
+    }
+    for (size_t i = 0, j = 0; lock->dependent && bss_next_pair(lock->model.sources, &i, &j);) {
+        worst = fmax(worst, pow(shared_power(lock, i, j), 2));
+    }
+    return worst;
+}
+
 /* The sharper of two outputs has less. */
 double bss_lock_intrusion(const bss_lock* lock, size_t source)
 {
     static const double most_uneven = 2.5; /* Fisher information is only a rough guide */
+    const bool is_full = lock->model.sources == lock->live.count;
     double share = 0;
-    for (size_t j = 0; j < lock->model.sources && lock->dependent; j++) {
+    for (size_t j = 0; j < lock->model.sources && lock->dependent && is_full; j++) {
         const double ratio =
             (1 + lock->stats[j].fisher_information) / (1 + lock->stats[source].fisher_information);
         share = fmax(share, j == source ? 0
@@ -254,13 +247,12 @@ bool bss_lock_is_outnumbered(const bss_lock* lock)
 {
     bss_matrix unmixing;
     bss_model_unmixing(&lock->model, 0, &unmixing);
-    bss_matrix_adjoint(&unmixing, &unmixing);
     bool outnumbered = false;
     for (size_t j = 0; j < lock->model.sources; j++) {
         /* Noise that cannot be seen is shared in the same way. */
         const double noise =
             bss_lock_noise(lock) > 0
-                ? lock->model.noise * bss_matrix_column_power(&unmixing, j) / lock->stats[j].level
+                ? lock->model.noise * bss_matrix_row_power(&unmixing, j) / lock->stats[j].level
                 : sqrt(BSS_HARMFUL_LEAK);
         outnumbered |=
             lock->stats[j].heard && bss_lock_intrusion(lock, j) > fmax(noise, 3 * BSS_HARMFUL_LEAK);
@@ -285,7 +277,7 @@ double bss_lock_impurity(const bss_lock* lock, bss_sample_type type, size_t sour
     impurity += share * bss_lock_leak_variance(lock, source);
     impurity += stats->crosstalk > BSS_HARMFUL_LEAK ? stats->crosstalk / 2 : 0;
     const double shared = bss_lock_intrusion(lock, source);
-    return shared > 0 ? fmax(impurity + shared / (1 - shared), shared) : impurity;
+    return shared > 0 ? fmax(impurity, 0) + shared / (1 - shared) : impurity;
 }
 
 void bss_stop_motion(bss_lock* lock)

@@ -13,7 +13,7 @@ typedef struct {
     double _Complex trend; /* recent innovations, smoothed, in standard deviations */
 } bss_kalman;
 
-/* Tuned samples in a window: for a fast channel, the usual, and for signals that are much alike. */
+/* Tuned samples in a window: the least, the usual, and for signals that are much alike. */
 enum { BSS_SHORTEST_SPAN = 1024, BSS_SHORT_SPAN = 4096, BSS_LONG_SPAN = 32768 };
 /* Frames in a window, at most. */
 enum { BSS_LONGEST_WINDOW = 1 << 19 };
@@ -53,17 +53,16 @@ typedef struct {
     double seen_to;        /* the frame up to which it has been fitted */
 
     bss_kalman leaks[BSS_MAX_CHANNELS][BSS_MAX_CHANNELS];
-    bss_kalman delays[BSS_MAX_CHANNELS], phases[BSS_MAX_CHANNELS];
-    double scatter;            /* of the errors, over what their variances claim, on average */
-    bool has_frequency_offset; /* the channels have oscillators of their own */
-    bool delays_held;          /* the multi-tap filters rely on the alignment staying as it is */
-    size_t calm_windows;       /* since the last surprise */
+    bss_kalman delays[BSS_MAX_CHANNELS];
+    double scatter;      /* of the errors, over what their variances claim, on average */
+    bool delays_held;    /* the multi-tap filters rely on the alignment staying as it is */
+    size_t calm_windows; /* since the last surprise */
 
     /* Averages over `windows`: */
     double windows;
     bss_source_stats stats[BSS_MAX_CHANNELS];
     bss_pair_statistic cross_cumulants, shared;
-    bool dependent; /* by those, on a full array */
+    bool dependent; /* by those */
     double keying;  /* the share of windows in which a source came or went */
     bool steady;    /* no source came or went in the last */
 } bss_lock;
@@ -103,10 +102,11 @@ void bss_lock_mixing(const bss_lock* lock, double frame, bss_matrix* mixing);
 void bss_lock_combiner(const bss_lock* lock, double frame, const bool* present,
                        bss_matrix* combiner, double* shares);
 
-/* Rows that take the aligned channels to their noise subspace, where noise has its whitened power.
- */
-void bss_lock_noise_projection(const bss_lock* lock, double frame, bss_matrix* projection);
+/* The same shares, as of the epoch. */
+void bss_lock_shares(const bss_lock* lock, double* shares);
 
+/* Sources that are heard now, and more than echoes or noise. */
+size_t bss_lock_active(const bss_lock* lock);
 /* The power that the other sources are expected to leak into one, against its own. */
 double bss_lock_leak_variance(const bss_lock* lock, size_t source);
 /* The part of the worst output that the others share, by frequency or in their envelopes. */

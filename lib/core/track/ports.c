@@ -31,7 +31,19 @@ typedef struct {
     int partner[MOST];          /* the old source of each new one */
     double likeness[MOST];
     double score;
+    bool is_turned;
 } pairing;
+
+void bss_inherit_ports(bss_port_table* table, const bss_ports* ports)
+{
+    const size_t count = table->fixed             ? table->count
+                         : ports->signatures.rows ? ports->count
+                                                  : table->count;
+    *table = (bss_port_table){count, bss_max(table->capacity, count), ports->signatures,
+                              .fixed = table->fixed};
+    bss_matrix_set_columns(&table->signatures, BSS_MAX_SOURCES);
+    memcpy(table->heard, ports->heard, sizeof table->heard);
+}
 
 void bss_remember_ports(bss_port_table* table, const bss_lock* lock)
 {
@@ -45,22 +57,10 @@ void bss_remember_ports(bss_port_table* table, const bss_lock* lock)
     for (size_t j = 0; j < mixing.columns; j++) {
         const int port = lock->stats[j].output;
         for (size_t row = 0; row < mixing.rows && port != BSS_NO_OUTPUT; row++) {
-            table->signatures[port][lock->live.at[row]] =
+            BSS_AT(&table->signatures, lock->live.at[row], port) =
                 lock->stats[j].vacant ? 0 : BSS_AT(&mixing, row, j);
             table->stats[port] = lock->stats[j];
             table->heard[port] = lock->stats[j].heard && !lock->stats[j].vacant;
-        }
-    }
-}
-
-static void compare(comparison* self)
-{
-    const bss_lock* lock = self->lock;
-    bss_lock_mixing(lock, lock->alignment.epoch, &self->now);
-    bss_matrix_zero(&self->before, lock->live.count, self->table->count);
-    for (size_t row = 0; row < lock->live.count; row++) {
-        for (size_t port = 0; port < self->before.columns; port++) {
-            BSS_AT(&self->before, row, port) = self->table->signatures[port][lock->live.at[row]];
         }
     }
 }
@@ -141,14 +141,13 @@ static void anchor_turns(const comparison* self, pairing* pairs)
 static pairing best_pairing(const comparison* self)
 {
     pairing best = {.score = 0};
-    bool turned = false;
     for (size_t r = 0; r < self->now.rows; r++) {
         best.turns[r] = 1;
     }
     pair_up(self, &best);
     for (size_t was = 0; was < self->before.columns; was++) {
         for (size_t is = 0; is < self->now.columns && self->table->heard[was]; is++) {
-            pairing guess = {.score = -turning_cost};
+            pairing guess = {.score = -turning_cost, .is_turned = true};
             for (size_t r = 0; r < self->now.rows; r++) {
                 guess.turns[r] =
                     unit(BSS_AT(&self->now, r, is) * conj(BSS_AT(&self->before, r, was)));
@@ -157,11 +156,10 @@ static pairing best_pairing(const comparison* self)
             if (guess.score > best.score && guess.partner[is] == (int)was &&
                 guess.likeness[is] > same_turned) {
                 best = guess;
-                turned = true;
             }
         }
     }
-    if (turned) {
+    if (best.is_turned) {
         anchor_turns(self, &best);
     }
     return best;
@@ -193,18 +191,14 @@ static void carry_over(const comparison* self, const pairing* pairs, size_t was,
     if (!(independent > least_independence * bss_matrix_column_power(&column, 0))) {
         return;
     }
-    bss_matrix_zero(&mixing, column.rows, added + 1);
-    for (size_t r = 0; r < column.rows; r++) {
-        for (size_t j = 0; j <= added; j++) {
-            BSS_AT(&mixing, r, j) = j < added ? BSS_AT(&model->basis, r, j) : column.at[r];
-        }
-    }
+    bss_model_mixing(model, 0, &mixing);
+    bss_matrix_set_columns(&mixing, added + 1);
+    bss_matrix_copy_column(&mixing, added, &column, 0);
     const double spare_power = bss_matrix_column_power(&model->basis, added);
     bss_model_start(model, &mixing, model->noise, added + model->noisy_spares);
     bss_stop_motion(lock);
     lock->stats[added] = self->table->stats[was];
-    lock->stats[added].has_carrier = false;
-    lock->stats[added].heard = false;
+    lock->stats[added].has_carrier = lock->stats[added].heard = false;
     lock->stats[added].power = 0;
     static const double unknown_leak = 0.01;
     for (size_t k = 0; k < column.rows; k++) {
@@ -234,36 +228,37 @@ static int choose_output(const output_state* states, bss_port_table* table)
 
 static void place_newcomers(bss_lock* lock, output_state* states, bss_port_table* table)
 {
-    bool done[MOST] = {false};
-    for (;;) {
-        int next = NONE;
-        double strongest = 0;
-        for (size_t j = 0; j < lock->model.sources; j++) {
-            const double strength = bss_matrix_column_power(&lock->model.basis, j) *
-                                    (lock->stats[j].distinct ? 1 : 1e-6);
-            if (!done[j] && lock->stats[j].output == BSS_NO_OUTPUT &&
-                (lock->stats[j].distinct || table->fixed) && strength > strongest) {
-                strongest = strength;
-                next = (int)j;
-            }
+    double strengths[MOST] = {0};
+    for (size_t j = 0; j < lock->model.sources; j++) {
+        const double worth = lock->stats[j].distinct ? 1 : table->fixed * 1e-6;
+        strengths[j] = lock->stats[j].output == BSS_NO_OUTPUT
+                           ? worth * bss_matrix_column_power(&lock->model.basis, j)
+                           : 0;
+    }
+    for (size_t k = 0; k < lock->model.sources; k++) {
+        size_t next = 0;
+        for (size_t j = 1; j < lock->model.sources; j++) {
+            next = strengths[j] > strengths[next] ? j : next;
         }
-        if (next == NONE) {
-            return;
-        }
-        done[next] = true;
-        const int output = choose_output(states, table);
+        const int output = strengths[next] > 0 ? choose_output(states, table) : BSS_NO_OUTPUT;
         if (output != BSS_NO_OUTPUT && (lock->stats[next].distinct || states[output] != SILENT)) {
             lock->stats[next].output = output;
             states[output] = TAKEN;
         }
+        strengths[next] = 0;
     }
 }
 
 void bss_assign_ports(bss_port_table* table, bss_lock* lock)
 {
     comparison self = {.table = table, .lock = lock};
+    bss_lock_mixing(lock, lock->alignment.epoch, &self.now);
+    bss_matrix_zero(&self.before, lock->live.count, table->count);
+    for (size_t i = 0; i < lock->live.count * table->count; i++) {
+        self.before.at[i] =
+            BSS_AT(&table->signatures, lock->live.at[i / table->count], i % table->count);
+    }
     output_state states[BSS_MAX_SOURCES] = {FREE};
-    compare(&self);
     const pairing pairs = best_pairing(&self);
     const size_t ports = table->count;
 

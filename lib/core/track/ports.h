@@ -2,17 +2,21 @@
 /* Decides which output each source goes to, so that it keeps its place, gain and phase. */
 #pragma once
 
+#include "separator/candidate.h"
 #include "track/lock.h"
 
 typedef struct {
     size_t count, capacity;
-    double _Complex signatures[BSS_MAX_SOURCES][BSS_MAX_CHANNELS];
+    bss_matrix signatures; /* channels x BSS_MAX_SOURCES */
     bool heard[BSS_MAX_SOURCES];
     bool fixed;  /* the user chose the count */
     bool steady; /* the sources were seldom keyed */
     /* Of the source that each port last carried; no windows if that was another method's. */
     bss_source_stats stats[BSS_MAX_SOURCES];
 } bss_port_table;
+
+/* Forgets every source but those that another method had on its ports. */
+void bss_inherit_ports(bss_port_table* table, const bss_ports* ports);
 
 /* Notes the signatures of the lock's sources, as of its epoch. Other ports keep theirs. */
 void bss_remember_ports(bss_port_table* table, const bss_lock* lock);

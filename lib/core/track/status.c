@@ -161,10 +161,7 @@ void bss_report_separation(const bss_supervisor* supervisor, uint64_t position,
 {
     const bss_lock* lock = &supervisor->lock;
     const size_t outputs = supervisor->ports.count;
-    size_t active = 0;
-    for (size_t j = 0; j < lock->model.sources; j++) {
-        active += lock->stats[j].heard && !lock->stats[j].vacant && lock->stats[j].distinct;
-    }
+    const size_t active = bss_lock_active(lock);
     bss_add_integer(fields, "sources", (int64_t)outputs);
     bss_add_integer(fields, "active", (int64_t)active);
     bss_add_text(fields, "mode",

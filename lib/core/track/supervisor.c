@@ -23,9 +23,8 @@ static size_t check_frames(const bss_lock* lock)
     return BSS_CHECK_SAMPLES * lock->band.decimation;
 }
 
-size_t bss_supervisor_need(const bss_supervisor* supervisor, uint64_t position)
+size_t bss_supervisor_need(const bss_supervisor* self, uint64_t position)
 {
-    const bss_supervisor* self = supervisor;
     const bss_lock* lock = &self->lock;
     const bool is_due = position >= self->next_check && !self->frozen;
     size_t frames = CHECK_FRAMES;
@@ -60,11 +59,6 @@ void bss_observe_channels(bss_supervisor* supervisor, bss_stretch stretch, bss_l
     }
 }
 
-static uint64_t end_of(bss_stretch stretch)
-{
-    return stretch.window->position + (uint64_t)stretch.offset + stretch.frames;
-}
-
 typedef enum { CALM, SURPRISED, LOST } verdict;
 
 /* Tracks the lock through one stretch, unless it is lost there and may start again. */
@@ -79,7 +73,7 @@ static verdict track(bss_supervisor* self, bss_lock* lock, bss_stretch stretch, 
     bss_quality quality;
     bss_track_predict(lock, bss_middle_of(stretch));
     const bss_signals view = bss_view_of(work, lock, stretch);
-    bss_measure(work, lock, &view, &errors);
+    bss_measure_errors(work->probe, lock, &view, &errors);
     bss_assess(&work->assessor, work->probe, &lock->model, &quality);
     if (may_lose && bss_lock_is_lost(lock, &work->probe->evidence, &errors, &quality)) {
         return LOST;
@@ -138,20 +132,10 @@ static uint64_t average_ahead(bss_supervisor* self, bss_lock* lock, const bss_wi
             *lock = self->trial;
             break;
         }
-        end = end_of(stretch);
+        end = window->position + (uint64_t)stretch.offset + stretch.frames;
     }
     lock->span = span;
     return end;
-}
-
-static size_t heard_sources(const bss_lock* lock)
-{
-    size_t count = 0;
-    for (size_t j = 0; j < lock->model.sources; j++) {
-        count += lock->stats[j].heard && !lock->stats[j].vacant &&
-                 lock->stats[j].output != BSS_NO_OUTPUT;
-    }
-    return count;
 }
 
 static uint64_t back_off(uint64_t before, bool again, uint64_t least, uint64_t most)
@@ -215,10 +199,9 @@ static size_t frames_worth_having(const bss_supervisor* self, const bss_window* 
         2 * window->frames > most) {
         return 0;
     }
-    bss_matrix combiner;
     double shares[BSS_MAX_CHANNELS];
     bool pays = true;
-    bss_lock_combiner(lock, lock->alignment.epoch, NULL, &combiner, shares);
+    bss_lock_shares(lock, shares);
     for (size_t j = 0; j < lock->model.sources; j++) {
         pays &=
             bss_lock_leak_variance(lock, j) * (double)bss_lock_span(lock) / (double)window->frames >
@@ -234,9 +217,6 @@ static void acquire(bss_supervisor* self, const bss_window* window, size_t offse
         .window = window,
         .offset = offset,
         .before = &self->lock,
-        .keep_band =
-            self->lock.model.sources > 0 &&
-            window->position < self->next_acquisition + LONGEST_REST * self->lock.band.decimation,
         .sources = self->ports.fixed ? self->ports.count : 0,
         .exactly = self->ports.fixed && self->exactly,
         .patience = window->last ? 0 : bss_min(patience, self->reach),
@@ -264,7 +244,8 @@ static void acquire(bss_supervisor* self, const bss_window* window, size_t offse
     self->rest = 0;
     self->must_acquire = false;
     if (self->fresh.live.count <
-        bss_min(self->lock.live.count, bss_max(heard_sources(&self->lock), 1))) {
+        bss_min(self->lock.live.count,
+                bss_max(bss_min(bss_lock_active(&self->lock), self->ports.count), 1))) {
         self->phase = BSS_HOLDING;
         self->next_check = window->position + bss_min(CHECK_FRAMES, window->frames);
     } else {
@@ -297,7 +278,7 @@ static bool measure(bss_supervisor* self, const bss_window* window, size_t offse
     const bss_stretch stretch =
         bss_stretch_of(&self->work, &self->lock, window, (ptrdiff_t)offset, 0);
     self->next_check = self->next_measurement =
-        bss_max(end_of(stretch), window->position + BSS_CHECK_SAMPLES);
+        window->position + bss_max((size_t)stretch.offset + stretch.frames, BSS_CHECK_SAMPLES);
     if (is_too_short(&self->lock, stretch)) {
         return true;
     }
@@ -324,20 +305,6 @@ static bool measure(bss_supervisor* self, const bss_window* window, size_t offse
     return true;
 }
 
-/* Between measurements: returns whether one is due early. */
-static bool check_sources(bss_supervisor* self, const bss_window* window, size_t frames)
-{
-    const bss_lock* lock = &self->lock;
-    if (window->position < self->next_source_check) {
-        return false;
-    }
-    self->next_source_check = window->position + (lock->band.decimation - 1) * CHECK_FRAMES;
-    const size_t length = check_frames(lock);
-    return bss_sources_have_changed(
-        &self->work, lock,
-        (bss_stretch){window, (ptrdiff_t)(frames - bss_min(frames, length)), length});
-}
-
 static void check(bss_supervisor* self, const bss_window* window)
 {
     const bss_lock* lock = &self->lock;
@@ -359,8 +326,14 @@ static void check(bss_supervisor* self, const bss_window* window)
         /* What has come may lie outside the band that a measurement sees. */
         self->must_acquire = lock->band.decimation > 1;
         suspect(self, window, frames);
-    } else if (locked && check_sources(self, window, frames)) {
-        self->next_measurement = window->position;
+    } else if (locked && window->position >= self->next_source_check) {
+        /* A narrow signal takes longer to show a change. */
+        const size_t length = check_frames(lock);
+        const bss_stretch last = {window, (ptrdiff_t)(frames - bss_min(frames, length)), length};
+        const bool changed = bss_sources_have_changed(&self->work, lock, last);
+        self->next_source_check = window->position + 1 + (lock->band.decimation - 1) * CHECK_FRAMES;
+        self->next_measurement = changed ? window->position : self->next_measurement;
+        self->next_check = window->position + (changed ? 0 : frames);
     } else {
         self->next_check = window->position + frames;
         if (locked && bss_offsets_are_rough(&self->dc)) {
@@ -403,9 +376,8 @@ static void settle(bss_supervisor* self, const bss_window* window)
     acquire(self, window, offset + spread_of_delays(&self->lock, (window->frames - offset) / 2));
 }
 
-size_t bss_supervise(bss_supervisor* supervisor, const bss_window* window)
+size_t bss_supervise(bss_supervisor* self, const bss_window* window)
 {
-    bss_supervisor* self = supervisor;
     if (self->phase == BSS_ACQUIRING) {
         acquire(self, window, 0);
     } else if (self->frozen) {

@@ -42,11 +42,11 @@ typedef struct {
 } bss_supervisor;
 
 /* Frames that the supervisor wants to see from this position on. */
-size_t bss_supervisor_need(const bss_supervisor* supervisor, uint64_t position);
+size_t bss_supervisor_need(const bss_supervisor* self, uint64_t position);
 
 /* Does what is due at the window's position. Returns how many frames the lock now serves; 0 means
  * that it did some work, and that the need may have changed. */
-size_t bss_supervise(bss_supervisor* supervisor, const bss_window* window);
+size_t bss_supervise(bss_supervisor* self, const bss_window* window);
 
 /* Updates the DC offsets in a lock, and which channels clip, from some raw frames. */
 void bss_observe_channels(bss_supervisor* supervisor, bss_stretch stretch, bss_lock* lock);

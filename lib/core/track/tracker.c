@@ -6,7 +6,6 @@
 
 /* The least gain of each filter, squared. */
 static const double leak_floor = 1.0 / 1024;
-static const double phase_floor = 1.0 / 32;
 static const double delay_floor = 1.0 / 256;
 
 static void predict(bss_kalman* u, double frames)
@@ -16,24 +15,17 @@ static void predict(bss_kalman* u, double frames)
 }
 
 typedef struct {
-    double value, rate;
+    double seen, other;
 } gains;
 
-static gains observe_value(bss_kalman* u, double variance)
+/* Takes in a measurement of the value or of the rate, whichever is `seen`. */
+static gains observe(bss_kalman* u, double* seen, double variance)
 {
-    const gains gain = {u->value / (u->value + variance), u->shared / (u->value + variance)};
-    u->rate = fmax(u->rate - gain.rate * u->shared, 0);
-    u->shared *= 1 - gain.value;
-    u->value *= 1 - gain.value;
-    return gain;
-}
-
-static gains observe_rate(bss_kalman* u, double variance)
-{
-    const gains gain = {u->shared / (u->rate + variance), u->rate / (u->rate + variance)};
-    u->value = fmax(u->value - gain.value * u->shared, 0);
-    u->shared *= 1 - gain.rate;
-    u->rate *= 1 - gain.rate;
+    double* other = seen == &u->value ? &u->rate : &u->value;
+    const gains gain = {*seen / (*seen + variance), u->shared / (*seen + variance)};
+    *other = fmax(*other - gain.other * u->shared, 0);
+    u->shared *= 1 - gain.seen;
+    *seen *= 1 - gain.seen;
     return gain;
 }
 
@@ -65,52 +57,16 @@ double bss_track_speed(const bss_lock* lock)
     return sqrt(moved / (double)bss_max(lock->model.sources, 1));
 }
 
-void bss_track_choose_span(bss_lock* lock)
-{
-    static const double most_turn = 0.1; /* radians in a window */
-    const double speed = lock->model.moving ? bss_track_speed(lock) : 0;
-    if (lock->span < BSS_SHORT_SPAN && lock->calm_windows >= BSS_SETTLING_WINDOWS) {
-        lock->span *= 2;
-    }
-    while (lock->span > BSS_SHORTEST_SPAN && lock->span <= BSS_SHORT_SPAN &&
-           speed * (double)bss_lock_span(lock) > most_turn) {
-        lock->span /= 2;
-    }
-}
-
 void bss_track_predict(bss_lock* lock, double frame)
 {
     const double frames = frame - lock->alignment.epoch;
-    const size_t size = lock->live.count;
     bss_lock_move_to(lock, frame);
-    for (size_t i = 0; i < size; i++) {
+    for (size_t i = 0; i < lock->live.count; i++) {
         for (size_t j = 0; j < lock->model.sources; j++) {
             predict(&lock->leaks[i][j], frames);
         }
         predict(&lock->delays[i], frames);
-        predict(&lock->phases[i], frames);
     }
-}
-
-typedef struct {
-    double value, rate;
-    bool surprised;
-} correction;
-
-/* A quantity with no uncertainty stays pinned until it surprises. */
-static correction track_channel(bss_kalman* u, double innovation, double variance, double floor,
-                                double waited)
-{
-    const bool surprised = fabs(creal(follow_trend(u, innovation, variance))) > BSS_BEYOND_CHANCE;
-    if (surprised) {
-        open_up(u, innovation, variance, waited);
-    }
-    if (u->value > 0) {
-        u->value += floor * fmin(variance, u->value / sqrt(floor));
-        u->rate += floor * floor * fmin(variance, u->value / sqrt(floor)) / (16 * waited * waited);
-    }
-    const gains gain = observe_value(u, variance);
-    return (correction){gain.value * innovation, gain.rate * innovation, surprised};
 }
 
 static bool track_delays(bss_lock* lock, const bss_probe* probe, bss_errors* errors, double waited)
@@ -121,47 +77,27 @@ static bool track_delays(bss_lock* lock, const bss_probe* probe, bss_errors* err
     bool surprised = false;
     for (size_t c = 1; c < errors->outputs; c++) {
         bss_channel_offsets* offsets = &lock->alignment.channel[lock->live.at[c]];
-        const bool pinned = lock->delays[c].value == 0 &&
+        bss_kalman* delay = &lock->delays[c];
+        const bool pinned = delay->value == 0 &&
                             fabs(errors->delays.value[c]) < BSS_NEGLIGIBLE_DELAY * largest_step;
         if (pinned || (lock->delays_held && offsets->drift == 0)) {
             continue;
         }
         const double innovation = bss_clamp(errors->delays.value[c], -largest_step, largest_step);
-        const correction fix = track_channel(&lock->delays[c], innovation,
-                                             errors->delays.variance[c], delay_floor, waited);
-        steps[c] = fix.value;
-        offsets->drift += fix.rate;
-        surprised |= fix.surprised;
+        const double variance = errors->delays.variance[c];
+        /* One with no uncertainty stays pinned until it surprises. */
+        if (fabs(creal(follow_trend(delay, innovation, variance))) > BSS_BEYOND_CHANCE) {
+            open_up(delay, innovation, variance, waited);
+            surprised = true;
+        }
+        const double wander = delay_floor * fmin(variance, delay->value / sqrt(delay_floor));
+        delay->value += wander;
+        delay->rate += delay_floor * wander / (16 * waited * waited);
+        const gains gain = observe(delay, &delay->value, variance);
+        steps[c] = gain.seen * innovation;
+        offsets->drift += gain.other * innovation;
     }
     bss_step_delays(lock, probe, steps, errors);
-    return surprised;
-}
-
-/* The oscillators take all that they can explain, which ties the outputs' phase to channel 0. */
-static bool track_phases(bss_lock* lock, const bss_probe* probe, bss_errors* errors, double waited)
-{
-    const bss_evidence* evidence = &probe->evidence;
-    const bss_channel_frame* frame = &errors->frame;
-    bss_channel_errors turns;
-    bss_channel_errors late_turns;
-    bool surprised = false;
-    bss_solve_channels(&evidence->leak, &evidence->leak.gradient, errors->sources, frame, &turns);
-    bss_solve_channels(&evidence->leak, &evidence->gradient_trend, errors->sources, frame,
-                       &late_turns);
-    for (size_t c = 1; c < errors->outputs; c++) {
-        bss_channel_offsets* offsets = &lock->alignment.channel[lock->live.at[c]];
-        const correction fix =
-            track_channel(&lock->phases[c], turns.value[c],
-                          turns.variance[c] * fmax(lock->scatter, 1), phase_floor, waited);
-        offsets->phase += fix.value;
-        offsets->rate += fix.rate;
-        surprised |= fix.surprised;
-    }
-    bss_matrix turned;
-    bss_leak_of_turns(frame, errors->sources, turns.value, &turned);
-    bss_matrix_add(&errors->leak, -1, &turned);
-    bss_leak_of_turns(frame, errors->sources, late_turns.value, &turned);
-    bss_matrix_add(&errors->motion, -4 / errors->frames, &turned);
     return surprised;
 }
 
@@ -169,29 +105,21 @@ static bool notice_surprise(bss_lock* lock, const bss_errors* errors, double lim
 {
     bss_matrix trends;
     bss_matrix_zero(&trends, errors->outputs, errors->outputs);
-    for (size_t i = 0; i < errors->outputs; i++) {
-        for (size_t j = 0; j < errors->sources; j++) {
-            if (i != j) {
-                BSS_AT(&trends, i, j) =
-                    sqrt(errors->variance[i][j]) * follow_trend(&lock->leaks[i][j],
-                                                                BSS_AT(&errors->leak, i, j),
-                                                                errors->variance[i][j]);
-            }
-        }
+    for (size_t i = 0, j = 0; bss_next_leak(errors, &i, &j);) {
+        const double variance = errors->variance[i][j];
+        BSS_AT(&trends, i, j) =
+            sqrt(variance) *
+            follow_trend(&lock->leaks[i][j], BSS_AT(&errors->leak, i, j), variance);
     }
     if (bss_mean_chi_squared(errors, &trends, 1) <= limit) {
         return false;
     }
-    for (size_t i = 0; i < errors->outputs; i++) {
-        for (size_t j = 0; j < errors->sources; j++) {
-            bss_kalman* leak = &lock->leaks[i][j];
-            if (i != j) {
-                /* An entry that this window barely sees has no part in the surprise. */
-                const double variance = fmin(errors->variance[i][j], 16 * leak->value);
-                const double seen = variance / errors->variance[i][j];
-                open_up(leak, BSS_AT(&errors->leak, i, j) * seen, variance, waited);
-            }
-        }
+    for (size_t i = 0, j = 0; bss_next_leak(errors, &i, &j);) {
+        bss_kalman* leak = &lock->leaks[i][j];
+        /* An entry that this window barely sees has no part in the surprise. */
+        const double variance = fmin(errors->variance[i][j], 16 * leak->value);
+        const double seen = variance / errors->variance[i][j];
+        open_up(leak, BSS_AT(&errors->leak, i, j) * seen, variance, waited);
     }
     lock->model.moving = true;
     return true;
@@ -205,25 +133,20 @@ static void track_leaks(bss_lock* lock, const bss_errors* errors)
     bss_matrix speeding;
     bss_matrix_zero(&step, errors->outputs, errors->outputs);
     bss_matrix_zero(&speeding, errors->outputs, errors->outputs);
-    for (size_t i = 0; i < errors->outputs; i++) {
-        for (size_t j = 0; j < errors->sources; j++) {
-            bss_kalman* leak = &lock->leaks[i][j];
-            if (i == j) {
-                continue;
-            }
-            const double variance = errors->variance[i][j];
-            leak->value += leak_floor * fmin(variance, leak->value / sqrt(leak_floor));
-            const gains by_value = observe_value(leak, variance);
-            double complex moved = by_value.value * BSS_AT(&errors->leak, i, j);
-            double complex faster = by_value.rate * BSS_AT(&errors->leak, i, j);
-            const gains by_rate = observe_rate(leak, variance * errors->rate_variance);
-            const double complex slant = BSS_AT(&errors->motion, i, j) - faster;
-            moved += by_rate.value * slant;
-            faster += by_rate.rate * slant;
-            const double limit = i < errors->sources ? fmin(1, largest_step / cabs(moved)) : 1;
-            BSS_AT(&step, i, j) = limit * moved;
-            BSS_AT(&speeding, i, j) = limit * faster;
-        }
+    for (size_t i = 0, j = 0; bss_next_leak(errors, &i, &j);) {
+        bss_kalman* leak = &lock->leaks[i][j];
+        const double variance = errors->variance[i][j];
+        leak->value += leak_floor * fmin(variance, leak->value / sqrt(leak_floor));
+        const gains by_value = observe(leak, &leak->value, variance);
+        double complex moved = by_value.seen * BSS_AT(&errors->leak, i, j);
+        double complex faster = by_value.other * BSS_AT(&errors->leak, i, j);
+        const gains by_rate = observe(leak, &leak->rate, variance * errors->rate_variance);
+        const double complex slant = BSS_AT(&errors->motion, i, j) - faster;
+        moved += by_rate.other * slant;
+        faster += by_rate.seen * slant;
+        const double limit = i < errors->sources ? fmin(1, largest_step / cabs(moved)) : 1;
+        BSS_AT(&step, i, j) = limit * moved;
+        BSS_AT(&speeding, i, j) = limit * faster;
     }
     bss_model_correct(model, &step);
     bss_model_speed_up(model, &speeding);
@@ -233,12 +156,10 @@ static bool motion_is_chance(const bss_lock* lock, const bss_errors* errors)
 {
     double sum = 0;
     double count = 0;
-    for (size_t i = 0; i < errors->outputs; i++) {
-        for (size_t j = 0; j < errors->sources; j++) {
-            if (lock->leaks[i][j].rate > 0) {
-                sum += bss_power(BSS_AT(&lock->model.motion, i, j)) / lock->leaks[i][j].rate;
-                count++;
-            }
+    for (size_t i = 0, j = 0; bss_next_leak(errors, &i, &j);) {
+        if (lock->leaks[i][j].rate > 0) {
+            sum += bss_power(BSS_AT(&lock->model.motion, i, j)) / lock->leaks[i][j].rate;
+            count++;
         }
     }
     return sum <= 2 * count;
@@ -250,7 +171,6 @@ bool bss_track_update(bss_lock* lock, const bss_probe* probe, bss_errors* errors
     waited = fmax(waited, errors->frames);
     bool surprised =
         probe->cues.delays && !bss_lock_is_wrong(lock) && track_delays(lock, probe, errors, waited);
-    surprised |= lock->has_frequency_offset && track_phases(lock, probe, errors, waited);
     surprised |= notice_surprise(lock, errors,
                                  patience * bss_chance_limit(errors, probe->outputs.type), waited);
     lock->scatter += (errors->scatter - lock->scatter) / 4;
@@ -261,6 +181,5 @@ bool bss_track_update(bss_lock* lock, const bss_probe* probe, bss_errors* errors
         motion_is_chance(lock, errors)) {
         bss_stop_motion(lock);
     }
-    bss_track_choose_span(lock);
     return surprised;
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-3.0-or-later */
-/* Follows a lock from window to window, with a Kalman filter for each leak, delay and phase.
+/* Follows a lock from window to window, with a Kalman filter for each leak and delay.
  *
- * A steady channel is averaged for ever longer. Motion, drift and spin get states of their own only
+ * A steady channel is averaged for ever longer. Motion and drift get states of their own only
  * once the innovations call for them, so what is not there costs no accuracy. */
 #pragma once
 
@@ -18,11 +18,14 @@ void bss_track_predict(bss_lock* lock, double frame);
 bool bss_track_update(bss_lock* lock, const bss_probe* probe, bss_errors* errors, double waited,
                       double patience);
 
-/* Shortens the window while the channel moves fast. */
-void bss_track_choose_span(bss_lock* lock);
-
 /* Radians a frame, roughly. */
 double bss_track_speed(const bss_lock* lock);
+
+/* Whether the channel turns by more in a window than a straight line follows well: 0.1 radians. */
+static inline bool bss_track_is_fast(const bss_lock* lock)
+{
+    return bss_track_speed(lock) * (double)bss_lock_span(lock) > 0.1;
+}
 
 /* Tuned samples. A whole delay is left alone until it is wrong by more: a leak of -50 dB or so. */
 #define BSS_NEGLIGIBLE_DELAY 0.006

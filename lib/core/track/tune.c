@@ -2,42 +2,33 @@
 #include "track/tune.h"
 
 #include "base/numbers.h"
-#include "ica/white.h"
 #include "whiten/floor.h"
 
 enum { MOST_DECIMATION = BSS_LONGEST_WINDOW / BSS_SHORT_SPAN };
 
-const bss_cross_spectra* bss_channel_spectra(bss_workspace* work, const bss_channel_health* health,
-                                             const bss_lock* lock, bss_band band,
-                                             bss_stretch stretch, double* amplitudes)
+/* Of the channels in the lock's band, each divided by its amplitude. */
+static const bss_cross_spectra* channel_spectra(bss_workspace* work,
+                                                const bss_channel_health* health,
+                                                const bss_lock* lock, bss_stretch stretch,
+                                                double* amplitudes)
 {
     bss_subspace_estimator* estimator = &work->estimator;
-    const bss_signals channels = bss_view(&work->viewer, &lock->alignment, &lock->live, band,
-                                          bss_inner_stretch(band, stretch));
-    bss_signals scaled = bss_signals_part(&estimator->scratch, 0, channels.frames);
-    scaled.count = channels.count;
+    const bss_signals channels = bss_view(&work->viewer, &lock->alignment, &lock->live, lock->band,
+                                          bss_inner_stretch(lock->band, stretch));
+    bss_matrix gains;
+    bss_matrix_identity(&gains, channels.count);
     for (size_t i = 0; i < channels.count; i++) {
-        amplitudes[i] = sqrt(health[lock->live.at[i]].power);
-        estimator->samples->mix(channels.type, &(double complex){1 / amplitudes[i]}, NULL, 1, 1,
-                                bss_read(&channels) + i, scaled.at + i, channels.frames);
+        BSS_AT(&gains, i, i) /= amplitudes[i] = sqrt(health[lock->live.at[i]].power);
     }
+    const bss_signals scaled =
+        bss_signals_mix(estimator->samples, &gains, &channels, NULL, &estimator->scratch);
     bss_cross_spectra_measure(&estimator->spectra, &scaled);
     return &estimator->spectra;
 }
 
-/* Widens a band to take in another. */
-static void unite(double* centre, double* width, double other_centre, double other_width)
-{
-    const double apart = remainder(other_centre - *centre, 1);
-    const double low = fmin(-*width / 2, apart - other_width / 2);
-    const double high = fmax(*width / 2, apart + other_width / 2);
-    *centre = remainder(*centre + (low + high) / 2, 1);
-    *width = fmin(high - low, 1);
-}
-
 /* Each round sees 64 bins of the band before it, and so can narrow that about eightfold. */
-bss_tuned bss_tune(bss_workspace* work, const bss_channel_health* health, const bss_lock* before,
-                   const bss_window* window, size_t offset, size_t patience, bss_lock* lock)
+bss_tuned bss_tune(bss_workspace* work, const bss_channel_health* health, const bss_window* window,
+                   size_t offset, size_t patience, bss_lock* lock)
 {
     bss_tuned tuned = {.wanted = 0};
     const size_t frames = bss_max(patience, window->frames) - offset;
@@ -56,22 +47,19 @@ bss_tuned bss_tune(bss_workspace* work, const bss_channel_health* health, const 
             return tuned;
         }
         double amplitudes[BSS_MAX_CHANNELS];
-        const bss_cross_spectra* spectra =
-            bss_channel_spectra(work, health, lock, lock->band, stretch, amplitudes);
+        const bss_cross_spectra* spectra = channel_spectra(work, health, lock, stretch, amplitudes);
         const double decimation = (double)lock->band.decimation;
         const bss_occupancy found =
             bss_find_occupancy(spectra, work->type, amplitudes, &lock->noise, median / decimation);
         median = found.median * decimation;
-        double centre = lock->band.centre + (found.centre - lock->band.intermediate) / decimation;
+        const double centre =
+            lock->band.centre + (found.centre - lock->band.intermediate) / decimation;
         tuned.whole = decimation == 1 ? found : tuned.whole;
         lock->noise = found.noise;
         lock->has_gaps = found.has_gaps;
         lock->width = found.width / decimation;
-        if (before) {
-            unite(&centre, &lock->width, before->centre, before->width);
-        }
-        lock->centre = centre;
-        const bss_band band = bss_band_for(work->type, centre, lock->width, most);
+        lock->centre = work->type == BSS_REAL ? fmin(centre, 1 - centre) : centre;
+        const bss_band band = bss_band_for(work->type, lock->centre, lock->width, most);
         if (band.decimation <= lock->band.decimation) {
             tuned.groups = bss_group_channels(spectra);
             return tuned;
@@ -94,7 +82,7 @@ static double most_noise(const bss_workspace* work, const bss_lock* lock, bss_st
     double most = INFINITY;
     for (size_t j = 0; j < lock->model.sources; j++) {
         most = fmin(most, bss_output_power(evidence, j) / (1 + evidence->fisher_information[j]) /
-                              bss_row_power(&work->probe->unmixing, j));
+                              bss_matrix_row_power(&work->probe->unmixing, j));
     }
     return most;
 }

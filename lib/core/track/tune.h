@@ -10,16 +10,10 @@ typedef struct {
     bss_occupancy whole;       /* before any tuning */
 } bss_tuned;
 
-/* Sets the lock's band, width and noise shape, for its live channels and alignment. The band covers
- * that of `before` too, unless that is NULL. It would wait for a window of `patience` frames. */
-bss_tuned bss_tune(bss_workspace* work, const bss_channel_health* health, const bss_lock* before,
-                   const bss_window* window, size_t offset, size_t patience, bss_lock* lock);
-
-/* The cross-spectra of the lock's channels in a band, each divided by its amplitude. They last
- * until the next fit. */
-const bss_cross_spectra* bss_channel_spectra(bss_workspace* work, const bss_channel_health* health,
-                                             const bss_lock* lock, bss_band band,
-                                             bss_stretch stretch, double* amplitudes);
+/* Sets the lock's band, width and noise shape, for its live channels and alignment.  It would wait
+ * for a window of `patience` frames. */
+bss_tuned bss_tune(bss_workspace* work, const bss_channel_health* health, const bss_window* window,
+                   size_t offset, size_t patience, bss_lock* lock);
 
 /* Sets the noise that the outputs will carry at the full rate, for a lock that has been fitted. */
 void bss_measure_wideband_noise(const bss_workspace* work, const bss_occupancy* whole,

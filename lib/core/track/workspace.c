@@ -37,10 +37,3 @@ bss_signals bss_view_of(const bss_workspace* work, const bss_lock* lock, bss_str
                                 : bss_signals_mix(work->estimator.samples, &lock->noise.whitening,
                                                   &view, NULL, &work->whitened);
 }
-
-void bss_measure(const bss_workspace* work, const bss_lock* lock, const bss_signals* view,
-                 bss_errors* errors)
-{
-    bss_probe_run(work->probe, &lock->model, view, lock->band.decimation);
-    bss_measure_errors(lock, work->probe, errors);
-}

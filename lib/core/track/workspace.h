@@ -33,8 +33,3 @@ bss_stretch bss_stretch_of(const bss_workspace* work, const bss_lock* lock,
 
 /* The live channels: aligned, tuned, and with white noise. They last until the next view. */
 bss_signals bss_view_of(const bss_workspace* work, const bss_lock* lock, bss_stretch stretch);
-
-/* The errors that a view shows in a lock that stands at its middle. The probe keeps the evidence.
- */
-void bss_measure(const bss_workspace* work, const bss_lock* lock, const bss_signals* view,
-                 bss_errors* errors);

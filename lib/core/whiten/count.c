@@ -231,12 +231,11 @@ void bss_count_sources(bss_subspace_estimator* estimator, bss_count_prior prior,
 {
     counter self = {estimator, subspace, prior,
                     .run = run_of_weak_axes(&estimator->spectra, subspace)};
-    const size_t fewest = estimator->components.frames < FEWEST_FRAMES
-                              ? bss_max(prior.fewest, prior.expected)
-                              : prior.fewest;
+    const bool is_short = estimator->components.frames < FEWEST_FRAMES;
+    const size_t fewest = is_short ? prior.expected : 0;
     memcpy(self.powers, subspace->powers, sizeof self.powers);
     subspace->sources = subspace->rank;
-    while (subspace->sources > fewest && is_noise(&self, subspace->sources - 1)) {
+    while (!prior.exactly && subspace->sources > fewest && is_noise(&self, subspace->sources - 1)) {
         subspace->sources--;
     }
     /* Many alike sources make each axis nearly Gaussian, but not all of them together. */
@@ -246,6 +245,7 @@ void bss_count_sources(bss_subspace_estimator* estimator, bss_count_prior prior,
             subspace->sources = subspace->rank;
         }
     }
+    subspace->sources = prior.exactly ? bss_min(prior.expected, subspace->rank) : subspace->sources;
     subspace->is_doubtful = self.is_doubtful && subspace->sources < subspace->rank;
     if (subspace->rank > 0) {
         estimate_noise(&self, subspace);

@@ -91,8 +91,7 @@ bss_cumulant bss_test_gaussianity(const bss_subspace_estimator* estimator, size_
     bss_signals signals = bss_signals_part(&estimator->components, 0, estimator->moments.frames);
     signals.at[axis] = without_outliers(estimator, signals.at[axis], signals.frames);
     bss_signals moments = bss_signals_part(&estimator->moments, 0, signals.frames);
-    const double crest =
-        estimator->spectra.rows > 0 ? bss_spectral_crest(&estimator->spectra, axis) : 1;
+    const double crest = bss_spectral_crest(&estimator->spectra, axis);
     cumulant_tally seen = {.samples = (double)signals.frames / crest};
     const double beyond_doubt = 2 * BSS_BEYOND_CHANCE;
     judge_alone(estimator, &signals, axis, allowance, &seen);
@@ -109,17 +108,20 @@ bss_cumulant bss_test_gaussianity(const bss_subspace_estimator* estimator, size_
             if (by != axis) {
                 estimator->products->times_power(signals.type, signals.at[i], signals.at[by],
                                                  moments.at[i], signals.frames);
-            } else {
-                /* This turn goes to squares, which show skew. */
+            } else { /* this turn goes to squares, which show skew */
                 estimator->products->multiply(signals.at[i], signals.at[i], moments.at[i],
                                               signals.frames * signals.type);
             }
         }
         judge_moments(estimator, &signals, &precision, &moments, axis, &seen);
+        /* Many small ones count too; they overlap, which widens the spread of their sum. */
+        const double together =
+            (seen.chi_squared - seen.count) / sqrt(6 * seen.count / signals.type);
+        if (together > beyond_doubt || by + 1 == signals.count) {
+            seen.largest.deviations = fmax(seen.largest.deviations, together);
+        }
     }
-    /* Many small ones count too; they overlap, which widens the spread of their sum. */
-    const double together = (seen.chi_squared - seen.count) / sqrt(6 * seen.count / signals.type);
-    return (bss_cumulant){fmax(seen.largest.deviations, together), seen.largest.size};
+    return seen.largest;
 }
 
 /* Mardia, "Measures of multivariate skewness and kurtosis with applications", 1970. */
@@ -133,17 +135,11 @@ bss_cumulant bss_joint_kurtosis(const bss_subspace_estimator* estimator, size_t 
     const double pairings = axes.type == BSS_REAL ? 2 : 1;
     bss_matrix covariance;
     bss_signals_correlate(estimator->samples, &axes, &axes, &covariance);
-    double trace = 0;
-    double squares = 0;
-    for (size_t i = 0; i < axes.count; i++) {
-        trace += creal(BSS_AT(&covariance, i, i));
-        squares += bss_matrix_column_power(&covariance, i);
-    }
+    const double trace = bss_matrix_trace(&covariance);
     const float* norms = bss_squared_norms(estimator, &axes);
     const double excess = bss_mean_power(estimator->samples, BSS_REAL, norms, axes.frames) -
-                          trace * trace - pairings * squares;
-    const double crest =
-        estimator->spectra.rows > 0 ? bss_spectral_crest(&estimator->spectra, first_axis) : 1;
+                          trace * trace - pairings * bss_matrix_power(&covariance);
+    const double crest = bss_spectral_crest(&estimator->spectra, first_axis);
     const double variance = 2 * pairings * pairings * size * (size + pairings) * crest / frames;
     return (bss_cumulant){-excess / sqrt(variance), -excess / size};
 }

@@ -3,6 +3,7 @@
 
 #include "base/numbers.h"
 #include "math/cholesky.h"
+#include "math/entries.h"
 #include "whiten/chance.h"
 
 enum { BINS = BSS_CROSS_BINS, FEWEST_ROWS = 16, FEWEST_NOISE_BINS = 8 };
@@ -22,7 +23,8 @@ bss_noise_shape bss_white_noise(size_t channels)
     return shape;
 }
 
-bss_noise_shape bss_noise_shape_of(const bss_matrix* covariance)
+/* White if the covariance is singular. Its determinant is `mean` to the power of its size. */
+static bss_noise_shape shape_of(const bss_matrix* covariance, double mean)
 {
     const size_t size = covariance->rows;
     bss_noise_shape shape = {.is_known = true};
@@ -30,11 +32,10 @@ bss_noise_shape bss_noise_shape_of(const bss_matrix* covariance)
     bss_matrix axes;
     bss_matrix roots;
     bss_matrix_eigen(covariance, values, &axes);
-    const double mean = exp(bss_matrix_log_determinant(covariance) / (double)size);
-    bss_matrix_zero(&roots, size, size);
     for (size_t i = 0; i < size; i++) {
-        BSS_AT(&roots, i, i) = sqrt(values[i] / mean);
+        values[i] = sqrt(values[i] / mean);
     }
+    bss_matrix_diagonal(&roots, values, size);
     bss_matrix_congruence(&shape.colouring, &axes, &roots);
     return bss_matrix_invert(&shape.whitening, &shape.colouring) ? shape : bss_white_noise(size);
 }
@@ -52,9 +53,7 @@ static void covariance_in(const analysis* self, size_t first, size_t bins, bss_m
 {
     bss_band_covariance(self->spectra, self->spectra->count, first, bins, self->amplitudes,
                         covariance);
-    for (size_t i = 0; self->type == BSS_REAL && i < covariance->rows * covariance->rows; i++) {
-        covariance->at[i] = creal(covariance->at[i]);
-    }
+    bss_matrix_keep_to(covariance, self->type);
 }
 
 /* Returns the coherence. */
@@ -125,11 +124,11 @@ static void find_noise(const analysis* self, bss_occupancy* found)
     for (size_t i = 0; i < size * size; i++) {
         covariance.at[i] *= coupled || i / size == i % size ? squares / power / bins : 0;
     }
+    found->noise_density = exp(bss_matrix_log_determinant(&covariance) / (double)size);
     if (spread_of(&covariance) > worth_whitening) {
-        found->noise = bss_noise_shape_of(&covariance);
+        found->noise = shape_of(&covariance, found->noise_density);
     }
     found->noise.is_known = true;
-    found->noise_density = exp(bss_matrix_log_determinant(&covariance) / (double)size);
 }
 
 /* Each bin's power over the noise, with every principal axis weighed alike, so that a weak source
@@ -146,8 +145,7 @@ static double find_excess(const analysis* self, bss_occupancy* found, double* ex
     covariance_in(self, 0, BINS, &covariance);
     bss_matrix_congruence(&covariance, &found->noise.whitening, &covariance);
     bss_matrix_eigen(&covariance, powers, &projection);
-    bss_matrix_adjoint(&projection, &projection);
-    bss_matrix_multiply(&projection, &projection, &found->noise.whitening);
+    bss_matrix_multiply(&projection, &found->noise.whitening, &projection);
 
     float sorted[BINS];
     for (size_t bin = 0; bin < BINS; bin++) {
@@ -163,13 +161,10 @@ static double find_excess(const analysis* self, bss_occupancy* found, double* ex
     for (size_t bin = 0; bin < BINS; bin++) {
         const double level = found->levels[bin];
         covariance_in(self, bin, 1, &covariance);
-        bss_matrix_multiply(&covariance, &projection, &covariance);
+        bss_matrix_multiply(&covariance, &covariance, &projection);
         excess[bin] = 0;
         for (size_t k = 0; k < size && powers[k] > loading * powers[0]; k++) {
-            double along = 0;
-            for (size_t c = 0; c < size; c++) {
-                along += creal(BSS_AT(&covariance, k, c) * conj(BSS_AT(&projection, k, c)));
-            }
+            const double along = creal(bss_column_product(&projection, k, &covariance, k));
             /* A hump in every dimension may be filtered noise or a full array's signals. The band
              * keeps most of it in the strongest, which costs little if it is noise. */
             const double hump = k == 0 ? (along - clear_of_noise * median) / 2 : 0;

@@ -12,8 +12,6 @@ typedef struct {
 } bss_noise_shape;
 
 bss_noise_shape bss_white_noise(size_t channels);
-/* White if the covariance is singular. Scaled to a determinant of 1. */
-bss_noise_shape bss_noise_shape_of(const bss_matrix* covariance);
 
 typedef struct {
     double centre, width; /* cycles a sample; for real signals, of the positive frequencies */

@@ -28,18 +28,9 @@ bss_subspace_estimator bss_subspace_estimator_take(bss_arena* arena, bss_sample_
     };
 }
 
-void bss_channel_means(const bss_sample_kernels* samples, const bss_signals* channels,
-                       double complex* means)
-{
-    for (size_t c = 0; c < channels->count; c++) {
-        means[c] = samples->sum(channels->type, channels->at[c], channels->frames) /
-                   (double)bss_max(channels->frames, 1);
-    }
-}
-
 /* Turns the subspace's axes so that the components along them are uncorrelated. */
 static void refine_axes(const bss_subspace_estimator* self, const bss_signals* channels,
-                        const double complex* means, double scale, bss_subspace* subspace)
+                        double scale, bss_subspace* subspace)
 {
     bss_matrix projection;
     bss_matrix covariance;
@@ -50,7 +41,7 @@ static void refine_axes(const bss_subspace_estimator* self, const bss_signals* c
     for (size_t from = 0; from < channels->frames; from += PIECE_FRAMES) {
         const bss_signals piece = bss_signals_part(channels, from, PIECE_FRAMES);
         const bss_signals along =
-            bss_signals_mix(self->samples, &projection, &piece, means, &self->scratch);
+            bss_signals_mix(self->samples, &projection, &piece, subspace->means, &self->scratch);
         bss_signals_correlate(self->samples, &along, &along, &part);
         bss_matrix_add(&covariance, scale * scale * (double)piece.frames / (double)channels->frames,
                        &part);
@@ -60,21 +51,22 @@ static void refine_axes(const bss_subspace_estimator* self, const bss_signals* c
 }
 
 static void find_axes(const bss_subspace_estimator* self, const bss_signals* channels,
-                      const double complex* means, bss_subspace* subspace)
+                      bss_subspace* subspace)
 {
     const size_t count = channels->count;
+    double dc_power = 0;
+    for (size_t c = 0; c < count; c++) {
+        subspace->means[c] = self->samples->sum(channels->type, channels->at[c], channels->frames) /
+                             (double)bss_max(channels->frames, 1);
+        dc_power += bss_power(subspace->means[c]);
+    }
     bss_matrix_identity(&subspace->axes, count);
-    subspace->powers[0] = 0; /* in case every channel has been left out */
-    refine_axes(self, channels, means, 1, subspace);
+    refine_axes(self, channels, 1, subspace);
     if (subspace->powers[0] > 0 &&
         subspace->powers[count - 1] < coarse_ratio * subspace->powers[0]) {
-        refine_axes(self, channels, means, sqrt(subspace->powers[0]), subspace);
+        refine_axes(self, channels, sqrt(subspace->powers[0]), subspace);
     }
-    double largest = subspace->powers[0];
-    for (size_t c = 0; means && c < count; c++) {
-        largest += bss_power(means[c]);
-    }
-    subspace->rank = 0;
+    const double largest = subspace->powers[0] + dc_power;
     while (subspace->rank < count && subspace->powers[subspace->rank] > empty_ratio * largest) {
         subspace->rank++;
     }
@@ -82,31 +74,11 @@ static void find_axes(const bss_subspace_estimator* self, const bss_signals* cha
 
 void bss_subspace_whitening(const bss_subspace* subspace, size_t outputs, bss_matrix* whitening)
 {
-    bss_matrix_zero(whitening, outputs, subspace->axes.rows);
-    for (size_t r = 0; r < bss_min(outputs, subspace->rank); r++) {
-        for (size_t c = 0; c < whitening->columns; c++) {
-            BSS_AT(whitening, r, c) =
-                conj(BSS_AT(&subspace->axes, c, r)) / sqrt(subspace->powers[r]);
-        }
+    bss_matrix_adjoint(whitening, &subspace->axes);
+    whitening->rows = outputs;
+    for (size_t r = 0; r < outputs; r++) {
+        bss_matrix_scale_row(whitening, r, r < subspace->rank ? 1 / sqrt(subspace->powers[r]) : 0);
     }
-}
-
-bss_subspace bss_estimate_subspace(bss_subspace_estimator* estimator, const bss_signals* channels,
-                                   size_t judged, bss_count_prior prior)
-{
-    bss_subspace subspace = {.rank = 0};
-    double complex means[BSS_MAX_CHANNELS];
-    bss_matrix whitening;
-    bss_channel_means(estimator->samples, channels, means);
-    find_axes(estimator, channels, means, &subspace);
-    bss_subspace_whitening(&subspace, subspace.rank, &whitening);
-    const bss_signals first =
-        bss_signals_part(channels, 0, bss_min(judged, BSS_MOST_JUDGED_FRAMES));
-    estimator->components =
-        bss_signals_mix(estimator->samples, &whitening, &first, means, &estimator->scratch);
-    bss_cross_spectra_measure(&estimator->spectra, &estimator->components);
-    bss_count_sources(estimator, prior, &subspace);
-    return subspace;
 }
 
 const float* bss_squared_norms(const bss_subspace_estimator* estimator,
@@ -124,7 +96,7 @@ const float* bss_squared_norms(const bss_subspace_estimator* estimator,
     return norms;
 }
 
-bss_outliers bss_find_outliers(const bss_subspace_estimator* estimator)
+static bss_outliers find_outliers(const bss_subspace_estimator* estimator)
 {
     const bss_signals* components = &estimator->components;
     const float* norms = bss_squared_norms(estimator, components);
@@ -141,4 +113,21 @@ bss_outliers bss_find_outliers(const bss_subspace_estimator* estimator)
         }
     }
     return outliers;
+}
+
+bss_subspace bss_estimate_subspace(bss_subspace_estimator* estimator, const bss_signals* channels,
+                                   size_t judged, bss_count_prior prior)
+{
+    bss_subspace subspace = {.rank = 0};
+    bss_matrix whitening;
+    find_axes(estimator, channels, &subspace);
+    bss_subspace_whitening(&subspace, subspace.rank, &whitening);
+    const bss_signals first =
+        bss_signals_part(channels, 0, bss_min(judged, BSS_MOST_JUDGED_FRAMES));
+    estimator->components = bss_signals_mix(estimator->samples, &whitening, &first, subspace.means,
+                                            &estimator->scratch);
+    subspace.outliers = find_outliers(estimator);
+    bss_cross_spectra_measure(&estimator->spectra, &estimator->components);
+    bss_count_sources(estimator, prior, &subspace);
+    return subspace;
 }

@@ -4,9 +4,17 @@
 
 #include "dsp/line.h"
 #include "dsp/spectra.h"
+#include "math/entries.h"
 
 /* Frames that the noise and the count are judged from: plenty, and the most. */
 enum { BSS_JUDGED_FRAMES = 16384, BSS_MOST_JUDGED_FRAMES = 32768 };
+
+/* The few frames, if any, that stand far out of the rest. */
+enum { BSS_MOST_OUTLIERS = 32 };
+typedef struct {
+    size_t count, at[BSS_MOST_OUTLIERS];
+    double energy; /* of them all beyond a Gaussian's reach, over that of one axis */
+} bss_outliers;
 
 typedef struct {
     size_t rank;    /* axes that hold anything; zero and duplicated channels add none */
@@ -16,7 +24,9 @@ typedef struct {
     double noise_density;
     bool is_doubtful;                /* the strongest axis taken for noise may yet be a source */
     double powers[BSS_MAX_CHANNELS]; /* along each axis, falling */
-    bss_matrix axes;                 /* unit columns */
+    double _Complex means[BSS_MAX_CHANNELS];
+    bss_outliers outliers;
+    bss_matrix axes; /* unit columns */
 } bss_subspace;
 
 typedef struct {
@@ -33,8 +43,8 @@ bss_subspace_estimator bss_subspace_estimator_take(bss_arena* arena, bss_sample_
 
 /* What is known before a count; {0} for nothing. */
 typedef struct {
-    size_t fewest;   /* count at least so many, as far as the rank allows */
     size_t expected; /* up to this many, a hint of a source is enough */
+    bool exactly;    /* there are just so many, as far as the rank allows */
     double mirror;   /* radians a sample by which an I/Q image lies off the conjugate */
 } bss_count_prior;
 
@@ -47,17 +57,6 @@ bss_subspace bss_estimate_subspace(bss_subspace_estimator* estimator, const bss_
 const float* bss_squared_norms(const bss_subspace_estimator* estimator,
                                const bss_signals* components);
 
-/* The few frames, if any, that stand far out of the last estimate's components. */
-enum { BSS_MOST_OUTLIERS = 32 };
-typedef struct {
-    size_t count, at[BSS_MOST_OUTLIERS];
-    double energy; /* of them all beyond a Gaussian's reach, over that of one axis */
-} bss_outliers;
-bss_outliers bss_find_outliers(const bss_subspace_estimator* estimator);
-
 /* Takes the channels to their `outputs` strongest components, uncorrelated and of unit power.
  * Rows beyond the rank are zero. */
 void bss_subspace_whitening(const bss_subspace* subspace, size_t outputs, bss_matrix* whitening);
-
-void bss_channel_means(const bss_sample_kernels* samples, const bss_signals* channels,
-                       double _Complex* means);

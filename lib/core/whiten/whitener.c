@@ -49,12 +49,8 @@ static void learn(whitener* self, const bss_signals* channels)
         bss_signals_mix(samples, &covariance, channels, self->means, &self->estimator.scratch);
     bss_signals_correlate(samples, &centred, &centred, &covariance);
     const double added = (double)channels->frames;
-    double power = 0;
-    double usual = 0;
-    for (size_t c = 0; c < channels->count; c++) {
-        power += creal(BSS_AT(&covariance, c, c));
-        usual += self->powers[c];
-    }
+    const double power = bss_matrix_trace(&covariance);
+    const double usual = bss_matrix_trace(&self->covariance);
     /* Silence teaches nothing, and would leave the outputs too loud when it ends. */
     if (!(power > 0)) {
         return;

@@ -6,6 +6,7 @@ import pytest
 import radio_scenes as rs
 from gnuradio import bss
 from gnuradio.bss import _core
+from gnuradio.bss.arrays import run_whole
 from gnuradio.bss.experiments.studies.steady_scenes import TARGETS, trial
 from gnuradio.filter import firdes
 from scipy import signal
@@ -159,30 +160,57 @@ def test_too_many_sources_are_admitted():
         true = rs.sinr_table_db(truth, found.sources).max(axis=0)
         warned.append("more sources than antennas" in found.status.get("warning", ""))
         excess += list(found.status["sinr_db"] - np.maximum(true, 0))
-    assert np.mean(warned) >= 0.75
-    assert np.mean(np.array(excess) < 6) >= 0.75
+    assert np.mean(warned) >= 0.85
+    assert np.mean(np.array(excess) < 6) >= 0.85
 
 
-def test_a_jammer_through_unlike_filters():
+@pytest.mark.parametrize(("seed", "width"), [(0, 0.6), (2, 0.6), (4, 0.3), (6, 0.3)])
+def test_a_jammer_through_unlike_filters(seed, width):
+    """The bits are read at the first channel's timing, so an output that is late fails too."""
+    rng = np.random.default_rng(seed)
+    n = 65536
+    symbols = np.exp(0.5j * np.pi * (rng.integers(4, size=n // 4) + 0.5))
+    pulse = np.cos(np.pi / 2 * np.clip((np.abs(np.fft.fftfreq(n)) * 4 - 0.325) / 0.35, 0, 1))
+    wanted = rs.unit(np.fft.ifft(np.fft.fft(np.kron(symbols, [1, 0, 0, 0])) * pulse))
+    x = rs.distinct_columns(rng, 2, 2) @ [wanted, 40 * rs.gaussian(rng, n)]
+    x += 0.03 * rs.gaussian(rng, 2, n)
+    filters = [signal.firwin(63, width), signal.firwin(63, 1.02 * width)]
+    x = [np.convolve(row, taps, "same") for row, taps in zip(x, filters, strict=True)]
+
+    def bit_errors(method):
+        heard = np.fft.ifft(np.fft.fft(bss.separate(x, 2, method).sources) * pulse)[:, ::4]
+        heard *= heard.conj() @ symbols[:, None]
+        wrong = np.c_[heard.real * symbols.real, heard.imag * symbols.imag] <= 0
+        return wrong.sum(axis=1).min()
+
+    assert bit_errors("auto") <= bit_errors("jade")
+
+
+def test_narrow_real_signals_next_to_half_the_rate():
     for seed in SEEDS:
         rng = np.random.default_rng(seed)
-        truth = np.array([rs.modulated(rng, "qpsk", 65536), 40 * rs.gaussian(rng, 65536)])
-        x = rs.distinct_columns(rng, 2, 2) @ truth + 0.03 * rs.gaussian(rng, 2, 65536)
-        x = np.array(
-            [
-                np.convolve(row, signal.firwin(63, 0.6 * k), "same")
-                for row, k in zip(x, (1, 1.02), strict=True)
-            ]
-        )
-        in_band = signal.firwin(63, 0.3)[None]
-        ours, jade = (
-            rs.sinr_table_db(
-                signal.convolve(truth[:1], in_band),
-                signal.convolve(bss.separate(x, 2, method).sources, in_band),
-            ).max()
-            for method in ("auto", "jade")
-        )
-        assert ours > min(jade, 12)
+        slow = signal.resample(rs.sources(rng, ["qpsk", "gmsk"], 3000), 150_000, axis=1)
+        truth = 2**0.5 * np.array([row * carrier(rng, 150_000, 0.494) for row in slow]).real
+        x = rs.with_noise(rng, np.array([[1, 0.6], [0.5, -1]]) @ truth, 25)
+        assert_near_oracle(truth, x, bss.separate(x), slack=0.3)
+
+
+@pytest.mark.parametrize("snr_db", [20, 28])
+def test_the_skirts_of_hard_keying_are_not_reported_as_noise(snr_db):
+    rng = np.random.default_rng(snr_db)
+    keys = np.repeat(rng.integers(2, size=(2, 2000)), 30, axis=1) * 2**0.5
+    truth = np.array([np.roll(key, rng.integers(30)) for key in keys])
+    truth = truth * [carrier(rng, 60_000, cycles) for cycles in (5e-4, 1.5e-3)]
+    found = bss.separate(heard(rng, truth, 2, snr_db))
+    true = rs.sinr_table_db(truth, found.sources).max(axis=0)
+    assert found.status["sinr_db"] == pytest.approx(true, abs=3)
+
+
+def test_a_long_clean_stream_gives_what_the_recording_gives():
+    rng = np.random.default_rng(0)
+    x = (rng.normal(size=(2, 2)) @ rng.laplace(size=(2, 600_000))).astype(np.float32)
+    stream = _core.separator(2, False, 0, "auto", True, 0, {}, 0)
+    assert np.array_equal(run_whole(stream, x), bss.separate(x).sources)
 
 
 @pytest.mark.parametrize("step_db", [-60, -25, 25])
