@@ -39,8 +39,11 @@ static size_t need(const void* state)
     const bss_calibrator* calibrator = &self->calibrator;
     const double position = (double)self->position;
     double end = position + (double)inner_need(self);
-    if (!self->inner.realign && calibrator->unsettled > 0 &&
-        calibrator->next_block < fmax(end, self->wait_to)) {
+    /* Delays that have been wrong may be so again when the next transmission begins. */
+    const bool is_wary = calibrator->unsettled > 0 || calibrator->evidence.relied_on > 0;
+    const double unseen =
+        fmax(end + (double)self->task.block / 2, calibrator->unsettled > 0 ? self->wait_to : 0);
+    if (!self->inner.realign && is_wary && calibrator->next_block < unseen) {
         end = fmax(end, calibrator->next_block + (double)self->task.block);
     }
     return (size_t)(fmax(end, calibrator->wanted_to) - position) +
@@ -155,7 +158,7 @@ void bss_calibrate_stage(const bss_calibrated_config* config, bss_arena* arena, 
                                        frames, SHORTEST_BLOCK, BSS_LONGEST_BLOCK)),
                                    .may_wait = !stage->realign || config->rate == 0,
                                    .may_refine = stage->realign};
-    self->most_frames = stage->reach + (WAITING_BLOCKS + 1) * self->task.block + 2 * history;
+    self->most_frames = stage->reach + (WAITING_BLOCKS + 2) * self->task.block + 2 * history;
     stage->state = self;
     stage->history = history;
     stage->reach = self->most_frames;

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-3.0-or-later */
 #include "array/calibrator.h"
 
+#include "array/health.h"
 #include "base/numbers.h"
 
 #include <float.h>
@@ -58,6 +59,7 @@ void bss_calibrator_restart(bss_calibrator* calibrator, double frame)
     calibrator->had_signal = calibrator->was_whole = calibrator->has_probed = false;
     calibrator->groups.count = 0;
     calibrator->evidence.blocks = calibrator->evidence.relied_on = 0;
+    memset(calibrator->evidence.trends, 0, sizeof calibrator->evidence.trends);
     memset(calibrator->lost, 0, sizeof calibrator->lost);
     bss_forget_earlier_block(&calibrator->clocks);
 }
@@ -89,25 +91,6 @@ static bool place_block(examination* exam, double frame)
     }
     exam->block.frames = bss_next_power_of_two(exam->block.frames / step + 1) / 2 * step;
     return exam->block.frames >= BSS_SHORTEST_BLOCK * step;
-}
-
-/* The power of the first channel in some pieces of the block. */
-static double loudness_of(const examination* exam)
-{
-    enum { PIECES = 64, PIECE_FRAMES = 16 };
-    const bss_aligner* aligner = &exam->self->analyser.viewer->aligner;
-    const bss_channel_list first = {1, {exam->task->live.at[0]}};
-    double sum = 0;
-    for (size_t i = 0; i < PIECES; i++) {
-        const bss_signals piece = bss_aligner_view(
-            aligner, exam->alignment, exam->block.window, &first,
-            exam->block.offset + (ptrdiff_t)(exam->block.frames * i / PIECES), PIECE_FRAMES);
-        double complex energy = 0;
-        aligner->samples->correlate(piece.type, bss_read(&piece), 1, bss_read(&piece), 1,
-                                    piece.frames, &energy);
-        sum += creal(energy);
-    }
-    return sum;
 }
 
 static void analyse(const examination* exam, bss_stretch stretch)
@@ -194,16 +177,22 @@ static bool is_better(const examination* exam, bss_alignment* before)
     return is + chance_likeness > was * (1 + clear_gain / ((double)exam->task->live.count - 1));
 }
 
-/* Whether every channel shows the delay that it has. Signals that cancel may yet leave two unlike.
- */
-static bool shows_no_error(const bss_delay_fit* fit)
+/* Groups the channels as the fit has left the block, and keeps what a search of it has joined. */
+static void regroup(const examination* exam, const bss_delay_fit* fit)
 {
-    static const double sharp = 1.0 / 32; /* of the reach */
-    bool holds = true;
+    bss_calibrator* self = exam->self;
+    const bss_channel_groups found = self->groups;
+    /* Signals that cancel may leave two channels unlike, though they are in line. */
+    self->groups = bss_shows_no_error(fit) ? (bss_channel_groups){.count = fit->rows}
+                                           : bss_group_aligned_channels(&self->analyser.subbands);
+    /* A fit that has gone far may be a whole turn out. */
     for (size_t row = 1; row < fit->rows; row++) {
-        holds &= hypot(fit->delays[row], sqrt(fit->variances[row])) < sharp * fit->reach;
+        self->groups.of[row] = fabs(fit->delays[row]) > fit->reach / 2 ? row : self->groups.of[row];
     }
-    return holds;
+    self->was_whole = bss_is_one_group(&self->groups);
+    for (size_t row = 0; row < found.count && exam->has_searched; row++) {
+        bss_join_groups(&self->groups, row, found.of[row]);
+    }
 }
 
 /* Looks for the channels that are not in the first group. Returns whether any was moved. */
@@ -227,6 +216,7 @@ static bool search(examination* exam, const bss_delay_fit* fit, bool is_prompted
     if (task->may_wait && has_signal && frame < most_delay && !task->window->last &&
         position + (double)task->window->frames < wanted_to) {
         self->wanted_to = wanted_to;
+        self->rest = 0;
         return false;
     }
     exam->has_searched = true;
@@ -266,7 +256,7 @@ static bss_delay_change weigh(const examination* exam, const bss_delay_fit* fit)
     if (!self->had_signal || !is_within) {
         return BSS_DELAYS_KEPT;
     }
-    bss_add_delay_evidence(&self->evidence, fit);
+    bss_add_delay_evidence(&self->evidence, fit, exam->alignment->epoch);
     double changes[BSS_MAX_CHANNELS] = {0};
     const bss_delay_change change =
         bss_correct_delays(&self->evidence, live, exam->task->may_refine || self->unsettled > 0,
@@ -306,15 +296,7 @@ static bool examine(examination* exam)
         return false;
     }
     const bss_delay_fit fit = bss_fit_delays(&self->fitter, &self->analyser);
-    const bss_channel_groups found = self->groups;
-    self->groups = bss_group_aligned_channels(&self->analyser.subbands);
-    self->was_whole = bss_is_one_group(&self->groups) || shows_no_error(&fit);
-    if (self->was_whole) {
-        self->groups = (bss_channel_groups){.count = fit.rows};
-    }
-    for (size_t row = 0; row < found.count && exam->has_searched; row++) {
-        bss_join_groups(&self->groups, row, found.of[row]);
-    }
+    regroup(exam, &fit);
     if (self->was_whole) {
         memset(self->lost, 0, sizeof self->lost);
         self->whole_loudness = exam->loudness;
@@ -377,7 +359,10 @@ bool bss_calibrate(bss_calibrator* calibrator, const bss_calibration* task,
             break;
         }
         const bool rests = self->rested < self->rest;
-        exam.loudness = rests && self->had_signal ? 0 : loudness_of(&exam);
+        exam.loudness = rests && self->had_signal
+                            ? 0
+                            : bss_loudness(&self->analyser.viewer->aligner, alignment,
+                                           task->live.at[0], exam.block);
         exam.has_searched = exam.has_jumped = false;
         if (rests && exam.loudness <= total_rise * self->loudness) {
             self->rested++;
@@ -385,8 +370,7 @@ bool bss_calibrate(bss_calibrator* calibrator, const bss_calibration* task,
             for (int round = 0; round < MOST_ROUNDS && !examine(&exam); round++) {
                 note_jump(&exam);
                 bss_forget_earlier_block(&self->clocks);
-                self->evidence = (bss_delay_evidence){.relied_on = DBL_MIN,
-                                                      .jumped_at = bss_middle_of(exam.block)};
+                self->evidence = (bss_delay_evidence){.relied_on = DBL_MIN};
                 if (!place_block(&exam, position + (double)exam.block.offset)) {
                     return true;
                 }

@@ -13,8 +13,6 @@ static const double near_enough = 3.5;
  * This share of one block's variance is allowed for it. */
 static const double lasting_share = 0.25;
 static const double negligible_delay = 0.02; /* frames: -40 dB in a quarter of the band */
-static const double most_drift = 3e-4;
-static const double steady_pace = 0.4; /* the most that a drift's jumps differ, of their size */
 
 /* Chi squared of the fit less these delays. */
 static double distance(const bss_delay_fit* fit, const double* delays)
@@ -44,8 +42,13 @@ static double total_information(const bss_delay_fit* fit)
     return sum;
 }
 
-void bss_add_delay_evidence(bss_delay_evidence* evidence, const bss_delay_fit* fit)
+void bss_add_delay_evidence(bss_delay_evidence* evidence, const bss_delay_fit* fit, double frame)
 {
+    for (size_t i = 1; i < fit->rows; i++) {
+        if (bss_is_seen(fit, i)) {
+            bss_add_to_trend(&evidence->trends[i], frame, fit->delays[i], fit->variances[i]);
+        }
+    }
     bss_delay_fit* mean = &evidence->mean;
     if (evidence->blocks == 0 || mean->rows != fit->rows ||
         fmin(distance(fit, mean->delays), distance(mean, fit->delays)) >
@@ -109,22 +112,28 @@ static bool choose_changes(const bss_delay_fit* fit, const bss_channel_offsets* 
     return is_whole;
 }
 
-/* Two jumps at one pace are a drift, which bursts too short to be compared show in no other way. */
-static void follow_pace(bss_delay_evidence* evidence, const bss_channel_list* channels,
-                        bss_alignment* alignment)
+/* Returns whether any delay was found to drift. The blocks' mean then says nothing of the present.
+ */
+static bool follow_trends(bss_delay_evidence* evidence, const bss_channel_list* channels,
+                          bss_alignment* alignment, double* changes)
 {
-    const bss_delay_fit* mean = &evidence->mean;
-    const double frames =
-        evidence->relied_on > 0 ? alignment->epoch - evidence->jumped_at : INFINITY;
-    for (size_t i = 1; i < mean->rows; i++) {
-        const double pace = mean->delays[i] / frames;
-        const bool is_drift = fabs(mean->delays[i]) > near_enough * sqrt(mean->variances[i]) &&
-                              fabs(pace) < most_drift &&
-                              fabs(pace - evidence->paces[i]) < steady_pace * fabs(pace);
-        alignment->channel[channels->at[i]].drift += is_drift ? pace : 0;
-        evidence->paces[i] = is_drift ? 0 : pace;
+    bool drifts = false;
+    for (size_t i = 1; i < evidence->mean.rows; i++) {
+        bss_delay_trend* trend = &evidence->trends[i];
+        double drift = 0;
+        double error = 0;
+        if (bss_trend_slopes(trend, alignment->epoch, &drift, &error)) {
+            alignment->channel[channels->at[i]].delay += changes[i] = error;
+            alignment->channel[channels->at[i]].drift += drift;
+            trend->error = trend->time_error = 0;
+            drifts = true;
+        }
     }
-    evidence->jumped_at = alignment->epoch;
+    if (drifts) {
+        evidence->relied_on = total_information(&evidence->mean);
+        evidence->blocks = 0;
+    }
+    return drifts;
 }
 
 bss_delay_change bss_correct_delays(bss_delay_evidence* evidence, const bss_channel_list* channels,
@@ -137,11 +146,11 @@ bss_delay_change bss_correct_delays(bss_delay_evidence* evidence, const bss_chan
         evidence->relied_on > 0 && (total_information(mean) > 1.5 * evidence->relied_on ||
                                     (evidence->blocks > MOST_BLOCKS / 2.0 &&
                                      distance(mean, none) > chance_distance(mean, near_enough)));
+    if (follow_trends(evidence, channels, alignment, changes)) {
+        return BSS_DELAYS_JUMPED;
+    }
     if (!jumps && !(may_refine && knows_more)) {
         return BSS_DELAYS_KEPT;
-    }
-    if (jumps) {
-        follow_pace(evidence, channels, alignment);
     }
     const bss_channel_offsets* offsets[BSS_MAX_CHANNELS];
     bool needs_filter = false;
@@ -163,6 +172,7 @@ bss_delay_change bss_correct_delays(bss_delay_evidence* evidence, const bss_chan
         *delay = is_whole && offsets[i]->drift == 0 && changes[i] != 0 ? round(*delay + changes[i])
                                                                        : *delay + changes[i];
         mean->delays[i] -= changes[i];
+        evidence->trends[i].error -= changes[i];
     }
     evidence->relied_on = total_information(mean);
     return jumps ? BSS_DELAYS_JUMPED : BSS_DELAYS_REFINED;

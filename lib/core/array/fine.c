@@ -169,3 +169,13 @@ bss_delay_fit bss_fit_delays(bss_delay_fitter* fitter, bss_block_analyser* analy
         bss_turn_block(analyser, delays, NULL);
     }
 }
+
+bool bss_shows_no_error(const bss_delay_fit* fit)
+{
+    static const double sharp = 1.0 / 32; /* of the reach */
+    bool holds = true;
+    for (size_t row = 1; row < fit->rows; row++) {
+        holds &= hypot(fit->delays[row], sqrt(fit->variances[row])) < sharp * fit->reach;
+    }
+    return holds;
+}

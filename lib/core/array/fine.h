@@ -38,3 +38,6 @@ void bss_solve_delays(bss_delay_fit* fit, const double* pulls, double* steps);
 
 /* Leaves the block turned by about those delays. */
 bss_delay_fit bss_fit_delays(bss_delay_fitter* fitter, bss_block_analyser* analyser);
+
+/* Whether the signals plainly show every channel at the delay that it has. */
+bool bss_shows_no_error(const bss_delay_fit* fit);

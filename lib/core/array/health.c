@@ -48,6 +48,23 @@ static double raw_power(const bss_aligner* aligner, const bss_window* window, si
     return creal(power.at[0]);
 }
 
+double bss_loudness(const bss_aligner* aligner, const bss_alignment* alignment, size_t channel,
+                    bss_stretch stretch)
+{
+    enum { PIECES = 64, PIECE_FRAMES = 16 };
+    double sum = 0;
+    for (size_t i = 0; i < PIECES; i++) {
+        const bss_signals piece = bss_aligner_view(
+            aligner, alignment, stretch.window, &(bss_channel_list){1, {channel}},
+            stretch.offset + (ptrdiff_t)(stretch.frames * i / PIECES), PIECE_FRAMES);
+        double complex energy = 0;
+        aligner->samples->correlate(piece.type, bss_read(&piece), 1, bss_read(&piece), 1,
+                                    piece.frames, &energy);
+        sum += creal(energy);
+    }
+    return sum;
+}
+
 bss_channel_list bss_list_live_channels(const bss_channel_health* health, size_t channels)
 {
     bss_channel_list live = {.count = 0};

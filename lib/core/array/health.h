@@ -20,6 +20,10 @@ typedef struct {
 /* Of raw frames. */
 bool bss_is_clipping(const bss_aligner* aligner, const float* in, size_t frames);
 
+/* The energy of an aligned channel in a few pieces of a stretch, for comparing with another's. */
+double bss_loudness(const bss_aligner* aligner, const bss_alignment* alignment, size_t channel,
+                    bss_stretch stretch);
+
 /* Sets each channel's power and state, and lists those that are not flat. One that is flat at
  * `offset` but starts within `most_delay` counts, as it may only be late. */
 bss_channel_list bss_find_live_channels(const bss_aligner* aligner, const bss_window* window,

@@ -90,9 +90,10 @@ static run read_run(const bss_searcher* self, side from, ptrdiff_t first, size_t
                                  (double)first, last);
     const ptrdiff_t end = (ptrdiff_t)bss_clamp(
         floor((double)(has.end - from.origin) / (double)step), (double)first, last);
+    count = bss_min((size_t)(end - first), self->viewer->most_samples);
     const bss_signals view = bss_view(
         self->viewer, from.alignment, &(bss_channel_list){1, {from.channel}}, from.search->band,
-        (bss_stretch){window, from.origin + first * step, (size_t)((end - first) * step)});
+        (bss_stretch){window, from.origin + first * step, count * (size_t)step});
     float complex* values = (float complex*)self->work.at[0];
     self->lines.kernels->to_complex(view.type, values, view.at[0], 1, view.frames);
     run found = {first, view.frames, NULL};

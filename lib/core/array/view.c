@@ -66,7 +66,7 @@ bss_viewer bss_viewer_take(bss_arena* arena, bss_sample_type type, size_t channe
     return (bss_viewer){
         bss_aligner_take(arena, type, channels, most_samples + MARGIN_FRAMES, history),
         bss_tuner_take(arena, type, channels),
-        bss_signals_take(arena, BSS_COMPLEX, channels, most_samples + MARGIN_FRAMES)};
+        bss_signals_take(arena, BSS_COMPLEX, channels, most_samples + MARGIN_FRAMES), most_samples};
 }
 
 bss_stretch bss_common_stretch(const bss_alignment* alignment, const bss_channel_list* channels,

@@ -24,6 +24,7 @@ typedef struct {
     bss_aligner aligner;
     bss_tuner* tuner;
     bss_signals tuned;
+    size_t most_samples; /* in a view */
 } bss_viewer;
 
 bss_viewer bss_viewer_take(bss_arena* arena, bss_sample_type type, size_t channels,

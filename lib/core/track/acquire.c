@@ -289,6 +289,13 @@ static bool separate(acquirer* self)
     if (self->work->calibrator && !self->is_calibrated && (is_in_doubt(lock) || !lock->steady)) {
         try_calibrated(self);
     }
+    /* A drift shows only over several blocks, and the choice of a method must come after. */
+    if (self->has_moved && self->asked->window->position == 0 &&
+        self->work->calibrator->unsettled > 0 &&
+        !has_frames(self, 4 * (size_t)BSS_LONGEST_BLOCK + lead_of(lock) + BSS_SHORT_SPAN,
+                    self->asked->patience)) {
+        return false;
+    }
     if (self->is_calibrated && is_in_doubt(lock)) {
         undo_false_delays(self);
     }

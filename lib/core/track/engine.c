@@ -387,6 +387,7 @@ void bss_engine_stand_by(bss_engine* engine, const bss_window* window, size_t fr
 void bss_engine_take_back(bss_engine* engine, const bss_ports* ports)
 {
     bss_supervisor_restart(&engine->supervisor);
+    bss_alignment_move_to(&engine->supervisor.lock.alignment, (double)engine->position);
     bss_inherit_ports(&engine->supervisor.ports, ports);
 }
 
