@@ -156,10 +156,10 @@ static void back_off(bss_backoff* backoff, double frame, double least)
     backoff->wait = bss_clamp(2 * backoff->wait, BSS_SEARCH_FRAMES, LONGEST_BACKOFF);
 }
 
-static double likeness_of(const examination* exam)
+static bss_delay_fit fit_block(const examination* exam)
 {
     analyse(exam, exam->block);
-    return bss_fit_delays(&exam->self->fitter, &exam->self->analyser).likeness;
+    return bss_fit_delays(&exam->self->fitter, &exam->self->analyser);
 }
 
 /* The one comparison of two alignments, on one block. A signal that repeats makes two channels
@@ -171,9 +171,9 @@ static bool is_better(const examination* exam, bss_alignment* before)
     if (!place_block(&other, (double)exam->block.window->position + (double)exam->block.offset)) {
         return false;
     }
-    const double is = likeness_of(&other);
+    const double is = fit_block(&other).likeness;
     other.alignment = before;
-    const double was = likeness_of(&other);
+    const double was = fit_block(&other).first_likeness;
     return is + chance_likeness > was * (1 + clear_gain / ((double)exam->task->live.count - 1));
 }
 
@@ -224,7 +224,8 @@ static bool search(examination* exam, const bss_delay_fit* fit, bool is_prompted
     if (prompt && has_signal) {
         back_off(&self->prompted_searches, frame, 0);
     }
-    const bss_search how = {exam->block, .band = task->band, .thorough = has_signal};
+    const bss_search how = {exam->block, .band = task->band, .thorough = has_signal,
+                            .has_changed = task->once};
     bss_alignment before = *exam->alignment;
     bool moved =
         bss_attach_groups(&self->searcher, how, &task->live, &self->groups, exam->alignment);

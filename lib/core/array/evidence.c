@@ -12,6 +12,7 @@ static const double near_enough = 3.5;
 /* Overlapped signals with different spectra give a slope of their own, the same in every block.
  * This share of one block's variance is allowed for it. */
 static const double lasting_share = 0.25;
+static const double rounding = 1e-9;         /* frames */
 static const double negligible_delay = 0.02; /* frames: -40 dB in a quarter of the band */
 
 /* Chi squared of the fit less these delays. */
@@ -82,14 +83,18 @@ bool bss_evidence_rejects(const bss_delay_evidence* evidence, const double* chan
 }
 
 /* The changes that make every steady delay whole, if they are near enough to the likeliest: such
- * delays need no filter, and are exact for radios on one clock. Else the likeliest. */
+ * delays need no filter, and are exact for radios on one clock. Else the likeliest, but for any
+ * that can be whole on its own. */
 static bool choose_changes(const bss_delay_fit* fit, const bss_channel_offsets* const* offsets,
                            double* changes)
 {
     double nearest = chance_distance(fit, near_enough);
     bool is_whole = false;
     for (size_t i = 1; i < fit->rows; i++) {
-        changes[i] = bss_is_seen(fit, i) ? fit->delays[i] : 0;
+        const double fraction = remainder(offsets[i]->delay + fit->delays[i], 1);
+        const bool alone =
+            offsets[i]->drift == 0 && fabs(fraction) * sqrt(fit->information[i][i]) < near_enough;
+        changes[i] = bss_is_seen(fit, i) ? fit->delays[i] - alone * fraction : 0;
     }
     /* An error of the first channel's is in all the others. */
     for (int shift = -SHIFTS; shift <= SHIFTS; shift++) {
@@ -169,8 +174,8 @@ bss_delay_change bss_correct_delays(bss_delay_evidence* evidence, const bss_chan
     }
     for (size_t i = 1; i < mean->rows; i++) {
         double* delay = &alignment->channel[channels->at[i]].delay;
-        *delay = is_whole && offsets[i]->drift == 0 && changes[i] != 0 ? round(*delay + changes[i])
-                                                                       : *delay + changes[i];
+        *delay += changes[i];
+        *delay = fabs(remainder(*delay, 1)) < rounding ? round(*delay) : *delay;
         mean->delays[i] -= changes[i];
         evidence->trends[i].error -= changes[i];
     }

@@ -156,8 +156,10 @@ bss_delay_fit bss_fit_delays(bss_delay_fitter* fitter, bss_block_analyser* analy
      * later one. */
     static const double small_steps[2] = {2.5, 0.5};
     double delays[BSS_MAX_CHANNELS] = {0};
+    double first_likeness = 0;
     for (int pass = 0;; pass++) {
         bss_delay_fit fit = climb(fitter, analyser);
+        fit.first_likeness = first_likeness = pass == 0 ? fit.likeness : first_likeness;
         bool settled = true;
         for (size_t c = 1; c < fit.rows; c++) {
             settled &= fabs(fit.delays[c]) < small_steps[pass > 0] * sqrt(fit.variances[c]);

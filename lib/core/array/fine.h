@@ -23,8 +23,8 @@ typedef struct {
     double information[BSS_MAX_CHANNELS][BSS_MAX_CHANNELS];
     double variances[BSS_MAX_CHANNELS]; /* that follow from that */
     /* The log likelihood that the channels gain by predicting each other, for one sample of each
-     * subband. Of two alignments, the true one has more. */
-    double likeness;
+     * subband. Of two alignments, the true one has more. Before the fit, and after it. */
+    double first_likeness, likeness;
 } bss_delay_fit;
 
 /* Whether any signal has shown a row's delay. */

@@ -165,7 +165,8 @@ bool bss_attach_groups(bss_searcher* searcher, bss_search search, const bss_chan
 {
     bool moved = false;
     size_t failures = 0; /* in a row: on noise alone there is nothing to find */
-    for (size_t row = 1; row < groups->count && failures < MOST_FAILURES; row++) {
+    for (size_t row = 1; row < groups->count && failures < (search.thorough ? MOST_FAILURES : 2);
+         row++) {
         /* Should the first channel prove dead, the others can still find each other. */
         for (size_t to = 0; to < 2; to++) {
             for (size_t reference = 0, tried = 0;

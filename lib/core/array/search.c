@@ -212,7 +212,7 @@ typedef struct {
 } sweep;
 
 static sweep plan_sweep(const bss_searcher* self, const bss_search* search,
-                        const bss_alignment* alignment)
+                        const bss_alignment* alignment, bool forwards)
 {
     const bss_stretch stretch = search->stretch;
     const ptrdiff_t frames = (ptrdiff_t)(2 * self->lags.max_lag * search->band.decimation);
@@ -223,9 +223,8 @@ static sweep plan_sweep(const bss_searcher* self, const bss_search* search,
     plan.raw.channel[search->channel].delay = 0;
     const bss_extent has =
         bss_readable_extent(&self->viewer->aligner, &plan.raw, stretch.window, search->channel);
-    const bool forwards =
-        has.end - stretch.offset >=
-        (ptrdiff_t)bss_min((size_t)(end - has.first), self->most_delay + (size_t)frames);
+    forwards |= has.end - stretch.offset >=
+                (ptrdiff_t)bss_min((size_t)(end - has.first), self->most_delay + (size_t)frames);
     plan.direction = forwards ? 1 : -1;
     plan.origins[0] = forwards ? stretch.offset : end - frames;
     /* Before its old delay, the channel may not yet have lost its samples. */
@@ -354,16 +353,15 @@ static bool search_frequency(bss_searcher* searcher, const bss_search* search, d
     return false;
 }
 
-bool bss_search_delay(bss_searcher* searcher, const bss_search* search, bss_alignment* alignment)
+/* By each feature up to the last, until one finds the channel. */
+static bool search_along(bss_searcher* searcher, const bss_search* search, sweep plan, feature last,
+                         bss_alignment* alignment)
 {
-    const bool is_real = searcher->viewer->aligner.scratch.type == BSS_REAL;
-    const feature last = !search->thorough ? SAMPLES : is_real ? POWER : SQUARE;
     /* Tuned samples. The beats of signals on different carriers may cancel, but not at all of
      * these.
      */
     static const double asides[] = {0, 1, -2, 4};
     const double step = (double)search->band.decimation;
-    const sweep plan = plan_sweep(searcher, search, alignment);
     for (feature kind = SAMPLES; kind <= last; kind++) {
         const peak found = best_peak(searcher, search, &plan, kind);
         bss_alignment trial = *alignment;
@@ -391,4 +389,15 @@ bool bss_search_delay(bss_searcher* searcher, const bss_search* search, bss_alig
         }
     }
     return false;
+}
+
+bool bss_search_delay(bss_searcher* searcher, const bss_search* search, bss_alignment* alignment)
+{
+    const bool is_real = searcher->viewer->aligner.scratch.type == BSS_REAL;
+    const feature last = !search->thorough ? SAMPLES : is_real ? POWER : SQUARE;
+    const sweep plan = plan_sweep(searcher, search, alignment, false);
+    return (plan.direction < 0 && search->has_changed &&
+            search_along(searcher, search, plan_sweep(searcher, search, alignment, true), SAMPLES,
+                         alignment)) ||
+           search_along(searcher, search, plan, last, alignment);
 }

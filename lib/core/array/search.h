@@ -28,6 +28,7 @@ typedef struct {
     bss_band band; /* the search is made on its tuned samples */
     bool
         thorough; /* also for channels whose correlation cancels or spins, at four times the cost */
+    bool has_changed; /* shortly before the stretch, so that the history may mislead */
 } bss_search;
 
 /* Returns whether the channel was found. Its alignment changes only if it was clearly wrong. */
