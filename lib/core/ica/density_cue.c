@@ -201,7 +201,6 @@ void bss_density_cue_add(bss_density_cue* cue, const bss_signals* outputs,
                          const bss_spectral_cue* spectra, bool for_slopes, bss_evidence* evidence)
 {
     cue_state work;
-    memset(work.terms, 0, sizeof work.terms);
     bss_signals sources = *outputs;
     sources.count = evidence->sources;
     plan_blocks(evidence, &work);
@@ -213,6 +212,7 @@ void bss_density_cue_add(bss_density_cue* cue, const bss_signals* outputs,
     for (size_t i = 0; i < sources.count; i++) {
         const bss_score score = work.scores[i] = bss_score_signal(
             &cue->scorer, sources.type, cue->scores.at[i], sources.frames, work.present[i]);
+        work.terms[i] = (spectral_terms){.slope_gain = 1};
         evidence->fisher_information[i] =
             score.power > 0 ? score.slope * score.slope / score.power : 0;
     }
@@ -220,10 +220,10 @@ void bss_density_cue_add(bss_density_cue* cue, const bss_signals* outputs,
     if (spectra) {
         find_spectral_terms(cue, spectra, evidence, &work);
     }
-    if (spectra && for_slopes) {
+    if (for_slopes) {
         differentiate(cue, &sources);
     }
     for (size_t b = 0; b < work.count; b++) {
-        add_block(cue, &sources, &work, &work.blocks[b], spectra && for_slopes, evidence);
+        add_block(cue, &sources, &work, &work.blocks[b], for_slopes, evidence);
     }
 }

@@ -17,7 +17,7 @@ typedef struct {
 bss_density_cue bss_density_cue_take(bss_arena* arena, bss_sample_type type, size_t most_sources,
                                      size_t most_frames, bss_density_settings settings);
 
-/* `spectra` are those of the same window. Without them (NULL) the samples are taken as independent
- * and nothing is learnt of the slopes. */
+/* `spectra` are those of the same window. Without them (NULL) the samples are taken as independent.
+ */
 void bss_density_cue_add(bss_density_cue* cue, const bss_signals* outputs,
                          const bss_spectral_cue* spectra, bool for_slopes, bss_evidence* evidence);

@@ -12,6 +12,7 @@ typedef struct {
     /* The basis moves as basis * exp(motion * frames). */
     bss_matrix motion;
     bool moving;
+    bool is_white;       /* a full array of white signals, whose spectra tell nothing */
     double noise;        /* power on each channel; 0 if unknown */
     double noise_crest;  /* its level under the signals, over that: above 1 if it is filtered */
     size_t noisy_spares; /* spare columns that hold noise; duplicated channels give empty ones */

@@ -119,7 +119,7 @@ void bss_probe_run(bss_probe* probe, const bss_model* model, const bss_signals* 
 
     const bss_cues* cues = &probe->cues;
     const bool has_spectra =
-        (cues->spectra || cues->delays) &&
+        (cues->spectra || cues->delays) && !model->is_white &&
         bss_spectral_cue_add(&probe->spectral, &probe->outputs, cues->spectra, evidence);
     if (!has_spectra || !cues->spectra) {
         add_decorrelation(probe);

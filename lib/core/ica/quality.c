@@ -123,26 +123,43 @@ static void measure_shared_power(const bss_assessor* self, const bss_probe* prob
     measure_pairs(probe, &terms, outputs, &probe->evidence.noise_covariance, 2, &quality->shared);
 }
 
-/* With no spare axis the noise shows where an output is at its floor. Bins are chosen by their
- * neighbours, lest chance lows be picked and then measured. */
+/* Whether a bin holds only noise. Its neighbours decide, lest chance lows be picked and then
+ * measured. */
+static bool is_at_floor(const bss_cross_spectra* spectra, size_t j, size_t bin, double floor,
+                        double tolerance)
+{
+    const double around = bss_power_spectrum(spectra, j, (bin + 2) % BINS) +
+                          bss_power_spectrum(spectra, j, (bin + BINS - 2) % BINS);
+    return around / 2 < floor * sqrt(tolerance) && around / 2 * tolerance > floor;
+}
+
+/* With no spare axis the noise shows where outputs are at their floor. Their sources' skirts lift
+ * that, but not the correlation of their noise, which therefore counts for more. */
 static double noise_at_floor(const bss_cross_spectra* spectra, const bss_evidence* evidence,
                              double noise)
 {
+    static const double own_weight = 0.03;
     const double tolerance = sqrt(bss_chance_power((double)spectra->rows));
     double sum = 0;
-    double bins = 0;
-    for (size_t i = 0; i < evidence->sources * BINS && noise > 0 && spectra->rows > 0; i++) {
-        const size_t j = i / BINS;
-        const double floor = evidence->noise_crest * bss_output_noise(evidence, j);
-        const double around = (bss_power_spectrum(spectra, j, (i + 2) % BINS) +
-                               bss_power_spectrum(spectra, j, (i + BINS - 2) % BINS)) /
-                              2;
-        if (around < floor * sqrt(tolerance) && around * tolerance > floor) {
-            sum += fmin(bss_power_spectrum(spectra, j, i % BINS) / floor, tolerance * tolerance);
-            bins++;
+    double weights = 0;
+    for (size_t bin = 0; bin < BINS && noise > 0 && spectra->rows > 0; bin++) {
+        double floors[BSS_MAX_CHANNELS];
+        for (size_t i = 0; i < evidence->sources; i++) {
+            const double floor = evidence->noise_crest * bss_output_noise(evidence, i);
+            floors[i] = is_at_floor(spectra, i, bin, floor, tolerance) &&
+                                bss_power_spectrum(spectra, i, bin) < floor * tolerance * tolerance
+                            ? floor
+                            : INFINITY;
+            for (size_t j = 0; j <= i; j++) {
+                const double complex expected =
+                    evidence->noise_crest * BSS_AT(&evidence->noise_covariance, i, j);
+                const double weight = (i == j ? own_weight : 1) / (floors[i] * floors[j]);
+                sum += weight * creal(bss_cross_spectrum(spectra, i, j, bin) * conj(expected));
+                weights += weight * bss_power(expected);
+            }
         }
     }
-    return bins > 0 ? noise * sum / bins : noise;
+    return weights > 0 ? noise * bss_clamp(sum / weights, 1 / tolerance, tolerance) : noise;
 }
 
 static double estimate_noise(const bss_assessor* self, const bss_probe* probe,

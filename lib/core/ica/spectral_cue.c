@@ -141,8 +141,8 @@ static void add_sums(bss_equations* equations, size_t i, size_t j, const bss_bin
     equations->hessian_cross[j][i] = equations->hessian_cross[i][j] += worth * sums->hessian_cross;
 }
 
-static void add_pair(const bss_spectral_cue* self, bss_sample_type type, size_t i, size_t j,
-                     row_range rows, size_t block, bool for_leaks, bss_evidence* evidence)
+static void add_pair(const bss_spectral_cue* self, size_t i, size_t j, row_range rows, size_t block,
+                     bool for_leaks, bss_evidence* evidence)
 {
     const bss_bin_pair pair = {
         .bins = self->chosen->bins,
@@ -163,7 +163,7 @@ static void add_pair(const bss_spectral_cue* self, bss_sample_type type, size_t 
         return;
     }
     /* This also unpacks real spectra, as the weights are even in frequency. */
-    for (size_t k = 0; type == BSS_REAL && k < 2; k++) {
+    for (size_t k = 0; evidence->type == BSS_REAL && k < 2; k++) {
         leak.gradient[k] = creal(leak.gradient[k]);
     }
     add_sums(&evidence->leak, i, j, &leak, worth);
@@ -199,7 +199,7 @@ bool bss_spectral_cue_add(bss_spectral_cue* cue, const bss_signals* outputs, boo
         }
         for (size_t j = 0, i = 0;
              bss_next_pair(evidence->outputs, &j, &i) && j < evidence->sources;) {
-            add_pair(cue, outputs->type, i, j, range, block, for_leaks, evidence);
+            add_pair(cue, i, j, range, block, for_leaks, evidence);
         }
     }
     return true;

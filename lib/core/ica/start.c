@@ -2,7 +2,7 @@
 #include "ica/start.h"
 
 #include "base/numbers.h"
-#include "math/entries.h"
+#include "whiten/floor.h"
 
 enum { SWEEP_FRAMES = 4096, SWEEP_ANGLES = 8, MOST_SWEEPS = 2 };
 
@@ -123,4 +123,10 @@ void bss_start_model(bss_starter* starter, const bss_subspace_estimator* estimat
     bss_matrix_multiply_adjoint(&mixing, &mixing, &rotation);
     bss_model_start(model, &mixing, subspace->noise, subspace->rank);
     model->noise_crest = subspace->noise > 0 ? subspace->noise_density / subspace->noise : 1;
+    model->is_white = white.count > 1 && white.count == mixing.rows && estimator->spectra.rows > 0;
+    for (size_t k = 0; k < white.count; k++) {
+        /* Less than twice the ripple that chance has put there. */
+        model->is_white &=
+            (bss_spectral_crest(&estimator->spectra, k) - 1) * (double)estimator->spectra.rows < 2;
+    }
 }

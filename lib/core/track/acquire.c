@@ -86,17 +86,18 @@ static void run_calibrator(acquirer* self)
 /* Channels whose correlation cancels are related all the same if a clear source is in both. */
 static void join_by_sources(acquirer* self)
 {
-    static const double clear_share = 0.05; /* of a channel's power, and 10 times the leak */
+    static const double clear_share = 0.05; /* of a channel's power; less, for a precise fit */
     const bss_lock* lock = self->lock;
     bss_matrix mixing;
     fit(self, self->lock);
     bss_lock_mixing(lock, lock->alignment.epoch, &mixing);
     for (size_t j = 0; j < mixing.columns; j++) {
-        const bool is_clear =
-            bss_lock_leak_variance(lock, j) < clear_share / 10 * (double)mixing.columns;
-        for (size_t row = 0, first = SIZE_MAX; row < mixing.rows && is_clear; row++) {
+        const double error = bss_lock_leak_variance(lock, j) / (double)mixing.columns;
+        const double share =
+            fmin(clear_share, 2 * BSS_BEYOND_CHANCE * BSS_BEYOND_CHANCE * error + 1e-3);
+        for (size_t row = 0, first = SIZE_MAX; row < mixing.rows && 10 * error < share; row++) {
             if (bss_power(BSS_AT(&mixing, row, j)) >
-                clear_share * (bss_matrix_row_power(&mixing, row) + lock->model.noise)) {
+                share * (bss_matrix_row_power(&mixing, row) + lock->model.noise)) {
                 first = bss_min(first, row);
                 bss_join_groups(&self->tuned.groups, first, row);
             }

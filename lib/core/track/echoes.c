@@ -58,26 +58,14 @@ static bool crosstalk_is_steady(bss_workspace* work, const bss_signals* channels
     return along > least_agreement * sqrt(variance);
 }
 
-/* A single tap may have split one source between two outputs, of which the poorer is then spare. */
-static void find_distinct_outputs(const bss_echoes* echoes, bss_workspace* work, bss_lock* lock,
-                                  const bss_signals* channels)
+/* An output that passed for an echo may prove a source once the echoes are undone. */
+static void find_distinct_outputs(const bss_echoes* echoes, bss_lock* lock)
 {
     static const double poor_db = 10;
-    static const double same_source = 0.3; /* coherence */
-    bss_signals outputs =
-        bss_signals_part(&work->estimator.scratch, 0, bss_min(channels->frames, BSS_SHORT_SPAN));
-    outputs.count = lock->model.sources;
-    bss_multitap_apply(echoes->filters, bss_read(channels), outputs.at, outputs.frames);
-    bss_cross_spectra_measure(&work->estimator.spectra, &outputs);
-    for (size_t j = 0; j < outputs.count; j++) {
-        const double sinr_db = bss_multitap_sinr_db(echoes->filters, j);
-        bool distinct = bss_multitap_is_source(echoes->filters, j) &&
-                        (lock->stats[j].distinct || sinr_db > poor_db);
-        for (size_t other = 0; other < outputs.count; other++) {
-            distinct &= bss_multitap_sinr_db(echoes->filters, other) <= sinr_db ||
-                        bss_coherence_of(&work->estimator.spectra, j, other).share < same_source;
-        }
-        lock->stats[j].distinct = distinct;
+    for (size_t j = 0; j < lock->model.sources; j++) {
+        lock->stats[j].distinct =
+            bss_multitap_is_source(echoes->filters, j) &&
+            (lock->stats[j].distinct || bss_multitap_sinr_db(echoes->filters, j) > poor_db);
     }
 }
 
@@ -215,7 +203,7 @@ void bss_echoes_consider(bss_echoes* echoes, bss_workspace* work, bss_lock* lock
         echoes->filter_of[j] = echoes->in_use && j < lock->model.sources ? (int)j : BSS_NO_OUTPUT;
     }
     if (echoes->in_use) {
-        find_distinct_outputs(echoes, work, lock, &in);
+        find_distinct_outputs(echoes, lock);
         drop_duplicates(echoes, lock, &in, &combiner);
         find_lags(echoes, work, &in, &combiner);
         measure_intrusion(echoes, work, &in, combiner.rows, scratch);

@@ -52,7 +52,7 @@ void bss_step_delays(bss_lock* lock, const bss_probe* probe, const double* steps
     }
     bss_leak_of_turns(&errors->frame, errors->sources, steps, &turned);
     for (size_t i = 0, j = 0;
-         probe->outputs.type == BSS_COMPLEX && bss_next_leak(errors, &i, &j);) {
+         probe->evidence.type == BSS_COMPLEX && bss_next_leak(errors, &i, &j);) {
         BSS_AT(&errors->leak, i, j) +=
             probe->evidence.centre[j] / (double)lock->band.decimation * BSS_AT(&turned, i, j);
     }

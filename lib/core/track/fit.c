@@ -12,7 +12,7 @@ enum { MOST_PASSES = 12 };
 static const double largest_step = 0.4;
 static const double largest_delay_step = 0.5; /* tuned samples */
 /* The fit ends when its next step would be this small against the sampling error, in mean power. */
-static const double settled_step = 0.1;
+static const double settled_step = 0.05;
 /* Below this share of signal in its output, a source that was asked for is not really there. */
 static const double vacant_share = 0.25;
 

@@ -72,13 +72,14 @@ bss_tuned bss_tune(bss_workspace* work, const bss_channel_health* health, const 
  * that sees through the skirts of hard keying, which pass for a floor. */
 static double most_noise(const bss_workspace* work, const bss_lock* lock, bss_stretch stretch)
 {
-    const bss_evidence* evidence = &work->probe->evidence;
     bss_lock untuned = *lock;
     untuned.band = BSS_WHOLE_BAND;
     untuned.model.noise = 0;
+    untuned.model.is_white = true; /* which spares measuring the spectra */
     stretch.frames = bss_min(stretch.frames, BSS_JUDGED_FRAMES);
     const bss_signals view = bss_view_of(work, &untuned, stretch);
     bss_probe_run(work->probe, &untuned.model, &view, 1);
+    const bss_evidence* evidence = &work->probe->evidence;
     double most = INFINITY;
     for (size_t j = 0; j < lock->model.sources; j++) {
         most = fmin(most, bss_output_power(evidence, j) / (1 + evidence->fisher_information[j]) /
