@@ -192,16 +192,12 @@ static void estimate_score(bss_density* self, const bss_density_settings* settin
 
 void bss_density_estimate(bss_density* density, const bss_density_settings* settings, double least)
 {
-    if (settings->bandwidth > 0) {
-        estimate_score(density, settings, settings->bandwidth, least);
-        return;
-    }
     /* Silverman's rate; then narrower, as far as the density proves sharper than a Gaussian. */
     static const double smooth_sharpness = 1.5;
     static const double most_narrowing = 0.25;
-    const double pilot = pow(density->samples, -0.2) * (density->type == BSS_REAL ? 1 : 0.5);
-    estimate_score(density, settings, pilot, least);
-    if (density->sharpness > smooth_sharpness) {
+    const double pilot = pow(density->samples, -0.2) / density->type;
+    estimate_score(density, settings, settings->bandwidth > 0 ? settings->bandwidth : pilot, least);
+    if (settings->bandwidth == 0 && density->sharpness > smooth_sharpness) {
         estimate_score(density, settings,
                        pilot * fmax(smooth_sharpness / density->sharpness, most_narrowing), least);
     }

@@ -5,8 +5,6 @@
 
 #include <string.h>
 
-static const double least_power = 1e-9;
-
 /* The MMSE estimates in one block: y = gains z, scaled to unit power, with rows of zeros for
  * sources that are absent. `shares` is each one's part signal and `scales` what it was multiplied
  * by. */
@@ -49,7 +47,7 @@ static void find_gains(const bss_evidence* evidence, block_estimates* block)
     bss_matrix_set_columns(&block->gains, count);
     block->gains.rows = count;
     for (size_t i = 0; i < count; i++) {
-        BSS_AT(&block->gains, i, i) += block->signal[i] + least_power;
+        BSS_AT(&block->gains, i, i) += block->signal[i] + BSS_LEAST_POWER;
     }
     if (!bss_matrix_invert(&block->gains, &block->gains)) {
         bss_matrix_zero(&block->gains, count, count);
@@ -117,7 +115,7 @@ static void find_spectral_terms(const bss_density_cue* self, const bss_spectral_
     powers.count = evidence->sources;
     bss_signals_correlate(self->scorer.samples, &powers, &powers, &overlaps);
     for (size_t j = 0; j < evidence->sources; j++) {
-        double total = least_power;
+        double total = BSS_LEAST_POWER;
         double sine = 0;
         double product = 0;
         double complex phasor = 1;
@@ -174,7 +172,7 @@ static void add_block(const bss_density_cue* self, const bss_signals* outputs,
         const double signal = block->signal[j];
         const double weight =
             (double)block->frames /
-            (score->power * (signal + bss_output_noise(evidence, j) + least_power));
+            (score->power * (signal + bss_output_noise(evidence, j) + BSS_LEAST_POWER));
         /* The MMSE estimate keeps a little of source j on purpose. */
         const double complex kept = BSS_AT(&block->gains, i, j) * signal;
         const double complex twist = score->twist * BSS_AT(&work->shared_line, i, j);

@@ -10,6 +10,10 @@
 
 enum { BSS_MOST_BLOCKS = 16 };
 
+/* No output is taken to be quieter than this, against a nominal power of 1. */
+#define BSS_LEAST_POWER 1e-7F
+#define BSS_LEAST_SPARE_POWER 1e-2F
+
 typedef double bss_table[BSS_MAX_CHANNELS][BSS_MAX_CHANNELS];
 
 /* gradient_ij = hessian_diagonal_ij e_ij + hessian_cross_ij conj(e_ji), with `hessian_diagonal` in

@@ -5,9 +5,6 @@
 
 enum { BLOCK_FRAMES = 256, FEWEST_FRAMES = 8 };
 
-static const double least_power = 1e-9;
-static const double least_spare_power = 1e-2;
-
 bss_probe* bss_probe_take(bss_arena* arena, bss_sample_type type, size_t channels,
                           size_t most_frames, bss_cues cues)
 {
@@ -90,9 +87,9 @@ static void add_decorrelation(bss_probe* self)
         for (size_t j = 0, i = 0;
              bss_next_pair(evidence->outputs, &j, &i) && j < evidence->sources;) {
             const double host = i < evidence->sources
-                                    ? signal[i] + bss_output_noise(evidence, i) + least_power
-                                    : bss_output_power(evidence, i) + least_spare_power;
-            const double guest = signal[j] + bss_output_noise(evidence, j) + least_power;
+                                    ? signal[i] + bss_output_noise(evidence, i) + BSS_LEAST_POWER
+                                    : bss_output_power(evidence, i) + BSS_LEAST_SPARE_POWER;
+            const double guest = signal[j] + bss_output_noise(evidence, j) + BSS_LEAST_POWER;
             const double complex value = BSS_AT(&self->block_covariances[b], i, j) -
                                          BSS_AT(&evidence->noise_covariance, i, j);
             bss_evidence_add(

@@ -6,8 +6,6 @@
 
 enum { BINS = BSS_CROSS_BINS, JUDGED_FRAMES = 4096, FEWEST_ROWS = 4, PIECES = 16, ROUND_LAG = 240 };
 
-static const double least_power = 1e-6;
-
 bss_assessor bss_assessor_take(bss_arena* arena, bss_sample_type type, size_t channels)
 {
     return (bss_assessor){bss_product_kernels_select(), bss_cross_spectra_take(arena, channels),
@@ -23,10 +21,11 @@ static double crosstalk(const bss_cross_spectra* spectra, const bss_evidence* ev
     const double complex noise = evidence->noise_crest * BSS_AT(&evidence->noise_covariance, i, j);
     /* Bins where the source is faint hold noise, whose correlation is not well known. */
     const double faint = 0.05 * bss_output_power(evidence, j) +
-                         2 * evidence->noise_crest * bss_output_noise(evidence, j) + least_power;
+                         2 * evidence->noise_crest * bss_output_noise(evidence, j) +
+                         BSS_LEAST_POWER;
     double shared = 0;
     double variance = 0;
-    double total = BINS * (i < evidence->sources ? least_power : 0.5); /* spares may be empty */
+    double total = BINS * (i < evidence->sources ? BSS_LEAST_POWER : 0.5); /* spares may be empty */
     for (size_t bin = 0; bin < BINS; bin++) {
         const double host = bss_power_spectrum(spectra, i, bin);
         const double guest = bss_power_spectrum(spectra, j, bin);
@@ -60,7 +59,7 @@ static void measure_pairs(const bss_probe* probe, const bss_signals* a, const bs
     for (size_t i = 0, j = 0; bss_next_pair(a->count, &i, &j);) {
         const double powers =
             bss_output_power(&probe->evidence, i) * bss_output_power(&probe->evidence, j) +
-            least_power;
+            BSS_LEAST_POWER;
         const double scale = order == 2 ? sqrt(powers) : powers;
         const double variance =
             (pairs->variance[i][j] - bss_power(pairs->size[i][j])) / (PIECES - 1);
@@ -87,7 +86,7 @@ static void measure_cumulants(const bss_assessor* self, const bss_probe* probe,
         self->products->filter(power, (const float[]){0.5F, -0.5F}, 2, ROUND_LAG, changes.at[i],
                                changes.frames);
         quality->kurtosis[i] = bss_mean_power(probe->samples, BSS_REAL, power, outputs->frames) /
-                                   pow(bss_output_power(&probe->evidence, i) + least_power, 2) -
+                                   pow(bss_output_power(&probe->evidence, i) + BSS_LEAST_POWER, 2) -
                                1 - pairings;
         for (size_t j = 0; j < outputs->count; j++) {
             BSS_AT(&gaussian, i, j) =
@@ -108,7 +107,7 @@ static void measure_shared_power(const bss_assessor* self, const bss_probe* prob
         bss_signals_view(outputs->type, bss_read(&self->terms), outputs->count, outputs->frames);
     for (size_t i = 0; i < outputs->count; i++) {
         const float* const powers[] = {outputs->at[i], self->scratch.at[0]};
-        const double power = bss_output_power(&probe->evidence, i) + least_power;
+        const double power = bss_output_power(&probe->evidence, i) + BSS_LEAST_POWER;
         const bool is_improper = outputs->type == BSS_COMPLEX &&
                                  cabs(self->products->dot(powers[0], powers[0], outputs->frames)) >
                                      power * (double)outputs->frames / 4;
@@ -162,19 +161,6 @@ static double noise_at_floor(const bss_cross_spectra* spectra, const bss_evidenc
     return weights > 0 ? noise * bss_clamp(sum / weights, 1 / tolerance, tolerance) : noise;
 }
 
-static double estimate_noise(const bss_assessor* self, const bss_probe* probe,
-                             const bss_model* model)
-{
-    if (model->noisy_spares == 0) {
-        return noise_at_floor(&self->spectra, &probe->evidence, model->noise);
-    }
-    double sum = 0;
-    for (size_t i = model->sources; i < probe->evidence.outputs; i++) {
-        sum += bss_output_power(&probe->evidence, i) * bss_matrix_column_power(&model->basis, i);
-    }
-    return sum / (double)model->noisy_spares;
-}
-
 void bss_assess(bss_assessor* assessor, const bss_probe* probe, const bss_model* model,
                 bss_quality* quality)
 {
@@ -193,5 +179,11 @@ void bss_assess(bss_assessor* assessor, const bss_probe* probe, const bss_model*
             measure_shared_power(assessor, probe, &outputs, quality);
         }
     }
-    quality->noise = estimate_noise(assessor, probe, model);
+    if (model->noisy_spares == 0) {
+        quality->noise = noise_at_floor(&assessor->spectra, &probe->evidence, model->noise);
+    }
+    for (size_t i = model->sources; i < probe->outputs.count && model->noisy_spares > 0; i++) {
+        quality->noise += bss_output_power(&probe->evidence, i) *
+                          bss_matrix_column_power(&model->basis, i) / (double)model->noisy_spares;
+    }
 }

@@ -11,9 +11,6 @@
 enum { TRANSFORMS = 32, FEWEST_TRANSFORMS = 4 };
 /* Rows overlap by half, so each counts for half of its samples. */
 static const double row_worth = 0.5;
-/* No cell is taken to be quieter than this, against a nominal power of 1. */
-static const float least_power = 1e-7F;
-static const float least_spare_power = 1e-2F;
 
 bss_spectral_cue bss_spectral_cue_take(bss_arena* arena, size_t most_outputs, size_t most_frames)
 {
@@ -72,7 +69,7 @@ static void measure_power(bss_spectral_cue* self, const bss_signals* outputs, si
                                 (float complex*)self->spectrograms.at[i]);
         float complex* sums = cross_spectrum(self, i, i, all);
         bss_stft_unpack(self->chosen, outputs->type, sums);
-        const float least = i < sources ? least_power : least_spare_power;
+        const float least = i < sources ? BSS_LEAST_POWER : BSS_LEAST_SPARE_POWER;
         for (size_t bin = 0; bin < bins; bin++) {
             self->power.at[i][bin] = crealf(sums[bin]) / (float)all.rows + least;
         }
@@ -89,7 +86,7 @@ static void find_signal(bss_spectral_cue* self, size_t i, bss_evidence* evidence
     const float* power = self->power.at[i];
     const float noise =
         i < evidence->sources
-            ? (float)(bss_output_noise(evidence, i) * evidence->noise_crest) + least_power
+            ? (float)(bss_output_noise(evidence, i) * evidence->noise_crest) + BSS_LEAST_POWER
             : INFINITY;
     const float step = (float)BSS_TWO_PI / (float)bins;
     float* offset = self->offset.at[i];

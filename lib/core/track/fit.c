@@ -69,12 +69,6 @@ static bss_subspace count_without_glitches(fitting* self)
     return count_sources(self);
 }
 
-static void measure(fitting* self)
-{
-    bss_measure_errors(self->work->probe, self->lock, &self->view, &self->errors);
-    self->is_assessed = false;
-}
-
 /* Of the last measurement. */
 static const bss_quality* assess(fitting* self)
 {
@@ -114,7 +108,8 @@ static double newton_step(fitting* self)
     bss_model* model = &self->lock->model;
     bss_errors* errors = &self->errors;
     const bss_evidence* evidence = &work->probe->evidence;
-    measure(self);
+    bss_measure_errors(work->probe, self->lock, &self->view, errors);
+    self->is_assessed = false;
     self->lock->scatter = errors->scatter;
     double size = bss_mean_chi_squared(errors, &errors->leak, 1);
     if (self->request.free_delays) {
@@ -204,7 +199,7 @@ static void try_delays(fitting* self)
         self->lock->alignment = alignment;
         self->request.free_delays = false;
         renew_view(self);
-        measure(self);
+        converge(self);
     }
 }
 

@@ -107,9 +107,9 @@ void bss_lock_average(bss_lock* lock, const bss_evidence* evidence, const bss_qu
     average(&lock->model.noise, quality->noise, weight);
 }
 
-static void scale_kalman(bss_kalman* u, double gain)
+static bss_kalman scaled(bss_kalman u, double gain)
 {
-    *u = (bss_kalman){u->value * gain, u->shared * gain, u->rate * gain, u->trend};
+    return (bss_kalman){u.value * gain, u.shared * gain, u.rate * gain, u.trend};
 }
 
 void bss_lock_scale_source(bss_lock* lock, size_t source, double complex factor)
@@ -119,8 +119,8 @@ void bss_lock_scale_source(bss_lock* lock, size_t source, double complex factor)
     lock->stats[source].level /= gain;
     lock->stats[source].power /= gain;
     for (size_t k = 0; k < lock->live.count; k++) {
-        scale_kalman(&lock->leaks[k][source], gain);
-        scale_kalman(&lock->leaks[source][k], 1 / gain);
+        lock->leaks[k][source] = scaled(lock->leaks[k][source], gain);
+        lock->leaks[source][k] = scaled(lock->leaks[source][k], 1 / gain);
     }
 }
 

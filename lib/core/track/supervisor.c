@@ -6,14 +6,9 @@
 #include "track/change.h"
 #include "track/tracker.h"
 
-enum {
-    CHECK_FRAMES = 4096,
-    LONGEST_REST =
-        32768, /* tuned samples between measurements, or between acquisitions that fail */
-    LONGEST_WIDE_BACKOFF = 1 << 21,
-    FEWEST_SAMPLES = 512,
-    SHORT_OUTPUT_WINDOWS = 32, /* windows times sources, before the first average takes long ones */
-};
+enum { CHECK_FRAMES = 4096, FEWEST_SAMPLES = 512, LONGEST_WIDE_BACKOFF = 1 << 21 };
+enum { LONGEST_REST = 32768 }; /* tuned samples between measurements, or acquisitions that fail */
+enum { SHORT_OUTPUT_WINDOWS = 32 }; /* windows times sources, before averages take long ones */
 
 /* Radians that a moving channel may turn between measurements. */
 static const double most_turn = 0.04;
@@ -68,7 +63,7 @@ static verdict track(bss_supervisor* self, bss_lock* lock, bss_stretch stretch, 
     static const double batch_patience = 4;
     bss_workspace* work = &self->work;
     const double waited = bss_middle_of(stretch) - lock->alignment.epoch;
-    const bool is_batch = self->exactly && self->phase == BSS_ACQUIRING;
+    const double patience = self->exactly && self->phase == BSS_ACQUIRING ? batch_patience : 1;
     bss_errors errors;
     bss_quality quality;
     bss_track_predict(lock, bss_middle_of(stretch));
@@ -78,8 +73,7 @@ static verdict track(bss_supervisor* self, bss_lock* lock, bss_stretch stretch, 
     if (may_lose && bss_lock_is_lost(lock, &work->probe->evidence, &errors, &quality)) {
         return LOST;
     }
-    const bool surprised =
-        bss_track_update(lock, work->probe, &errors, waited, is_batch ? batch_patience : 1);
+    const bool surprised = bss_track_update(lock, work->probe, &errors, waited, patience);
     bss_lock_average(lock, &work->probe->evidence, &quality, errors.variance);
     return surprised ? SURPRISED : CALM;
 }
@@ -94,11 +88,6 @@ static bool any_channel_has_changed(const bss_supervisor* self, const bss_lock* 
                                            &self->health[c]);
     }
     return changed;
-}
-
-static bool is_too_short(const bss_lock* lock, bss_stretch stretch)
-{
-    return stretch.frames < FEWEST_SAMPLES * lock->band.decimation;
 }
 
 /* Averages over the rest of the window for as long as the channel holds still. Returns where that
@@ -120,7 +109,7 @@ static uint64_t average_ahead(bss_supervisor* self, bss_lock* lock, const bss_wi
                 : span;
         const bss_stretch stretch =
             bss_stretch_of(&self->work, lock, window, (ptrdiff_t)(end - window->position), 0);
-        if (is_too_short(lock, stretch) ||
+        if (stretch.frames < FEWEST_SAMPLES * lock->band.decimation ||
             any_channel_has_changed(self, lock, window,
                                     (size_t)stretch.offset + stretch.frames - BSS_CHECK_SAMPLES)) {
             break;
@@ -164,14 +153,21 @@ static void schedule_retries(bss_supervisor* self, uint64_t position, bool searc
     }
 }
 
+/* What has been measured needs no quick tests, but for arrivals outside a tuned band. */
+static void measured_up_to(bss_supervisor* self, const bss_lock* lock, uint64_t first, uint64_t end)
+{
+    self->next_measurement = self->next_source_check = end;
+    self->next_check = lock->band.decimation > 1 ? bss_min(first + BSS_CHECK_SAMPLES, end) : end;
+}
+
 /* Puts a fresh lock in the place of the old, with each source on the port that it had. */
 static void adopt(bss_supervisor* self, const bss_window* window, size_t offset)
 {
     bss_lock* fresh = &self->fresh;
     const double fitted_at = fresh->alignment.epoch;
     bool moves = fresh->model.moving;
-    self->next_check = self->next_measurement =
-        bss_max(average_ahead(self, fresh, window, &moves), window->position + 1);
+    const uint64_t end = bss_max(average_ahead(self, fresh, window, &moves), window->position + 1);
+    measured_up_to(self, fresh, window->position + offset, end);
     for (size_t j = 0; j < fresh->model.sources; j++) {
         bss_lock_scale_source(fresh, j, sqrt(fresh->stats[j].level));
     }
@@ -212,14 +208,13 @@ static size_t frames_worth_having(const bss_supervisor* self, const bss_window* 
 
 static void acquire(bss_supervisor* self, const bss_window* window, size_t offset)
 {
-    const size_t patience = self->patience[window->position > 0];
     const bss_acquisition acquisition = {
         .window = window,
         .offset = offset,
         .before = &self->lock,
         .sources = self->ports.fixed ? self->ports.count : 0,
         .exactly = self->ports.fixed && self->exactly,
-        .patience = window->last ? 0 : bss_min(patience, self->reach),
+        .patience = window->last ? 0 : bss_min(self->patience[window->position > 0], self->reach),
         .search_patience = window->last ? 0 : self->reach,
         .search_wide = window->position >= self->next_wide_search,
         .first_span = self->phase == BSS_ACQUIRING ? self->first_span : 0,
@@ -277,9 +272,9 @@ static bool measure(bss_supervisor* self, const bss_window* window, size_t offse
 {
     const bss_stretch stretch =
         bss_stretch_of(&self->work, &self->lock, window, (ptrdiff_t)offset, 0);
-    self->next_check = self->next_measurement =
-        window->position + bss_max((size_t)stretch.offset + stretch.frames, BSS_CHECK_SAMPLES);
-    if (is_too_short(&self->lock, stretch)) {
+    const size_t frames = bss_max((size_t)stretch.offset + stretch.frames, BSS_CHECK_SAMPLES);
+    measured_up_to(self, &self->lock, window->position + offset, window->position + frames);
+    if (stretch.frames < FEWEST_SAMPLES * self->lock.band.decimation) {
         return true;
     }
     bss_lock* tracked = &self->trial;
@@ -292,14 +287,14 @@ static bool measure(bss_supervisor* self, const bss_window* window, size_t offse
         self->dc = dc;
         return false;
     }
-    bss_lock* lock = &self->lock;
-    *lock = *tracked;
+    self->lock = *tracked;
     self->revision++;
-    self->rest = back_off(self->rest, found == CALM && lock->calm_windows >= BSS_SETTLING_WINDOWS,
-                          bss_lock_span(lock), LONGEST_REST * lock->band.decimation);
-    if (lock->model.moving) {
-        self->rest = (uint64_t)bss_clamp(most_turn / bss_track_speed(lock) - (double)stretch.frames,
-                                         0, (double)self->rest);
+    self->rest =
+        back_off(self->rest, found == CALM && tracked->calm_windows >= BSS_SETTLING_WINDOWS,
+                 bss_lock_span(tracked), LONGEST_REST * tracked->band.decimation);
+    if (tracked->model.moving) {
+        self->rest = (uint64_t)bss_clamp(
+            most_turn / bss_track_speed(tracked) - (double)stretch.frames, 0, (double)self->rest);
     }
     self->next_measurement += self->rest;
     return true;
@@ -336,7 +331,8 @@ static void check(bss_supervisor* self, const bss_window* window)
         self->next_check = window->position + (changed ? 0 : frames);
     } else {
         self->next_check = window->position + frames;
-        if (locked && bss_offsets_are_rough(&self->dc)) {
+        const bool is_unseen = window->position + self->rest >= self->next_measurement;
+        if (locked && is_unseen && bss_offsets_are_rough(&self->dc)) {
             bss_observe_channels(self, (bss_stretch){window, 0, frames}, &self->lock);
             bss_keep_carriers(&self->lock);
         }

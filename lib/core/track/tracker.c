@@ -154,15 +154,12 @@ static void track_leaks(bss_lock* lock, const bss_errors* errors)
 
 static bool motion_is_chance(const bss_lock* lock, const bss_errors* errors)
 {
-    double sum = 0;
-    double count = 0;
+    double excess = 0; /* of its chi-squared, over twice what chance gives */
     for (size_t i = 0, j = 0; bss_next_leak(errors, &i, &j);) {
-        if (lock->leaks[i][j].rate > 0) {
-            sum += bss_power(BSS_AT(&lock->model.motion, i, j)) / lock->leaks[i][j].rate;
-            count++;
-        }
+        const double variance = lock->leaks[i][j].rate;
+        excess += variance > 0 ? bss_power(BSS_AT(&lock->model.motion, i, j)) / variance - 2 : 0;
     }
-    return sum <= 2 * count;
+    return excess <= 0;
 }
 
 bool bss_track_update(bss_lock* lock, const bss_probe* probe, bss_errors* errors, double waited,

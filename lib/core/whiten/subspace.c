@@ -104,15 +104,12 @@ static bss_outliers find_outliers(const bss_subspace_estimator* estimator)
     const double limit = size * bss_chance_power(size * components->type / 2);
     bss_outliers outliers = {.count = 0};
     for (size_t n = 0; n < components->frames; n++) {
-        if (norms[n] > limit && outliers.count == BSS_MOST_OUTLIERS) {
-            return (bss_outliers){.count = 0};
-        }
-        if (norms[n] > limit) {
-            outliers.at[outliers.count++] = n;
+        if (norms[n] > limit && outliers.count++ < BSS_MOST_OUTLIERS) {
+            outliers.at[outliers.count - 1] = n;
             outliers.energy += (norms[n] - limit) / (double)components->frames;
         }
     }
-    return outliers;
+    return outliers.count <= BSS_MOST_OUTLIERS ? outliers : (bss_outliers){.count = 0};
 }
 
 bss_subspace bss_estimate_subspace(bss_subspace_estimator* estimator, const bss_signals* channels,

@@ -206,6 +206,17 @@ def test_the_skirts_of_hard_keying_are_not_reported_as_noise(snr_db):
     assert found.status["sinr_db"] == pytest.approx(true, abs=3)
 
 
+def test_a_newcomer_outside_the_tuned_band_is_heard_at_once():
+    rng = np.random.default_rng(0)
+    n, start = 200_000, 90_000
+    slow = signal.resample(rs.sources(rng, ["qpsk", "gmsk"], n // 16), n, axis=1)
+    truth = slow * [carrier(rng, n, -0.25), carrier(rng, n, 0.15)]
+    truth[1, :start] = 0
+    found = bss.separate(heard(rng, truth, 3, 25), handover=False).sources
+    soon = slice(start + 1000, start + 10_000)
+    assert rs.sinr_db(truth[:, soon], found[:, soon]).min() > 20
+
+
 def test_a_long_clean_stream_gives_what_the_recording_gives():
     rng = np.random.default_rng(0)
     x = (rng.normal(size=(2, 2)) @ rng.laplace(size=(2, 600_000))).astype(np.float32)
