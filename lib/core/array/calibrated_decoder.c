@@ -49,12 +49,15 @@ static void run_inner(relay* self, size_t frames)
 static size_t pass_on(void* state, const bss_window* window)
 {
     relay* self = state;
-    for (size_t c = 0; c < self->inner.channels; c++) {
+    const bool in_place = self->inner.only_reads && window->frames == self->inner.step_frames;
+    for (size_t c = 0; c < self->inner.channels && !in_place; c++) {
         memcpy(self->buffers.at[c], window->in[c],
                window->frames * self->inner.type * sizeof(float));
     }
+    self->step.channels = in_place ? (float* const*)window->in : self->buffers.at;
     self->step.coverage = window->coverage;
     run_inner(self, window->frames);
+    self->step.channels = self->buffers.at;
     return window->frames;
 }
 

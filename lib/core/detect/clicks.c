@@ -8,9 +8,9 @@ enum { CLICK = 3, AROUND = 32, MOST_CLICKS = 4 };
 /* Over the power around it. Gaussian noise reaches this once in e^100 samples. */
 static const double HEIGHT = 100;
 
-float bss_blank_clicks(float complex* samples, size_t count)
+void bss_blank_clicks(float complex* samples, size_t count)
 {
-    for (int blanked = 0;; blanked++) {
+    for (int blanked = 0; blanked < MOST_CLICKS; blanked++) {
         size_t top = 0;
         for (size_t n = 1; n < count; n++) {
             top = bss_power(samples[n]) > bss_power(samples[top]) ? n : top;
@@ -21,8 +21,8 @@ float bss_blank_clicks(float complex* samples, size_t count)
             sums[1] += top + step < count ? bss_power(samples[top + step]) : 0;
         }
         const double around = fmax(sums[0], sums[1]) / (AROUND - CLICK);
-        if (blanked == MOST_CLICKS || bss_power(samples[top]) <= HEIGHT * around) {
-            return (float)bss_power(samples[top]);
+        if (bss_power(samples[top]) <= HEIGHT * around) {
+            return;
         }
         for (size_t n = top - bss_min(top, CLICK); n < bss_min(top + CLICK + 1, count); n++) {
             samples[n] = bss_power(samples[n]) > sqrt(HEIGHT) * around ? 0 : samples[n];

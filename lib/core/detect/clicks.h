@@ -5,5 +5,5 @@
 #include <complex.h>
 #include <stddef.h>
 
-/* Zeroes the few samples that stand far above those around them. Returns the largest power left. */
-float bss_blank_clicks(float complex* samples, size_t count);
+/* Zeroes the few samples that stand far above those around them.  */
+void bss_blank_clicks(float complex* samples, size_t count);

@@ -11,6 +11,7 @@
 
 enum {
     LEAST_GROUP_BINS = 4,
+    FIRST_BLOCKS = 3,
     TILE_CELLS = 128, /* in one measurement, which is then good to about 10% */
 };
 
@@ -79,8 +80,11 @@ static void measure_covariance(const bss_floor* floor, const bss_waterfall* wate
     float complex cells[BSS_MAX_CHANNELS][2 * TILE_CELLS];
     const float* in[BSS_MAX_CHANNELS] = {0};
     const size_t count = width * bss_span_length(rows);
+    const bss_span next = {(int64_t)((group + 1) * width),
+                           (int64_t)bss_min((group + 2) * width, floor->bins)};
     for (size_t c = 0; c < antennas; c++) {
         for (int64_t row = rows.first; row < rows.end; row++) {
+            bss_waterfall_prefetch(waterfall, row, c, next);
             memcpy(cells[c] + (row - rows.first) * width,
                    bss_waterfall_row(waterfall, row, c) + group * width,
                    width * sizeof(float complex));
@@ -200,11 +204,11 @@ void bss_floor_measure(bss_floor* floor, const bss_waterfall* waterfall, bss_spa
     floor->loudest = 0;
     const int64_t height =
         (int64_t)bss_min(TILE_CELLS / floor->width, (size_t)bss_span_length(rows));
-    /* Once the memory is full, one tile a block keeps it so. */
-    const int64_t stride = floor->blocks > BSS_FLOOR_MEMORY ? bss_span_length(rows) : height;
+    /* Once the memory holds a few tiles, one a block keeps it so. */
+    const int64_t first = floor->blocks > FIRST_BLOCKS ? rows.end - height : rows.first;
     const size_t cells = height * floor->width;
-    for (int64_t row = rows.first;
-         CELL_WORTH * cells > 2.0 * floor->antennas && row + height <= rows.end; row += stride) {
+    for (int64_t row = first;
+         CELL_WORTH * cells > 2.0 * floor->antennas && row + height <= rows.end; row += height) {
         measure_tile(floor, waterfall, (bss_span){row, row + height}, quietest);
     }
 }

@@ -3,19 +3,61 @@
 
 #include "kernels/complex_vector.h"
 
-/* Magnitudes order as their bits do, and the compiler has a vector maximum for integers. */
-static float peak_power(const float complex* in, size_t count)
+#ifdef __AVX2__
+#include <immintrin.h>
+#endif
+
+static float fold(const float complex* in, const float* taper, const float complex* twiddles,
+                  size_t half, float complex* out)
 {
-    int32_t top = 0;
-    for (size_t i = 0; i < 2 * count; i++) {
-        int32_t bits = 0;
-        memcpy(&bits, (const float*)in + i, sizeof bits);
-        bits &= INT32_MAX;
-        top = bits > top ? bits : top;
+    vf top = {0};
+    for (size_t i = 0; i < half; i += VF_PAIRS) {
+        vf a = vf_load((const float*)(in + i));
+        vf b = vf_load((const float*)(in + half + i));
+        top = vf_max(top, vf_max(a * a, b * b));
+        a *= vf_load(taper + 2 * i);
+        b *= vf_load(taper + 2 * (half + i));
+        vf_store((float*)(out + i), a + b);
+        vf_store((float*)(out + half + i),
+                 vf_complex_multiply(a - b, vf_load((const float*)(twiddles + i))));
     }
-    float peak = 0;
-    memcpy(&peak, &top, sizeof peak);
-    return peak * peak;
+    return vf_largest(top);
+}
+
+VF_INLINE void put(float complex* to, vf cells, bool stream)
+{
+    if (!stream) {
+        vf_store((float*)to, cells);
+        return;
+    }
+#if defined(__AVX512F__)
+    _mm512_stream_ps((float*)to, cells);
+#elif defined(__AVX2__)
+    _mm256_stream_ps((float*)to, cells);
+#else
+    vf_store((float*)to, cells);
+#endif
+}
+
+/* The lanes of two vectors' complex numbers, taken in turn. */
+#define ZIPPED(i) ((i) / 4 * 2 + (i) / 2 % 2 * VF_LANES)
+#define LOW_PAIR(i) ZIPPED(i), ZIPPED(i) + 1
+#define HIGH_PAIR(i) LOW_PAIR((i) + VF_LANES)
+
+static void unfold(const float complex* in, size_t half, float weight, bool stream,
+                   float complex* row, float* power)
+{
+    for (size_t i = 0; i < half; i += VF_PAIRS) {
+        const vf even = vf_load((const float*)(in + i));
+        const vf odd = vf_load((const float*)(in + half + i));
+        const vf low = __builtin_shufflevector(even, odd, VF_EACH_PAIR(LOW_PAIR));
+        const vf high = __builtin_shufflevector(even, odd, VF_EACH_PAIR(HIGH_PAIR));
+        put(row + 2 * i, low, stream);
+        put(row + 2 * i + VF_PAIRS, high, stream);
+        vf_store(power + 2 * i,
+                 vf_load(power + 2 * i) +
+                     weight * (vf_evens(low * low, high * high) + vf_odds(low * low, high * high)));
+    }
 }
 
 static void combine(const float complex* weights, const float complex* cells, size_t stride,
@@ -32,20 +74,4 @@ static void combine(const float complex* weights, const float complex* cells, si
     }
 }
 
-static void add_powers(const float* weights, const float complex* cells, size_t antennas,
-                       size_t count, float* sum)
-{
-    for (size_t i = 0; i < count; i += VF_LANES) {
-        vf squares[2] = {{0}};
-        for (size_t c = 0; c < antennas; c++) {
-            for (size_t half = 0; half < 2; half++) {
-                const vf x = vf_load((const float*)(cells + c * count + i + half * VF_PAIRS));
-                squares[half] += weights[c] * x * x;
-            }
-        }
-        vf_store(sum + i, vf_load(sum + i) + vf_evens(squares[0], squares[1]) +
-                              vf_odds(squares[0], squares[1]));
-    }
-}
-
-BSS_DEFINE_KERNELS(bss_waterfall_kernels) = {peak_power, combine, add_powers};
+BSS_DEFINE_KERNELS(bss_waterfall_kernels) = {fold, unfold, combine};

@@ -5,6 +5,7 @@
 #include "math/quantile.h"
 
 #include <string.h>
+#include <volk/volk.h>
 
 enum {
     FINEST_BINS = 4, /* then 4, 16 and 64 times as many */
@@ -52,20 +53,16 @@ static float threshold(double cells)
 static void measure_tile(bss_occupancy* occupancy, const bss_waterfall* waterfall,
                          const bss_floor* floor, bss_span rows)
 {
-    float* restrict tile = occupancy->tile;
+    float* tile = occupancy->tile;
     const size_t bins = occupancy->bins;
     memset(tile, 0, bins * sizeof(float));
-    float weights[BSS_MAX_CHANNELS];
-    for (size_t c = 0; c < waterfall->antennas; c++) {
-        weights[c] =
-            floor->gain[c] * floor->gain[c] / (float)(bss_span_length(rows) * waterfall->antennas);
-    }
     for (int64_t row = rows.first; row < rows.end; row++) {
-        waterfall->kernels->add_powers(weights, bss_waterfall_row(waterfall, row, 0),
-                                       waterfall->antennas, bins, tile);
+        volk_32f_x2_add_32f(tile, tile, bss_waterfall_powers(waterfall, row), bins);
     }
+    const float cells = (float)(bss_span_length(rows) * waterfall->antennas);
+    const float* restrict noise = floor->power;
     for (size_t bin = 0; bin < bins; bin++) {
-        tile[bin] /= floor->power[bin];
+        tile[bin] /= cells * noise[bin];
     }
 }
 

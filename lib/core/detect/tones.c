@@ -139,6 +139,7 @@ static bool alternate(const bss_waterfall* waterfall, bss_span lower, bss_span u
     float loudest = 0;
     for (size_t row = 0; row < count; row++) {
         for (size_t i = 0; i < 2; i++) {
+            bss_waterfall_prefetch(waterfall, rows.first + (int64_t)row + 2, 0, bands[i]);
             const float complex* cells =
                 bss_waterfall_row(waterfall, rows.first + (int64_t)row, 0) + bands[i].first;
             powers[row][i] = crealf(bss_inner_product(cells, cells, bss_span_length(bands[i])));

@@ -6,7 +6,9 @@
 
 #include <string.h>
 
-enum { DC_MEMORY_ROWS = 1024 };
+enum { DC_MEMORY_ROWS = 1024, ROWS_AHEAD = 2 };
+enum { CACHED_CELLS = 1 << 20 };
+static const float WEIGHT_SLACK = 0.05F;
 static const float PEAK_JUMP = 8; /* of power, from one row to the next */
 
 bss_waterfall bss_waterfall_take(bss_arena* arena, size_t antennas, size_t bins, size_t depth)
@@ -19,6 +21,9 @@ bss_waterfall bss_waterfall_take(bss_arena* arena, size_t antennas, size_t bins,
     waterfall.gaps = BSS_TAKE(arena, unsigned, depth);
     waterfall.dc_shape = BSS_TAKE(arena, float complex, bins);
     waterfall.cells = bss_arena_take_raw(arena, depth * antennas * bins, sizeof(float complex));
+    waterfall.powers = bss_arena_take_raw(arena, depth * bins, sizeof(float));
+    waterfall.twiddles = BSS_TAKE(arena, float complex, bins / 2);
+    waterfall.halves = BSS_TAKE(arena, float complex, bins);
     waterfall.spectrum = BSS_TAKE(arena, float complex, bss_max(bins, depth));
     for (size_t i = 0; (size_t)BSS_NARROWEST_SLICE << i <= bins; i++) {
         waterfall.transforms[i] = bss_stft_take_invertible(arena, BSS_NARROWEST_SLICE << i);
@@ -43,10 +48,14 @@ void bss_waterfall_restart(bss_waterfall* waterfall, size_t bins)
     memset(waterfall->peaks, 0, sizeof waterfall->peaks);
     for (size_t c = 0; c < waterfall->antennas; c++) {
         waterfall->dc[c] = (bss_dc){.memory = DC_MEMORY_ROWS};
+        waterfall->weights[c] = 1;
     }
     for (size_t n = 0; n < bins; n++) {
         waterfall->spectrum[n] = 1;
     }
+    bss_waterfall_transform(waterfall, bins)
+        ->kernels->rotate((const float*)waterfall->spectrum, (const float[2]){0, 0}, 1,
+                          -BSS_TWO_PI / (double)bins, (float*)waterfall->twiddles, bins / 2);
     bss_stft_analyse(bss_waterfall_transform(waterfall, bins), BSS_COMPLEX,
                      (const float*)waterfall->spectrum, 0, 1, waterfall->dc_shape);
     const float complex middle = waterfall->dc_shape[bins / 2];
@@ -61,18 +70,19 @@ int64_t bss_waterfall_need(const bss_waterfall* waterfall)
 }
 
 /* Clicks are looked for only where the peak has jumped. */
-static const float complex* without_clicks(bss_waterfall* waterfall, size_t antenna,
-                                           const float complex* samples)
+static void fold(bss_waterfall* waterfall, size_t antenna, const float complex* samples,
+                 float complex* folded)
 {
+    const float* taper = bss_waterfall_transform(waterfall, waterfall->bins)->weights;
     float* peak = &waterfall->peaks[antenna];
     const float before = *peak;
-    *peak = waterfall->kernels->peak_power(samples, waterfall->bins);
-    if (*peak <= PEAK_JUMP * before) {
-        return samples;
+    *peak = waterfall->kernels->fold(samples, taper, waterfall->twiddles, waterfall->hop, folded);
+    if (*peak > PEAK_JUMP * before) {
+        memmove(waterfall->spectrum, samples, waterfall->bins * sizeof *samples);
+        bss_blank_clicks(waterfall->spectrum, waterfall->bins);
+        *peak = waterfall->kernels->fold(waterfall->spectrum, taper, waterfall->twiddles,
+                                         waterfall->hop, folded);
     }
-    memmove(waterfall->spectrum, samples, waterfall->bins * sizeof *samples);
-    *peak = bss_blank_clicks(waterfall->spectrum, waterfall->bins);
-    return waterfall->spectrum;
 }
 
 /* Drivers fill what they lose with zeros. A run as long as a quarter of the row is always seen. */
@@ -97,21 +107,55 @@ bool bss_waterfall_has_gap(const bss_waterfall* waterfall, bss_span rows)
     return changes;
 }
 
+/* Two FFTs of half the length stay in the fastest cache, where one of the whole would not. */
 void bss_waterfall_add(bss_waterfall* waterfall, const bss_reel* reel)
 {
     const size_t bins = waterfall->bins;
-    const bss_stft* transform = bss_waterfall_transform(waterfall, bins);
+    const size_t half = waterfall->hop;
+    const bss_fft* fft = bss_waterfall_transform(waterfall, half)->forward;
+    const bool is_large = waterfall->depth * waterfall->antennas * bins > CACHED_CELLS;
+    float complex* folded = (float complex*)bss_waterfall_transform(waterfall, bins)->segment;
+    float* powers =
+        memset(bss_waterfall_powers(waterfall, waterfall->rows), 0, bins * sizeof(float));
     unsigned* gaps = &waterfall->gaps[(size_t)waterfall->rows % waterfall->depth];
     *gaps = 0;
     for (size_t c = 0; c < waterfall->antennas; c++) {
-        const int64_t first = (waterfall->rows - 1) * (int64_t)waterfall->hop;
-        const float complex* samples =
-            without_clicks(waterfall, c, bss_reel_read(reel, c, first, bins, waterfall->spectrum));
+        const float complex* samples = bss_reel_read(reel, c, (waterfall->rows - 1) * (int64_t)half,
+                                                     bins, waterfall->spectrum);
         *gaps |= (unsigned)has_zeros(samples, bins) << c;
-        float complex* row = bss_waterfall_row(waterfall, waterfall->rows, c);
-        bss_stft_analyse(transform, BSS_COMPLEX, (const float*)samples, 0, 1, row);
+        fold(waterfall, c, samples, folded);
+        bss_fft_run(fft, folded, waterfall->halves);
+        bss_fft_run(fft, folded + half, waterfall->halves + half);
+        waterfall->kernels->unfold(waterfall->halves, half, waterfall->weights[c], is_large,
+                                   bss_waterfall_row(waterfall, waterfall->rows, c), powers);
     }
     waterfall->rows++;
+}
+
+void bss_waterfall_sum_powers(bss_waterfall* waterfall, bss_span rows, bss_span bins)
+{
+    for (int64_t row = rows.first; row < rows.end; row++) {
+        float* powers = bss_waterfall_powers(waterfall, row) + bins.first;
+        memset(powers, 0, bss_span_length(bins) * sizeof *powers);
+        for (size_t c = 0; c < waterfall->antennas; c++) {
+            waterfall->arrays->add_power(powers, bss_waterfall_row(waterfall, row, c) + bins.first,
+                                         waterfall->weights[c], bss_span_length(bins));
+        }
+    }
+}
+
+void bss_waterfall_weigh(bss_waterfall* waterfall, const float* gains, bss_span rows)
+{
+    bool differ = false;
+    for (size_t c = 0; c < waterfall->antennas; c++) {
+        differ |= fabsf(gains[c] * gains[c] / waterfall->weights[c] - 1) > WEIGHT_SLACK;
+    }
+    if (differ) {
+        for (size_t c = 0; c < waterfall->antennas; c++) {
+            waterfall->weights[c] = gains[c] * gains[c];
+        }
+        bss_waterfall_sum_powers(waterfall, rows, (bss_span){0, (int64_t)waterfall->bins});
+    }
 }
 
 bss_span bss_slice_around(const bss_waterfall* waterfall, bss_span band)
@@ -141,6 +185,7 @@ float complex* bss_waterfall_tune_slice(const bss_waterfall* waterfall, size_t a
     memset(waterfall->spectrum, 0, size * sizeof(float complex));
     memset(room, 0, (bss_span_length(rows) + 1) * size / 2 * sizeof(float complex));
     for (int64_t row = rows.first; row < rows.end; row++) {
+        bss_waterfall_prefetch(waterfall, row + ROWS_AHEAD, antenna, band);
         memcpy(waterfall->spectrum + (band.first - slice.first),
                bss_waterfall_row(waterfall, row, antenna) + band.first,
                bss_span_length(band) * sizeof(float complex));

@@ -19,6 +19,9 @@ typedef struct {
     size_t depth; /* rows kept */
     int64_t rows; /* added so far */
     float complex* cells;
+    float* powers; /* for each row kept, the sum over the antennas of weight |cell|^2 */
+    float weights[BSS_MAX_CHANNELS];
+    float complex *twiddles, *halves;
     bss_stft transforms[BSS_SLICE_SIZES]; /* of 16, 32, ... bins */
     float complex* spectrum;
     const bss_sample_kernels* samples;
@@ -47,6 +50,30 @@ static inline float complex* bss_waterfall_row(const bss_waterfall* waterfall, i
 {
     const size_t place = (size_t)row % waterfall->depth * waterfall->antennas + antenna;
     return waterfall->cells + place * waterfall->bins;
+}
+
+static inline float* bss_waterfall_powers(const bss_waterfall* waterfall, int64_t row)
+{
+    return waterfall->powers + (size_t)row % waterfall->depth * waterfall->bins;
+}
+
+/* For cells or weights that have changed since the rows were added. */
+void bss_waterfall_sum_powers(bss_waterfall* waterfall, bss_span rows, bss_span bins);
+
+/* Sets the weights to the squares of these gains, from these rows on, unless they are near enough.
+ */
+void bss_waterfall_weigh(bss_waterfall* waterfall, const float* gains, bss_span rows);
+
+/* The waterfall is larger than the caches, and a band's rows lie too far apart to be foreseen. */
+static inline void bss_waterfall_prefetch(const bss_waterfall* waterfall, int64_t row,
+                                          size_t antenna, bss_span band)
+{
+    enum { LINE_CELLS = 8, MOST_CELLS = 256 };
+    const float complex* cells = bss_waterfall_row(waterfall, row, antenna);
+    for (int64_t bin = band.first; bin < band.end && bin < band.first + MOST_CELLS;
+         bin += LINE_CELLS) {
+        __builtin_prefetch(cells + bin);
+    }
 }
 
 /* Whether some antenna falls silent, or comes back, within these rows. */

@@ -90,11 +90,17 @@ void bss_remove_dc(bss_waterfall* waterfall, bss_span rows)
 {
     const size_t reach = bss_min(waterfall->hop, REACH);
     const size_t first = waterfall->hop - reach;
+    bool any = false;
     for (size_t c = 0; c < waterfall->antennas; c++) {
+        any |= waterfall->dc[c].found;
         for (int64_t row = rows.first; row < rows.end && waterfall->dc[c].found; row++) {
             waterfall->arrays->add_scaled(BSS_COMPLEX, bss_waterfall_row(waterfall, row, c) + first,
                                           waterfall->dc_shape + first,
                                           -bss_dc_level(&waterfall->dc[c]), 2 * reach);
         }
+    }
+    if (any) {
+        bss_waterfall_sum_powers(waterfall, rows,
+                                 (bss_span){(int64_t)first, (int64_t)(first + 2 * reach)});
     }
 }

@@ -29,6 +29,7 @@ typedef struct {
     double time_share;     /* 0 to 1; with 0 the effort is always 1 */
     bss_listener listener; /* for "overload"; the decoder announces its own messages */
 
+    bool only_reads; /* its channels, and needs no alignment of them, which may spare a copy */
     size_t step_frames;
     size_t flush_frames; /* zeros that must follow the input, for the last messages to come out */
 

@@ -17,6 +17,8 @@ static const double USUAL_LAG_FRAMES = 1e5;
 static const double LEVEL_STEP = 1.1;
 static const double FIDELITY_FORGETTING = 0.8; /* a block */
 
+enum { WARNING_BLOCKS = 64 };
+
 void bss_band_method_begin(bss_band_method* self, uint64_t position, size_t history)
 {
     bss_band_survey* survey = &self->survey;
@@ -27,6 +29,7 @@ void bss_band_method_begin(bss_band_method* self, uint64_t position, size_t hist
     self->last_needed = self->lead_in = behind > 0 ? (int64_t)block : 0;
     survey->input.first = self->lead_in - (int64_t)behind;
     self->origin = position - (uint64_t)self->lead_in;
+    self->warn_until = 0;
     self->started = true;
     bss_movers_restart(&self->followed.movers);
 }
@@ -128,7 +131,10 @@ static bss_span combine_track(bss_band_method* self, size_t index)
     const bss_fidelity now = bss_combine_track(&self->combiner, survey, track, slice, level->gain);
     level->fidelity.signal = FIDELITY_FORGETTING * level->fidelity.signal + now.signal;
     level->fidelity.error = FIDELITY_FORGETTING * level->fidelity.error + now.error;
-    self->is_unfollowed[caller->port] = track->motion == BSS_MOVES;
+    if (track->motion == BSS_MOVES) {
+        self->unfollowed = caller->who.offset;
+        self->warn_until = survey->block.end + WARNING_BLOCKS * bss_span_length(survey->block);
+    }
     self->sinr_db[caller->port] =
         track->motion == BSS_MOVES ? NAN : bss_fidelity_db(level->fidelity);
     self->doppler[caller->port] = NAN;
@@ -143,6 +149,7 @@ static bss_span combine_mover(bss_band_method* self, size_t index)
         bss_followed_rows(&self->followed, index - BSS_MOST_TRACKS, self->combiner.rows, &slice);
     self->sinr_db[port] = output->piece.sinr_db;
     self->doppler[port] = output->piece.doppler;
+    self->warn_until *= fabs(output->piece.offset - self->unfollowed) > output->piece.bandwidth;
     return slice;
 }
 
@@ -219,7 +226,7 @@ static size_t step(void* state, const bss_window* window)
     call_for_tracks(self);
     bss_followed_advance(&self->followed);
     bss_switchboard_update(&self->board, survey);
-    memset(self->is_unfollowed, 0, sizeof self->is_unfollowed);
+
     const size_t frames = bss_min(bss_block_frames(survey->shape), window->frames);
     for (size_t port = 0; port < self->board.count; port++) {
         memset(window->out[port], 0, frames * sizeof(float complex));
@@ -243,25 +250,27 @@ static size_t outputs(const void* state)
     return ((const bss_band_method*)state)->board.count;
 }
 
+/* Fading that is not followed also uses up the outputs, so it comes first. */
 static void warn(bss_band_method* self, bss_fields* fields)
 {
     const bss_switchboard* board = &self->board;
     const double scale = self->rate > 0 ? self->rate : 1;
-    const bool* fading = memchr(self->is_unfollowed, true, board->count);
-    if (board->left_out > 0 && bss_switchboard_pins(board) < board->capacity) {
+    const char* unit = self->rate > 0 ? "Hz" : "cycles a sample";
+    if (self->warn_until > self->survey.block.end) {
+        snprintf(self->warning, sizeof self->warning,
+                 "the transmission at %+.6g %s fades, and is not followed: it is too narrow or too "
+                 "brief, or %d bands fade already",
+                 self->unfollowed * scale, unit, BSS_LANES);
+    } else if (board->left_out > 0 && bss_switchboard_pins(board) < board->capacity) {
         snprintf(
             self->warning, sizeof self->warning,
             "all %zu outputs were in use, so transmissions were left out, the last at %+.6g %s: "
             "ask for more outputs, or choose a band",
-            board->count, board->missed.offset * scale, self->rate > 0 ? "Hz" : "cycles a sample");
-        bss_add_text(fields, "warning", self->warning);
-    } else if (fading) {
-        snprintf(self->warning, sizeof self->warning,
-                 "output %td fades, and is not followed: it is too narrow or too brief, or %d "
-                 "bands fade already",
-                 fading - self->is_unfollowed, BSS_LANES);
-        bss_add_text(fields, "warning", self->warning);
+            board->count, board->missed.offset * scale, unit);
+    } else {
+        return;
     }
+    bss_add_text(fields, "warning", self->warning);
 }
 
 static void report(void* state, bss_fields* fields)

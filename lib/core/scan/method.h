@@ -28,7 +28,8 @@ typedef struct {
     bool selective;  /* a band has been set */
     bool yields;     /* to the steady model, in place of a block that is disturbed */
     bool yielded;
-    bool is_unfollowed[BSS_MAX_SOURCES]; /* what is on that port fades, and no lane has it */
+    double unfollowed;  /* the offset of the last transmission that faded with no lane */
+    int64_t warn_until; /* of that */
 
     uint64_t resumes_at; /* in the stream, after that */
     int64_t last_needed; /* the end of the last block that fixed combiners would not have served */

@@ -117,6 +117,17 @@ static void learn(bss_sources* sources, const bss_mixture* mixture, const bss_ob
     }
 }
 
+/* Their starts were settled in an earlier window. */
+static void key_up_known(bss_sources* sources, bss_span frames)
+{
+    for (bss_source* source = sources->at; source < sources->at + sources->count; source++) {
+        if (source->state == BSS_EXPECTED &&
+            bss_span_holds(source->frames, (frames.first + frames.end) / 2)) {
+            source->state = BSS_ON;
+        }
+    }
+}
+
 /* Of those that were on until this segment. */
 static void remove_known_beats(bss_schedule* schedule, const bss_sources* sources, int64_t segment,
                                double noise, bss_observation* seen)
@@ -165,6 +176,7 @@ static void draft_schedule(bss_resolver* resolver, const bss_tuned* tuned, bss_s
         bss_observation seen;
         bss_mixture mixture;
         mixture.noise = bss_schedule_observe(schedule, i, &seen);
+        key_up_known(sources, frames);
         remove_known_beats(schedule, sources, i, mixture.noise, &seen);
         explain(resolver, tuned, sources, frames, &seen, &mixture);
         admit(resolver, sources, &mixture, frames.first);

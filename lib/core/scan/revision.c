@@ -9,8 +9,10 @@
 enum { MOST_SWEEPS = 3 };
 enum { MOST_ROUNDS = 6 };
 /* So that no scene can stall a stream. Dense traffic needs about half. */
-enum { LEAST_WORK = 8192, WORK_A_FRAME = 6 };
-static const double SETTLED = 0.5; /* nats gained by a round of refits */
+enum { LEAST_WORK = 8192, WORK_A_FRAME = 8 };
+enum { PLAIN_ROUNDS = 3 };
+static const double STRONG_CARRIER = 0.5; /* of its source's power */
+static const double SETTLED = 0.5;        /* nats gained by a round of refits */
 /* A trial is given up once it is behind by this many times what its last round gained. */
 static const double PATIENCE = 4;
 /* Shares of a key-up's price that a cut, or a stranger in one segment, must promise to save. */
@@ -147,6 +149,38 @@ static void inherit_power(const bss_schedule* schedule, bss_entry* heir, const b
     heir->power = sqrt(bss_signature_normalise(&heir->signature, schedule->antennas));
 }
 
+/* A carrier that keys up beside another takes its signature from one phase of their beat, and beats
+ * and departures then hide the error. Without them, it averages out over the overlap. */
+static void average_over_beats(trial* self)
+{
+    bss_schedule* schedule = self->schedule;
+    const bss_span changed = self->touched;
+    schedule->is_plain = true;
+    for (int round = 0; round < PLAIN_ROUNDS; round++) {
+        for (size_t i = schedule->count; i-- > 0;) {
+            if (schedule->entries[i].carrier > STRONG_CARRIER &&
+                bss_spans_meet(schedule->entries[i].on, changed)) {
+                self->touched = bss_span_hull(self->touched, schedule->entries[i].on);
+                bss_schedule_refit(schedule, i);
+            }
+        }
+    }
+    schedule->is_plain = false;
+}
+
+static void try_averaging(bss_reviser* reviser, bss_schedule* schedule)
+{
+    size_t carriers = 0;
+    for (size_t i = 0; i < schedule->count; i++) {
+        carriers += schedule->entries[i].carrier > STRONG_CARRIER;
+    }
+    if (carriers > 1) {
+        trial self = {reviser, schedule, {0, (int64_t)schedule->changes->count}};
+        average_over_beats(&self);
+        settle(&self);
+    }
+}
+
 static bool try_without(bss_reviser* reviser, bss_schedule* schedule, size_t index, bool bequeath)
 {
     bss_entry* entry = &schedule->entries[index];
@@ -165,6 +199,9 @@ static bool try_without(bss_reviser* reviser, bss_schedule* schedule, size_t ind
     if (bequeath) {
         heir->on = hull;
         heir->carrier = fmax(heir->carrier, entry->carrier);
+    }
+    if (entry->carrier > STRONG_CARRIER && schedule->antennas > 1) {
+        average_over_beats(&self);
     }
     if (bss_spans_meet(heir->on, self.touched)) {
         refit(&self, (size_t)(heir - schedule->entries));
@@ -196,13 +233,13 @@ static bool try_cut(bss_reviser* reviser, bss_schedule* schedule, size_t index)
 static bool try_stranger(bss_reviser* reviser, bss_schedule* schedule, int64_t segment)
 {
     const double price = bss_key_up_price(schedule->antennas, true);
-    bss_observation seen;
+    bss_segment_fit fit; /* for its covariance without beats */
     bss_mixture mixture;
-    bss_schedule_observe(schedule, segment, &seen);
+    bss_schedule_fit_segment(schedule, segment, &fit);
     bss_schedule_roster(schedule, segment, &mixture);
     if (schedule->count == schedule->capacity || mixture.count == 0 ||
         mixture.count == BSS_MOST_AT_ONCE ||
-        bss_mixture_grow(&mixture, &seen) < WORTH_A_LOOK * price) {
+        bss_mixture_grow(&mixture, &fit.seen) < WORTH_A_LOOK * price) {
         return false;
     }
     const bss_member* stranger = &mixture.members[--mixture.count];
@@ -232,6 +269,7 @@ void bss_revise(bss_reviser* reviser, bss_schedule* schedule)
     excess(&all);
     conclude(&all, true);
     settle(&all);
+    try_averaging(reviser, schedule);
     for (int sweep = 0; sweep < MOST_SWEEPS && segments > 1; sweep++) {
         const bss_span due = sweep == 0 ? all.touched : reviser->changed;
         reviser->changed = (bss_span){segments, 0};

@@ -327,6 +327,7 @@ bss_status bss_scanner_create(const bss_scanner_config* config, bss_receiver** r
                            .type = config->type,
                            .rate = config->rate,
                            .listener = config->listener,
+                           .only_reads = true,
                            .step_frames = hop,
                            .flush_frames = hop,
                            .state = self,

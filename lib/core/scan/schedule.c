@@ -127,12 +127,13 @@ double bss_schedule_fit_segment(const bss_schedule* schedule, int64_t segment, b
     bss_schedule_roster(schedule, segment, &fit->mixture);
     double cost =
         fit->seen.looks * bss_mixture_invert(&fit->mixture, schedule->antennas, &fit->inverse);
-    cost += bss_remove_beats(schedule->changes, schedule->tuned, segment, &fit->mixture,
-                             &fit->inverse, &fit->seen);
+    cost += schedule->is_plain ? 0
+                               : bss_remove_beats(schedule->changes, schedule->tuned, segment,
+                                                  &fit->mixture, &fit->inverse, &fit->seen);
     cost += bss_misfit(&fit->seen, &fit->inverse);
     *schedule->work += 1 + fit->mixture.count * (fit->mixture.count + 3) / 4;
     double saved = 1;
-    for (size_t i = 0; i < fit->mixture.count && saved > 0; i++) {
+    for (size_t i = 0; i < fit->mixture.count && saved > 0 && !schedule->is_plain; i++) {
         saved = let_one_depart(schedule, segment, fit);
         cost -= saved;
     }

@@ -26,6 +26,7 @@ typedef struct {
     const bss_tuned* tuned;
     size_t antennas;
     double* noise; /* in each segment */
+    bool is_plain; /* for a while: no beats and no departures */
     size_t* work;  /* counts the products of a matrix and a signature, roughly */
     bss_entry* entries;
     size_t count, capacity;

@@ -209,6 +209,7 @@ static void detect(bss_band_survey* survey, int64_t end_block)
     }
     bss_remove_dc(&survey->waterfall, fresh);
     measure_floor(survey, end_block);
+    bss_waterfall_weigh(&survey->waterfall, survey->floor.gain, fresh);
     hold_floor(survey);
     bss_floor_update(&survey->floor, survey->held);
     /* Rarely while nothing is on, but always before the floor has forgotten the last time. */

@@ -2,6 +2,7 @@
 """The Separator on a whole band, and on transmitters that key up and down."""
 
 import band_scenes as bs
+import fading_scenes as fs
 import numpy as np
 import pytest
 import radio_scenes as rs
@@ -104,11 +105,37 @@ def test_voice_rates_lag_by_a_tenth_of_a_second_at_most():
     done, lags = 0, []
     for at in range(0, x.shape[1], piece):
         done += stream.process(x[:, at : at + piece], outputs[:, done:])[1]
-        lags.append(at + piece - done)
-    assert max(lags) <= 0.25 * rate
-    assert max(lags[25_000 // piece :]) <= 0.1 * rate  # once the first key-up has shown the traffic
+        lags.append((at + piece - done, done))
+    assert max(lag for lag, made in lags if made == 0) <= 0.25 * rate
+    assert max(lag for lag, made in lags if made > 0) <= 0.1 * rate
 
     assert min(bs.port_sinrs_db(sent, outputs).max() for sent in bursts) > 15
+
+
+def test_pinned_transmitters_are_followed_through_fading():
+    rng, n = np.random.default_rng(8), 160_000
+    truth = signal.resample_poly(rs.sources(rng, ["qpsk", "gmsk", "qpsk"], n // 8), 8, 1, axis=1)
+    truth *= np.exp(2j * np.pi * np.outer([0.13, 0.13, -0.26], np.arange(n)))
+    paths = 6 * fs.clarke(rng, (4, 3), n, 30 / 384e3)
+    paths[:, 2] = paths[:, 2, :1]
+    found = bss.separate(fs.received(rng, truth, paths).x, 3, rate=384e3, pins=[50e3, 50e3, -100e3])
+    table = fs.piece_sinr_db(truth, found.sources)
+    ports = table.mean(-1).argmax(1)
+    assert sorted(ports[:2]) == [0, 1] and ports[2] == 2
+    assert np.mean(table[range(3), ports] > 15, axis=1).min() > 0.95
+    assert found.status["sinr_db"][ports] == pytest.approx(table[range(3), ports].mean(1), abs=4)
+    assert found.status["doppler_hz"][:2] == pytest.approx(30, rel=0.3)
+
+
+def test_fading_that_is_not_followed_is_warned_of():
+    """Five channels fade, and there are four lanes."""
+    rng, n = np.random.default_rng(9), 80_000
+    truth = signal.resample_poly(rs.sources(rng, ["qpsk"] * 5, n // 8), 8, 1, axis=1)
+    truth *= np.exp(2j * np.pi * np.outer(np.linspace(-0.36, 0.36, 5), np.arange(n)))
+    scene = fs.received(rng, truth, 6 * fs.clarke(rng, (3, 5), n, 40 / 384e3))
+    status = bss.separate(scene.x, method="band", rate=384e3).status
+    assert "not followed" in status["warning"]
+    assert np.isfinite(status["doppler"]).sum() == 4
 
 
 def test_real_samples_are_refused():

@@ -1,6 +1,9 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """What the scanner finds, against scenes whose every transmission is known."""
 
+import os
+from pathlib import Path
+
 import band_scenes as bs
 import numpy as np
 import pytest
@@ -8,7 +11,7 @@ import radio_scenes as rs
 from band_scenes import RATE
 from gnuradio import bss
 from gnuradio.bss.scanning import join
-from scipy import signal
+from scipy import io, signal
 
 N = 200_000
 
@@ -177,3 +180,96 @@ def test_a_short_input_is_scanned_or_gives_nothing(n):
     rng = np.random.default_rng(12)
     sent = bs.burst(rng, [1, 1j], 0, n, 0, 1)
     assert len(bss.scan(bs.on_air(rng, [sent], n), RATE)) == (n > 2)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_slow_ramp_under_another_signal_is_no_third_source(seed):
+    rng = np.random.default_rng(seed)
+    first, second = bs.directions(rng, 2, 2)
+    ramped = bs.burst(rng, second, 30_000, 90_000, 0, 1, 28)
+    ramped.wave *= signal.windows.tukey(len(ramped.wave), 0.025)
+    bursts = [bs.burst(rng, first, 5000, 70_000, 0, 1, 20, "gmsk"), ramped]
+    assert_all_found(bursts, bss.scan(bs.on_air(rng, bursts, 100_000), RATE))
+
+
+def am(rng, signature, start, end, offset):
+    """A sixteenth of the capture wide, and 20 dB over the noise in all of it."""
+    sound = signal.sosfilt(
+        signal.butter(4, [0.003, 0.03], "band", fs=1, output="sos"), rng.normal(size=end - start)
+    )
+    wave = (1 + 0.3 * sound / sound.std()) * np.exp(2j * np.pi * offset * np.arange(start, end))
+    return bs.Burst(start, wave, offset, 10 * rs.unit(np.asarray(signature)))
+
+
+@pytest.mark.parametrize("antennas", [2, 4])
+@pytest.mark.parametrize("beat", [1e-4, 5e-4])
+def test_carriers_that_beat_slowly_stay_whole(antennas, beat):
+    rng = np.random.default_rng(14)
+    first, second = bs.directions(rng, antennas, 2)
+    bursts = [am(rng, first, 5000, 70_000, 0.1), am(rng, second, 30_000, 95_000, 0.1 + beat)]
+    assert_all_found(bursts, bss.scan(bs.on_air(rng, bursts, 100_000), RATE))
+
+
+@pytest.mark.parametrize("start", [0, 70_000])
+def test_am_on_0_hz_keeps_its_carrier(start):
+    rng = np.random.default_rng(15)
+    sent = am(rng, [1j], start, N, 0)
+    assert_all_found([sent], bss.scan(bs.on_air(rng, [sent], N), RATE))
+
+
+def test_the_sidelobes_of_square_keying_are_no_transmissions():
+    rng = np.random.default_rng(16)
+    bits = rng.integers(2, size=100)
+    wave = np.c_[bits, 1 - bits].repeat(500) * np.exp(0.1j * np.arange(100_000))
+    sent = bs.Burst(60_000, wave, 0.1 / (2 * np.pi), np.array([14.0]))
+    assert_all_found([sent], bss.scan(bs.on_air(rng, [sent], N), RATE))
+
+
+def test_stations_behind_a_filter_are_not_keyed_together_by_its_transient():
+    rng = np.random.default_rng(17)
+    bursts = [bs.burst(rng, [1], 0, N, offset, 4, 30, "gmsk") for offset in (-0.2, 0, 0.2)]
+    x = signal.lfilter(signal.firwin(31, 0.85), 1, bs.on_air(rng, bursts, N))
+    offsets = sorted(one.offset for one in bss.scan(x, RATE))
+    assert offsets == pytest.approx([-200e3, 0, 200e3], abs=3e3)
+
+
+def test_a_gap_and_a_click_leave_no_trace():
+    rng = np.random.default_rng(18)
+    sent = bs.burst(rng, [1, 1j], 20_000, 100_000, 0.2)
+    x = bs.on_air(rng, [sent], 120_000)
+    x[:, 2000:7000] = 0
+    x[1, 12_000] = x[0, 50_000] = 1e4
+    found = bss.scan(x, 48e3)
+    assert [(one.start, one.end) for one in found] == [pytest.approx((20_000, 100_000), abs=100)]
+
+
+def test_nothing_spans_a_break():
+    rng = np.random.default_rng(19)
+    sent = bs.burst(rng, [1, -1], 0, 150_000, 0.2)
+    x = bs.on_air(rng, [sent], 150_000)
+    scanner = bss.Scanner(RATE, 2)
+    pieces = scanner.process(x[:, :70_003])
+    scanner.mark_break()
+    before, after = join(pieces + scanner.process(x[:, 70_003:]) + scanner.finish())
+    assert 69_900 < before.end <= 70_003 <= after.start < 70_100
+    rest = bs.Burst(70_003, sent.wave[70_003:], 0.2, sent.signature)
+    assert bs.sinr_db(rest, after) > 20
+
+
+def recorded(name):
+    if "BSS_DATA_DIR" not in os.environ:
+        pytest.skip("BSS_DATA_DIR does not name the real recordings")
+    return Path(os.environ["BSS_DATA_DIR"]) / name
+
+
+@pytest.mark.parametrize(("name", "bursts"), [("picsat_9k6", 4), ("itasat1", 1), ("zhou_enlai", 1)])
+def test_the_bursts_of_real_satellites(name, bursts):
+    """The counts are those that a spectrogram shows."""
+    assert len(bss.scan(bss.read_recording(recorded(f"satellites/{name}.wav")), 48e3)) == bursts
+
+
+@pytest.mark.parametrize("attempt", [2, 3, 5])
+def test_both_users_key_ups_are_found_in_a_short_real_capture(attempt):
+    x = io.loadmat(recorded(f"renew/mimo_60_145_try_{attempt}.mat"))["rx_vec_iris"]
+    starts = np.array([one.start for one in bss.scan(x, 5e6)])
+    assert abs(starts - 80).min() < 20 and abs(starts - 240).min() < 20
