@@ -14,6 +14,10 @@ static const double DEVIATIONS = 4;
 /* Most of a window has no change, so it is first searched this many steps at a time. */
 enum { COARSE = 4, MOST_OF_BOTH = BSS_MOST_SEGMENTS + BSS_MOST_SEGMENTS / COARSE };
 
+/* Over so many independent samples, noise falls this low once in e^24 times. */
+static const double LULL_LOOKS = 48;
+static const double DEEP_LULL = 0.3;
+
 bss_changes bss_changes_take(bss_arena* arena, size_t antennas)
 {
     return (bss_changes){
@@ -158,6 +162,24 @@ const double complex* bss_changes_lagged(const bss_changes* changes, const bss_s
         }
     }
     return own->lagged;
+}
+
+double bss_changes_lull(const bss_changes* changes, size_t antennas, double worth)
+{
+    double least[2] = {INFINITY, INFINITY};
+    for (const bss_segment* segment = changes->segments;
+         segment < changes->segments + changes->count; segment++) {
+        const double frames = (double)bss_span_length(segment->frames);
+        double power = 0;
+        for (size_t c = 0; c < antennas; c++) {
+            power += creal(segment->sum[c * (antennas + 1)]) / frames / (double)antennas;
+        }
+        if (frames * worth * (double)antennas > LULL_LOOKS && power > BSS_MODEL_ERROR) {
+            least[1] = fmin(least[1], fmax(least[0], power));
+            least[0] = fmin(least[0], power);
+        }
+    }
+    return least[1] < fmin(DEEP_LULL, 2 * least[0]) ? least[1] : 1;
 }
 
 void bss_changes_find(bss_changes* changes, const bss_signals* signals, double worth)

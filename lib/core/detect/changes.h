@@ -35,5 +35,9 @@ void bss_changes_find(bss_changes* changes, const bss_signals* signals, double w
 const double complex* bss_changes_lagged(const bss_changes* changes, const bss_signals* signals,
                                          int64_t segment, int64_t lag);
 
+/* The power in the lulls, if at least two segments are alike and far below the noise that was
+ * assumed; else 1. */
+double bss_changes_lull(const bss_changes* changes, size_t antennas, double worth);
+
 /* No real signal is exactly of rank one. What lies this far below the strongest counts as noise. */
 #define BSS_MODEL_ERROR 3e-4

@@ -282,6 +282,16 @@ void bss_floor_lower(bss_floor* floor, bss_span groups, const float* levels)
     spread_over_bins(floor);
 }
 
+void bss_floor_cap(bss_floor* floor, bss_span band, float power)
+{
+    float levels[BSS_MOST_FLOOR_GROUPS];
+    const int64_t width = (int64_t)floor->width;
+    for (size_t g = 0; g < floor->groups; g++) {
+        levels[g] = power;
+    }
+    bss_floor_lower(floor, (bss_span){band.first / width, (band.end + width - 1) / width}, levels);
+}
+
 double bss_floor_in(const bss_floor* floor, bss_span band)
 {
     double sum = 0;

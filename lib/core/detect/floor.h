@@ -50,6 +50,9 @@ void bss_floor_open(const bss_floor* floor, const float* levels, double width, f
 /* Takes what stands above these levels, in these groups, for a signal. */
 void bss_floor_lower(bss_floor* floor, bss_span groups, const float* levels);
 
+/* Has the floor in a band be nowhere above this power. */
+void bss_floor_cap(bss_floor* floor, bss_span band, float power);
+
 /* The sum of `power` over a band. */
 double bss_floor_in(const bss_floor* floor, bss_span band);
 

@@ -7,6 +7,8 @@
 /* The stream goes back to the steady model after this many blocks that it would have served. */
 enum { STEADY_BLOCKS = 64 };
 
+/* Tracks beyond the sources heard, in one window, that plain traffic explains. */
+enum { FEW_TRACKS = 4 };
 enum { HOPS = 3 }; /* key-ups of each source in one block */
 
 /* Where the steady model does this well, and nobody is keying, there is nothing to gain. */
@@ -38,6 +40,7 @@ static bool suits(void* state, const bss_situation* situation, const bss_signals
                                .position = situation->position};
     const bss_reel reel = bss_band_method_reel(self, &window);
     bool keyed = false;
+    self->may_fade = false;
     const bool is_clean = situation->sinr_db > PLENTY_DB;
     /* On a full array of weak sources, the steady model is the more exact. */
     const bool delicate = situation->sources == situation->antennas && situation->antennas > 1 &&
@@ -46,6 +49,9 @@ static bool suits(void* state, const bss_situation* situation, const bss_signals
     while (survey->block.end < survey->input.end && !(disturbed && situation->one_channel)) {
         bss_band_survey_advance(survey, &reel, true);
 
+        self->may_fade |=
+            survey->tracks.antennas > 1 &&
+            (bss_band_fades(survey) || survey->tracks.count > situation->sources + FEW_TRACKS);
         /* The same few transmitters hop, and the steady model has them all. */
         if (is_clean && bss_band_key_ups(survey) > HOPS * situation->sources) {
             return false;
@@ -59,6 +65,11 @@ static bool suits(void* state, const bss_situation* situation, const bss_signals
         disturbed = disturbed || bss_band_fades(survey) || bss_band_is_disturbed(survey, true);
     }
     return keyed && !disturbed;
+}
+
+static bool doubts(const void* state)
+{
+    return ((const bss_band_method*)state)->may_fade;
 }
 
 static bool insists(const void* state)
@@ -105,6 +116,7 @@ void bss_candidate_band(const bss_separator_config* config, bss_arena* arena,
                                      .follows_dc = true,
                                      .may_suit = may_suit,
                                      .suits = suits,
+                                     .doubts = doubts,
                                      .take_over = take_over,
                                      .hand_back = hand_back,
                                      .insists = insists};

@@ -8,7 +8,7 @@
 /* In independent samples. Anything shorter is a click. */
 static const double SHORTEST = 24;
 /* Within another transmission, that short a source is more often a beat or a misfit. */
-static const double SHORTEST_WITHIN = 100;
+static const double SHORTEST_WITHIN = 48;
 /* The longest silence within one transmission, where its direction shows that it is one. */
 static const double LONGEST_PAUSE = 256;
 /* Two transmitters hardly ever abut, so parts that do may differ this many times more. */

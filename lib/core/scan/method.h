@@ -28,6 +28,7 @@ typedef struct {
     bool selective;  /* a band has been set */
     bool yields;     /* to the steady model, in place of a block that is disturbed */
     bool yielded;
+    bool may_fade;      /* by what the last survey for `auto` showed */
     double unfollowed;  /* the offset of the last transmission that faded with no lane */
     int64_t warn_until; /* of that */
 

@@ -319,7 +319,7 @@ static void follow_schedule(const bss_schedule* schedule, bss_sources* sources)
 void bss_resolve(bss_resolver* resolver, const bss_tuned* tuned, bss_sources* sources)
 {
     bss_schedule* schedule = &resolver->schedule;
-    bss_changes_find(&resolver->changes, &tuned->signals, tuned->worth);
+
     schedule->changes = &resolver->changes;
     schedule->work = &resolver->work;
     schedule->tuned = tuned;

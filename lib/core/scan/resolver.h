@@ -17,5 +17,6 @@ typedef struct {
 
 bss_resolver bss_resolver_take(bss_arena* arena, size_t antennas);
 
-/* `sources` begins with those that are expected, and ends with those that were on. */
+/* `sources` begins with those that are expected, and ends with those that were on. The resolver's
+ * `changes` must have been found. */
 void bss_resolve(bss_resolver* resolver, const bss_tuned* tuned, bss_sources* sources);

@@ -25,7 +25,7 @@ enum { FEW_ROWS = 8 };
 
 /* How one track is given out; fixed when it begins. */
 typedef struct {
-    bool wanted;
+    bool wanted, held; /* the second by a lane, which may give it back */
     uint64_t id;
     bss_span slice;
     int64_t start, decimation;
@@ -66,7 +66,8 @@ static void plan_delivery(scanner* self, const bss_track* track, delivery* plan)
                        .offset = bss_band_survey_offset(survey, centre)};
     const int64_t size = bss_slice_size(plan->slice);
     plan->decimation = (int64_t)survey->shape.bins / size;
-    plan->start = track->time.first / plan->decimation * plan->decimation;
+    plan->start =
+        bss_span_overlap(track->time, survey->block).first / plan->decimation * plan->decimation;
     plan->gain = sqrt((double)size / track->power);
     self->given += plan->wanted;
 }
@@ -134,6 +135,7 @@ static void deliver(scanner* self, const bss_track* track, delivery* plan)
     const bss_band_survey* survey = &self->survey;
     /* What a lane has taken over ends with one more sample. */
     const bool is_taken = bss_movers_hold(&self->movers, survey, track);
+    plan->held = is_taken;
     const bss_span allowed = {0, is_taken ? survey->block.first + 1 : survey->input.end};
     const int64_t end = bss_span_overlap(track->time, allowed).end;
     const bss_span whole = {plan->start, (int64_t)bss_round_up(end, plan->decimation)};
@@ -162,7 +164,10 @@ static void scan_block(scanner* self)
     bss_movers_look(&self->movers, &self->survey);
     for (size_t i = 0; i < tracks->count; i++) {
         const bss_track* track = &tracks->at[i];
-        if (track->used && track->id >= self->seen) {
+        const bool is_back = track->used && self->deliveries[i].held &&
+                             track->time.end > self->survey.block.end &&
+                             !bss_movers_hold(&self->movers, &self->survey, track);
+        if (is_back || (track->used && track->id >= self->seen)) {
             plan_delivery(self, track, &self->deliveries[i]);
         }
         if (track->used) {

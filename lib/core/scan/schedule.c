@@ -16,6 +16,7 @@ static const double DEAREST_DEPARTURE = 30;
 /* A source may be below its power for this many independent samples at either end, at this price
  * for each segment. */
 static const double RAMP_LOOKS = 200;
+static const double RAMP_SHARE = 0.25; /* and no more of its length */
 static const double RAMP = 2;
 static const double SILENCE = 0.03; /* of its power */
 /* A departure's say in the source's power, so that a power that is wholly wrong can recover. */
@@ -74,7 +75,8 @@ static double departure_price(const bss_schedule* schedule, int64_t segment,
     const bss_entry* entry = &schedule->entries[member->source];
     const bss_span own = bss_schedule_frames(schedule, entry->on);
     const bss_span here = schedule->changes->segments[segment].frames;
-    const int64_t ramp = (int64_t)(RAMP_LOOKS / schedule->tuned->worth);
+    const int64_t ramp = (int64_t)fmin(RAMP_LOOKS / schedule->tuned->worth,
+                                       RAMP_SHARE * (double)bss_span_length(own));
     if (power < member->power &&
         ((!entry->was_on && here.end < own.first + ramp) || here.first > own.end - ramp)) {
         return RAMP;

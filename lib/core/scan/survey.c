@@ -356,9 +356,23 @@ static bool matters(const bss_band_survey* survey, const bss_occupied_band* band
 /* Adds the band's findings after the first `found`, and returns how many it has. */
 static size_t resolve(bss_band_survey* survey, const bss_occupied_band* band, size_t found)
 {
-    const bss_tuned tuned = tune(survey, band);
+    bss_tuned tuned = tune(survey, band);
     if (tuned.signals.frames == 0 || !isfinite(tuned.unit)) {
         return 0;
+    }
+    /* Dense traffic leaves no tile of the waterfall quiet, but its lulls show the true floor. */
+    bss_changes* changes = &survey->resolver.changes;
+    bss_changes_find(changes, &tuned.signals, tuned.worth);
+    const double lull = bss_changes_lull(changes, tuned.signals.count, tuned.worth);
+    const int64_t hop = (int64_t)survey->waterfall.hop;
+    const bss_span rows = {tuned.origin / hop + 1,
+                           (tuned.origin + (int64_t)tuned.signals.frames * tuned.decimation) / hop};
+    if (lull < 1 && !bss_waterfall_has_gap(&survey->waterfall, rows)) {
+        const double mean =
+            bss_floor_in(&survey->floor, band->bins) / (double)bss_span_length(band->bins);
+        bss_floor_cap(&survey->floor, band->bins, (float)(lull * mean));
+        tuned = tune(survey, band);
+        bss_changes_find(changes, &tuned.signals, tuned.worth);
     }
     bss_sources sources = {survey->sources + found, 0, BSS_MOST_FINDINGS - found, BSS_STILL};
     bss_tracks_expect(&survey->tracks, &tuned, &sources);

@@ -5,7 +5,9 @@
 
 #include <string.h>
 
-/* The methods that can take a stream from the steady model. The first that suits it wins. */
+/* The methods that can take a stream from the steady model. The first that suits it wins,
+ * unless it has doubts and the next suits too. So keying and fading, which look alike, are told
+ * apart by whether a few fixed signatures explain the scene. */
 // clang-format off
 #define EACH_CANDIDATE(row) \
     row(band) /* channels across a band, or transmitters that key up and down */ \
@@ -77,6 +79,13 @@ static bool may_suit(const bss_candidate* candidate, const bss_situation* situat
            candidate->may_suit(candidate->stage.state, situation);
 }
 
+static bool suits(const bss_candidate* candidate, const bss_situation* situation,
+                  const bss_signals* channels)
+{
+    return may_suit(candidate, situation) &&
+           candidate->suits(candidate->stage.state, situation, channels);
+}
+
 /* No method is asked about a few steady sources that have come cleanly apart. */
 static bool is_settled(const chooser* self, const bss_situation* situation)
 {
@@ -120,9 +129,11 @@ static void choose(chooser* self, const bss_window* window)
     }
     for (size_t i = 0; i < self->candidate_count && !self->chosen; i++) {
         const bss_candidate* candidate = &self->candidates[i];
-        if (may_suit(candidate, &situation) &&
-            candidate->suits(candidate->stage.state, &situation, &channels)) {
-            self->chosen = candidate;
+        if (suits(candidate, &situation, &channels)) {
+            const bool doubts = candidate->doubts && candidate->doubts(candidate->stage.state) &&
+                                i + 1 < self->candidate_count;
+            self->chosen =
+                doubts && suits(candidate + 1, &situation, &channels) ? candidate + 1 : candidate;
         }
     }
     if (self->chosen) {

@@ -233,6 +233,15 @@ def test_stations_behind_a_filter_are_not_keyed_together_by_its_transient():
     assert offsets == pytest.approx([-200e3, 0, 200e3], abs=3e3)
 
 
+def test_the_floor_is_found_between_dense_short_bursts():
+    rng = np.random.default_rng(20)
+    bursts = [
+        bs.burst(rng, rs.gaussian(rng, 2), start, start + 500, 0, 1, rng.uniform(15, 30))
+        for start in range(100, 20_000, 800)
+    ]
+    assert_all_found(bursts, bss.scan(bs.on_air(rng, bursts, 20_400), RATE), 12)
+
+
 def test_a_gap_and_a_click_leave_no_trace():
     rng = np.random.default_rng(18)
     sent = bs.burst(rng, [1, 1j], 20_000, 100_000, 0.2)
