@@ -52,8 +52,10 @@ static bool suits(void* state, const bss_situation* situation, const bss_signals
         self->may_fade |=
             survey->tracks.antennas > 1 &&
             (bss_band_fades(survey) || survey->tracks.count > situation->sources + FEW_TRACKS);
-        /* The same few transmitters hop, and the steady model has them all. */
-        if (is_clean && bss_band_key_ups(survey) > HOPS * situation->sources) {
+
+        /* The same few transmitters hop, and the steady model has them all; or no ports could keep
+         * up. */
+        if (bss_band_key_ups(survey) > HOPS * (is_clean ? situation->sources : BSS_MAX_SOURCES)) {
             return false;
         }
         if (!situation->one_channel && bss_band_has_channels(survey)) {

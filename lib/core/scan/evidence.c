@@ -63,18 +63,33 @@ static bool has_company(const bss_band_survey* survey, const bss_track* track, i
     return false;
 }
 
+/* In a band, and on average over those of these rows that are whole and still kept. NaN for none.
+ */
+static double power_in_rows(const bss_band_survey* survey, bss_span bins, bss_span rows)
+{
+    const bss_waterfall* waterfall = &survey->waterfall;
+    const int64_t hop = (int64_t)waterfall->hop;
+    const bss_span input = bss_band_survey_common(survey);
+    rows = bss_span_overlap(rows, (bss_span){input.first / hop + 1, input.end / hop});
+    rows = bss_span_overlap(
+        rows, (bss_span){waterfall->rows - (int64_t)waterfall->depth, waterfall->rows});
+    double sum = 0;
+    for (int64_t row = rows.first; row < rows.end; row++) {
+        sum += bss_sum(bss_waterfall_powers(waterfall, row) + bins.first, bss_span_length(bins));
+    }
+    return bss_span_length(rows) > 0 ? sum / (double)bss_span_length(rows) : NAN;
+}
+
 /* A key-up adds its power to the band, and a key-down takes it away. A fault of the array only
  * moves power from one direction to another. */
-static bool changes_the_power(const bss_tracks* tracks, const bss_track* track, int64_t at)
+static bool changes_the_power(const bss_band_survey* survey, const bss_track* track, int64_t at)
 {
-    const int64_t reach = 4 * track->home->resolution;
-    double change = 0;
-    for (const bss_track* other = tracks->at; other < tracks->at + tracks->count; other++) {
-        change += other->used ? other->power * (bss_span_holds(other->time, at + reach) -
-                                                bss_span_holds(other->time, at - reach))
-                              : 0;
-    }
-    return fabs(change) > track->power / 2;
+    const int64_t row = at / (int64_t)survey->waterfall.hop;
+    const double before = power_in_rows(survey, track->bins, (bss_span){row - BSS_TILE_ROWS, row});
+    const double after =
+        power_in_rows(survey, track->bins, (bss_span){row + 2, row + 2 + BSS_TILE_ROWS});
+    const double length = (double)bss_span_length(track->time) / (double)survey->waterfall.hop;
+    return length < BSS_TILE_ROWS + 2 || !(fabs(after - before) < track->power / 2);
 }
 
 /* Hops and pulses are too short for their directions to be known, and would wander among ports. */
@@ -96,7 +111,7 @@ bool bss_band_is_keyed(const bss_band_survey* survey, int64_t since)
         for (int i = 0; i < 2 && counts(survey, track) && track->home; i++) {
             const int64_t at = i == 0 ? start_of(survey, track) : track->time.end;
             if (is_edge(survey, track, at, since) && !has_company(survey, track, at, true) &&
-                changes_the_power(tracks, track, at)) {
+                changes_the_power(survey, track, at)) {
                 return !many_are_brief(tracks);
             }
         }

@@ -5,9 +5,9 @@
 
 #include <string.h>
 
-/* The methods that can take a stream from the steady model. The first that suits it wins,
- * unless it has doubts and the next suits too. So keying and fading, which look alike, are told
- * apart by whether a few fixed signatures explain the scene. */
+/* The methods that can take a stream from the steady model. The first that suits it wins, unless it
+ * has doubts and one of the next two suits too. So keying is told from fading and hopping by
+ * whether a few fixed signatures explain the scene. */
 // clang-format off
 #define EACH_CANDIDATE(row) \
     row(band) /* channels across a band, or transmitters that key up and down */ \
@@ -114,6 +114,21 @@ static void plan_choice(chooser* self)
     self->evidence_frames = bss_min(frames, bss_engine_patience(self->engine));
 }
 
+static const bss_candidate* overruling(const chooser* self, const bss_candidate* first,
+                                       const bss_situation* situation, const bss_signals* channels)
+{
+    enum { RIVALS = 2 };
+    const bool doubts = first->doubts && first->doubts(first->stage.state);
+    for (const bss_candidate* rival = first + 1;
+         doubts && rival <= first + RIVALS && rival < self->candidates + self->candidate_count;
+         rival++) {
+        if (suits(rival, situation, channels)) {
+            return rival;
+        }
+    }
+    return first;
+}
+
 static void choose(chooser* self, const bss_window* window)
 {
     bss_situation situation = bss_engine_situation(self->engine);
@@ -130,10 +145,7 @@ static void choose(chooser* self, const bss_window* window)
     for (size_t i = 0; i < self->candidate_count && !self->chosen; i++) {
         const bss_candidate* candidate = &self->candidates[i];
         if (suits(candidate, &situation, &channels)) {
-            const bool doubts = candidate->doubts && candidate->doubts(candidate->stage.state) &&
-                                i + 1 < self->candidate_count;
-            self->chosen =
-                doubts && suits(candidate + 1, &situation, &channels) ? candidate + 1 : candidate;
+            self->chosen = overruling(self, candidate, &situation, &channels);
         }
     }
     if (self->chosen) {

@@ -48,8 +48,7 @@ typedef struct {
      * has been fitted afresh, and from time to time, so it should rule out what it can from the
      * situation alone. The channels begin at the situation's position. */
     bool (*suits)(void* state, const bss_situation* situation, const bss_signals* aligned);
-    /* Optional; asked after `suits`. True lets the next row of the table have the stream, if that
-     * suits too. */
+    /* Optional; asked after `suits`. True lets the next rows have the stream, if they suit too. */
     bool (*doubts)(const void* state);
     /* Optional. A cheap test of the situation, before any frames are waited for or aligned. */
     bool (*may_suit)(const void* state, const bss_situation* situation);

@@ -135,7 +135,7 @@ def test_fading_that_is_not_followed_is_warned_of():
     scene = fs.received(rng, truth, 6 * fs.clarke(rng, (3, 5), n, 40 / 384e3))
     status = bss.separate(scene.x, method="band", rate=384e3).status
     assert "not followed" in status["warning"]
-    assert np.isfinite(status["doppler"]).sum() == 4
+    assert np.isnan(status["sinr_db"]).any()
 
 
 def test_real_samples_are_refused():
