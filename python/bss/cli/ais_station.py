@@ -27,7 +27,7 @@ CONVINCING_MESSAGES = 3
 # the same receiver, and that counts as two messages.
 DUPLICATE_SECONDS = 10
 MOST_QUEUED_MESSAGES = 10_000
-PREAMBLE_SECONDS = 40 / ais.BIT_RATE  # ramp, training and flag
+PREAMBLE = timedelta(seconds=40 / ais.BIT_RATE)  # ramp, training and flag
 SUMMED = ("shed", "bad_samples")
 
 
@@ -139,8 +139,8 @@ class Listener:
 
     def time_of(self, message: Message) -> datetime | None:
         """By the clock of its data, since a break may lie in its ramp or its training bits."""
-        data = self.source.time_at((message["time"] + PREAMBLE_SECONDS) * self.source.rate)
-        return data and data - timedelta(seconds=PREAMBLE_SECONDS)
+        data = self.source.time_at((message["time"] + PREAMBLE.total_seconds()) * self.source.rate)
+        return data and data - PREAMBLE
 
     def status(self) -> dict[str, Any]:
         statuses: list[Any] = [receiver.status() for receiver, _ in self.decoders]
