@@ -38,6 +38,15 @@ double bss_alignment_delay(const bss_alignment* alignment, size_t channel, doubl
            alignment->channel[channel].drift * (frame - alignment->epoch);
 }
 
+bool bss_delays_differ(const bss_alignment* a, const bss_alignment* b)
+{
+    bool differ = false;
+    for (size_t c = 0; c < BSS_MAX_CHANNELS; c++) {
+        differ |= fabs(a->channel[c].delay - bss_alignment_delay(b, c, a->epoch)) >= 0.5;
+    }
+    return differ;
+}
+
 size_t bss_alignment_lead(const bss_alignment* alignment, size_t channels, double frame)
 {
     double lead = 0;

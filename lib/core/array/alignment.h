@@ -52,6 +52,8 @@ bss_aligner bss_aligner_take(bss_arena* arena, bss_sample_type type, size_t chan
 
 void bss_alignment_move_to(bss_alignment* alignment, double epoch);
 double bss_alignment_delay(const bss_alignment* alignment, size_t channel, double frame);
+/* By half a sample or more, on any channel. */
+bool bss_delays_differ(const bss_alignment* a, const bss_alignment* b);
 /* The frames by which the latest channel lags, with room for the filters. */
 size_t bss_alignment_lead(const bss_alignment* alignment, size_t channels, double frame);
 

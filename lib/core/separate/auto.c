@@ -32,6 +32,7 @@ typedef struct {
     size_t evidence_frames; /* above 0 while a choice is due */
     size_t lookback;        /* frames before the window that a choice may see */
     size_t outputs;         /* the most that any earlier method had */
+    size_t hop;             /* of the method in charge */
     size_t wanted;          /* sources, or 0 */
     uint64_t reviews;       /* times that the steady model left room for a better one */
     bool frozen;
@@ -152,6 +153,7 @@ static void choose(chooser* self, const bss_window* window)
         /* Before the first output the steady model's ports are only a proposal. */
         self->outputs = window->position > 0 ? bss_max(self->outputs, situation.ports.count) : 0;
         bss_aligned_buffer_restart(&self->aligned, window->position, self->chosen->stage.history);
+        self->hop = self->chosen->stage.hop;
         self->chosen->take_over(self->chosen->stage.state, &situation);
     }
 }
@@ -181,6 +183,7 @@ static void take_back(chooser* self, const bss_ports* ports)
 {
     self->outputs = outputs(self);
     self->chosen = NULL;
+    self->hop = self->steady.hop;
     bss_engine_take_back(self->engine, ports);
 }
 
@@ -266,6 +269,8 @@ void bss_auto_create(const bss_separator_config* config, bss_engine* engine, boo
     }
     self->engine = engine;
     self->steady = *stage;
+    self->hop = stage->hop;
+    stage->next_hop = &self->hop;
     self->outputs = self->wanted = config->sources;
     size_t history = 0;
     size_t reach = 0;

@@ -29,11 +29,12 @@ typedef struct {
 
 typedef struct {
     void* state;
-    size_t history;  /* frames kept behind the window */
-    size_t reach;    /* the most frames that `need` asks for */
-    size_t hop;      /* the most frames that a step puts out */
-    size_t capacity; /* the most outputs */
-    size_t backlog;  /* frames by which slips may leave one channel's queue longer than another's */
+    size_t history;         /* frames kept behind the window */
+    size_t reach;           /* the most frames that `need` asks for */
+    size_t hop;             /* the most frames that a step puts out */
+    const size_t* next_hop; /* optional: the most that the next step does, which may be far less */
+    size_t capacity;        /* the most outputs */
+    size_t backlog; /* frames by which slips may leave one channel's queue longer than another's */
 
     /* Frames wanted in the next window. NULL always asks for `reach`. */
     size_t (*need)(const void* state);

@@ -205,6 +205,7 @@ static size_t give_held(bss_stream* stream, float* const* outputs, size_t from, 
 static size_t pump(bss_stream* stream, offer* input, float* const* outputs, size_t room)
 {
     const unsigned callers_mode = bss_flush_denormals();
+    const size_t* hop = stream->stage.next_hop ? stream->stage.next_hop : &stream->stage.hop;
     size_t used = bss_stream_outputs(stream);
     size_t produced = 0;
     size_t before = 0;
@@ -221,7 +222,7 @@ static size_t pump(bss_stream* stream, offer* input, float* const* outputs, size
             goes_on = false;
         } else if (stream->held_start < stream->held_end) {
             produced += give_held(stream, outputs, produced, free_room);
-        } else if (free_room >= bss_min(stream->stage.hop, bss_shortest_queue(&stream->queues))) {
+        } else if (free_room >= bss_min(*hop, bss_shortest_queue(&stream->queues))) {
             produced += run_step(stream, outputs, produced);
         } else {
             stream->held_start = 0;

@@ -272,7 +272,8 @@ bool bss_engine_has_news(bss_engine* engine)
         return false;
     }
     engine->reviewed = supervisor->acquisitions;
-    engine->has_held = !is_fresh || (engine->position == 0 && supervisor->held_ahead);
+    engine->has_held =
+        !is_fresh || supervisor->was_realigned || (engine->position == 0 && supervisor->held_ahead);
     engine->review_backoff =
         is_fresh ? FIRST_REVIEW : bss_min(2 * engine->review_backoff, RAREST_REVIEW);
     engine->next_review = engine->position + engine->review_backoff;

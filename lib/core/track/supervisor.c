@@ -181,6 +181,8 @@ static void adopt(bss_supervisor* self, const bss_window* window, size_t offset)
     bss_assign_ports(&self->ports, fresh);
     self->relocks += self->lock.model.sources > 0;
     self->acquisitions++;
+    self->was_realigned = fresh->model.sources == self->lock.model.sources &&
+                          bss_delays_differ(&fresh->alignment, &self->lock.alignment);
     self->lock = *fresh;
     bss_echoes_adopt(&self->echoes, &self->lock);
     self->phase = BSS_LOCKED;

@@ -32,9 +32,10 @@ typedef struct {
     bss_lock lock, fresh, trial;
     bss_phase phase;
     bool frozen;
-    bool held_ahead;   /* the last acquisition was not lost within its own window */
-    bool must_acquire; /* whatever the next measurement would say */
-    size_t wanted;     /* frames that an acquisition is waiting for */
+    bool held_ahead;    /* the last acquisition was not lost within its own window */
+    bool was_realigned; /* it found as many sources as before, at other delays */
+    bool must_acquire;  /* whatever the next measurement would say */
+    size_t wanted;      /* frames that an acquisition is waiting for */
     uint64_t next_check, next_source_check, next_measurement, next_acquisition, next_wide_search;
     uint64_t last_break, rest, backoff, wide_backoff;
     uint64_t relocks, acquisitions;
