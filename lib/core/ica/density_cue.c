@@ -104,7 +104,8 @@ static void find_shared_lines(const bss_density_cue* self, const bss_signals* ou
 }
 
 /* Samples that are alike from one to the next are worth fewer: the variance of a correlation grows
- * with the overlap of the two signals' spectra. A score is about twice as wide as its signal. */
+ * with the overlap of the two signals' spectra. A score is about twice as wide as its signal,
+ * and wider the sharper its density. */
 static void find_spectral_terms(const bss_density_cue* self, const bss_spectral_cue* spectra,
                                 const bss_evidence* evidence, cue_state* work)
 {
@@ -129,7 +130,8 @@ static void find_spectral_terms(const bss_density_cue* self, const bss_spectral_
         work->terms[j].slope_gain = product / total;
         for (size_t i = 0; i < evidence->sources; i++) {
             const double scale = bss_output_power(evidence, i) * bss_output_power(evidence, j);
-            work->terms[j].overlap[i] = creal(BSS_AT(&overlaps, i, j)) / scale / 2;
+            work->terms[j].overlap[i] =
+                creal(BSS_AT(&overlaps, i, j)) / scale / (2 + evidence->fisher_information[i]);
         }
     }
 }

@@ -148,6 +148,21 @@ static bool column_has_jumped(const bss_lock* lock, const bss_errors* errors, si
            bss_matrix_column_power(&moved, j) - bss_power(along) / length > large_turn * length;
 }
 
+/* The part of an output that is the others at no delay, as far as a Newton step can undo that. */
+static double mendable_crosstalk(const bss_evidence* evidence, size_t i)
+{
+    static const double most = 0.3;
+    double sum = 0;
+    for (size_t j = 0; j < evidence->sources; j++) {
+        const double complex shared =
+            BSS_AT(&evidence->covariance, i, j) - BSS_AT(&evidence->noise_covariance, i, j);
+        sum += j == i ? 0
+                      : bss_power(shared) /
+                            (bss_output_power(evidence, i) * fmax(evidence->signal[j], 1e-3));
+    }
+    return fmin(sum, most);
+}
+
 static bool source_has_changed(const bss_lock* lock, const bss_evidence* evidence, double crosstalk,
                                size_t j)
 {
@@ -164,9 +179,9 @@ static bool source_has_changed(const bss_lock* lock, const bss_evidence* evidenc
                           crosstalk < more_crosstalk;
     const bool has_faded = power > 0 && power < (is_clear ? 1 / (4 * BSS_LOUDEST)
                                                           : stats->heard * negligible_share / 10);
-    const double added_crosstalk =
-        (crosstalk - stats->crosstalk - fmin(2 * stats->crosstalk, 0.3)) *
-        fmin(power / stats->level, 1);
+    const double added_crosstalk = (crosstalk - stats->crosstalk - fmin(2 * stats->crosstalk, 0.3) -
+                                    mendable_crosstalk(evidence, j)) *
+                                   fmin(power / stats->level, 1);
     /* An even blend of two sources is a saddle, where the leak's estimate is 0, but it is less
      * shapely. */
     return added_crosstalk > more_crosstalk ||

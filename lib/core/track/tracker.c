@@ -111,7 +111,9 @@ static bool notice_surprise(bss_lock* lock, const bss_errors* errors, double lim
             sqrt(variance) *
             follow_trend(&lock->leaks[i][j], BSS_AT(&errors->leak, i, j), variance);
     }
-    if (bss_mean_chi_squared(errors, &trends, 1) <= limit) {
+    const bool slanted =
+        bss_mean_chi_squared(errors, &errors->motion, errors->rate_variance) > 2 * limit;
+    if (!slanted && bss_mean_chi_squared(errors, &trends, 1) <= limit) {
         return false;
     }
     for (size_t i = 0, j = 0; bss_next_leak(errors, &i, &j);) {
