@@ -6,7 +6,6 @@
 
 enum { SWEEP_FRAMES = 4096, SWEEP_ANGLES = 8, MOST_SWEEPS = 2 };
 
-static const double angle_tolerance = 0.01; /* radians */
 /* A source that barely shows still gets a column, this strong against the noise. */
 static const double faintest_source = 0.05;
 
@@ -109,7 +108,8 @@ void bss_start_model(bss_starter* starter, const bss_subspace_estimator* estimat
     if (white.count > 1) {
         bss_matrix_set_clear(&starter->set, white.count);
         bss_add_cumulant_matrices(&starter->cumulants, &white, &starter->set);
-        bss_joint_diagonalise(&starter->set, angle_tolerance, &rotation);
+        /* Angles are found as finely as the samples tell them. */
+        bss_joint_diagonalise(&starter->set, 1 / sqrt((double)white.frames), &rotation);
         sweep_entropy(starter, &white, &rotation);
     }
     bss_matrix mixing;
