@@ -111,12 +111,12 @@ bss_status bss_psk_receiver_create(const bss_psk_receiver_config* config, bss_re
 {
     BSS_TRY(check(config, error));
     bss_arena arena = {0};
-    bss_decoder decoder = {config->antennas,
-                           config->type,
-                           config->rate,
-                           config->time_share,
-                           config->listener,
-                           BSS_PSK_STEP,
+    bss_decoder decoder = {.channels = config->antennas,
+                           .type = config->type,
+                           .rate = config->rate,
+                           .time_share = config->time_share,
+                           .listener = config->listener,
+                           .step_frames = BSS_PSK_STEP,
                            .state =
                                bss_psk_pipeline_take(&arena, config, BSS_PSK_MAX_SIGNALS, CHANNELS),
                            .step = step,
