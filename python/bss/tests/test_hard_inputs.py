@@ -181,7 +181,8 @@ def test_a_jammer_through_unlike_filters(seed, width):
         heard = np.fft.ifft(np.fft.fft(bss.separate(x, 2, method).sources) * pulse)[:, ::4]
         heard *= heard.conj() @ symbols[:, None]
         wrong = np.c_[heard.real * symbols.real, heard.imag * symbols.imag] <= 0
-        return wrong.sum(axis=1).min()
+        # The echo filters let the jammer through where they reach past the recording's ends.
+        return wrong.reshape(2, 2, -1)[..., 4:-4].sum(axis=(1, 2)).min()
 
     assert bit_errors("auto") <= bit_errors("jade")
 
