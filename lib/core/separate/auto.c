@@ -133,7 +133,7 @@ static const bss_candidate* overruling(const chooser* self, const bss_candidate*
 static void choose(chooser* self, const bss_window* window)
 {
     bss_situation situation = bss_engine_situation(self->engine);
-    situation.history = (size_t)bss_min(window->position, self->lookback);
+    situation.history = (size_t)bss_min(situation.history, self->lookback);
     bss_aligned_buffer_restart(&self->aligned, window->position, situation.history);
     const bss_window aligned =
         bss_engine_aligned_window(self->engine, window, self->evidence_frames, &self->aligned);

@@ -324,6 +324,8 @@ size_t bss_acquire(bss_workspace* work, const bss_acquisition* acquisition,
         !separate(&self)) {
         return self.wanted;
     }
+    /* On a raw band the model would take its own faults for a drift. */
+    lock->delays_held |= self.is_calibrated && lock->has_gaps && is_in_doubt(lock);
     const bss_stretch stretch = stretch_of(&self, lock);
     bss_find_carriers(work, stretch, lock);
     bss_measure_wideband_noise(work, &self.tuned.whole, stretch, lock);

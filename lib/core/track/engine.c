@@ -289,6 +289,7 @@ bss_situation bss_engine_situation(const bss_engine* engine)
     bss_report_separation(supervisor, engine->position, &values, &fields);
     const bool calm = engine->has_held && lock->scatter < BSS_BEYOND_CHANCE / 2;
     bss_situation situation = {.position = engine->position,
+                               .history = engine->position - supervisor->realigned_at,
                                .ports = {supervisor->ports.count, values.mixing},
                                .antennas = lock->live.count,
                                .noise = bss_lock_channel_noise(lock),

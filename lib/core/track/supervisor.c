@@ -181,6 +181,9 @@ static void adopt(bss_supervisor* self, const bss_window* window, size_t offset)
     bss_assign_ports(&self->ports, fresh);
     self->relocks += self->lock.model.sources > 0;
     self->acquisitions++;
+    if (bss_delays_differ(&fresh->alignment, &self->lock.alignment)) {
+        self->realigned_at = window->position;
+    }
     self->was_realigned = fresh->model.sources == self->lock.model.sources &&
                           bss_delays_differ(&fresh->alignment, &self->lock.alignment);
     self->lock = *fresh;

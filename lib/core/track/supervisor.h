@@ -38,6 +38,7 @@ typedef struct {
     size_t wanted;      /* frames that an acquisition is waiting for */
     uint64_t next_check, next_source_check, next_measurement, next_acquisition, next_wide_search;
     uint64_t last_break, rest, backoff, wide_backoff;
+    uint64_t realigned_at; /* the frames before it do not fit the present delays */
     uint64_t relocks, acquisitions;
     uint64_t revision; /* rises whenever the lock changes */
 } bss_supervisor;
