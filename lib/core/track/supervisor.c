@@ -181,11 +181,9 @@ static void adopt(bss_supervisor* self, const bss_window* window, size_t offset)
     bss_assign_ports(&self->ports, fresh);
     self->relocks += self->lock.model.sources > 0;
     self->acquisitions++;
-    if (bss_delays_differ(&fresh->alignment, &self->lock.alignment)) {
-        self->realigned_at = window->position;
-    }
-    self->was_realigned = fresh->model.sources == self->lock.model.sources &&
-                          bss_delays_differ(&fresh->alignment, &self->lock.alignment);
+    const bool differ = bss_delays_differ(&fresh->alignment, &self->lock.alignment);
+    self->realigned_at = differ ? window->position : self->realigned_at;
+    self->was_realigned = fresh->model.sources == self->lock.model.sources && differ;
     self->lock = *fresh;
     bss_echoes_adopt(&self->echoes, &self->lock);
     self->phase = BSS_LOCKED;
