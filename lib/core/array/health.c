@@ -23,11 +23,6 @@ bool bss_is_clipping(const bss_aligner* aligner, const float* in, size_t frames)
     return next.value > 0.9F * top.value && top.count > PILE_UP * next.count;
 }
 
-static bool is_flat(const float* in, size_t frames, bss_sample_type type)
-{
-    return frames < 2 || memcmp(in, in + type, (frames - 1) * type * sizeof *in) == 0;
-}
-
 /* About their mean; 0 if they are flat. */
 static double raw_power(const bss_aligner* aligner, const bss_window* window, size_t channel,
                         ptrdiff_t from, size_t frames)
@@ -35,7 +30,7 @@ static double raw_power(const bss_aligner* aligner, const bss_window* window, si
     const bss_sample_type type = aligner->scratch.type;
     const float* const start = window->in[channel] + from * (ptrdiff_t)type;
     frames = bss_min(bss_min(frames, POWER_FRAMES), (size_t)((ptrdiff_t)window->frames - from));
-    if (is_flat(start, frames, type)) {
+    if (bss_is_flat(start, frames, type)) {
         return 0;
     }
     const bss_signals raw = bss_signals_view(type, &start, 1, frames);
@@ -106,7 +101,7 @@ bool bss_channel_has_changed(const bss_aligner* aligner, const bss_alignment* al
         return raw_power(aligner, window, channel, from, stretch.frames) >
                recovery_rise * health->power;
     }
-    return is_flat(window->in[channel] + from * (ptrdiff_t)type, stretch.frames, type) !=
+    return bss_is_flat(window->in[channel] + from * (ptrdiff_t)type, stretch.frames, type) !=
            (health->state == BSS_CHANNEL_FLAT);
 }
 

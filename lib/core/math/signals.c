@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-3.0-or-later */
 #include "math/signals.h"
 
+#include <string.h>
+
 #include "base/numbers.h"
 
 bss_signals bss_signals_take(bss_arena* arena, bss_sample_type type, size_t count, size_t frames)
@@ -78,4 +80,9 @@ double bss_mean_power(const bss_sample_kernels* kernels, bss_sample_type type, c
     double complex sum = 0;
     kernels->correlate(BSS_REAL, &signal, 1, &signal, 1, frames * type, &sum);
     return creal(sum) / (double)bss_max(frames, 1);
+}
+
+bool bss_is_flat(const float* in, size_t frames, bss_sample_type type)
+{
+    return frames < 2 || memcmp(in, in + type, (frames - 1) * type * sizeof *in) == 0;
 }

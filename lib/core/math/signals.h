@@ -43,3 +43,6 @@ double _Complex bss_mean_product(const bss_sample_kernels* kernels, const bss_si
 /* The mean over time of |signal|^2. */
 double bss_mean_power(const bss_sample_kernels* kernels, bss_sample_type type, const float* signal,
                       size_t frames);
+
+/* Whether every frame is the same. */
+bool bss_is_flat(const float* in, size_t frames, bss_sample_type type);
