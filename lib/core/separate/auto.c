@@ -90,8 +90,7 @@ static bool suits(const bss_candidate* candidate, const bss_situation* situation
 /* No method is asked about a few steady sources that have come cleanly apart. */
 static bool is_settled(const chooser* self, const bss_situation* situation)
 {
-    static const double plenty_db = 20;
-    const bool is_clean = situation->sinr_db >= plenty_db;
+    const bool is_clean = situation->sinr_db >= BSS_PLENTY_DB;
     const bool seems_clean =
         isnan(situation->sinr_db) && situation->one_channel && !situation->keyed;
     /* Channels side by side on a full array may hide weaker ones. */

@@ -38,8 +38,11 @@ static bool may_suit(const void* state, const bss_situation* situation)
 {
     const sparse* self = state;
     const bool is_full = situation->sources == situation->antennas;
+    /* Blends of hoppers can hold still and seem independent, but they are never clean. */
+    const bool may_hide_more = situation->dependent || !situation->calm ||
+                               (!situation->one_channel && situation->sinr_db < BSS_PLENTY_DB);
     return !self->used && situation->antennas > 1 && !situation->moving &&
-           (is_full ? situation->dependent || !situation->calm : self->wanted > self->channels);
+           (is_full ? may_hide_more : self->wanted > self->channels);
 }
 
 static bool suits(void* state, const bss_situation* situation, const bss_signals* aligned)

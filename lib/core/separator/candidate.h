@@ -9,6 +9,9 @@
 #include "math/signals.h"
 #include "separator/method.h"
 
+/* An SINR at which no other method is worth asking. */
+#define BSS_PLENTY_DB 20
+
 /* Which source is on which output. It passes from each method to the next. */
 typedef struct {
     size_t count; /* outputs in use; it never falls */

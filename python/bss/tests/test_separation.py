@@ -240,6 +240,14 @@ def test_hoppers_go_to_the_method_that_suits_their_number(antennas, count):
         assert rs.sinr_db(truth, found.sources).mean() > 12
 
 
+@pytest.mark.parametrize("seed", [1, 3, 4])
+def test_one_hopper_too_many_is_noticed_though_the_blends_hold_still(seed):
+    rng = np.random.default_rng(seed)
+    truth = np.array([rs.hopper(rng, 1 << 18) for _ in range(3)])
+    found = bss.separate(rs.with_noise(rng, rs.distinct_columns(rng, 2, 3) @ truth, 25))
+    assert rs.sinr_db(truth, found.sources).min() > 18
+
+
 @pytest.mark.parametrize(
     ("antennas", "kinds"), [(1, ["qpsk"]), (2, ["qpsk"] * 2), (3, ["bpsk", "qpsk"])]
 )
