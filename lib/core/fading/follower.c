@@ -280,8 +280,7 @@ bss_fading_verdict bss_follower_judge(bss_follower* self, const bss_signals* x,
         }
         part = bss_signals_part(x, 0, 4 * part.frames);
     }
-    if (bss_channel_drops_out(&part) ||
-        bss_covariance_jumps(self->surveyor.samples, &part, time, !among_bursts)) {
+    if (bss_covariance_jumps(self->surveyor.samples, &part, time, !among_bursts)) {
         return BSS_NO_SIGN_OF_FADING;
     }
     const bss_fading_tracker* tracker = self->challenger;

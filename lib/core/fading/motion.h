@@ -13,6 +13,3 @@ bool bss_signatures_move(const bss_sample_kernels* kernels, const bss_signals* x
  * meet, make sudden changes too, but not `lasting` ones. */
 bool bss_covariance_jumps(const bss_sample_kernels* kernels, const bss_signals* x,
                           double correlation_time, bool lasting);
-
-/* Whether a radio stops, or starts again, while the others go on. That changes every signature. */
-bool bss_channel_drops_out(const bss_signals* x);

@@ -129,6 +129,19 @@ static const bss_candidate* overruling(const chooser* self, const bss_candidate*
     return first;
 }
 
+/* A radio that stops or starts again changes every signature, and would pass for keying or fading.
+ * A late or early channel is flat too, at the ends of the stream. */
+static bool holds_outage(const bss_situation* situation, const bss_signals* channels, bool is_last)
+{
+    bss_signals seen = *channels;
+    for (size_t c = 0; c < seen.count; c++) {
+        seen.at[c] -= situation->history * seen.type;
+    }
+    seen.frames += situation->history;
+    const bool at_an_end = situation->position == 0 || is_last;
+    return (situation->antennas < seen.count || !at_an_end) && bss_channel_drops_out(&seen);
+}
+
 static void choose(chooser* self, const bss_window* window)
 {
     bss_situation situation = bss_engine_situation(self->engine);
@@ -142,7 +155,8 @@ static void choose(chooser* self, const bss_window* window)
     for (size_t i = 0; i < self->candidate_count && !self->chosen; i++) {
         self->chosen = insists(&self->candidates[i]) ? &self->candidates[i] : NULL;
     }
-    for (size_t i = 0; i < self->candidate_count && !self->chosen; i++) {
+    const bool is_evidence = !holds_outage(&situation, &channels, window->last);
+    for (size_t i = 0; i < self->candidate_count && !self->chosen && is_evidence; i++) {
         const bss_candidate* candidate = &self->candidates[i];
         if (suits(candidate, &situation, &channels)) {
             self->chosen = overruling(self, candidate, &situation, &channels);
