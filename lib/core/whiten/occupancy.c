@@ -113,7 +113,8 @@ static void find_noise(const analysis* self, bss_occupancy* found)
         correlations.at[i] /= sqrt(creal(BSS_AT(&covariance, i / size, i / size)) *
                                    creal(BSS_AT(&covariance, i % size, i % size)));
     }
-    const double coupling = bins >= FEWEST_NOISE_BINS ? spread_of(&correlations) : INFINITY;
+    const double coupling =
+        size > 0 && bins >= FEWEST_NOISE_BINS ? spread_of(&correlations) : INFINITY;
     if (!(coupling < most_coupling)) {
         return;
     }
