@@ -50,6 +50,7 @@ def separator(
     length: int,
     options: _Options,
     rate: float = 0,
+    threads: int = 1,
 ) -> Stream: ...
 def methods() -> dict[str, Description]: ...
 

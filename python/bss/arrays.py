@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 # Input that must be converted goes in pieces of this many samples, which stay in cache.
 PIECE_SAMPLES = 1 << 15
+SAMPLES_PER_THREAD = 1 << 20
 
 
 def as_channels(x: ArrayLike) -> np.ndarray:
@@ -34,6 +35,11 @@ def for_core(x: np.ndarray) -> np.ndarray:
         return x
     with np.errstate(over="ignore"):  # the core counts what overflows
         return np.array(x, core_dtype(x), order="C")
+
+
+def threads_for(samples: int) -> int:
+    """The most that are worth their memory; the core takes no more than there are cores."""
+    return 1 + min(samples // SAMPLES_PER_THREAD, 1024)
 
 
 def run_whole(stream: Any, x: np.ndarray) -> np.ndarray:

@@ -7,10 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _core
-from .arrays import as_channels, run_whole
+from .arrays import as_channels, run_whole, threads_for
 from .reports import Status
-
-SAMPLES_PER_THREAD = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -21,11 +19,6 @@ class Cancellation:
     """Outputs x samples. Row i is channel i less the jammers, sample for sample."""
     status: Status
     """Such as `most_removed_db`, `jammed_share` and `warning`."""
-
-
-def threads_for(samples: int) -> int:
-    """The most that are worth their memory; the core takes no more than there are cores."""
-    return 1 + min(samples // SAMPLES_PER_THREAD, 1024)
 
 
 def cancel_jammers(

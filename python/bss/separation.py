@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _core
-from .arrays import as_channels, run_whole
+from .arrays import as_channels, run_whole, threads_for
 from .bearings import AntennaArray
 from .reports import Event, Status
 
@@ -65,7 +65,15 @@ def separate(
     if array:
         array.check_input(count, is_complex)
     stream = _core.separator(
-        count, is_complex, sources or 0, method, align, length, options, rate or 0
+        count,
+        is_complex,
+        sources or 0,
+        method,
+        align,
+        length,
+        options,
+        rate or 0,
+        threads_for(length),
     )
     if band is not None:
         stream.set_band(band)

@@ -10,7 +10,7 @@ static const double HIGHEST_RATE = 1e12; /* frames a second */
 bss_separator_config bss_separator_defaults(size_t channels, bss_sample_type type)
 {
     return (bss_separator_config){
-        .channels = channels, .type = type, .method = "auto", .align = true};
+        .channels = channels, .type = type, .method = "auto", .align = true, .threads = 1};
 }
 
 const bss_method_description* bss_method_describe(size_t index)

@@ -6,7 +6,7 @@ import argparse
 import numpy as np
 
 from .. import _core
-from ..jammers import threads_for
+from ..arrays import threads_for
 from ..outputs import whole_files
 from ..recordings import SigmfWriter, sigmf_paths
 from ..recordings.pipeline import run_recording

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from .. import _core
+from ..arrays import threads_for
 from ..bearings import AntennaArray
 from ..outputs import whole_files
 from ..recordings import Recording, SigmfWriter, open_recording, sigmf_paths
@@ -108,6 +109,7 @@ def run(args: argparse.Namespace) -> None:
         recording.samples,
         options,
         recording.rate or 0,
+        threads_for(recording.samples),
     )
     if args.band:
         stream.set_band(args.band)

@@ -18,6 +18,7 @@ typedef struct {
     size_t setting_count;
     bss_listener listener; /* hears events as they happen, inside bss_stream_process() */
     double rate;           /* frames a second, or 0 if unknown; with it, frequencies are in hertz */
+    size_t threads;        /* the most to use; the output does not depend on it */
 } bss_separator_config;
 
 bss_separator_config bss_separator_defaults(size_t channels, bss_sample_type type);

@@ -6,7 +6,7 @@
 static std::unique_ptr<array_stream> make_separator(int channels, bool is_complex, int sources,
                                                     const std::string& method, bool align,
                                                     uint64_t length, const py::dict& options,
-                                                    double rate)
+                                                    double rate, size_t threads)
 {
     const auto settings = to_settings(options);
     const auto list = gr::bss::core_settings(settings);
@@ -16,6 +16,7 @@ static std::unique_ptr<array_stream> make_separator(int channels, bool is_comple
     config.align = align;
     config.length = length;
     config.rate = rate;
+    config.threads = threads;
     config.settings = list.data();
     config.setting_count = list.size();
     return std::make_unique<array_stream>(channels, config.type, [&](const bss_listener& listener) {
@@ -50,6 +51,6 @@ static py::dict describe_methods()
 
 static const binding separator_part([](py::module_& module) {
     module.def("separator", make_separator, "channels"_a, "is_complex"_a, "sources"_a, "method"_a,
-               "align"_a, "length"_a, "options"_a, "rate"_a = 0);
+               "align"_a, "length"_a, "options"_a, "rate"_a = 0, "threads"_a = 1);
     module.def("methods", describe_methods, "Each method's summary and options, by name.");
 });
