@@ -27,6 +27,7 @@ requirements:
     - pkg-config
   host:
     - fftw
+    - fmt # the blocks link it and spdlog, through GNU Radio's logger
     - gmp
     - gnuradio-core 3.10.*
     - gnuradio-grc
@@ -36,19 +37,27 @@ requirements:
     - pybind11
     - pybind11-abi
     - python
+    - spdlog
     - volk
   run:
     - gnuradio-grc
+    - gnuradio-qtgui
+    - gnuradio-soapy
     - h5py
+    - libopenblas
     - matplotlib-base
     - numpy
     - python
+    - qwt 6.3.* *_0 # the build for Qt 5, which gnuradio-qtgui uses; later ones are for Qt 6
     - scipy
     - soapysdr
     - tqdm
 
 tests:
-  - script: gr_bss doctor
+  - script:
+      - gr_bss doctor
+      - gr_bss demo
+      - grcc $PREFIX/share/gnuradio/examples/bss/three_signals.grc
 
 about:
   summary: Blind separation of overlapped radio signals, for GNU Radio
