@@ -9,7 +9,7 @@ import numpy as np
 from .. import _core, ais
 from ..network import TrainedNetwork, collisions, train_network, yardstick
 from ..outputs import whole_files
-from ..recordings import open_recording
+from ..recordings import Recording, open_recording
 from .console import add_force_argument, add_json_argument, print_json, printable, progress
 from .inputs import add_reading_arguments, open_inputs
 
@@ -17,7 +17,10 @@ AIS_RATE = 5 * ais.BIT_RATE
 AIS_RATES = (2 * ais.BIT_RATE, 10 * ais.BIT_RATE)
 AIS_MIXTURES, MOST_AIS_MIXTURES = 4000, 20_000
 SCORED_COLLISIONS = 200
-MOST_RECORDED_VALUES = 1 << 26
+# Examples are drawn where the power is, so more samples are read than will be drawn.
+SAMPLES_FOR_EACH_EXAMPLE = 2
+LEAST_RECORDED_SAMPLES, MOST_RECORDED_VALUES = 1 << 20, 1 << 26
+EXCERPTS = 100  # they split evenly as 70/15/15
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -71,6 +74,17 @@ def learn_collisions(args: argparse.Namespace, options: dict[str, Any]) -> dict[
     return vars(network) | {"rate": rate, "decoded": decoded}
 
 
+def excerpts(recording: Recording, most: int) -> np.ndarray:
+    """All of it; or else `most` samples spread evenly over it, as mixtures x channels x samples."""
+    if recording.samples <= most:
+        return recording.read()
+    length = most // EXCERPTS
+    taken: np.ndarray = np.empty((EXCERPTS, recording.channels, length), recording.dtype)
+    for index, excerpt in enumerate(taken):
+        recording.read_into(index * recording.samples // EXCERPTS, excerpt)
+    return taken
+
+
 def learn_recording(args: argparse.Namespace, options: dict[str, Any]) -> dict[str, Any]:
     if args.mixtures is not None or args.score is not None:
         raise ValueError("--mixtures and --score are for simulated AIS, not for a recording")
@@ -78,11 +92,12 @@ def learn_recording(args: argparse.Namespace, options: dict[str, Any]) -> dict[s
     truth = open_recording(args.truth, format=args.format, iq=args.iq)
     if mixture.samples != truth.samples:
         raise ValueError(f"the mixture has {mixture.samples} samples, its truth {truth.samples}")
-    most = MOST_RECORDED_VALUES // (mixture.channels + truth.channels)
-    if mixture.samples > most:
-        raise ValueError(f"training takes at most {most} samples of these channels")
+    examples = options["examples"] or _core.trainer_options()["examples"]["preset"]
+    fitting = MOST_RECORDED_VALUES // (mixture.channels + truth.channels)
+    most = int(min(max(SAMPLES_FOR_EACH_EXAMPLE * examples, LEAST_RECORDED_SAMPLES), fitting))
     with whole_files([args.output], args.force, mixture.paths + truth.paths) as (draft,):
-        network = train(mixture.read(), truth.read(), options | {"rate": mixture.rate})
+        mixtures, targets = excerpts(mixture, most), excerpts(truth, most)
+        network = train(mixtures, targets, options | {"rate": mixture.rate})
         draft.write_bytes(network.weights)
     return vars(network) | {"rate": mixture.rate}
 

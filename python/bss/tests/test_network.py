@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from gnuradio import bss
 from gnuradio.bss import _core
+from gnuradio.bss.cli.train import excerpts
 from gnuradio.bss.experiments.flowgraph import run_block
 from hypothesis import given
 from hypothesis import strategies as st
@@ -105,6 +106,13 @@ def test_the_block_agrees_and_survives_any_samples(weights):
     outputs = run_block(bss.separator_cc(2, 2, "network", weights=weights), x, 2)
     assert np.array_equal(outputs, apply(x, weights))
     assert np.isfinite(outputs).all() and not outputs[:, 600:1400].any()
+
+
+def test_a_long_recording_is_sampled_from_end_to_end(tmp_path):
+    ramps = np.arange(100_000) * np.array([[1], [1j]])
+    bss.write_recording(tmp_path / "long", ramps)
+    taken = excerpts(bss.open_recording(tmp_path / "long"), 5000)
+    assert np.array_equal(taken, ramps.reshape(2, 100, 1000)[..., :50].swapaxes(0, 1))
 
 
 def test_the_command_learns_from_a_recording(tmp_path):

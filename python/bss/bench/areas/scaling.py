@@ -3,7 +3,6 @@
 
 import shutil
 from collections.abc import Iterator
-from functools import partial
 from typing import Any
 
 from ... import ais
@@ -15,6 +14,7 @@ from .methods import workload_maker
 
 USUAL_SAMPLES = (1_000_000, 10_000_000)
 AIS_RATE, AIS_SLOTS = 96e3, 375
+ITSELF = "ITSELF"
 
 
 def ais_traffic(plan: Plan, samples: int) -> Workload:
@@ -25,13 +25,14 @@ def ais_traffic(plan: Plan, samples: int) -> Workload:
 
 
 def through_subcommand(name: str, load: Workload, *flags: Any) -> Entry:
+    """ITSELF among the flags stands for the recording."""
     results = load.folder / "results"
 
     def run() -> Timed:
         shutil.rmtree(results, ignore_errors=True)
-        results.mkdir()
-        output = ["-o", results / "out"] if name in ("cancel", "scan", "psk") else []
-        return time_command([name, load.recording, *output, *flags])
+        output = ["-o", results / "out"] if name in ("cancel", "scan", "psk", "train") else []
+        more = [load.recording if flag == ITSELF else flag for flag in flags]
+        return time_command([name, load.recording, *output, *more])
 
     return Entry(f"{load.samples:,} samples", run, None, load.samples)
 
@@ -57,8 +58,8 @@ def run_the_others(plan: Plan, channels: int) -> Iterator[Result]:
     yield case("scan", bands, "--rate", scanner.RATE)
     yield case("cancel", bands)
     yield case("info", bands)
-    scores = [through_subcommand("score", load, load.recording) for load in bands]
-    yield race(plan, f"scaling: gr_bss score, {channels} channels", 0, scores)
-    one_signal = partial(from_scene, plan, ["qpsk"], 1, real=False, snr_db=10)
-    yield case("psk", [one_signal(samples) for samples in sizes], "--rate", 1)
+    yield case("score", bands, ITSELF)
+    lone = [from_scene(plan, ["qpsk"], 1, samples, real=False, snr_db=10) for samples in sizes]
+    yield case("psk", lone, "--rate", 1)
+    yield case("train", lone, "--truth", ITSELF, "--epochs", 1)
     yield case("ais", [ais_traffic(plan, samples) for samples in sizes], "--rate", AIS_RATE)
