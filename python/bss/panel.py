@@ -43,7 +43,7 @@ FORMATS = {"bearings": ".1f", "symbol_rate": ",.0f", "delays": ".2f"}
 def _number(name: str, number: Any) -> str:
     if isinstance(number, complex):
         return f"{number:.2f}"
-    whole = float(number).is_integer() and abs(number) < 1e15
+    whole = (float(number).is_integer() or abs(number) >= 100) and abs(number) < 1e15
     usual = ".1f" if name.endswith("_db") else ",.0f" if whole else ".3g"
     return format(number, FORMATS.get(name, usual))
 

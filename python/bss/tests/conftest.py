@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 import os
 import signal
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -32,6 +33,15 @@ def with_narrower_vectors(request, monkeypatch):
             return function(*arguments, **keywords)
 
     return call
+
+
+@pytest.fixture(scope="session")
+def compiled_examples(tmp_path_factory):
+    """A folder with the script of every example. One call, since grcc is slow to start."""
+    folder = tmp_path_factory.mktemp("examples")
+    flowgraphs = sorted((Path(__file__).parents[3] / "examples").rglob("*.grc"))
+    subprocess.run(["grcc", "-o", folder, *flowgraphs], check=True)
+    return folder
 
 
 @pytest.fixture(scope="session")

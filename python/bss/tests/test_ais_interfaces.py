@@ -6,7 +6,6 @@ import signal
 import socket
 import subprocess
 import time
-from pathlib import Path
 
 import numpy as np
 import pmt
@@ -23,7 +22,6 @@ X, SENT = scene(31, 6, (0, 3), geometry="orbit")
 MESSAGES = ais.receive(X, RATE)
 SENTENCES = "".join(m["nmea"] for m in MESSAGES).encode()
 RAW = ["x.cf32", "--rate", "96k"]
-EXAMPLES = Path(__file__).parents[3] / "examples/ais"
 
 
 @pytest.fixture(autouse=True)
@@ -224,10 +222,9 @@ def test_bad_calls_get_one_line(words, cause):
     assert done.stderr.count(b"\n") == 1
 
 
-def test_the_array_example_feeds_a_chart_plotter():
+def test_the_array_example_feeds_a_chart_plotter(compiled_examples):
     x, sent = scene(35, 2, (0, 0, 0), antennas=2, rate=2e6)
     x.T.tofile("array.cf32")
-    subprocess.run(["grcc", EXAMPLES / "coherent_array.grc"], check=True)
     plotter, place = listening(socket.SOCK_DGRAM)
     words = [
         "--device",
@@ -238,7 +235,7 @@ def test_the_array_example_feeds_a_chart_plotter():
     with (
         plotter,
         subprocess.Popen(
-            ["python3", "ais_coherent_array.py", *words], stdin=subprocess.PIPE
+            ["python3", compiled_examples / "ais_coherent_array.py", *words], stdin=subprocess.PIPE
         ) as process,
     ):
         try:

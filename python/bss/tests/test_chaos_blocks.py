@@ -4,7 +4,6 @@
 import csv
 import json
 import subprocess
-from pathlib import Path
 
 import numpy as np
 import pmt
@@ -12,8 +11,6 @@ import pytest
 from chaos_signals import MAPS, PAIR, db, mix, nmse, orbits
 from gnuradio import blocks, bss, gr
 from gnuradio.bss.experiments.flowgraph import run_block
-
-EXAMPLE = Path(__file__).resolve().parents[3] / "examples" / "chaos.grc"
 
 
 @pytest.fixture(scope="module")
@@ -92,10 +89,8 @@ def test_the_stated_delay_holds(scene, options, delay):
     assert db(nmse(scene[0][:, :produced], out[:, :produced])) < -33
 
 
-def test_the_example_compiles(tmp_path):
-    subprocess.run(["grcc", "-o", tmp_path, EXAMPLE], check=True, capture_output=True)
-    script = (tmp_path / "chaos_separation.py").read_text()
-    compile(script, "example", "exec")
+def test_the_example_uses_the_block(compiled_examples):
+    script = (compiled_examples / "chaos_separation.py").read_text()
     assert "bss.chaos_separator(" in script
 
 

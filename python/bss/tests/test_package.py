@@ -3,7 +3,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import pytest
 from gnuradio import bss
 
 ROOT = Path(__file__).parents[3]
@@ -21,11 +20,9 @@ def test_an_unknown_name_is_an_attribute_error():
     assert not hasattr(bss, "no_such_block")
 
 
-@pytest.mark.parametrize("example", EXAMPLES, ids=lambda path: path.name)
-def test_example_compiles(example, tmp_path):
-    subprocess.run(["grcc", "-o", tmp_path, example], check=True)
-    scripts = list(tmp_path.glob("*.py"))
-    assert scripts
+def test_every_example_compiles_to_a_script_of_its_own(compiled_examples):
+    scripts = list(compiled_examples.glob("*.py"))
+    assert len(scripts) == len(EXAMPLES) > 20
     for script in scripts:
         compile(script.read_text(), script, "exec")
 

@@ -149,9 +149,8 @@ def test_a_grc_variable_may_be_named_channel():
     assert "for channel" not in program
 
 
-def test_the_usrp_example_leaves_out_the_call_that_an_x310_refuses():
-    subprocess.run(["grcc", EXAMPLES / "usrp.grc"], check=True)
-    program = Path("usrp.py").read_text()
+def test_the_usrp_example_leaves_out_the_call_that_an_x310_refuses(compiled_examples):
+    program = (compiled_examples / "usrp.py").read_text()
     assert "set_gain" in program and "set_rx_agc" not in program
 
 

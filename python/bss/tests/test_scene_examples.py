@@ -5,14 +5,11 @@ import json
 import os
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
 from gnuradio import bss
 from gnuradio.bss.presets import PRESETS
-
-EXAMPLES = Path(__file__).parents[3] / "examples"
 
 DRIVER = """
 import json, os, pmt, time
@@ -39,19 +36,15 @@ os._exit(0)  # Python would take Qt's objects down in no fit order
 
 
 @pytest.fixture(scope="module")
-def run_example(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("examples")
-
+def run_example(compiled_examples):
     def run(example, meters, until, setup="", **parameters):
         name = example.replace("/", "_")
-        if not (folder / f"{name}.py").exists():
-            subprocess.run(["grcc", "-o", folder, EXAMPLES / f"{example}.grc"], check=True)
         script = DRIVER.format(
             name=name, meters=meters, until=until, setup=setup, parameters=parameters
         )
         environment = os.environ | {"QT_QPA_PLATFORM": "offscreen"}
         printed = subprocess.check_output(
-            [sys.executable, "-c", script], cwd=folder, env=environment, timeout=200
+            [sys.executable, "-c", script], cwd=compiled_examples, env=environment, timeout=200
         )
         return json.loads(printed.splitlines()[-1])
 
@@ -104,3 +97,12 @@ def test_the_live_band_scanner_lines_up_five_dongles(run_example, tmp_path):
         "live/band_scanner", ["scanner"], 1_000_000, device=device, samp_rate=1e6
     )
     assert status["delays"] == pytest.approx(delays, abs=2) and status["transmissions"] >= 12
+
+
+def test_one_dongle_finds_two_signals(run_example, tmp_path):
+    preset = PRESETS["two-psk"]
+    bss.simulate(preset.signals, 1, 400_000, **preset.channel).mixture.tofile(tmp_path / "air")
+    device = f"driver=bss_replay,file={tmp_path}/air"
+    # At so low a rate, no machine is slow enough to give up work.
+    (status,) = run_example("live/one_dongle", ["receiver"], 40_000, device=device, samp_rate=2e4)
+    assert status["found"] >= 2 and not status["shed"]
