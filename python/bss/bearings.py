@@ -104,6 +104,6 @@ class AntennaArray:
 
 def _read_phases(path: StrPath) -> list[float]:
     try:
-        return np.loadtxt(Path(path).read_text().splitlines()).ravel().tolist()
+        return np.loadtxt(Path(path).read_text("utf-8-sig").splitlines()).ravel().tolist()
     except ValueError:
         raise ValueError(f"{path} is not a calibration: a phase in degrees on each line") from None

@@ -5,7 +5,8 @@ import errno
 import math
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -32,13 +33,27 @@ def spreadsheet_cell(value: Any) -> Any:
 
 
 @contextmanager
+def made_folder(path: Path) -> Iterator[None]:
+    """Makes the folder and its parents. If the block fails, those that are new and empty go."""
+    new = list(takewhile(lambda folder: not folder.exists(), [path, *path.parents]))
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+        yield
+    except BaseException:
+        for folder in new:
+            with suppress(OSError):
+                folder.rmdir()
+        raise
+
+
+@contextmanager
 def whole_files(
     paths: Iterable[StrPath], force: bool = False, inputs: Iterable[StrPath] = ()
 ) -> Iterator[list[Path]]:
     """Gives an empty draft for each path, and puts them all in place if the block succeeds.
 
     A file that exists is replaced only with `force`, and never if it is one of `inputs`. A draft
-    has its result's suffix. One that the block deletes gives no result.
+    has its result's suffix. One that the block deletes gives no result. Missing folders are made.
     """
     results, inputs = [Path(path) for path in paths], list(inputs)
     for result in results:
@@ -48,13 +63,16 @@ def whole_files(
         raise ValueError("two results cannot go to the same file")
     drafts = [_hidden_beside(target, "draft") for target in targets]
     try:
-        for draft in drafts:
-            draft.touch(exist_ok=False)
-        yield drafts
-        for result in results:
-            check_writable(result, force, inputs)  # one may have appeared meanwhile
-        kept = {d: target for d, target in zip(drafts, targets, strict=True) if d.exists()}
-        _put_in_place(list(kept), list(kept.values()))
+        with ExitStack() as stack:
+            for result, draft in zip(results, drafts, strict=True):
+                stack.enter_context(made_folder(result.parent))
+                draft.touch(exist_ok=False)
+                stack.callback(draft.unlink, missing_ok=True)
+            yield drafts
+            for result in results:
+                check_writable(result, force, inputs)  # one may have appeared meanwhile
+            kept = {d: target for d, target in zip(drafts, targets, strict=True) if d.exists()}
+            _put_in_place(list(kept), list(kept.values()))
     except OSError as error:
         # Name the result, not its draft. A failed write names no file at all.
         names = {str(draft): str(result) for draft, result in zip(drafts, results, strict=True)}
@@ -63,14 +81,12 @@ def whole_files(
         elif error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             error.filename = str(results[0])
         raise
-    finally:
-        for draft in filter(os.path.exists, drafts):
-            draft.unlink()
 
 
 def check_writable(result: Path, force: bool, inputs: list[StrPath]) -> None:
-    if not result.parent.is_dir():
-        raise ValueError(f"{result}: there is no folder {result.parent}")
+    for parent in result.parents:
+        if parent.exists() and not parent.is_dir():
+            raise ValueError(f"{result}: {parent} is not a folder")
     if not result.exists():
         return
     if any(os.path.exists(path) and result.samefile(path) for path in inputs):

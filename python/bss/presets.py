@@ -150,6 +150,8 @@ PRESETS = {
         3,
         {"matrix": [[1, 1, 1], [-1, 0.8j, 0.9], [0.7j, 0.9, -1.1]], "snr_db": 40},
         400_000,
+        command="cancel",
+        flags=("--threshold-db", "20"),
     ),
     **{f"case{number}": _paper_case(number) for number in PAPER_CASES},
 }

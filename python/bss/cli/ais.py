@@ -80,7 +80,7 @@ class BurstFolder:
 
     def __init__(self, path: str, force: bool) -> None:
         self._path, self._force, self._failing = Path(path), force, False
-        self._path.mkdir(exist_ok=True)
+        self._path.mkdir(parents=True, exist_ok=True)
 
     def save(self, heard: Heard) -> None:
         """Takes the samples out of the message, and puts in the name of their recording."""

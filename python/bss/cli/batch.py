@@ -12,7 +12,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..outputs import spreadsheet_cell, whole_files
+from ..outputs import made_folder, spreadsheet_cell, whole_files
 from ..recordings.reader import find_recordings, names_a_folder
 from . import FAILURE, explain
 from .console import collected_warnings, counted, print_json, progress, warn
@@ -79,10 +79,10 @@ def run_folder(args: argparse.Namespace, job: Job) -> int:
     files = find_recordings(folder, [path for path in (results, table) if path])
     if not files:
         raise ValueError(f"{folder}: this folder has no recordings")
-    if results:
-        Path(results).mkdir(exist_ok=True)
     kept, failed, total = [], [], 0
     with ExitStack() as stack:
+        if results:
+            stack.enter_context(made_folder(Path(results)))
         sheet = None
         for draft in stack.enter_context(whole_files([table] if table else [], args.force, files)):
             text = draft.open("w", encoding="utf-8", errors="backslashreplace", newline="")
@@ -141,6 +141,7 @@ def _attempt(
     with collected_warnings() as warnings:
         try:
             if results := getattr(call, flag):
+                # Other captures share it, so it must stay even if this one fails.
                 Path(results).parent.mkdir(parents=True, exist_ok=True)
             return Outcome(work(call), warnings)
         except Exception as error:  # whatever it is, the other files are still wanted
@@ -191,6 +192,7 @@ def _outcomes(
 def _remove_drafts(results: str | None) -> None:
     """Those of a worker that was killed."""
     for draft in Path(results).glob(".draft-*") if results else ():
-        shutil.rmtree(draft, ignore_errors=True) if draft.is_dir() else draft.unlink(
-            missing_ok=True
-        )
+        if draft.is_dir():
+            shutil.rmtree(draft, ignore_errors=True)
+        else:
+            draft.unlink(missing_ok=True)

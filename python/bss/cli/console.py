@@ -41,6 +41,11 @@ def warn(text: str) -> None:
         print(f"gr_bss: {printable(text)}", file=sys.stderr)
 
 
+def warn_of_bad_samples(count: int) -> None:
+    if count:
+        warn(f"{count} numbers in the input were not finite or too large, and count as 0")
+
+
 @contextmanager
 def collected_warnings() -> Iterator[list[str]]:
     """Keeps this thread's warnings in a list, in place of printing them."""

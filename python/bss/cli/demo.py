@@ -17,6 +17,7 @@ PICTURES = {
     "separate": "separated.png",
     "scan": "transmissions/waterfall.png",
     "psk": "signals/constellations.png",
+    "cancel": "clean.png",
 }
 
 
@@ -31,12 +32,13 @@ def commands(name: str, keep: bool, force: bool) -> list[list[str]]:
     preset = PRESETS[name]
     forced = ["--force"] * force
     if preset.command != "separate":
-        scene = f"{name}.sigmf-meta"
-        kept = ["-o", os.path.dirname(PICTURES[preset.command]), "--plot", *forced] * keep
-        return [
-            ["simulate", name, "-o", scene, *forced],
-            [preset.command, scene, *preset.flags, *kept],
-        ]
+        scene, result = f"{name}.sigmf-meta", os.path.dirname(PICTURES[preset.command])
+        made = ["simulate", name, "-o", scene, *forced]
+        if preset.command == "cancel":
+            result, flags = "clean.sigmf-meta", [*preset.flags, *["--plot"] * keep, *forced]
+            return [made, ["cancel", scene, "-o", result, *flags], ["psk", result]]
+        kept = ["-o", result, "--plot", *forced] * keep
+        return [made, [preset.command, scene, *preset.flags, *kept]]
     method = ["--method", preset.method] * (preset.method != "auto")
     scene, result = "scene.sigmf-meta", "separated.sigmf-meta"
     return [
@@ -64,7 +66,7 @@ def run(args: argparse.Namespace) -> None:
     names = [args.scene] if args.scene else list(TOUR)
     if args.output:
         folder = Path(args.output)
-        folder.mkdir(exist_ok=True)
+        folder.mkdir(parents=True, exist_ok=True)
         demonstrate(names, folder, True, args.force)
         pictures = (str(folder / PICTURES[PRESETS[name].command]) for name in names)
         print("\n" + printable(f"Pictures: {', '.join(pictures)}"))

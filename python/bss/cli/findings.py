@@ -10,30 +10,22 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..outputs import check_writable, whole_files
+from ..outputs import check_writable, made_folder, whole_files
 from ..recordings import Capture, SigmfWriter
 from .batch import add_folder_arguments
-from .console import add_force_argument, add_json_argument, printable, warn
+from .console import add_force_argument, add_json_argument, printable, warn, warn_of_bad_samples
+from .pictures import add_plot_argument, picture_paths
 from .streams import Source
-
-PICTURE_SUFFIXES = (".png", ".svg", ".pdf", ".jpg")
 
 Row = dict[str, Any]
 
 
 def add_output_arguments(parser: argparse.ArgumentParser, files: str, picture: str) -> None:
-    add = parser.add_argument
-    add("-o", "--output", metavar="FOLDER", help=f"write {files} there")
-    add("--plot", nargs="?", const="", metavar="FILE", help=f"draw {picture}, in FILE or FOLDER")
+    parser.add_argument("-o", "--output", metavar="FOLDER", help=f"write {files} there")
+    add_plot_argument(parser, picture, "FOLDER")
     add_json_argument(parser)
     add_force_argument(parser)
     add_folder_arguments(parser)
-
-
-def picture_path(name: str) -> Path:
-    if Path(name).suffix.lower() not in PICTURE_SUFFIXES:
-        raise ValueError(f"--plot takes a name that ends in .png, .svg or .pdf, not {name}")
-    return Path(name)
 
 
 class Folder:
@@ -87,27 +79,17 @@ def open_results(
     """The folder and the draft of the picture, for those that the flags ask for."""
     if args.plot == "" and not args.output:
         raise ValueError("--plot needs a FILE, or -o FOLDER to put it in")
-    pictures = (
-        [] if args.plot is None else [picture_path(args.plot or f"{args.output}/{picture_name}")]
-    )
+    pictures = picture_paths(args, Path(args.output or "", picture_name))
     with ExitStack() as stack:
         folder = None
         if args.output:
-            path = Path(args.output)
-            if not path.exists():
-                path.mkdir()
-                stack.push(lambda failure, *_: _remove_if_empty(path) if failure else None)
-            folder = Folder(path, noun, source, args.force)
+            stack.enter_context(made_folder(Path(args.output)))
+            folder = Folder(Path(args.output), noun, source, args.force)
             stack.callback(shutil.rmtree, folder.drafts, ignore_errors=True)
         drafts = stack.enter_context(whole_files(pictures, args.force, source.paths))
         yield folder, next(iter(drafts), None)
         if folder:
             folder.close()
-
-
-def _remove_if_empty(path: Path) -> None:
-    if not any(path.iterdir()):
-        path.rmdir()
 
 
 def capture_at(source: Source, sample: float, offset: float | None) -> Capture:
@@ -158,8 +140,6 @@ class Table:
 def warn_of_faults(status: Mapping[str, Any]) -> None:
     if status.get("warning"):
         warn(status["warning"])
-    if status["bad_samples"]:
-        count = status["bad_samples"]
-        warn(f"{count} numbers in the input were not finite or too large, and count as 0")
+    warn_of_bad_samples(status["bad_samples"])
     if status["shed"]:
         warn("some work was given up to keep time; --no-live does it all")

@@ -3,7 +3,6 @@
 
 import argparse
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -26,11 +25,12 @@ from .console import (
     printable,
     progress,
     warn,
+    warn_of_bad_samples,
 )
-from .findings import picture_path
-from .inputs import add_input_arguments, band, open_inputs
+from .inputs import add_input_arguments, band, hertz, open_inputs
 from .method_flags import add_method_arguments, method_options
 from .numbers import small_count
+from .pictures import add_plot_argument, picture_paths
 
 MOST_EVENTS_PLOTTED = 50_000
 
@@ -57,7 +57,7 @@ class NoSources(Exception):
 
 
 def pins(text: str) -> list[float | None]:
-    return [float(offset) if offset else None for offset in text.split(",")]
+    return [hertz(offset) if offset else None for offset in text.split(",")]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -80,13 +80,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="keep to this band, in Hz: --band -5k,8k",
     )
     add("--pins", type=pins, metavar="HZ,...", help="the offset of the signal for each output")
-    add(
-        "--plot",
-        nargs="?",
-        const="",
-        metavar="FILE",
-        help="draw spectra and constellations, before and after, in FILE or else OUT.png",
-    )
+    add_plot_argument(parser, "spectra and constellations, before and after", "OUT.png")
     add_json_argument(parser)
     add_force_argument(parser)
     add_array_arguments(parser)
@@ -94,7 +88,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    picture = picture_paths(args)
+    _, meta = sigmf_paths(args.output.removesuffix(COLLECTION))
+    picture = picture_paths(args, meta.with_suffix(".png"))
     options = method_options(args)
     recording = open_inputs(args)
     array = open_array(args, recording.channels, recording.is_complex, recording.frequency)
@@ -145,21 +140,13 @@ def run(args: argparse.Namespace) -> None:
             print_json(finding.status | {"mixing": [[]] * recording.channels, "output": None})
         return
     close_array(args, array)
-    for doubt in doubts(recording, status):
-        warn(doubt)
+    warn_of_doubts(recording, status)
     if args.json:
         print_json(status | {"output": str(results[-1])})
     else:
         print(printable(f"{results[-1]}: {headline(status)}"))
         for line in descriptions(status):
             print(line)
-
-
-def picture_paths(args: argparse.Namespace) -> list[Path]:
-    meta = sigmf_paths(args.output.removesuffix(COLLECTION))[1]
-    if args.plot is None:
-        return []
-    return [picture_path(args.plot) if args.plot else meta.with_suffix(".png")]
 
 
 def write_sources(
@@ -201,18 +188,15 @@ def write_sources(
     return status, kept
 
 
-def doubts(recording: Recording, status: Summary) -> list[str]:
-    found = [status["warning"]] if status.get("warning") else []
-    if count := int(np.sum(status["non_finite"])):
-        found.append(f"{count} numbers in the input were not finite or too large, and count as 0")
+def warn_of_doubts(recording: Recording, status: Summary) -> None:
+    if status.get("warning"):
+        warn(status["warning"])
+    warn_of_bad_samples(int(np.sum(status["non_finite"])))
     lone = recording.channels == 1 and status["sources"] == 1 and status["method"] != "network"
     if lone and recording.format.startswith("raw"):
-        found.append("this was read as one channel; pass --channels N if several are interleaved")
+        warn("this was read as one channel; pass --channels N if several are interleaved")
     elif lone and status["method"] == "auto":
-        found.append(
-            "one channel gives one output; only PSK, chirps, chaos and AIS come apart on one"
-        )
-    return found
+        warn("one channel gives one output; only PSK, chirps, chaos and AIS come apart on one")
 
 
 def headline(status: Summary) -> str:

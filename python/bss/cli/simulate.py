@@ -14,6 +14,7 @@ from ..outputs import whole_files
 from ..presets import PRESETS, Preset
 from ..recordings import Capture, SigmfWriter, sigmf_paths
 from ..recordings.recording import check_tuning
+from . import simulate_ships
 from .console import add_force_argument, add_json_argument, counted, print_json, printable, progress
 from .inputs import hertz
 from .numbers import count, index, small_count
@@ -50,6 +51,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         [
             "scenes:",
             *(f"  {name:<12}{preset.summary}" for name, preset in PRESETS.items()),
+            f"  {'ships':<12}{simulate_ships.SUMMARY}",
             "\nwaveforms:",
             *(
                 f"  {name:<12}{waveform['summary']}\n{'':<14}({', '.join(waveform['options'])})"
@@ -58,7 +60,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         ]
     )
     add = parser.add_argument
-    add("scene", nargs="?", default="three", choices=PRESETS, metavar="SCENE", help="see below")
+    scenes = [*PRESETS, "ships"]
+    add("scene", nargs="?", default="three", choices=scenes, metavar="SCENE", help="see below")
     add("-o", "--output", required=True, metavar="OUT", help="SigMF; the truth is in OUT-truth")
     add("--bits", action="store_true", help="also write each signal's bits, to OUT-bitsN.u8")
     add_json_argument(parser)
@@ -151,6 +154,8 @@ def write_scene(preset: Preset, results: list[Path], force: bool) -> dict[str, A
 
 
 def run(args: argparse.Namespace) -> None:
+    if args.scene == "ships":
+        return simulate_ships.run(args)
     preset = chosen_scene(args)
     data, meta = sigmf_paths(args.output)
     stem = data.with_suffix("")

@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from threading import Event
 
+from .console import warn
 from .inputs import add_reading_arguments, gain, open_inputs
 from .streams import FileSource, PipeSource, RadioSource, Source
 
@@ -75,7 +76,9 @@ def open_sources(
     `ask` is that of `open_recording`.
     """
     radios = devices(args)
-    if not (args.inputs or radios) or (args.inputs and radios and not independent):
+    if not (args.inputs or radios):
+        raise ValueError("name an INPUT or a --device")
+    if args.inputs and radios and not independent:
         raise ValueError("name an INPUT or a --device, but not both")
     if args.duration is not None and not 0 < args.duration < LONGEST_DURATION_SECONDS:
         raise ValueError(f"--duration must be from 0 to 1e9 seconds, not {args.duration:g}")
@@ -92,6 +95,8 @@ def open_sources(
                 sources.append(PipeSource(args, stop, frequency))
             else:
                 recording = open_inputs(argparse.Namespace(**vars(args) | {"inputs": group}), ask)
+                if len(group) > 1 and recording.notes:
+                    warn("the files are taken as one array; to take each alone, name their folder")
                 sources.append(FileSource(recording, group[0], args, stop, frequency))
         opened: list[dict[str, str]] = []
         for device in radios:

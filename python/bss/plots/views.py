@@ -23,7 +23,10 @@ def spectrum(signals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return cycles[order], 10 * np.log10(power[:, order] + np.finfo(np.float32).tiny)
 
 
-def label_frequency(axes: Axes, centre: float | None) -> None:
+def label_frequency(axes: Axes, rate: float | None, centre: float | None) -> None:
+    if rate is None:
+        axes.set_xlabel("cycles a sample")
+        return
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     axes.set_xlabel("Hz" + (f" from {EngFormatter('Hz')(centre)}" if centre else ""))
 
@@ -40,10 +43,7 @@ def draw_spectra(
     axes.set_ylim(bottom=max(axes.get_ylim()[0], decibels.max() - SPECTRUM_RANGE_DB))
     axes.set_ylabel("power, dB")
     axes.grid(alpha=0.3)
-    if rate is None:
-        axes.set_xlabel("cycles a sample")
-    else:
-        label_frequency(axes, centre)
+    label_frequency(axes, rate, centre)
 
 
 def draw_points(axes: Axes, points: np.ndarray, colour: str, caption: str) -> None:

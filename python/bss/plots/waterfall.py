@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""The picture of `gr_bss scan --plot`: the band, with a box round each transmission."""
+"""Waterfalls: for `scan` with a box round each transmission, and for `cancel` before and after."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -7,9 +7,12 @@ from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.image import AxesImage
 from matplotlib.patches import Rectangle
 
+from ..recordings import Recording
 from .views import label_frequency
 
 POINTS, MOST_LINES = 512, 1024
@@ -21,7 +24,7 @@ COLOURS = [colormaps["tab10"](index) for index in (0, 1, 2, 3, 4, 5, 6, 8, 9)]  
 class Waterfall:
     """The spectrogram of a stream of any length: when it is full, its lines merge in pairs."""
 
-    def __init__(self, rate: float, frequency: float | None, is_complex: bool) -> None:
+    def __init__(self, rate: float | None, frequency: float | None, is_complex: bool) -> None:
         self._rate, self._frequency, self._is_complex = rate, frequency, is_complex
         self._power = np.zeros((MOST_LINES, POINTS))
         self._window = np.blackman(POINTS)
@@ -42,21 +45,31 @@ class Waterfall:
             self._power[line] += power[lines == line].sum(axis=0)
         self._spectra += count
 
+    def decibels(self) -> np.ndarray:
+        lines = max(self._spectra // self._spectra_per_line, 1)
+        return 10 * np.log10(np.fft.fftshift(self._power[:lines], 1) + np.finfo(float).tiny)
+
+    def noise_floor(self) -> float:
+        decibels = self.decibels()
+        return float(max(np.median(decibels), decibels.max() - 2 * RANGE_DB))
+
+    def show(self, axes: Axes, floor: float, colours: str) -> AxesImage:
+        """`floor` is in the decibels of `decibels`, and is shown as 0."""
+        decibels, rate = self.decibels() - floor, self._rate or 1
+        end = len(decibels) * self._spectra_per_line * POINTS / rate
+        lowest = -rate * (0.5 + 0.5 / POINTS)
+        extent = (lowest, lowest + rate, end, 0)
+        image = axes.imshow(decibels, colours, vmin=0, vmax=RANGE_DB, aspect="auto", extent=extent)
+        axes.set_xlim(lowest if self._is_complex else 0, rate / 2)
+        axes.set_ylabel("seconds" if self._rate else "samples")
+        label_frequency(axes, self._rate, self._frequency)
+        return image
+
     def draw(self, path: Path, transmissions: Sequence[Mapping[str, Any]]) -> None:
         """Each transmission is a row of the command's JSON."""
-        lines = max(self._spectra // self._spectra_per_line, 1)
-        decibels = 10 * np.log10(np.fft.fftshift(self._power[:lines], 1) + np.finfo(float).tiny)
-        floor = max(np.median(decibels), decibels.max() - 2 * RANGE_DB)
-        seconds = lines * self._spectra_per_line * POINTS / self._rate
-        lowest = -self._rate * (0.5 + 0.5 / POINTS)
-
         figure = Figure((10, 6), layout="constrained")
         axes = figure.add_subplot()
-        extent = (lowest, lowest + self._rate, seconds, 0)
-        shades = {"cmap": "Greys", "vmin": floor, "vmax": floor + RANGE_DB}
-        axes.imshow(decibels, aspect="auto", extent=extent, **shades)
-        axes.set(ylabel="seconds", xlim=(lowest if self._is_complex else 0, self._rate / 2))
-        label_frequency(axes, self._frequency)
+        self.show(axes, self.noise_floor(), "Greys")
         transmitters = len({found["transmitter"] for found in transmissions})
         axes.set_title(f"transmissions: {len(transmissions)}; transmitters: {transmitters}")
         for found in transmissions:
@@ -72,3 +85,21 @@ class Waterfall:
                 style = {"color": colour, "weight": "bold", "va": "top", "clip_on": True}
                 axes.text(corner[0] + width, start, f" {found['id']}{bearing}", **style)
         figure.savefig(path, dpi=100)
+
+
+def plot_cancellation(path: Path, antennas: Recording, outputs: Recording) -> None:
+    """The first channel of each, on one scale."""
+    before, after = (
+        Waterfall(antennas.rate, antennas.frequency, antennas.is_complex) for _ in "ab"
+    )
+    for waterfall, recording in (before, antennas), (after, outputs):
+        for piece in recording.pieces():
+            waterfall.add(piece[0])
+    figure = Figure((10, 4), layout="constrained")
+    left, right = figure.subplots(1, 2, sharey=True)
+    before.show(left, after.noise_floor(), "viridis")
+    image = after.show(right, after.noise_floor(), "viridis")
+    left.set_title("the first antenna")
+    right.set(title="less the jammers", ylabel="")
+    figure.colorbar(image, label="dB over the output's noise")
+    figure.savefig(path, dpi=100)

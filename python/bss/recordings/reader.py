@@ -28,17 +28,9 @@ OPENER_BY_MAGIC: dict[bytes, Callable[[Path, Hints], Recording]] = {
 OPENER_BY_SUFFIX = {".npz": matrices.open_npz, ".mat": matrices.open_mat}
 SIGMF_ENDINGS = (sigmf.META, sigmf.COLLECTION, ".sigmf")
 DOCUMENTS = (
-    ".md",
-    ".pdf",
-    ".html",
-    ".png",
-    ".jpg",
-    ".svg",
-    ".json",
-    ".log",
-    ".nmea",
-    ".py",
-    ".grc",
+    *(".md", ".pdf", ".html", ".docx", ".xlsx", ".odt", ".ods", ".png", ".jpg", ".jpeg", ".svg"),
+    *(".json", ".xml", ".log", ".nmea", ".py", ".sh", ".grc"),
+    *(".db", ".ini"),  # Windows leaves Thumbs.db and desktop.ini
 )
 COMPRESSED_AUDIO = (".flac", ".ogg", ".opus", ".mp3", ".m4a")
 

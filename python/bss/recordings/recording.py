@@ -11,6 +11,7 @@ import numpy as np
 
 from ..arrays import PIECE_SAMPLES
 from .stores import Store
+from .times import to_seconds
 
 
 class Capture(NamedTuple):
@@ -126,4 +127,20 @@ def side_by_side(parts: list[Recording], names: list[str], rate: float | None = 
             f"the channels differ in length: reading the {whole.samples} samples that all have, "
             f"of up to {longest}"
         )
+    for part, name in zip(parts, names, strict=True):
+        if whole.rate and (way := _apart(first, part, whole.rate)):
+            whole.notes.append(f"{names[0]} and {name} do not overlap in {way}")
+            break
     return whole
+
+
+def _apart(a: Recording, b: Recording, rate: float) -> str | None:
+    """How their metadata says that two recordings cannot have heard the same signals."""
+    if a.frequency and b.frequency and abs(a.frequency - b.frequency) >= rate:
+        return "frequency"
+    start_a, start_b = to_seconds(a.time), to_seconds(b.time)
+    # Files' names give the time in whole seconds.
+    longest = max(a.samples, b.samples) / rate + 1
+    if start_a and start_b and abs(sum(start_a) - sum(start_b)) > longest:
+        return "time"
+    return None

@@ -131,7 +131,7 @@ def _without_times(
     rate = None
     for column, step in zip(columns.real, steps, strict=True):
         if step and (missing := round((column[-1] - column[0]) / step) + 1 - len(column)):
-            notes.append(f"the table skips {missing} rows")
+            notes.append(f"by its times or row numbers, {missing} rows are missing")
         if step == 1:
             notes.append("leaving out a column that counts the samples")
         elif step:

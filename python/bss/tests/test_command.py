@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 import radio_scenes as rs
 from gnuradio import bss
-from gnuradio.bss.cli import parse
+from gnuradio.bss.cli import main, parse
 from gnuradio.bss.cli.method_flags import method_options
 from matplotlib.image import imread
 from numpy.testing import assert_allclose, assert_array_equal
@@ -137,7 +137,7 @@ def test_every_option_of_every_method_has_a_flag():
         (["separate", "in"], "-o"),
         (["separate", "gone\n.wav", "-o", "out"], "No such file"),
         (["separate", ".", "-o", "out"], "is a folder"),
-        (["separate", "in", "-o", "nowhere/out"], "no folder nowhere"),
+        (["separate", "in", "-o", "in.sigmf-data/a/out"], "in.sigmf-data is not a folder"),
         (["separate", "in", "-o", "."], "names no file"),
         (["separate", "in", "-o", "-"], "names no file"),
         (["separate", "in", "-o", "in", "--force"], "is an input"),
@@ -158,9 +158,40 @@ def test_a_bad_call_gets_one_line_and_changes_nothing(folder, words, cause):
     assert contents(folder) == before
 
 
+@pytest.mark.parametrize("command", ["separate", "cancel", "scan", "psk"])
+def test_the_folders_of_results_are_made(folder, command):
+    assert main([command, "in", "-o", "new/deep/out", "--plot", "pictures/new/it.png"]) == 0
+    assert any((folder / "new/deep").glob("out*"))
+    assert imread("pictures/new/it.png").std() > 0.05
+
+
+def test_pins_take_hertz_as_other_flags_do():
+    assert parse([*SEPARATE, "--pins", "-150k,,1.5M"])[1].pins == [-150e3, None, 1.5e6]
+
+
+@pytest.mark.parametrize(
+    ("second", "way"),
+    [
+        ({"frequency": 100.2e6, "time": "2025-01-01T00:00:01Z"}, None),
+        ({"frequency": 102e6}, "frequency"),
+        ({"time": "2025-01-01T00:01:00Z"}, "time"),
+    ],
+)
+def test_captures_that_are_no_array_are_pointed_out(second, way, capsys):
+    x = noise(1, 5000)
+    bss.write_recording("a", x, rate=1e6, frequency=100e6, time="2025-01-01T00:00:00Z")
+    bss.write_recording("b", x[:, ::-1], rate=1e6, **second)
+    assert main(["scan", "a", "b"]) == 0
+    said = capsys.readouterr().err
+    assert (
+        ("name their folder" in said) == (f"a and b do not overlap in {way}" in said) == bool(way)
+    )
+
+
 def test_a_recording_without_sources_says_so(folder):
     save_sigmf(folder / "in", 0 * X)
-    done = gr_bss(*SEPARATE, "--json")
+    done = gr_bss("separate", "in", "-o", "new/deep/out", "--json")
+    assert not (folder / "new").exists()
     assert done.returncode == 0 and "found no source" in done.stderr
     assert json.loads(done.stdout)["sources"] == 0
     assert len(contents(folder)) == 2

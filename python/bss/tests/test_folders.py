@@ -92,7 +92,7 @@ def test_each_recording_is_found_once(captures):
     (captures / "array.sigmf-collection").write_text(
         json.dumps({"collection": {"core:streams": streams}})
     )
-    for name in ("bare.cf32", "own.cf32", ".hidden.cf32", "README.md", "table.csv"):
+    for name in ("bare.cf32", "own.cf32", ".hidden.cf32", "README.md", "Thumbs.db", "table.csv"):
         (captures / name).write_bytes(bytes(32))
     found = find_recordings(captures, [captures / "table.csv"])
     assert [path.stem for path in found] == ["alone", "array", "bare", "deep", "own"]

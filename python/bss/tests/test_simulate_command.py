@@ -100,6 +100,18 @@ def test_each_demonstration_improves_on_the_antennas(scene, folder, capsys):
     assert not list(folder.iterdir())
 
 
+def test_the_jammer_demonstration_ends_in_the_weak_signal(capsys):
+    assert main(["demo", "jammed"]) == 0
+    assert re.search(r" qpsk +62[45]\d\d\.\d +\+100\.0", capsys.readouterr().out)
+
+
+def test_the_ships_that_are_received_are_those_of_the_truth(result_of, folder):
+    said = result_of("simulate ships -o a --seed 3")
+    sent = (folder / said["truth"]).read_text().split()
+    heard = {message["nmea"].strip() for message in result_of("ais a")["messages"]}
+    assert heard <= set(sent) and len(heard) > 0.97 * said["messages"] == 0.97 * len(sent)
+
+
 @pytest.mark.parametrize(
     "line, words",
     [
@@ -111,6 +123,7 @@ def test_each_demonstration_improves_on_the_antennas(scene, folder, capsys):
         ("simulate -o b --samples 1e15", "b.sigmf-data: "),
         ("simulate -o b --matrix 1,2;3,4", "must have 3 entries, one for each source"),
         ("simulate -o b --rate 0", "rate must be above 0"),
+        ("simulate ships -o b --snr 0", "ships takes only"),
         ("score a missing", "missing"),
         ("score a a --start 1e9", "--start must be below"),
         ("score a a --taps 4", "taps must be odd"),

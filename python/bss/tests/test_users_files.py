@@ -122,7 +122,7 @@ def test_a_doubtful_table_is_refused_with_its_line(content, cause):
 def test_real_tables(data_dir):
     ecg = bss.open_recording(data_dir / "formats/foetal_ecg.dat")
     assert (ecg.channels, ecg.samples, ecg.rate) == (8, 2497, 250)
-    assert "skips 3 rows" in ecg.notes[0]
+    assert "3 rows are missing" in ecg.notes[0]
     assert ecg.read(0, 2)[0] == pytest.approx([0.1446, -0.1554])
     with pytest.raises(AmbiguousPairs):
         bss.open_recording(data_dir / "ais/ushant-burst.txt")
