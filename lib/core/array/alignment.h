@@ -4,7 +4,7 @@
 
 #include "dsp/lowpass.h"
 #include "kernels/products.h"
-#include "math/signals.h"
+#include "math/gaps.h"
 #include "stream/stage.h"
 
 enum { BSS_INTERPOLATOR_REACH = 12, BSS_LEAD_MARGIN = 80 };
@@ -79,10 +79,6 @@ void bss_align_into(const bss_aligner* aligner, const bss_alignment* alignment,
 bool bss_is_plain(const bss_channel_offsets* offsets);
 
 /* The offsets into the window, from `first` up to `end`, at which a channel has samples. */
-typedef struct {
-    ptrdiff_t first, end;
-} bss_extent;
-
 bss_extent bss_aligned_extent(const bss_alignment* alignment, const bss_window* window,
                               size_t channel);
 /* The same as far back as the history goes, whether or not the delay held there. */

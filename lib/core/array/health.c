@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { CLIPPING_FRAMES = 2048, POWER_FRAMES = 4096, SHORTEST_GAP = 32, SHORTEST_STUCK = 256 };
+enum { CLIPPING_FRAMES = 2048, POWER_FRAMES = 4096 };
 
 static const double recovery_rise = 4;
 
@@ -132,44 +132,18 @@ bss_channel_list bss_judge_channels(const bss_aligner* aligner, const bss_alignm
     return bss_list_live_channels(health, aligner->scratch.count);
 }
 
-static bool holds(const float* in, ptrdiff_t frame, ptrdiff_t type, const float* value)
-{
-    return in[frame * type] == value[0] && in[frame * type + type - 1] == value[type - 1];
-}
-
 bss_extent bss_next_gap(const bss_aligner* aligner, const bss_alignment* alignment, size_t channel,
                         bss_stretch stretch, bool stuck)
 {
-    /* A slow signal under coarse quantisation also holds its value for a while. */
-    const ptrdiff_t shortest = stuck ? SHORTEST_STUCK : SHORTEST_GAP;
-    static const float zero[2] = {0, 0};
-    const ptrdiff_t type = aligner->scratch.type;
     const bss_window* window = stretch.window;
     const ptrdiff_t delay =
         (ptrdiff_t)round(bss_alignment_delay(alignment, channel, bss_middle_of(stretch)));
-    const ptrdiff_t least = -(ptrdiff_t)bss_min(aligner->history, window->position);
-    const ptrdiff_t most = (ptrdiff_t)window->frames;
-    const ptrdiff_t end = stretch.offset + (ptrdiff_t)stretch.frames;
-    const float* in = window->in[channel];
-    for (ptrdiff_t n = stretch.offset + delay; n < end + delay && n < most; n += SHORTEST_GAP) {
-        const float* value = stuck ? in + n * type : zero;
-        if (n < least || !holds(in, n, type, value)) {
-            continue;
-        }
-        bss_extent gap = {n, n};
-        while (gap.first > least && n - gap.first < shortest &&
-               holds(in, gap.first - 1, type, value)) {
-            gap.first--;
-        }
-        while (gap.end < most && gap.end < end + delay + shortest &&
-               holds(in, gap.end, type, value)) {
-            gap.end++;
-        }
-        if (gap.end - gap.first >= (holds(value, 0, type, zero) ? SHORTEST_GAP : shortest)) {
-            return (bss_extent){gap.first - delay, gap.end - delay};
-        }
-    }
-    return (bss_extent){end, end};
+    const bss_extent readable = {-(ptrdiff_t)bss_min(aligner->history, window->position),
+                                 (ptrdiff_t)window->frames};
+    const ptrdiff_t first = stretch.offset + delay;
+    const bss_extent gap = bss_find_gap(window->in[channel], aligner->scratch.type, readable,
+                                        (bss_extent){first, first + (ptrdiff_t)stretch.frames}, stuck);
+    return (bss_extent){gap.first - delay, gap.end - delay};
 }
 
 bss_stretch bss_gapless_stretch(const bss_aligner* aligner, const bss_alignment* alignment,

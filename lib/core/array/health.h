@@ -42,9 +42,7 @@ bss_channel_list bss_judge_channels(const bss_aligner* aligner, const bss_alignm
 bool bss_channel_has_changed(const bss_aligner* aligner, const bss_alignment* alignment,
                              bss_stretch stretch, size_t channel, const bss_channel_health* health);
 
-/* The first run of zeros, as NaN and lost samples leave, that touches the stretch; or of any
- * one value, if `stuck`. It is given in aligned offsets. If there is none, it begins and ends where
- * the stretch ends. */
+/* bss_find_gap for a stretch of one channel, in aligned offsets. */
 bss_extent bss_next_gap(const bss_aligner* aligner, const bss_alignment* alignment, size_t channel,
                         bss_stretch stretch, bool stuck);
 /* The first `frames` within the stretch in which no channel has a gap, or else the longest such

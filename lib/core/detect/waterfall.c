@@ -3,6 +3,7 @@
 
 #include "base/numbers.h"
 #include "detect/clicks.h"
+#include "math/gaps.h"
 
 #include <string.h>
 
@@ -85,18 +86,6 @@ static void fold(bss_waterfall* waterfall, size_t antenna, const float complex* 
     }
 }
 
-/* Drivers fill what they lose with zeros. A run as long as a quarter of the row is always seen. */
-static bool has_zeros(const float complex* samples, size_t count)
-{
-    enum { PROBES = 8, RUN = 8 };
-    static const float complex zeros[RUN];
-    bool found = false;
-    for (size_t at = 0; at < count; at += count / PROBES) {
-        found = found || memcmp((const void*)(samples + at), (const void*)zeros, sizeof zeros) == 0;
-    }
-    return found;
-}
-
 bool bss_waterfall_has_gap(const bss_waterfall* waterfall, bss_span rows)
 {
     const unsigned first = waterfall->gaps[(size_t)rows.first % waterfall->depth];
@@ -122,7 +111,9 @@ void bss_waterfall_add(bss_waterfall* waterfall, const bss_reel* reel)
     for (size_t c = 0; c < waterfall->antennas; c++) {
         const float complex* samples = bss_reel_read(reel, c, (waterfall->rows - 1) * (int64_t)half,
                                                      bins, waterfall->spectrum);
-        *gaps |= (unsigned)has_zeros(samples, bins) << c;
+        const bss_extent all = {0, (ptrdiff_t)bins};
+        const bss_extent gap = bss_find_gap((const float*)samples, BSS_COMPLEX, all, all, false);
+        *gaps |= (unsigned)(gap.first < gap.end) << c;
         fold(waterfall, c, samples, folded);
         bss_fft_run(fft, folded, waterfall->halves);
         bss_fft_run(fft, folded + half, waterfall->halves + half);

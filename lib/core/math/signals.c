@@ -86,20 +86,3 @@ bool bss_is_flat(const float* in, size_t frames, bss_sample_type type)
 {
     return frames < 2 || memcmp(in, in + type, (frames - 1) * type * sizeof *in) == 0;
 }
-
-bool bss_channel_drops_out(const bss_signals* x)
-{
-    enum { RUN = 256 }; /* equal samples, which a faded signal in a few bits does not give */
-    const unsigned all = (1U << x->count) - 1;
-    unsigned ever = 0;
-    unsigned always = all;
-    for (size_t at = 0; at + RUN <= x->frames; at += RUN) {
-        unsigned flat = 0;
-        for (size_t c = 0; c < x->count; c++) {
-            flat |= (unsigned)bss_is_flat(x->at[c] + at * x->type, RUN, x->type) << c;
-        }
-        ever |= flat == all ? 0 : flat;
-        always &= flat;
-    }
-    return (ever & ~always) != 0;
-}

@@ -46,6 +46,3 @@ double bss_mean_power(const bss_sample_kernels* kernels, bss_sample_type type, c
 
 /* Whether every frame is the same. */
 bool bss_is_flat(const float* in, size_t frames, bss_sample_type type);
-
-/* Whether a channel goes flat, or comes back, while the others go on. */
-bool bss_channel_drops_out(const bss_signals* x);

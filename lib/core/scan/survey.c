@@ -5,12 +5,14 @@
 #include "detect/plateaus.h"
 #include "detect/tones.h"
 #include "detect/zero_hertz.h"
+#include "math/gaps.h"
 #include "scan/edges.h"
 #include "scan/kinship.h"
 
 #include <string.h>
 
-enum { LEAST_BINS = 64, LEAST_BLOCK_ROWS = 16, PLATEAU_CELLS = 16384, FEW_ZEROS = 16 };
+enum { LEAST_BINS = 64, LEAST_BLOCK_ROWS = 16, PLATEAU_CELLS = 16384 };
+enum { PADDING_SPREAD = 16 }; /* samples before it that a fractional delay has dimmed */
 
 /* A wide band needs only this many independent samples on either side of the block. */
 static const double LOOKS_BEHIND = 256;
@@ -109,27 +111,34 @@ void bss_band_survey_cover(bss_band_survey* survey, bss_coverage coverage, uint6
     survey->edge = coverage.edge;
 }
 
+/* What lies between the gaps at the two ends. */
+static bss_extent unpadded(const float* samples, ptrdiff_t length)
+{
+    const bss_extent all = {0, length};
+    bss_extent live = all;
+    for (bss_extent gap = {0, 0}; gap.end < length;) {
+        gap = bss_find_gap(samples, BSS_COMPLEX, all, (bss_extent){gap.end, length}, false);
+        live.first = gap.first == 0 ? gap.end : live.first;
+        live.end = gap.end == length ? gap.first : live.end;
+    }
+    return live;
+}
+
 void bss_band_survey_find_padding(bss_band_survey* survey, const bss_reel* reel)
 {
     const int64_t hop = (int64_t)survey->waterfall.hop;
     const int64_t length = bss_span_length(reel->known);
-    for (size_t c = 0; c < reel->ring.count; c++) {
-        const float complex* samples = (const float complex*)reel->ring.at[c];
-        bss_span live = {0, length};
-        while (reel->known.first == survey->input.first && live.first < length &&
-               samples[live.first] == 0) {
-            live.first++;
-        }
-        while (reel->known.end == survey->input.end && live.end > 0 && samples[live.end - 1] == 0) {
-            live.end--;
-        }
-        /* A few zeros are chance, and mostly zeros are a dead antenna. */
-        if (2 * bss_span_length(live) > length) {
+    const bool begins = reel->known.first == survey->input.first;
+    const bool ends = reel->known.end == survey->input.end;
+    for (size_t c = 0; c < reel->ring.count && (begins || ends); c++) {
+        bss_extent live = unpadded(reel->ring.at[c], length);
+        live = (bss_extent){begins ? live.first : 0, ends ? live.end : length};
+        /* Mostly zeros are a dead antenna. */
+        if (2 * (live.end - live.first) > length) {
             const int64_t first =
-                live.first > FEW_ZEROS ? reel->known.first + (live.first / hop + 1) * hop : 0;
-            const int64_t end = length - live.end > FEW_ZEROS
-                                    ? reel->known.first + live.end - FEW_ZEROS
-                                    : BSS_STILL_ON;
+                live.first > 0 ? reel->known.first + (live.first / hop + 1) * hop : 0;
+            const int64_t end =
+                live.end < length ? reel->known.first + live.end - PADDING_SPREAD : BSS_STILL_ON;
             survey->filled = bss_span_overlap(survey->filled, (bss_span){first, end});
         }
     }

@@ -2,6 +2,7 @@
 #include "separate/auto.h"
 
 #include "base/numbers.h"
+#include "math/gaps.h"
 
 #include <string.h>
 
