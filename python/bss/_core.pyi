@@ -62,6 +62,7 @@ def scanner(
     align: bool,
     is_complex: bool,
     describe: bool,
+    threads: int,
     /,
 ) -> Receiver: ...
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _core
-from .arrays import PIECE_SAMPLES, as_channels, for_core
+from .arrays import PIECE_SAMPLES, as_channels, for_core, threads_for
 from .bearings import AntennaArray
 
 
@@ -70,6 +70,7 @@ class Scanner:
     """The scanner, for a stream that comes in pieces. One thread at a time may use it.
 
     It gives each transmission in pieces, whose figures are measured over all of it so far.
+    With more `threads` the pieces are the same, but those that are described come later.
     The rest is as for `scan`.
     """
 
@@ -83,10 +84,11 @@ class Scanner:
         array: AntennaArray | None = None,
         describe: bool = False,
         real: bool = False,
+        threads: int = 1,
     ) -> None:
         if array:
             array.check_input(antennas, not real)
-        self._core = _core.scanner(antennas, rate, band, align, not real, describe)
+        self._core = _core.scanner(antennas, rate, band, align, not real, describe, threads)
         self._real = real
         self._array = array
 
@@ -173,7 +175,13 @@ def scan(
     if array:
         array.check_input(len(channels), is_complex)
     scanner = Scanner(
-        rate, len(channels), band=band, align=align, describe=describe, real=not is_complex
+        rate,
+        len(channels),
+        band=band,
+        align=align,
+        describe=describe,
+        real=not is_complex,
+        threads=threads_for(channels.shape[1]),
     )
     pieces = []
     for start in range(0, channels.shape[1], PIECE_SAMPLES):

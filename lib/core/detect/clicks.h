@@ -3,7 +3,9 @@
 #pragma once
 
 #include <complex.h>
+#include <stdbool.h>
 #include <stddef.h>
 
-/* Zeroes the few samples that stand far above those around them.  */
-void bss_blank_clicks(float complex* samples, size_t count);
+/* Whether a few samples stand far above those around them. If so, `room` gets the samples with
+ * those zeroed; it may be where they are already. */
+bool bss_blank_clicks(const float complex* samples, size_t count, float complex* room);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-3.0-or-later */
-/* The loops over the waterfall's cells. Halves are multiples of 16, and rows start on 64 bytes. */
+/* The loops over the waterfall's cells. Halves are multiples of 32, and rows start on 64 bytes. */
 #pragma once
 
 #include "kernels/dispatch.h"
@@ -10,8 +10,8 @@
 
 typedef struct {
     /* Tapers 2 `half` samples, and makes the first butterflies of their FFT: `out` gets a + b and
-     * then (a - b) twiddles, for the halves a and b. Returns the largest |in|^2, to within a factor
-     * of 2. */
+     * then (a - b) twiddles, for the halves a and b. Returns the largest squared real or imaginary
+     * part, over the least such peak of any eighth of the samples. */
     float (*fold)(const float complex* in, const float* taper, const float complex* twiddles,
                   size_t half, float complex* out);
 

@@ -3,6 +3,8 @@
 
 #include "kernels/complex_vector.h"
 
+#include <math.h>
+
 #ifdef __AVX2__
 #include <immintrin.h>
 #endif
@@ -10,18 +12,29 @@
 static float fold(const float complex* in, const float* taper, const float complex* twiddles,
                   size_t half, float complex* out)
 {
-    vf top = {0};
-    for (size_t i = 0; i < half; i += VF_PAIRS) {
-        vf a = vf_load((const float*)(in + i));
-        vf b = vf_load((const float*)(in + half + i));
-        top = vf_max(top, vf_max(a * a, b * b));
-        a *= vf_load(taper + 2 * i);
-        b *= vf_load(taper + 2 * (half + i));
-        vf_store((float*)(out + i), a + b);
-        vf_store((float*)(out + half + i),
-                 vf_complex_multiply(a - b, vf_load((const float*)(twiddles + i))));
+    enum { PARTS = 4 }; /* of each half */
+    float highest = 0;
+    float lowest = INFINITY;
+    for (size_t part = 0; part < PARTS; part++) {
+        vf tops[2] = {{0}, {0}};
+        for (size_t i = part * half / PARTS; i < (part + 1) * half / PARTS; i += VF_PAIRS) {
+            vf a = vf_load((const float*)(in + i));
+            vf b = vf_load((const float*)(in + half + i));
+            tops[0] = vf_max(tops[0], a * a);
+            tops[1] = vf_max(tops[1], b * b);
+            a *= vf_load(taper + 2 * i);
+            b *= vf_load(taper + 2 * (half + i));
+            vf_store((float*)(out + i), a + b);
+            vf_store((float*)(out + half + i),
+                     vf_complex_multiply(a - b, vf_load((const float*)(twiddles + i))));
+        }
+        for (size_t i = 0; i < 2; i++) {
+            const float peak = vf_largest(tops[i]);
+            highest = peak > highest ? peak : highest;
+            lowest = peak < lowest ? peak : lowest;
+        }
     }
-    return vf_largest(top);
+    return highest > 0 ? highest / lowest : 1;
 }
 
 VF_INLINE void put(float complex* to, vf cells, bool stream)

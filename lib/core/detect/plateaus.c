@@ -50,14 +50,15 @@ bool bss_is_steadier_than_noise(bss_waveform waveform)
 static bss_waveform weakest_direction(const bss_floor* floor, const bss_waterfall* waterfall,
                                       bss_span bins, bss_span rows, const bss_signals* room)
 {
-    const size_t size = bss_slice_size(bss_slice_around(waterfall, bins));
+    const bss_tuning tuning = {bins, bss_slice_around(waterfall, bins), rows};
+    const size_t size = bss_slice_size(tuning.slice);
     const double unit = bss_floor_in(floor, bins) / (double)size;
     bss_signals tuned = *room;
     tuned.frames = (bss_span_length(rows) - 1) * size / 2;
     for (size_t c = 0; c < tuned.count; c++) {
-        tuned.at[c] =
-            (float*)bss_waterfall_tune(waterfall, c, bins, rows, floor->gain[c] / (float)sqrt(unit),
-                                       (float complex*)room->at[c]);
+        tuned.at[c] = (float*)bss_waterfall_tune(waterfall, waterfall->transforms, c, &tuning,
+                                                 floor->gain[c] / (float)sqrt(unit),
+                                                 (float complex*)room->at[c]);
     }
     const size_t dead = floor->dead == UINT_MAX ? 0 : (size_t)__builtin_popcount(floor->dead);
     bss_waveform weakest = bss_direction_waveform(floor->kernels, &tuned, tuned.count - 1 - dead,

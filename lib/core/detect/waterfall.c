@@ -10,12 +10,15 @@
 enum { DC_MEMORY_ROWS = 1024, ROWS_AHEAD = 2 };
 enum { CACHED_CELLS = 1 << 20 };
 static const float WEIGHT_SLACK = 0.05F;
-static const float PEAK_JUMP = 8; /* of power, from one row to the next */
+/* A click's larger part has 50 times the power around it, and noise peaks at under 6 times. */
+static const float CLICK_CREST = 8;
 
-bss_waterfall bss_waterfall_take(bss_arena* arena, size_t antennas, size_t bins, size_t depth)
+bss_waterfall bss_waterfall_take(bss_arena* arena, size_t antennas, size_t bins, size_t depth,
+                                 bss_workers* workers)
 {
     bss_waterfall waterfall = {.antennas = antennas,
                                .depth = depth,
+                               .workers = workers,
                                .kernels = bss_waterfall_kernels_select(),
                                .samples = bss_sample_kernels_select(),
                                .arrays = bss_array_kernels_select()};
@@ -24,20 +27,8 @@ bss_waterfall bss_waterfall_take(bss_arena* arena, size_t antennas, size_t bins,
     waterfall.cells = bss_arena_take_raw(arena, depth * antennas * bins, sizeof(float complex));
     waterfall.powers = bss_arena_take_raw(arena, depth * bins, sizeof(float));
     waterfall.twiddles = BSS_TAKE(arena, float complex, bins / 2);
-    waterfall.halves = BSS_TAKE(arena, float complex, bins);
-    waterfall.spectrum = BSS_TAKE(arena, float complex, bss_max(bins, depth));
-    for (size_t i = 0; (size_t)BSS_NARROWEST_SLICE << i <= bins; i++) {
-        waterfall.transforms[i] = bss_stft_take_invertible(arena, BSS_NARROWEST_SLICE << i);
-        if (!arena->failed) {
-            bss_stft_centre(&waterfall.transforms[i]);
-        }
-    }
+    waterfall.transforms = bss_transforms_take(arena, bins, bss_workers_threads(workers));
     return waterfall;
-}
-
-const bss_stft* bss_waterfall_transform(const bss_waterfall* waterfall, size_t size)
-{
-    return &waterfall->transforms[__builtin_ctzl(size / BSS_NARROWEST_SLICE)];
 }
 
 void bss_waterfall_restart(bss_waterfall* waterfall, size_t bins)
@@ -46,44 +37,37 @@ void bss_waterfall_restart(bss_waterfall* waterfall, size_t bins)
     waterfall->hop = bins / 2;
     waterfall->rows = 0;
     waterfall->quietest_at_dc = INFINITY;
-    memset(waterfall->peaks, 0, sizeof waterfall->peaks);
     for (size_t c = 0; c < waterfall->antennas; c++) {
         waterfall->dc[c] = (bss_dc){.memory = DC_MEMORY_ROWS};
         waterfall->weights[c] = 1;
     }
+    const bss_stft* whole = bss_transform(waterfall->transforms, bins);
+    float complex* ones = waterfall->transforms->spectrum;
     for (size_t n = 0; n < bins; n++) {
-        waterfall->spectrum[n] = 1;
+        ones[n] = 1;
     }
-    bss_waterfall_transform(waterfall, bins)
-        ->kernels->rotate((const float*)waterfall->spectrum, (const float[2]){0, 0}, 1,
-                          -BSS_TWO_PI / (double)bins, (float*)waterfall->twiddles, bins / 2);
-    bss_stft_analyse(bss_waterfall_transform(waterfall, bins), BSS_COMPLEX,
-                     (const float*)waterfall->spectrum, 0, 1, waterfall->dc_shape);
+    whole->kernels->rotate((const float*)ones, (const float[2]){0, 0}, 1,
+                           -BSS_TWO_PI / (double)bins, (float*)waterfall->twiddles, bins / 2);
+    bss_stft_analyse(whole, BSS_COMPLEX, (const float*)ones, 0, 1, waterfall->dc_shape);
     const float complex middle = waterfall->dc_shape[bins / 2];
     for (size_t bin = 0; bin < bins; bin++) {
         waterfall->dc_shape[bin] /= middle;
     }
 }
 
-int64_t bss_waterfall_need(const bss_waterfall* waterfall)
+/* Into the segment of the whole row's transform. */
+static float complex* fold(const bss_waterfall* waterfall, const bss_transforms* transforms,
+                           const float complex* samples)
 {
-    return (waterfall->rows + 1) * (int64_t)waterfall->hop;
-}
-
-/* Clicks are looked for only where the peak has jumped. */
-static void fold(bss_waterfall* waterfall, size_t antenna, const float complex* samples,
-                 float complex* folded)
-{
-    const float* taper = bss_waterfall_transform(waterfall, waterfall->bins)->weights;
-    float* peak = &waterfall->peaks[antenna];
-    const float before = *peak;
-    *peak = waterfall->kernels->fold(samples, taper, waterfall->twiddles, waterfall->hop, folded);
-    if (*peak > PEAK_JUMP * before) {
-        memmove(waterfall->spectrum, samples, waterfall->bins * sizeof *samples);
-        bss_blank_clicks(waterfall->spectrum, waterfall->bins);
-        *peak = waterfall->kernels->fold(waterfall->spectrum, taper, waterfall->twiddles,
-                                         waterfall->hop, folded);
+    const bss_stft* whole = bss_transform(transforms, waterfall->bins);
+    float complex* folded = (float complex*)whole->segment;
+    const float crest = waterfall->kernels->fold(samples, whole->weights, waterfall->twiddles,
+                                                 waterfall->hop, folded);
+    if (crest > CLICK_CREST && bss_blank_clicks(samples, waterfall->bins, transforms->spectrum)) {
+        waterfall->kernels->fold(transforms->spectrum, whole->weights, waterfall->twiddles,
+                                 waterfall->hop, folded);
     }
+    return folded;
 }
 
 bool bss_waterfall_has_gap(const bss_waterfall* waterfall, bss_span rows)
@@ -96,31 +80,44 @@ bool bss_waterfall_has_gap(const bss_waterfall* waterfall, bss_span rows)
     return changes;
 }
 
+typedef struct {
+    bss_waterfall* waterfall;
+    const bss_reel* reel;
+} feeding;
+
 /* Two FFTs of half the length stay in the fastest cache, where one of the whole would not. */
-void bss_waterfall_add(bss_waterfall* waterfall, const bss_reel* reel)
+static void add_row(void* state, size_t part, size_t thread)
 {
+    const feeding* feed = state;
+    const bss_waterfall* waterfall = feed->waterfall;
+    const bss_transforms* transforms = &waterfall->transforms[thread];
+    const int64_t row = waterfall->rows + (int64_t)part;
     const size_t bins = waterfall->bins;
     const size_t half = waterfall->hop;
-    const bss_fft* fft = bss_waterfall_transform(waterfall, half)->forward;
+    const bss_fft* fft = bss_transform(transforms, half)->forward;
     const bool is_large = waterfall->depth * waterfall->antennas * bins > CACHED_CELLS;
-    float complex* folded = (float complex*)bss_waterfall_transform(waterfall, bins)->segment;
-    float* powers =
-        memset(bss_waterfall_powers(waterfall, waterfall->rows), 0, bins * sizeof(float));
-    unsigned* gaps = &waterfall->gaps[(size_t)waterfall->rows % waterfall->depth];
-    *gaps = 0;
+    float* powers = memset(bss_waterfall_powers(waterfall, row), 0, bins * sizeof(float));
+    unsigned gaps = 0;
     for (size_t c = 0; c < waterfall->antennas; c++) {
-        const float complex* samples = bss_reel_read(reel, c, (waterfall->rows - 1) * (int64_t)half,
-                                                     bins, waterfall->spectrum);
+        const float complex* samples =
+            bss_reel_read(feed->reel, c, (row - 1) * (int64_t)half, bins, transforms->spectrum);
         const bss_extent all = {0, (ptrdiff_t)bins};
         const bss_extent gap = bss_find_gap((const float*)samples, BSS_COMPLEX, all, all, false);
-        *gaps |= (unsigned)(gap.first < gap.end) << c;
-        fold(waterfall, c, samples, folded);
-        bss_fft_run(fft, folded, waterfall->halves);
-        bss_fft_run(fft, folded + half, waterfall->halves + half);
-        waterfall->kernels->unfold(waterfall->halves, half, waterfall->weights[c], is_large,
-                                   bss_waterfall_row(waterfall, waterfall->rows, c), powers);
+        gaps |= (unsigned)(gap.first < gap.end) << c;
+        const float complex* folded = fold(waterfall, transforms, samples);
+        bss_fft_run(fft, folded, transforms->halves);
+        bss_fft_run(fft, folded + half, transforms->halves + half);
+        waterfall->kernels->unfold(transforms->halves, half, waterfall->weights[c], is_large,
+                                   bss_waterfall_row(waterfall, row, c), powers);
     }
-    waterfall->rows++;
+    waterfall->gaps[(size_t)row % waterfall->depth] = gaps;
+}
+
+void bss_waterfall_add(bss_waterfall* waterfall, const bss_reel* reel, int64_t end)
+{
+    const int64_t count = bss_span_length((bss_span){waterfall->rows, end});
+    bss_run_parts(waterfall->workers, add_row, &(feeding){waterfall, reel}, (size_t)count);
+    waterfall->rows += count;
 }
 
 void bss_waterfall_sum_powers(bss_waterfall* waterfall, bss_span rows, bss_span bins)
@@ -160,27 +157,21 @@ bss_span bss_slice_around(const bss_waterfall* waterfall, bss_span band)
     return bss_span_widened((bss_span){centre, centre}, (int64_t)size / 2);
 }
 
-float complex* bss_waterfall_tune(const bss_waterfall* waterfall, size_t antenna, bss_span band,
-                                  bss_span rows, float gain, float complex* room)
+float complex* bss_waterfall_tune(const bss_waterfall* waterfall, const bss_transforms* transforms,
+                                  size_t antenna, const bss_tuning* tuning, float gain,
+                                  float complex* room)
 {
-    return bss_waterfall_tune_slice(waterfall, antenna, band, bss_slice_around(waterfall, band),
-                                    rows, gain, room);
-}
-
-float complex* bss_waterfall_tune_slice(const bss_waterfall* waterfall, size_t antenna,
-                                        bss_span band, bss_span slice, bss_span rows, float gain,
-                                        float complex* room)
-{
-    const size_t size = bss_slice_size(slice);
-    const bss_stft* transform = bss_waterfall_transform(waterfall, size);
-    memset(waterfall->spectrum, 0, size * sizeof(float complex));
+    const bss_span band = tuning->band;
+    const bss_span rows = tuning->rows;
+    const size_t size = bss_slice_size(tuning->slice);
+    memset(transforms->spectrum, 0, size * sizeof(float complex));
     memset(room, 0, (bss_span_length(rows) + 1) * size / 2 * sizeof(float complex));
     for (int64_t row = rows.first; row < rows.end; row++) {
         bss_waterfall_prefetch(waterfall, row + ROWS_AHEAD, antenna, band);
-        memcpy(waterfall->spectrum + (band.first - slice.first),
+        memcpy(transforms->spectrum + (band.first - tuning->slice.first),
                bss_waterfall_row(waterfall, row, antenna) + band.first,
                bss_span_length(band) * sizeof(float complex));
-        bss_stft_synthesise(transform, waterfall->spectrum, gain,
+        bss_stft_synthesise(bss_transform(transforms, size), transforms->spectrum, gain,
                             room + (row - rows.first) * size / 2);
     }
     return room + size / 2;

@@ -5,14 +5,13 @@
  * rows r to s give back the samples from r * hop up to s * hop. 0 Hz is in the middle bin. */
 #pragma once
 
+#include "base/workers.h"
 #include "detect/kernels.h"
 #include "detect/reel.h"
+#include "detect/transforms.h"
 #include "dsp/dc.h"
-#include "dsp/stft.h"
 #include "kernels/arrays.h"
 #include "math/signals.h"
-
-enum { BSS_NARROWEST_SLICE = 16, BSS_MOST_BINS = 4096, BSS_SLICE_SIZES = 9 };
 
 typedef struct {
     size_t antennas, bins, hop;
@@ -21,29 +20,27 @@ typedef struct {
     float complex* cells;
     float* powers; /* for each row kept, the sum over the antennas of weight |cell|^2 */
     float weights[BSS_MAX_CHANNELS];
-    float complex *twiddles, *halves;
-    bss_stft transforms[BSS_SLICE_SIZES]; /* of 16, 32, ... bins */
-    float complex* spectrum;
+    float complex* twiddles;
+    bss_workers* workers;
+    bss_transforms* transforms; /* for each of their threads */
     const bss_sample_kernels* samples;
     const bss_array_kernels* arrays;
     const bss_waterfall_kernels* kernels;
     unsigned* gaps; /* for each row kept, a bit for each antenna that has a run of zeros in it */
-    float peaks[BSS_MAX_CHANNELS]; /* of power, in the last row */
     bss_dc dc[BSS_MAX_CHANNELS];
     double quietest_at_dc;   /* power in a cell beside it */
     float complex* dc_shape; /* the spectrum of a constant, with 1 at 0 Hz */
 } bss_waterfall;
 
 /* `bins` is a power of two from 64 to BSS_MOST_BINS. */
-bss_waterfall bss_waterfall_take(bss_arena* arena, size_t antennas, size_t bins, size_t depth);
+bss_waterfall bss_waterfall_take(bss_arena* arena, size_t antennas, size_t bins, size_t depth,
+                                 bss_workers* workers);
 
 /* Empties it, and gives it at most the bins that it was taken with. */
 void bss_waterfall_restart(bss_waterfall* waterfall, size_t bins);
 
-/* The samples that the next row needs end here. */
-int64_t bss_waterfall_need(const bss_waterfall* waterfall);
-
-void bss_waterfall_add(bss_waterfall* waterfall, const bss_reel* reel);
+/* Adds the rows up to `end`. Each needs the samples up to (row + 1) * hop. */
+void bss_waterfall_add(bss_waterfall* waterfall, const bss_reel* reel, int64_t end);
 
 static inline float complex* bss_waterfall_row(const bss_waterfall* waterfall, int64_t row,
                                                size_t antenna)
@@ -79,8 +76,6 @@ static inline void bss_waterfall_prefetch(const bss_waterfall* waterfall, int64_
 /* Whether some antenna falls silent, or comes back, within these rows. */
 bool bss_waterfall_has_gap(const bss_waterfall* waterfall, bss_span rows);
 
-const bss_stft* bss_waterfall_transform(const bss_waterfall* waterfall, size_t size);
-
 /* A slice is a power of two of bins about an even one, which lets its rows join in phase as they
  * are. This is the narrowest that holds the band. It may reach past the waterfall's sides. */
 bss_span bss_slice_around(const bss_waterfall* waterfall, bss_span band);
@@ -91,13 +86,14 @@ static inline int64_t bss_slice_size(bss_span slice)
     return size > BSS_NARROWEST_SLICE ? size : BSS_NARROWEST_SLICE;
 }
 
+/* A band of some rows, in a slice that holds it. */
+typedef struct {
+    bss_span band, slice, rows;
+} bss_tuning;
+
 /* One antenna's band, mixed down to the middle of its slice and decimated to the slice's width.
  * Noise of power P in each of the slice's bins comes out at P gain^2. `room` needs one row more on
  * either side; the result is where the samples begin in it. */
-float complex* bss_waterfall_tune(const bss_waterfall* waterfall, size_t antenna, bss_span band,
-                                  bss_span rows, float gain, float complex* room);
-
-/* The same, in a slice that may be wider than the band needs. */
-float complex* bss_waterfall_tune_slice(const bss_waterfall* waterfall, size_t antenna,
-                                        bss_span band, bss_span slice, bss_span rows, float gain,
-                                        float complex* room);
+float complex* bss_waterfall_tune(const bss_waterfall* waterfall, const bss_transforms* transforms,
+                                  size_t antenna, const bss_tuning* tuning, float gain,
+                                  float complex* room);

@@ -74,7 +74,7 @@ void bss_learn_dc(bss_waterfall* waterfall, bss_span rows, double noise, bool is
     }
     const bool was_mistaken =
         !is_real && waterfall->dc[0].found && is_carrier(waterfall, rows, false);
-    float complex* middles = waterfall->spectrum;
+    float complex* middles = waterfall->transforms->spectrum;
     for (size_t c = 0; c < waterfall->antennas; c++) {
         bss_dc* dc = &waterfall->dc[c];
         for (int64_t row = rows.first; row < rows.end; row++) {

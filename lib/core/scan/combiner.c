@@ -16,10 +16,13 @@ typedef struct {
     double complex gram[BSS_MOST_AT_ONCE][BSS_MOST_AT_ONCE];
 } company;
 
-bss_combiner bss_combiner_take(bss_arena* arena, size_t antennas, bss_survey_shape shape)
+bss_combiner bss_combiner_take(bss_arena* arena, const bss_band_survey* survey, size_t thread)
 {
+    const size_t antennas = survey->waterfall.antennas;
+    const bss_survey_shape shape = survey->shape;
     return (bss_combiner){
         .kernels = bss_array_kernels_select(),
+        .transforms = arena->failed ? NULL : &survey->waterfall.transforms[thread],
         .weights = bss_arena_take_raw(arena, antennas * shape.bins, sizeof(float complex)),
         .spectrum = BSS_TAKE(arena, float complex, shape.bins),
         .samples = BSS_TAKE(arena, float complex, shape.bins),
@@ -160,7 +163,7 @@ static void combine_stretch(bss_combiner* combiner, const bss_band_survey* surve
                         combiner->spectrum + (bins.first - slice.first));
             const bss_span samples = {(on.first - covered.first + decimation - 1) / decimation,
                                       (on.end - covered.first + decimation - 1) / decimation};
-            add_gated(combiner, bss_waterfall_transform(waterfall, size), samples, sum);
+            add_gated(combiner, bss_transform(combiner->transforms, size), samples, sum);
         }
     }
 }

@@ -16,12 +16,13 @@ double bss_fidelity_db(bss_fidelity fidelity);
 
 typedef struct {
     const bss_array_kernels* kernels;
+    const bss_transforms* transforms;
     float complex* weights; /* for each antenna, a slice */
     float complex *spectrum, *samples;
     float complex* rows;
 } bss_combiner;
 
-bss_combiner bss_combiner_take(bss_arena* arena, size_t antennas, bss_survey_shape shape);
+bss_combiner bss_combiner_take(bss_arena* arena, const bss_band_survey* survey, size_t thread);
 
 /* Fills `rows` with the slice of each of the block's rows, and of the one after them; the output is
  * `gain` times the source. Returns how good that is. */

@@ -2,92 +2,152 @@
 #include "scan/describing.h"
 
 #include "base/numbers.h"
-#include "psk/describer.h"
+
+#include <gnuradio/bss/core/scanner.h>
 
 #include <string.h>
 
 enum {
-    SLOTS = 64,      /* transmissions that can be waiting for their description */
+    SLOTS = 64,      /* transmissions that can be on, and get a description */
     SNIPPET = 16384, /* samples: 2000 symbols or more */
+    /* The queue's room for each thread. They idle through half a description at its end. */
+    SNIPPETS_A_THREAD = 16,
+    PIECES_A_THREAD = 64,
 };
+
+/* The start of a transmission. */
+typedef struct {
+    float complex* samples;
+    size_t count;
+    bss_keying keying;
+} snippet;
 
 typedef struct {
     bool used;
-    double id;
-    size_t count;
-    float complex* samples;
-    bss_keying keying;
+    uint64_t id;
+    snippet start; /* with the keying that the last piece to go out had */
 } slot;
 
 typedef struct {
-    bss_listener listener;
-    bss_describer* describer;
+    bss_piece piece;
+    slot* slot;               /* NULL if all were in use */
+    bool opens;               /* that slot */
+    const snippet* completes; /* or NULL */
+} waiting;
+
+struct bss_describing {
+    const bss_piece_outlet* outlet;
+    bss_workers* workers;
+    bss_describer* describers[BSS_MOST_THREADS];
     slot slots[SLOTS];
-} describing;
 
-static double number(const bss_event* event, const char* name)
+    waiting* queue;
+    float complex* samples; /* of each in the queue */
+    snippet* snippets;
+    size_t queued, most_queued, due, most_due;
+};
+
+static float complex* take_snippet(bss_arena* arena)
 {
-    return bss_event_field(event, name)->number;
+    return bss_arena_take_raw(arena, SNIPPET, sizeof(float complex));
 }
 
-/* NULL if all are in use. */
-static slot* slot_of(describing* self, const bss_event* event)
+bss_describing* bss_describing_take(bss_arena* arena, bss_workers* workers,
+                                    const bss_piece_outlet* outlet)
 {
-    slot* spare = NULL;
-    for (slot* each = self->slots + SLOTS; each-- > self->slots;) {
-        if (each->used && each->id == number(event, "id")) {
-            return each;
-        }
-        spare = each->used ? spare : each;
+    const size_t threads = bss_workers_threads(workers);
+    const size_t pieces = workers ? PIECES_A_THREAD * threads : 1;
+    const size_t due = workers ? SNIPPETS_A_THREAD * threads : 1;
+    bss_describing* self = BSS_TAKE(arena, bss_describing, 1);
+    snippet* snippets = BSS_TAKE(arena, snippet, due);
+    if (arena->failed) {
+        return NULL;
     }
-    if (spare) {
-        *spare = (slot){true, number(event, "id"), 0, spare->samples, BSS_UNKNOWN_KEYING};
+    *self = (bss_describing){
+        .outlet = outlet,
+        .workers = workers,
+        .queue = BSS_TAKE(arena, waiting, pieces),
+        .samples = bss_arena_take_raw(arena, pieces * BSS_SCANNER_PIECE, sizeof(float complex)),
+        .snippets = snippets,
+        .most_queued = pieces,
+        .most_due = due};
+    for (size_t i = 0; i < threads; i++) {
+        self->describers[i] = bss_describer_take(arena, BSS_COMPLEX);
     }
-    return spare;
-}
-
-static void take_in(describing* self, slot* own, const bss_field* samples, bool last)
-{
-    const size_t count = bss_min(samples->columns, SNIPPET - own->count);
-    const bool waiting = own->count < SNIPPET;
-    memcpy(own->samples + own->count, samples->floats, count * sizeof(float complex));
-    own->count += count;
-    own->used = !last;
-    if (waiting && (last || own->count == SNIPPET)) {
-        own->keying = bss_describe(self->describer, (const float*)own->samples, own->count);
-    }
-}
-
-static void hear(void* context, const bss_event* event)
-{
-    describing* self = context;
-    const bss_field* samples = bss_event_field(event, "samples");
-    bss_fields fields = {.count = event->field_count};
-    memcpy(fields.items, event->fields, event->field_count * sizeof(bss_field));
-    if (samples) {
-        slot* own = slot_of(self, event);
-        if (own) {
-            take_in(self, own, samples, number(event, "last") != 0);
-        }
-        const bss_keying keying = own ? own->keying : BSS_UNKNOWN_KEYING;
-        const double rate = number(event, "rate");
-        bss_add_text(&fields, "modulation", keying.modulation);
-        bss_add_number(&fields, "symbol_rate", keying.symbol_rate * rate);
-        bss_add_number(&fields, "carrier", number(event, "offset") + keying.offset * rate);
-    }
-    bss_announce(&self->listener, event->name, event->sample, event->output, &fields);
-}
-
-bss_listener bss_describing_listener(bss_arena* arena, bss_listener listener)
-{
-    describing* self = BSS_TAKE(arena, describing, 1);
-    if (!self) {
-        return listener;
-    }
-    self->listener = listener;
-    self->describer = bss_describer_take(arena, BSS_COMPLEX);
     for (size_t i = 0; i < SLOTS; i++) {
-        self->slots[i].samples = bss_arena_take_raw(arena, SNIPPET, sizeof(float complex));
+        self->slots[i].start.samples = take_snippet(arena);
     }
-    return (bss_listener){hear, self};
+    for (size_t i = 0; i < due; i++) {
+        snippets[i].samples = take_snippet(arena);
+    }
+    return self;
+}
+
+static void describe(void* state, size_t part, size_t thread)
+{
+    const bss_describing* self = state;
+    snippet* own = &self->snippets[part];
+    own->keying = bss_describe(self->describers[thread], (const float*)own->samples, own->count);
+}
+
+void bss_describing_flush(bss_describing* self)
+{
+    bss_run_parts(self->workers, describe, self, self->due);
+    for (waiting* next = self->queue; next < self->queue + self->queued; next++) {
+        if (next->opens || next->completes) {
+            next->slot->start.keying =
+                next->completes ? next->completes->keying : BSS_UNKNOWN_KEYING;
+        }
+        next->piece.keying = next->slot ? next->slot->start.keying : BSS_UNKNOWN_KEYING;
+        bss_announce_piece(self->outlet, &next->piece);
+    }
+    self->queued = self->due = 0;
+}
+
+static void find_slot(bss_describing* self, waiting* entry)
+{
+    for (slot* each = self->slots + SLOTS; each-- > self->slots;) {
+        if (each->used && each->id == entry->piece.id) {
+            entry->slot = each;
+            return;
+        }
+        entry->slot = each->used ? entry->slot : each;
+    }
+    if (entry->slot) {
+        entry->opens = true;
+        entry->slot->id = entry->piece.id;
+        entry->slot->start.count = 0;
+    }
+}
+
+static void fill_slot(bss_describing* self, waiting* entry)
+{
+    snippet* start = &entry->slot->start;
+    const size_t count = bss_min(bss_piece_length(&entry->piece), SNIPPET - start->count);
+    const bool was_short = start->count < SNIPPET;
+    memcpy(start->samples + start->count, entry->piece.samples, count * sizeof(float complex));
+    start->count += count;
+    entry->slot->used = !entry->piece.last;
+    if (was_short && (entry->piece.last || start->count == SNIPPET)) {
+        snippet* due = &self->snippets[self->due++];
+        float complex* spare = due->samples;
+        *due = *start;
+        start->samples = spare;
+        entry->completes = due;
+    }
+}
+
+void bss_describing_add(bss_describing* self, const bss_piece* piece)
+{
+    waiting* entry = &self->queue[self->queued];
+    *entry = (waiting){.piece = *piece};
+    entry->piece.samples = memcpy(self->samples + self->queued++ * BSS_SCANNER_PIECE,
+                                  piece->samples, bss_piece_length(piece) * sizeof(float complex));
+    find_slot(self, entry);
+    if (entry->slot) {
+        fill_slot(self, entry);
+    }
+    if (self->queued == self->most_queued || self->due == self->most_due) {
+        bss_describing_flush(self);
+    }
 }

@@ -1,11 +1,17 @@
 /* SPDX-License-Identifier: GPL-3.0-or-later */
 /* Adds to each piece of a transmission its modulation, symbol rate and carrier, as far as they are
- * known by then. */
+ * known by then. Pieces wait in a queue, so that several transmissions can be described at once. */
 #pragma once
 
-#include "base/arena.h"
+#include "scan/piece.h"
 
-#include <gnuradio/bss/core/event.h>
+typedef struct bss_describing bss_describing;
 
-/* Hears the scanner's events, and passes them on to `listener`. */
-bss_listener bss_describing_listener(bss_arena* arena, bss_listener listener);
+/* The pieces go to `outlet`, in the order in which they came. NULL when memory runs out. */
+bss_describing* bss_describing_take(bss_arena* arena, bss_workers* workers,
+                                    const bss_piece_outlet* outlet);
+
+/* With no workers, it goes out at once. */
+void bss_describing_add(bss_describing* describing, const bss_piece* piece);
+
+void bss_describing_flush(bss_describing* describing);

@@ -74,8 +74,8 @@ static void add_piece(bss_echo_finder* finder, const bss_stft* transform, const 
     }
 }
 
-static bool is_echo(bss_echo_finder* finder, const bss_waterfall* waterfall, const bss_tuned* tuned,
-                    const bss_sources* sources, const size_t pair[2])
+static bool is_echo(bss_echo_finder* finder, const bss_transforms* transforms,
+                    const bss_tuned* tuned, const bss_sources* sources, const size_t pair[2])
 {
     const bss_span frames =
         bss_span_overlap(sources->at[pair[0]].frames, sources->at[pair[1]].frames);
@@ -83,7 +83,7 @@ static bool is_echo(bss_echo_finder* finder, const bss_waterfall* waterfall, con
     const bool ample =
         length >= PIECE_ROWS * MOST_POINTS && bss_slice_size(tuned->slice) >= MOST_POINTS;
     const bss_stft* transform =
-        bss_waterfall_transform(waterfall, ample ? MOST_POINTS : BSS_NARROWEST_SLICE);
+        bss_transform(transforms, ample ? MOST_POINTS : BSS_NARROWEST_SLICE);
     const int64_t piece = (PIECE_ROWS + 1) * (int64_t)transform->bins / 2;
     const double noise =
         (double)bss_slice_size(tuned->slice) / (double)bss_span_length(tuned->bins);
@@ -100,7 +100,7 @@ static bool is_echo(bss_echo_finder* finder, const bss_waterfall* waterfall, con
     return total.sum > COHERENT * total.weight && total.explained > COHERENT * total.power;
 }
 
-void bss_find_echoes(bss_echo_finder* finder, const bss_waterfall* waterfall,
+void bss_find_echoes(bss_echo_finder* finder, const bss_transforms* transforms,
                      const bss_tuned* tuned, bss_sources* sources)
 {
     const int64_t overhang = (int64_t)(OVERHANG / tuned->worth);
@@ -120,7 +120,7 @@ void bss_find_echoes(bss_echo_finder* finder, const bss_waterfall* waterfall,
                                  bss_source_power(echo) > BSS_CLEARLY_HEARD;
             if (outranks && !keys_up && !echo->echo_of && reach.first <= echo->frames.first &&
                 echo->frames.end <= reach.end &&
-                is_echo(finder, waterfall, tuned, sources, (const size_t[2]){weak, strong})) {
+                is_echo(finder, transforms, tuned, sources, (const size_t[2]){weak, strong})) {
                 echo->echo_of = source;
             }
         }

@@ -14,5 +14,5 @@ typedef struct {
 bss_echo_finder bss_echo_finder_take(bss_arena* arena);
 
 /* Sets each source's `echo_of`. */
-void bss_find_echoes(bss_echo_finder* finder, const bss_waterfall* waterfall,
+void bss_find_echoes(bss_echo_finder* finder, const bss_transforms* transforms,
                      const bss_tuned* tuned, bss_sources* sources);

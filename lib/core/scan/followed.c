@@ -83,20 +83,26 @@ void bss_followed_advance(bss_followed* followed)
     }
 }
 
-const bss_lane_output* bss_followed_rows(const bss_followed* followed, size_t caller,
-                                         float complex* rows, bss_span* slice)
+bss_span bss_followed_rows(const bss_followed* followed, size_t caller,
+                           const bss_transforms* transforms, float complex* rows)
 {
     const bss_band_survey* survey = followed->survey;
     const bss_lane* lane = &followed->movers.lanes[caller / BSS_MAX_SOURCES];
     const size_t size = bss_slice_size(lane->slice);
     const size_t count = survey->shape.rows + 1;
-    bss_stft_analyse(bss_waterfall_transform(&survey->waterfall, size), BSS_COMPLEX,
+    bss_stft_analyse(bss_transform(transforms, size), BSS_COMPLEX,
                      followed->kept[caller / BSS_MAX_SOURCES].at[caller % BSS_MAX_SOURCES],
                      size / 2, count, rows);
     const float gain = sqrtf((float)lane->decimation);
     for (size_t i = 0; i < count * size; i++) {
         rows[i] *= gain;
     }
-    *slice = lane->slice;
-    return &lane->outputs[caller % BSS_MAX_SOURCES];
+    return lane->slice;
+}
+
+const bss_piece* bss_followed_piece(const bss_followed* followed, size_t caller)
+{
+    return &followed->movers.lanes[caller / BSS_MAX_SOURCES]
+                .outputs[caller % BSS_MAX_SOURCES]
+                .piece;
 }

@@ -18,6 +18,9 @@ void bss_followed_init(bss_followed* followed, bss_arena* arena, bss_band_survey
 void bss_followed_advance(bss_followed* followed);
 
 /* Writes the slice of each of the block's rows, and of the one after them, at unit power for the
- * full rate. Returns the output that this caller stands for. */
-const bss_lane_output* bss_followed_rows(const bss_followed* followed, size_t caller,
-                                         float complex* rows, bss_span* slice);
+ * full rate. Returns that slice. */
+bss_span bss_followed_rows(const bss_followed* followed, size_t caller,
+                           const bss_transforms* transforms, float complex* rows);
+
+/* The latest of the output that this caller stands for. */
+const bss_piece* bss_followed_piece(const bss_followed* followed, size_t caller);

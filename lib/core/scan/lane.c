@@ -38,12 +38,13 @@ static void tune(bss_lane* lane, const bss_band_survey* survey, int64_t end)
     const int64_t hop = (int64_t)waterfall->hop;
     const int64_t first = lane->origin + lane->tuned * lane->decimation;
     const size_t frames = bss_divide_up(bss_span_length((bss_span){first, end}), lane->decimation);
-    const bss_span rows = {first / hop, (end + hop - 1) / hop + 1};
+    const bss_tuning tuning = {lane->bins, lane->slice, {first / hop, (end + hop - 1) / hop + 1}};
     const size_t skipped = (size_t)(first % hop / lane->decimation);
     for (size_t c = 0; c < lane->queue.count && frames > 0; c++) {
         const float gain = (float)(lane->gains[c] / sqrt((double)lane->decimation));
-        const float complex* tuned = bss_waterfall_tune_slice(
-            waterfall, c, lane->bins, lane->slice, rows, gain, (float complex*)survey->tuned.at[c]);
+        const float complex* tuned =
+            bss_waterfall_tune(waterfall, waterfall->transforms, c, &tuning, gain,
+                               (float complex*)survey->tuned.at[c]);
         float complex* to = (float complex*)waiting(lane).at[c] + (lane->tuned - lane->done);
         memcpy(to, tuned + skipped, frames * sizeof *to);
     }

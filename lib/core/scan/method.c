@@ -100,27 +100,35 @@ static void set_gain(bss_level* level, const bss_band_survey* survey, const bss_
     }
 }
 
-/* Adds the combiner's rows to an output, at the full rate. */
-static void render(bss_band_method* self, bss_span slice, float* out, size_t frames)
+/* Adds the combiner's rows to an output, at the full rate. They are zero outside `time`. */
+static void render(const bss_band_survey* survey, bss_renderer* renderer, bss_span slice,
+                   bss_span time, float* out)
 {
-    const bss_band_survey* survey = &self->survey;
-    const size_t bins = survey->shape.bins;
-    const bss_span kept = bss_span_overlap(slice, (bss_span){0, (int64_t)bins});
-    memset(self->row, 0, bins * sizeof(float complex));
-    memset(self->samples, 0, (survey->shape.rows + 2) * bins / 2 * sizeof(float complex));
-    for (size_t row = 0; row <= survey->shape.rows; row++) {
-        const float complex* cells = self->combiner.rows + row * bss_slice_size(slice);
-        memcpy(self->row + kept.first, cells + (kept.first - slice.first),
-               bss_span_length(kept) * sizeof(float complex));
-        bss_stft_synthesise(bss_waterfall_transform(&survey->waterfall, bins), self->row, 1,
-                            self->samples + row * bins / 2);
+    const int64_t hop = (int64_t)survey->waterfall.hop;
+    const bss_span kept = bss_span_overlap(slice, (bss_span){0, 2 * hop});
+    const bss_span on = {time.first - survey->block.first, time.end - survey->block.first};
+    const bss_stft* transform = bss_transform(renderer->combiner.transforms, survey->shape.bins);
+    float complex* sum = renderer->samples;
+    memset(renderer->row, 0, 2 * hop * sizeof *sum);
+    memset(sum, 0, 2 * hop * sizeof *sum);
+    for (int64_t row = on.first / hop; (row - 1) * hop < on.end; row++) {
+        const float complex* cells = renderer->combiner.rows + row * bss_slice_size(slice);
+        memcpy(renderer->row + kept.first, cells + (kept.first - slice.first),
+               bss_span_length(kept) * sizeof *sum);
+        bss_stft_synthesise(transform, renderer->row, 1, sum);
+        const bss_span done = bss_span_overlap(on, (bss_span){(row - 1) * hop, row * hop});
+        if (bss_span_length(done) > 0) {
+            renderer->combiner.kernels->add_scaled(BSS_COMPLEX, (float complex*)out + done.first,
+                                                   sum + (done.first - (row - 1) * hop), 1,
+                                                   bss_span_length(done));
+        }
+        memcpy(sum, sum + hop, hop * sizeof *sum);
+        memset(sum + hop, 0, hop * sizeof *sum);
     }
-    self->combiner.kernels->add_scaled(BSS_COMPLEX, (float complex*)out, self->samples + bins / 2,
-                                       1, frames);
 }
 
 /* Both fill the combiner's rows, and return their slice. */
-static bss_span combine_track(bss_band_method* self, size_t index)
+static bss_span combine_track(bss_band_method* self, bss_combiner* combiner, size_t index)
 {
     const bss_band_survey* survey = &self->survey;
     const bss_track* track = &survey->tracks.at[index];
@@ -128,38 +136,66 @@ static bss_span combine_track(bss_band_method* self, size_t index)
     bss_level* level = &self->levels[index];
     const bss_span slice = bss_slice_around(&survey->waterfall, track->bins);
     set_gain(level, survey, track, &self->board.at[caller->port], caller->connected);
-    const bss_fidelity now = bss_combine_track(&self->combiner, survey, track, slice, level->gain);
+    const bss_fidelity now = bss_combine_track(combiner, survey, track, slice, level->gain);
     level->fidelity.signal = FIDELITY_FORGETTING * level->fidelity.signal + now.signal;
     level->fidelity.error = FIDELITY_FORGETTING * level->fidelity.error + now.error;
-    if (track->motion == BSS_MOVES) {
-        self->unfollowed = caller->who.offset;
-        self->warn_until = survey->block.end + WARNING_BLOCKS * bss_span_length(survey->block);
-    }
-    self->sinr_db[caller->port] =
-        track->motion == BSS_MOVES ? NAN : bss_fidelity_db(level->fidelity);
-    self->doppler[caller->port] = NAN;
     return slice;
 }
 
-static bss_span combine_mover(bss_band_method* self, size_t index)
+typedef struct {
+    bss_band_method* method;
+    float* const* out;
+    size_t frames;
+} rendering;
+
+static void fill_port(void* state, size_t port, size_t thread)
 {
-    const int port = self->board.callers[index].port;
-    bss_span slice;
-    const bss_lane_output* output =
-        bss_followed_rows(&self->followed, index - BSS_MOST_TRACKS, self->combiner.rows, &slice);
-    self->sinr_db[port] = output->piece.sinr_db;
-    self->doppler[port] = output->piece.doppler;
-    self->warn_until *= fabs(output->piece.offset - self->unfollowed) > output->piece.bandwidth;
-    return slice;
+    const rendering* job = state;
+    bss_band_method* self = job->method;
+    const bss_band_survey* survey = &self->survey;
+    bss_renderer* renderer = &self->renderers[thread];
+    bss_combiner* combiner = &renderer->combiner;
+    const bss_span block = {survey->block.first, survey->block.first + (int64_t)job->frames};
+    memset(job->out[port], 0, job->frames * sizeof(float complex));
+    for (size_t i = 0; i < BSS_MOST_CALLERS; i++) {
+        const bss_caller* caller = &self->board.callers[i];
+        if (caller->port == (int)port) {
+            const bss_span slice = caller->moves
+                                       ? bss_followed_rows(&self->followed, i - BSS_MOST_TRACKS,
+                                                           combiner->transforms, combiner->rows)
+                                       : combine_track(self, combiner, i);
+            render(survey, renderer, slice,
+                   caller->moves ? block : bss_span_overlap(caller->time, block), job->out[port]);
+        }
+    }
 }
 
-static void deliver(bss_band_method* self, size_t index, const bss_window* window, size_t frames)
+static void rate_track(bss_band_method* self, size_t index)
 {
     const bss_band_survey* survey = &self->survey;
     const bss_caller* caller = &self->board.callers[index];
+    const bool moves = survey->tracks.at[index].motion == BSS_MOVES;
+    if (moves) {
+        self->unfollowed = caller->who.offset;
+        self->warn_until = survey->block.end + WARNING_BLOCKS * bss_span_length(survey->block);
+    }
+    self->sinr_db[caller->port] = moves ? NAN : bss_fidelity_db(self->levels[index].fidelity);
+    self->doppler[caller->port] = NAN;
+}
+
+static void rate_mover(bss_band_method* self, size_t index)
+{
+    const int port = self->board.callers[index].port;
+    const bss_piece* piece = bss_followed_piece(&self->followed, index - BSS_MOST_TRACKS);
+    self->sinr_db[port] = piece->sinr_db;
+    self->doppler[port] = piece->doppler;
+    self->warn_until *= fabs(piece->offset - self->unfollowed) > piece->bandwidth;
+}
+
+static void announce_keying(bss_band_method* self, const bss_caller* caller, size_t frames)
+{
+    const bss_band_survey* survey = &self->survey;
     const bss_span block = {survey->block.first, survey->block.first + (int64_t)frames};
-    render(self, (caller->moves ? combine_mover : combine_track)(self, index),
-           window->out[caller->port], frames);
     bool* goes_on = &self->board.at[caller->port].mid_transmission;
     if (caller->connected && (!*goes_on || bss_has_just_begun(survey, caller))) {
         announce(self, "key_up", bss_span_overlap(caller->time, block).first, caller);
@@ -228,12 +264,13 @@ static size_t step(void* state, const bss_window* window)
     bss_switchboard_update(&self->board, survey);
 
     const size_t frames = bss_min(bss_block_frames(survey->shape), window->frames);
-    for (size_t port = 0; port < self->board.count; port++) {
-        memset(window->out[port], 0, frames * sizeof(float complex));
-    }
+    bss_run_parts(survey->waterfall.workers, fill_port, &(rendering){self, window->out, frames},
+                  self->board.count);
     for (size_t i = 0; i < BSS_MOST_CALLERS; i++) {
-        if (self->board.callers[i].port != BSS_NO_PORT) {
-            deliver(self, i, window, frames);
+        const bss_caller* caller = &self->board.callers[i];
+        if (caller->port != BSS_NO_PORT) {
+            (caller->moves ? rate_mover : rate_track)(self, i);
+            announce_keying(self, caller, frames);
         }
     }
     return frames;
@@ -357,11 +394,13 @@ bss_band_method* bss_band_method_take(const bss_separator_config* config, bss_ar
     self->board.antennas = config->channels;
     self->board.count = config->sources;
     self->board.capacity = config->sources ? config->sources : BSS_MAX_SOURCES;
-    self->combiner = bss_combiner_take(arena, config->channels, shape);
-    self->row = BSS_TAKE(arena, float complex, shape.bins);
-    self->samples = bss_arena_take_raw(arena, (BSS_MOST_BLOCK_ROWS + 2) * shape.bins / 2,
-                                       sizeof(float complex));
-    bss_band_survey_init(&self->survey, arena, config->channels, shape);
+    bss_workers* workers = bss_workers_take(arena, config->threads);
+    bss_band_survey_init(&self->survey, arena, config->channels, shape, workers);
+    for (size_t i = 0; i < bss_workers_threads(workers); i++) {
+        self->renderers[i] = (bss_renderer){bss_combiner_take(arena, &self->survey, i),
+                                            BSS_TAKE(arena, float complex, shape.bins),
+                                            BSS_TAKE(arena, float complex, shape.bins)};
+    }
     bss_followed_init(&self->followed, arena, &self->survey, self->board.callers + BSS_MOST_TRACKS);
     for (size_t i = 0; i < BSS_MAX_SOURCES; i++) {
         self->sinr_db[i] = self->doppler[i] = NAN;

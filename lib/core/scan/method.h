@@ -11,16 +11,21 @@ typedef struct {
     bss_fidelity fidelity;
 } bss_level;
 
+/* One thread's room for putting a transmission on a port. */
+typedef struct {
+    bss_combiner combiner;
+    float complex *row, *samples;
+} bss_renderer;
+
 typedef struct {
     double rate; /* 0 if unknown */
     bss_listener listener;
 
     bss_band_survey survey;
-    bss_combiner combiner;
+    bss_renderer renderers[BSS_MOST_THREADS];
     bss_switchboard board;
     bss_followed followed;
     bss_level levels[BSS_MOST_TRACKS];
-    float complex *row, *samples;
 
     bool started;
     uint64_t origin; /* where the survey's sample 0 is in the stream */

@@ -2,6 +2,7 @@
 #include "scan/movers.h"
 
 #include "base/numbers.h"
+#include "scan/schedule.h"
 
 enum { LONGEST_REST = 8 }; /* blocks */
 

@@ -27,8 +27,13 @@ void bss_announce_piece(const bss_piece_outlet* outlet, const bss_piece* piece)
         bss_add_number(&fields, "doppler", piece->doppler * rate);
     }
     bss_add_matrix(&fields, "signature", piece->signature.at, outlet->antennas, 1);
-    bss_add_samples(&fields, "samples", piece->samples,
-                    (size_t)(bss_span_length(piece->time) / piece->decimation));
+    bss_add_samples(&fields, "samples", piece->samples, bss_piece_length(piece));
+    if (piece->keying.modulation) {
+        const double own_rate = rate / (double)piece->decimation;
+        bss_add_text(&fields, "modulation", piece->keying.modulation);
+        bss_add_number(&fields, "symbol_rate", piece->keying.symbol_rate * own_rate);
+        bss_add_number(&fields, "carrier", piece->offset * rate + piece->keying.offset * own_rate);
+    }
     bss_announce(&outlet->listener, "transmission", (uint64_t)(outlet->origin + piece->time.first),
                  BSS_WHOLE_STREAM, &fields);
 }

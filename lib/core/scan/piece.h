@@ -2,6 +2,7 @@
 /* One piece of a transmission, as the Scanner announces it. */
 #pragma once
 
+#include "psk/describer.h"
 #include "scan/mixture.h"
 
 #include <gnuradio/bss/core/event.h>
@@ -18,7 +19,14 @@ typedef struct {
     double power, sinr_db;
     bss_signature signature;
     const float complex* samples;
+    bss_keying
+        keying; /* in cycles a sample of its own; with no modulation unless it is described */
 } bss_piece;
+
+static inline size_t bss_piece_length(const bss_piece* piece)
+{
+    return (size_t)(bss_span_length(piece->time) / piece->decimation);
+}
 
 typedef struct {
     bss_listener listener;

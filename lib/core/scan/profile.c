@@ -147,11 +147,11 @@ static void solve_source(const equation* equations, size_t count, bss_sources* s
     }
 }
 
-void bss_measure_spectra(bss_profiler* profiler, const bss_waterfall* waterfall,
+void bss_measure_spectra(bss_profiler* profiler, const bss_transforms* transforms,
                          const bss_floor* floor, const bss_tuned* tuned, bss_sources* sources)
 {
     const size_t points = bss_spectrum_points(tuned->slice);
-    const bss_stft* transform = bss_waterfall_transform(waterfall, points);
+    const bss_stft* transform = bss_transform(transforms, points);
     const int64_t frames = (int64_t)tuned->signals.frames;
     size_t count = 0;
     for (bss_span stretch = {0, 0}; stretch.end < frames;) {

@@ -20,7 +20,7 @@ typedef struct {
 
 bss_profiler bss_profiler_take(bss_arena* arena);
 
-void bss_measure_spectra(bss_profiler* profiler, const bss_waterfall* waterfall,
+void bss_measure_spectra(bss_profiler* profiler, const bss_transforms* transforms,
                          const bss_floor* floor, const bss_tuned* tuned, bss_sources* sources);
 
 /* The bin at a point of a spectrum. */

@@ -82,12 +82,12 @@ static void explain(const bss_resolver* resolver, const bss_tuned* tuned,
 }
 
 /* Makes a source of each new member. */
-static void admit(bss_resolver* resolver, bss_sources* sources, bss_mixture* mixture, int64_t frame)
+static void admit(bss_sources* sources, bss_mixture* mixture, int64_t frame)
 {
     for (size_t k = mixture->count; k-- > 0;) {
         bss_member* member = &mixture->members[k];
         if (!member->prior && sources->count == sources->capacity) {
-            resolver->dropped++;
+            sources->dropped++;
             *member = mixture->members[--mixture->count];
         } else if (!member->prior) {
             member->source = sources->count++;
@@ -179,7 +179,7 @@ static void draft_schedule(bss_resolver* resolver, const bss_tuned* tuned, bss_s
         key_up_known(sources, frames);
         remove_known_beats(schedule, sources, i, mixture.noise, &seen);
         explain(resolver, tuned, sources, frames, &seen, &mixture);
-        admit(resolver, sources, &mixture, frames.first);
+        admit(sources, &mixture, frames.first);
         learn(sources, &mixture, &seen, frames);
         schedule->noise[i] = mixture.noise;
         while (schedule->count < sources->count) {

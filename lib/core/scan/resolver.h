@@ -11,8 +11,7 @@ typedef struct {
     bss_reviser reviser;
     bss_cohort_fitter fitter;
     size_t work;
-    uint64_t cohorts;
-    size_t dropped; /* sources for which there was no room */
+    uint64_t cohorts; /* the last number given to one */
 } bss_resolver;
 
 bss_resolver bss_resolver_take(bss_arena* arena, size_t antennas);

@@ -41,6 +41,7 @@ typedef struct {
 
     bss_survey_shape shape; /* but for a short capture */
     bss_piece_outlet outlet;
+    bss_describing* describing; /* or NULL */
     bss_reel reel;
     bss_band_survey survey;
     bss_combiner combiner;
@@ -48,7 +49,6 @@ typedef struct {
     delivery deliveries[BSS_MOST_TRACKS];
     uint64_t seen, given; /* tracks, and transmissions */
     float complex* samples;
-
 } scanner;
 
 static void plan_delivery(scanner* self, const bss_track* track, delivery* plan)
@@ -72,6 +72,15 @@ static void plan_delivery(scanner* self, const bss_track* track, delivery* plan)
     self->given += plan->wanted;
 }
 
+static void give_out(const scanner* self, const bss_piece* piece)
+{
+    if (self->describing) {
+        bss_describing_add(self->describing, piece);
+    } else {
+        bss_announce_piece(&self->outlet, piece);
+    }
+}
+
 static void announce(const scanner* self, const bss_track* track, const delivery* plan,
                      const float complex* samples, bss_span time, bool last)
 {
@@ -88,7 +97,7 @@ static void announce(const scanner* self, const bss_track* track, const delivery
                        .sinr_db = bss_fidelity_db(plan->fidelity),
                        .samples = samples};
     bss_band_survey_signature(&self->survey, track, &piece.signature);
-    bss_announce_piece(&self->outlet, &piece);
+    give_out(self, &piece);
 }
 
 static void announce_mover(void* state, bss_lane* lane, size_t output)
@@ -100,9 +109,8 @@ static void announce_mover(void* state, bss_lane* lane, size_t output)
     piece->id = piece->time.first == piece->start ? self->given++ : piece->id;
     self->products->rotate(samples, (const float[2]){0, 0},
                            bss_phasor(rest * (double)(piece->time.first - piece->start)),
-                           rest * (double)piece->decimation, samples,
-                           (size_t)(bss_span_length(piece->time) / piece->decimation));
-    bss_announce_piece(&self->outlet, piece);
+                           rest * (double)piece->decimation, samples, bss_piece_length(piece));
+    give_out(self, piece);
 }
 
 /* The block's samples of one track, mixed down by exactly its offset. */
@@ -116,7 +124,7 @@ static float complex* synthesise(scanner* self, const bss_track* track, delivery
     plan->fidelity.error += fidelity.error;
     memset(self->samples, 0, (survey->shape.rows + 2) * size / 2 * sizeof(float complex));
     for (size_t row = 0; row <= survey->shape.rows; row++) {
-        bss_stft_synthesise(bss_waterfall_transform(&survey->waterfall, size),
+        bss_stft_synthesise(bss_transform(self->combiner.transforms, size),
                             self->combiner.rows + row * size, 1, self->samples + row * size / 2);
     }
     float* samples = (float*)(self->samples + size / 2);
@@ -213,6 +221,9 @@ static void end_capture(scanner* self, int64_t end, int64_t filled)
     }
     self->outlet.end = self->survey.input.end = length;
     scan_up_to(self, filled);
+    if (self->describing) {
+        bss_describing_flush(self->describing);
+    }
 }
 
 /* Nothing spans a break: what is on ends there, and what follows is a new capture. */
@@ -255,8 +266,7 @@ static void report(const void* state, bss_fields* fields)
     bss_add_integer(fields, "transmissions", (int64_t)self->given);
     bss_add_integer(fields, "active", active);
     bss_add_integer(fields, "transmitters", (int64_t)survey->tracks.labels);
-    bss_add_integer(fields, "dropped",
-                    (int64_t)(survey->tracks.dropped + survey->resolver.dropped));
+    bss_add_integer(fields, "dropped", (int64_t)survey->tracks.dropped);
     bss_add_number(fields, "noise_db", 10 * log10(bss_floor_median(&survey->floor)));
     if (!self->config.align || self->config.antennas == 1) {
         static const double none[BSS_MAX_CHANNELS];
@@ -270,7 +280,7 @@ static void report(const void* state, bss_fields* fields)
 bss_scanner_config bss_scanner_defaults(size_t antennas, double rate)
 {
     return (bss_scanner_config){
-        .antennas = antennas, .type = BSS_COMPLEX, .rate = rate, .align = true};
+        .antennas = antennas, .type = BSS_COMPLEX, .rate = rate, .align = true, .threads = 1};
 }
 
 static bss_status check(const bss_scanner_config* config, bss_error* error)
@@ -279,6 +289,7 @@ static bss_status check(const bss_scanner_config* config, bss_error* error)
                             BSS_MAX_CHANNELS));
     BSS_TRY(bss_check_range(error, "type", config->type, BSS_REAL, BSS_COMPLEX));
     BSS_TRY(bss_check_range(error, "rate", config->rate, 1, 1e10));
+    BSS_TRY(bss_check_range(error, "threads", (double)(ptrdiff_t)config->threads, 1, INFINITY));
     BSS_TRY(bss_check_range(error, "bandwidth", config->bandwidth, 0, config->rate));
     if (config->bandwidth == 0 && config->offset != 0) {
         return bss_fail(error, BSS_BAD_ARGUMENT, "a band at an offset of %g Hz needs a bandwidth",
@@ -306,17 +317,19 @@ bss_status bss_scanner_create(const bss_scanner_config* config, bss_receiver** r
     const bss_survey_shape shape =
         bss_survey_shape_within(fmax(LAG_SECONDS * config->rate, LEAST_LAG_FRAMES));
     const size_t hop = shape.bins / 2;
+    bss_workers* workers = bss_workers_take(&arena, config->threads);
     self->config = *config;
-    if (config->describe) {
-        self->config.listener = bss_describing_listener(&arena, config->listener);
-    }
     self->shape = shape;
-    self->outlet = (bss_piece_outlet){self->config.listener, config->antennas, config->rate, 0, 0};
+    self->outlet = (bss_piece_outlet){config->listener, config->antennas, config->rate, 0, 0};
+    self->describing =
+        config->describe ? bss_describing_take(&arena, workers, &self->outlet) : NULL;
     self->products = bss_product_kernels_select();
-    self->reel.ring = bss_signals_take(&arena, BSS_COMPLEX, config->antennas, (FEW_ROWS + 1) * hop);
-    self->combiner = bss_combiner_take(&arena, config->antennas, shape);
+    bss_band_survey_init(&self->survey, &arena, config->antennas, shape, workers);
+    /* A batch's rows overlap by one hop, and after a break they lie across the steps. */
+    const size_t hops = bss_max(FEW_ROWS + 1, bss_band_survey_batch(&self->survey) + 2);
+    self->reel.ring = bss_signals_take(&arena, BSS_COMPLEX, config->antennas, hops * hop);
+    self->combiner = bss_combiner_take(&arena, &self->survey, 0);
     self->samples = BSS_TAKE(&arena, float complex, (shape.rows + 2) * hop);
-    bss_band_survey_init(&self->survey, &arena, config->antennas, shape);
     self->survey.one_sided = config->type == BSS_REAL;
     bss_band_survey_select(&self->survey, config->offset / config->rate,
                            config->bandwidth / config->rate);

@@ -47,6 +47,7 @@ typedef struct {
     bss_source* at;
     size_t count, capacity;
     bss_motion motion;
+    size_t dropped; /* for which there was no room */
 } bss_sources;
 
 static inline double bss_source_power(const bss_source* source)

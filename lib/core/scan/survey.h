@@ -3,19 +3,13 @@
  * method "band" differ only in how they deliver what this finds.
  *
  * Each block is decided from a window of one block before it and two after:
- *   floor, occupancy   which bands hold more than noise
- *   waterfall           tunes each of them
- *   resolver           who is on there, when, and from where
- *   echoes             which of them are copies of another
- *   profile             with what spectrum
- *   tracks             joins that to what was known */
+ *   bands      which of them hold more than noise
+ *   findings   who is on in each, when, from where, and with what spectrum
+ *   tracks     joins that to what was known */
 #pragma once
 
 #include "base/coverage.h"
 #include "detect/occupancy.h"
-#include "scan/echoes.h"
-#include "scan/profile.h"
-#include "scan/resolver.h"
 #include "scan/tracks.h"
 
 enum { BSS_BLOCKS_AHEAD = 2, BSS_MOST_BLOCK_ROWS = 32 };
@@ -38,14 +32,14 @@ static inline size_t bss_survey_lag(bss_survey_shape shape)
     return (BSS_BLOCKS_AHEAD + 1) * bss_block_frames(shape) + shape.bins / 2;
 }
 
+typedef struct bss_finder bss_finder;
+
 typedef struct {
     bss_survey_shape shape;
     bss_waterfall waterfall;
     bss_floor floor;
     bss_occupancy occupancy;
-    bss_resolver resolver;
-    bss_profiler profiler;
-    bss_echo_finder echo_finder;
+    bss_finder* finder;
     bss_tracks tracks;
 
     double low, high; /* the band that is wanted, in cycles a sample */
@@ -59,14 +53,16 @@ typedef struct {
     size_t band_count;
     bool frozen; /* the tracks stay as they are */
 
-    bss_signals tuned;
-    bss_source* sources;
-    bss_finding* findings;
-    bool* held;
+    bss_signals tuned; /* room for the whole window */
+    bool* held;        /* for each bin: whether a transmission is known to be on there */
 } bss_band_survey;
 
 void bss_band_survey_init(bss_band_survey* survey, bss_arena* arena, size_t antennas,
-                          bss_survey_shape shape);
+                          bss_survey_shape shape, bss_workers* workers);
+
+/* The rows that it takes from a reel at once: enough to share among threads, or else one, which
+ * stays in cache. */
+size_t bss_band_survey_batch(const bss_band_survey* survey);
 
 /* Begins a new stream, with a shape no larger than the first. Transmitters keep their labels. */
 void bss_band_survey_restart(bss_band_survey* survey, bss_survey_shape shape);

@@ -5,6 +5,7 @@ import argparse
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from ..arrays import threads_for
 from ..bearings import AntennaArray
 from ..recordings import SigmfWriter
 from ..scanning import Scanner, ScannerStatus, Transmission, keying_text
@@ -126,7 +127,9 @@ def record(pieces: Iterator[Transmission], source: Source, folder: Folder | None
         yield row
 
 
-def work(args: argparse.Namespace, printing: bool = False) -> tuple[list[Row], ScannerStatus]:
+def work(
+    args: argparse.Namespace, printing: bool = False, threaded: bool = False
+) -> tuple[list[Row], ScannerStatus]:
     """A stream's rows are printed as they come, and kept only if they are needed at the end."""
     with open_source(args) as source:
         array = open_array(args, source.channels, source.is_complex, source.frequency)
@@ -138,6 +141,7 @@ def work(args: argparse.Namespace, printing: bool = False) -> tuple[list[Row], S
             describe=args.describe,
             array=array,
             real=not source.is_complex,
+            threads=threads_for(source.samples or 0) if threaded else 1,
         )
         table, rows, waterfall = table_for(source, bool(array)), [], None
         at_once = printing and source.samples is None
@@ -181,7 +185,7 @@ def run(args: argparse.Namespace) -> int:
     if is_for_a_folder(args):
         show = None if args.json else table_for(None, bool(args.array)).print
         return run_folder(args, Job(work_in_folder, "transmissions", CSV_COLUMNS, show))
-    rows, status = work(args, printing=not args.json)
+    rows, status = work(args, printing=not args.json, threaded=True)
     report(status)
     if args.json:
         print_json({"transmissions": rows, "status": status})

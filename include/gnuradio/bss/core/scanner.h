@@ -40,6 +40,9 @@ typedef struct {
     /* Adds "modulation" (of PSK and QAM, else "unknown"), "symbol_rate" and "carrier" (Hz from the
      * input's centre; both NaN if unknown) to each piece. It costs a few ms a transmission. */
     bool describe;
+    /* The most to use. The events are the same for any number, and all come on the caller's thread;
+     * but above 1, those that are described come later, in batches. */
+    size_t threads;
     bss_listener listener;
 } bss_scanner_config;
 
