@@ -141,8 +141,9 @@ bss_extent bss_next_gap(const bss_aligner* aligner, const bss_alignment* alignme
     const bss_extent readable = {-(ptrdiff_t)bss_min(aligner->history, window->position),
                                  (ptrdiff_t)window->frames};
     const ptrdiff_t first = stretch.offset + delay;
-    const bss_extent gap = bss_find_gap(window->in[channel], aligner->scratch.type, readable,
-                                        (bss_extent){first, first + (ptrdiff_t)stretch.frames}, stuck);
+    const bss_extent gap =
+        bss_find_gap(window->in[channel], aligner->scratch.type, readable,
+                     (bss_extent){first, first + (ptrdiff_t)stretch.frames}, stuck);
     return (bss_extent){gap.first - delay, gap.end - delay};
 }
 

@@ -175,6 +175,23 @@ def test_the_result_does_not_depend_on_how_the_stream_is_cut():
         assert np.array_equal(cut.samples, whole.samples)
 
 
+def pieces_across_a_break(x, **settings):
+    scanner = bss.Scanner(RATE, len(x), **settings)
+    pieces = scanner.process(x[:, :150_001])
+    scanner.mark_break()
+    pieces += scanner.process(x[:, 150_001:]) + scanner.finish()
+    return [(repr(one), one.signature.tobytes(), one.samples.tobytes()) for one in pieces]
+
+
+@pytest.mark.parametrize("antennas", [1, 3])
+def test_the_result_does_not_depend_on_the_threads(antennas):
+    _, x = traffic(np.random.default_rng(21), antennas)
+    x[0, 70_000] = 1e4
+    alone = pieces_across_a_break(x)
+    assert len(alone) > 10
+    assert pieces_across_a_break(x, threads=4) == alone
+
+
 @pytest.mark.parametrize("n", [2, 100, 1024, 5000])
 def test_a_short_input_is_scanned_or_gives_nothing(n):
     rng = np.random.default_rng(12)
