@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-3.0-or-later */
 #include "psk/acquire.h"
 
+#include "psk/impostors.h"
 #include "psk/tracker.h"
 
 #include <string.h>
@@ -200,42 +201,6 @@ static bool grow(bss_psk_acquirer* self, const bss_psk_model* from,
     return led;
 }
 
-/* The window with a model's signals taken away by soft decisions, but for the one `spared`. */
-static bss_psk_samples cancel(bss_psk_acquirer* self, const bss_psk_model* from, size_t spared)
-{
-    bss_psk_block* block = self->block;
-    const bss_psk_samples* window = self->window;
-    const size_t survivors = block->survivors;
-    bss_psk_samples residual = *window;
-    memcpy(residual.at, self->residual, sizeof residual.at);
-    block->survivors = bss_min(survivors, FEW_SURVIVORS);
-    for (int direction = -1; direction <= 1; direction += 2) {
-        bss_psk_model model = *from;
-        bss_psk_walk walk = {direction, (int64_t)bss_psk_middle(window),
-                             direction > 0 ? window->to : window->from, .hurried = true};
-        while (walk.at != walk.limit) {
-            const int64_t before = walk.at;
-            bss_psk_step(block, window, &model, &walk);
-            if (spared < model.count) {
-                memset(block->lanes[spared].gains, 0, sizeof(bss_psk_gains));
-            }
-            if (block->searched) {
-                bss_psk_remodulate(block, &model, BSS_PSK_SOFT);
-            } else {
-                bss_psk_cancel(block, &model);
-            }
-            const int64_t first = direction > 0 ? before : walk.at;
-            for (size_t a = 0; a < window->antennas; a++) {
-                memcpy(residual.at[a] + (first - window->from),
-                       block->residual[a] + (first - block->origin),
-                       (size_t)(direction * (walk.at - before)) * sizeof(float complex));
-            }
-        }
-    }
-    block->survivors = survivors;
-    return residual;
-}
-
 static bss_psk_priors priors_beside(const bss_psk_priors* priors, const bss_psk_model* model)
 {
     bss_psk_priors more = *priors;
@@ -255,7 +220,12 @@ static bool look_beneath(bss_psk_acquirer* self, const bss_psk_model* fitted,
         self->joint_fits >= MOST_JOINT_FITS) {
         return false;
     }
-    const bss_psk_samples residual = cancel(self, fitted, spared);
+    bss_psk_samples residual = *self->window;
+    memcpy(residual.at, self->residual, sizeof residual.at);
+    const size_t survivors = self->block->survivors;
+    self->block->survivors = bss_min(survivors, FEW_SURVIVORS);
+    bss_psk_cancel_throughout(self->block, self->window, fitted, spared, residual.at);
+    self->block->survivors = survivors;
     const bss_psk_priors priors = priors_beside(self->priors, base);
     bss_psk_find_candidates(&self->finder, &residual, &priors, &self->fainter);
     return grow(self, base, &self->fainter);
@@ -303,7 +273,6 @@ static void build_on(bss_psk_acquirer* self, const bss_psk_model* known)
 
 static void try_one_carrier(bss_psk_acquirer* self, const bss_psk_model* nothing)
 {
-
     const bss_psk_candidate* merged = &self->candidates.items[0];
     if (self->candidates.count == 0 || merged->bits > 2 || self->priors->most_signals < 2 ||
         bss_psk_is_clean(self->best)) {
@@ -371,33 +340,6 @@ static void try_variations(bss_psk_acquirer* self)
     }
 }
 
-typedef enum { VARIED, CONSTANT, ON_AND_OFF } envelope;
-
-/* E|x|^4 / (E|x|^2)^2 is 1 for FSK or FM; a second signal 10 dB down, or noise, adds 0.17. OOK, and
- * so each tone of wide FSK, is off for half the time, and BPSK signals that cancel each other can
- * describe that exactly. True ones cancel for at most a third of it. */
-static envelope envelope_of(const bss_psk_samples* window)
-{
-    const double most_kurtosis = 1.2, off_level = 0.15, most_off = 0.38;
-    const size_t length = (size_t)(window->to - window->from);
-    const size_t count = bss_min(length, BSS_PSK_FIRST_WINDOW);
-    bool is_constant = true;
-    bool is_keyed = true;
-    for (size_t a = 0; a < window->antennas; a++) {
-        const float complex* middle = window->at[a] + (length - count) / 2;
-        const double mean = crealf(bss_inner_product(middle, middle, count)) / (double)count;
-        double fourth = 0;
-        double off = 0;
-        for (size_t n = 0; n < count; n++) {
-            fourth += pow(bss_power(middle[n]), 2);
-            off += bss_power(middle[n]) < off_level * mean;
-        }
-        is_constant &= fourth < most_kurtosis * mean * mean * (double)count;
-        is_keyed &= off > most_off * (double)count;
-    }
-    return is_constant ? CONSTANT : is_keyed ? ON_AND_OFF : VARIED;
-}
-
 static void open_judge(bss_psk_acquirer* self, double period)
 {
     const bss_psk_samples* window = self->window;
@@ -427,11 +369,11 @@ bss_psk_progress bss_psk_acquire(bss_psk_acquirer* acquirer, const bss_psk_sampl
     if (candidates->count == 0 && known->count == 0) {
         return candidates->has_rate ? BSS_PSK_NO_CARRIER : BSS_PSK_NO_RATE;
     }
-    const envelope seen = known->count == 0 ? envelope_of(window) : VARIED;
-    if (seen == ON_AND_OFF) {
+    const bss_psk_envelope seen = known->count == 0 ? bss_psk_envelope_of(window) : BSS_PSK_VARIED;
+    if (seen == BSS_PSK_ON_AND_OFF) {
         return BSS_PSK_NO_FIT;
     }
-    self->is_one_envelope = seen == CONSTANT;
+    self->is_one_envelope = seen == BSS_PSK_CONSTANT;
     const double period =
         known->count ? known->signals[0].clock.period : candidates->items[0].period;
     bss_psk_model nothing = {.noise = self->finder.beams.covariance, .block_segments = 4 * period};

@@ -67,17 +67,6 @@ static inline double bss_psk_line_strength(unsigned bits, bool side)
     return bits == 1 ? (side ? 0.111 : 1) : (side ? -0.29 : -0.83);
 }
 
-static inline double bss_psk_middle(const bss_psk_samples* window)
-{
-    return 0.5 * (double)(window->from + window->to);
-}
-
-/* How far apart two clocks are near a time, in symbols, from 0 to 1/2. */
-static inline double bss_psk_stagger(double time, double other, double period)
-{
-    return fabs(remainder((time - other) / period, 1));
-}
-
 enum { BSS_PSK_MOST_PAIRS = 6 };
 
 /* Pairs of signals on one carrier whose lines would add up to this candidate's, the best first.

@@ -81,6 +81,17 @@ static inline int64_t bss_psk_own_symbol_at(const bss_psk_signal* signal, double
     return symbol < signal->first ? signal->first : symbol > signal->end ? signal->end : symbol;
 }
 
+static inline double bss_psk_middle(const bss_psk_samples* window)
+{
+    return 0.5 * (double)(window->from + window->to);
+}
+
+/* How far apart two clocks are near a time, in symbols, from 0 to 1/2. */
+static inline double bss_psk_stagger(double time, double other, double period)
+{
+    return fabs(remainder((time - other) / period, 1));
+}
+
 /* So many samples from the anchor, but for the carrier's turn. */
 static inline double complex bss_psk_gain_after(const bss_psk_signal* signal, size_t antenna,
                                                 double samples)

@@ -5,6 +5,7 @@
 #include "psk/refit.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     SEGMENT = BSS_PSK_SEGMENT,
@@ -216,4 +217,33 @@ bool bss_psk_step(bss_psk_block* block, const bss_psk_samples* samples, bss_psk_
         bss_clamp(fmin(model->block_segments * growth, safe_length(block, model, direction)),
                   SHORTEST_BLOCK, LONGEST_BLOCK);
     return true;
+}
+
+void bss_psk_cancel_throughout(bss_psk_block* block, const bss_psk_samples* window,
+                               const bss_psk_model* at_middle, size_t spared,
+                               float complex* const* residual)
+{
+    for (int direction = -1; direction <= 1; direction += 2) {
+        bss_psk_model model = *at_middle;
+        bss_psk_walk walk = {direction, (int64_t)bss_psk_middle(window),
+                             direction > 0 ? window->to : window->from, .hurried = true};
+        while (walk.at != walk.limit) {
+            const int64_t before = walk.at;
+            bss_psk_step(block, window, &model, &walk);
+            if (spared < model.count) {
+                memset(block->lanes[spared].gains, 0, sizeof(bss_psk_gains));
+            }
+            if (block->searched) {
+                bss_psk_remodulate(block, &model, BSS_PSK_SOFT);
+            } else {
+                bss_psk_cancel(block, &model);
+            }
+            const int64_t first = direction > 0 ? before : walk.at;
+            for (size_t a = 0; a < window->antennas; a++) {
+                memcpy(residual[a] + (first - window->from),
+                       block->residual[a] + (first - block->origin),
+                       (size_t)(direction * (walk.at - before)) * sizeof(float complex));
+            }
+        }
+    }
 }

@@ -20,3 +20,9 @@ bool bss_psk_step(bss_psk_block* block, const bss_psk_samples* samples, bss_psk_
 
 /* Samples beyond the walk's place that the next step reads. */
 int64_t bss_psk_step_reach(const bss_psk_model* model);
+
+/* Walks from a window's middle to both ends, and takes away the model's signals by soft decisions,
+ * but for the one `spared`, if that is one of them. */
+void bss_psk_cancel_throughout(bss_psk_block* block, const bss_psk_samples* window,
+                               const bss_psk_model* at_middle, size_t spared,
+                               float complex* const* residual);

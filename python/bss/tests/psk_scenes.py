@@ -4,6 +4,7 @@
 from dataclasses import dataclass, field
 
 import numpy as np
+from gnuradio import bss
 from scipy import signal
 
 FINE = 64  # points a symbol at which pulses are tabulated
@@ -11,6 +12,7 @@ SPAN = 12  # symbols either side of a pulse's middle
 TIMES = np.arange(-SPAN * FINE, SPAN * FINE + 1) / FINE
 BITS = {"bpsk": 1, "qpsk": 2, "8psk": 3, "16qam": 4}
 TURNS = {"bpsk": 2, "qpsk": 4, "8psk": 8, "16qam": 4}
+SOUND_ESN0_DB = {"bpsk": 11, "qpsk": 14, "8psk": 19, "16qam": 21}  # for a BER under 1e-5
 
 
 def points_of(modulation):
@@ -120,6 +122,24 @@ def bit_error_rates(found, transmitters):
     return [
         min((bit_error_rate(f, t) for f in found if f.modulation == t.modulation), default=0.5)
         for t in transmitters
+    ]
+
+
+def received(transmitters, antennas=1, length=None, seed=0, **options):
+    x = scene(np.random.default_rng(seed), transmitters, antennas, length)
+    return bss.psk.receive(x, 1, **options)
+
+
+def assert_all_received(found, transmitters, most_errors=1e-3):
+    assert len(found) == len(transmitters)
+    assert max(bit_error_rates(found, transmitters)) < most_errors
+
+
+def pair(first=None, second=None, **both):
+    """Equal in power and rate unless told, with their clocks 0.4 symbols apart."""
+    return [
+        Transmitter(**{"offset": 0.002} | both | (first or {})),
+        Transmitter(**{"offset": -0.001, "start": 1.7} | both | (second or {})),
     ]
 
 

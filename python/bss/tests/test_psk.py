@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""The PSK receiver against what was sent, theory, real recordings and GNU Radio's decoder."""
+"""The PSK receiver against what was sent, and against theory."""
 
 import numpy as np
 import pytest
@@ -7,13 +7,17 @@ from gnuradio import blocks, bss, fec, gr
 from hypothesis import given
 from hypothesis import strategies as st
 from psk_scenes import (
+    SOUND_ESN0_DB,
     Transmitter,
+    assert_all_received,
     ax25_frames,
     bit_error_rate,
     bit_error_rates,
     noise,
+    pair,
     points_of,
     raised_cosine,
+    received,
     rectangle,
     root_raised_cosine,
     scene,
@@ -21,26 +25,6 @@ from psk_scenes import (
 )
 from scipy import signal, special
 from scipy.io import loadmat, wavfile
-
-SOUND_ESN0_DB = {"bpsk": 11, "qpsk": 14, "8psk": 19, "16qam": 21}  # for a BER under 1e-5
-
-
-def received(transmitters, antennas=1, length=None, seed=0, **options):
-    x = scene(np.random.default_rng(seed), transmitters, antennas, length)
-    return bss.psk.receive(x, 1, **options)
-
-
-def assert_all_received(found, transmitters, most_errors=1e-3):
-    assert len(found) == len(transmitters)
-    assert max(bit_error_rates(found, transmitters)) < most_errors
-
-
-def pair(first=None, second=None, **both):
-    """Equal in power and rate unless told, with their clocks 0.4 symbols apart."""
-    return [
-        Transmitter(**{"offset": 0.002} | both | (first or {})),
-        Transmitter(**{"offset": -0.001, "start": 1.7} | both | (second or {})),
-    ]
 
 
 def q_function(x):
@@ -230,78 +214,6 @@ def test_it_recovers_from_bad_samples():
     assert bit_error_rates(found, [last]) == [0]
 
 
-def frequency_modulated(cycles):
-    return np.exp(2j * np.pi * np.cumsum(cycles))
-
-
-def fsk(rng, index, period, smoothing, levels=2):
-    """The frequency passes a Gaussian filter, whose deviation is `smoothing` symbols."""
-    steps = np.repeat(rng.choice(np.arange(1 - levels, levels, 2), 16_000 // period), period)
-    taps = signal.windows.gaussian(4 * period + 1, smoothing * period)
-    return frequency_modulated(np.convolve(steps, taps / taps.sum()) * index / (2 * period))
-
-
-def ofdm(rng):
-    grid = np.zeros((150, 256), complex)
-    grid[:, 1:65] = rng.choice(points_of("qpsk"), (150, 64))
-    symbols = 32 * np.fft.ifft(grid)
-    return np.c_[symbols[:, -32:], symbols].ravel()
-
-
-NOT_PSK = {
-    "noise": lambda rng: np.zeros(40_000),
-    "a tone": lambda rng: frequency_modulated(np.full(40_000, 0.1)),
-    "a band of noise": lambda rng: signal.resample(noise(rng, 8000), 40_000),
-    "FM": lambda rng: frequency_modulated(0.04 * signal.resample(rng.normal(size=1500), 40_000)),
-    "OFDM": ofdm,
-    "FSK of index 0.7": lambda rng: fsk(rng, 0.7, 5, 0.13),
-    "FSK of index 1": lambda rng: fsk(rng, 1, 7, 0.44),
-    "4FSK of index 1": lambda rng: fsk(rng, 1, 13, 0.3, 4),
-    "4FSK of index 1/4": lambda rng: fsk(rng, 0.25, 6, 0.3, 4),
-    "wide FSK": lambda rng: fsk(rng, 7.5, 20, 0.01),
-    "OOK": lambda rng: (
-        np.repeat(rng.integers(2, size=2000), 8) * frequency_modulated([0.0937] * 16_000)
-    ),
-    "MSK": lambda rng: fsk(rng, 0.5, 5, 0.01) / 2,
-    "GMSK": lambda rng: frequency_modulated(
-        np.convolve(np.repeat(rng.choice([-1, 1], 3000), 4), [1, 4, 6, 4, 1]) / 256
-    ),
-}
-
-
-@pytest.mark.parametrize("name", NOT_PSK)
-def test_other_signals_give_none_and_a_reason(name):
-    rng = np.random.default_rng(0)
-    other = NOT_PSK[name](rng)
-    found = bss.psk.receive(5 * other + noise(rng, len(other)), 1)
-    assert found == []
-    assert ("nothing stands above" in found.status["reason"]) == (name in ("noise", "a tone"))
-
-
-def test_a_wrong_symbol_rate_gives_no_signal_and_says_so():
-    sent = Transmitter(esn0_db=14, period=10, pulse=root_raised_cosine(0.6), symbols=10_000)
-    found = bss.psk.receive(scene(np.random.default_rng(0), [sent]), 1, symbol_rate=0.111)
-    assert found == [] and "symbol rate given" in found.status["reason"]
-
-
-def test_gmsk_is_never_psk():
-    for seed in range(50, 70):
-        rng = np.random.default_rng(seed)
-        period, snr_db = rng.uniform(2.2, 12), rng.uniform(0, 25)
-        gmsk = {"waveform": "gmsk", "samples_per_symbol": period, "frequency": 0.05}
-        samples = int(period * rng.choice([500, 1500, 6000]))
-        x = bss.simulate([gmsk], 1, samples, snr_db=snr_db, seed=seed).mixture
-        assert bss.psk.receive(x, 1, signals=1) == []
-
-
-@pytest.mark.parametrize("esn0_db", [10, 25])
-def test_psk_through_a_hard_limiter_is_still_psk(esn0_db):
-    rng, sent = np.random.default_rng(0), Transmitter(symbols=3000)
-    wave = np.exp(1j * np.angle(sent.send(rng, 1, 12_900)))
-    x = 10 ** (esn0_db / 20) / sent.period**0.5 * wave + noise(rng, 1, 12_900)
-    assert_all_received(bss.psk.receive(x, 1), [sent], 0.01)
-
-
 def word_of(bits):
     return "".join(map(str, bits))
 
@@ -399,112 +311,3 @@ def test_the_separator_and_the_scanner_describe_what_they_find():
         )
 
 
-def through(data, source, block):
-    graph, sink = gr.top_block(), blocks.vector_sink_b()
-    graph.connect(source(data.tolist()), block, sink)
-    graph.run()
-    return np.array(sink.data(), np.uint8)
-
-
-def decoded_errors(seed, frames=12, frame=1024):
-    """Of two equal QPSK at 12 dB behind the CCSDS code: from hard bits, and from soft ones."""
-    rng = np.random.default_rng(seed)
-    code = (frame, 7, 2, [79, 109])
-    data = rng.integers(2, size=(2, frames * frame))
-    order = rng.permutation(2 * frames * frame)  # the search's errors come in bursts
-    sent = pair({}, {"start": 0.43 + 3.44 * rng.random()}, esn0_db=12)
-    for transmitter, bits in zip(sent, data, strict=True):
-        encoder = fec.extended_encoder(fec.cc_encoder_make(*code, 0, fec.CC_TAILBITING), None, "11")
-        coded = through(bits, blocks.vector_source_b, encoder)[order]
-        transmitter.labels = np.r_[2 * coded[::2] + coded[1::2], rng.integers(4, size=10)]
-        transmitter.symbols = len(transmitter.labels)
-    found = received(sent, seed=seed)
-    assert len(found) == 2
-    errors = np.zeros(2, int)
-    for transmitter, bits in zip(sent, data, strict=True):
-        own = min(found, key=lambda f: abs(f.offset - transmitter.offset))
-        llrs = aligned_llrs(own, transmitter)[: len(order)][np.argsort(order)]
-        # The decoder clips its input at 2.7.
-        for kind, soft in enumerate((np.sign(llrs), llrs / 6)):
-            inner = fec.cc_decoder.make(*code, 0, -1, fec.CC_TAILBITING)
-            decoded = through(
-                soft, blocks.vector_source_f, fec.extended_decoder(inner, None, None, "11")
-            )
-            errors[kind] += np.sum(decoded != bits[: len(decoded)])
-    return errors
-
-
-def aligned_llrs(found, sent):
-    """QPSK's soft bits, turned and shifted to match what was sent."""
-    soft = found.llrs[1::2] + 1j * found.llrs[::2]
-    likeness = signal.correlate(soft, points_of("qpsk")[sent.labels])
-    peak = abs(likeness).argmax()
-    soft = np.roll(soft, sent.symbols - 1 - peak) * 1j ** -np.round(
-        np.angle(likeness[peak]) * 2 / np.pi
-    )
-    return np.c_[soft.imag, soft.real].ravel()
-
-
-def test_soft_bits_beat_hard_ones_in_gnu_radios_decoder():
-    hard, soft = sum(decoded_errors(seed) for seed in range(4))
-    assert hard > 30
-    assert soft <= hard / 10
-
-
-def test_the_joint_search_gives_calibrated_soft_bits():
-    sent = pair({}, {"start": 0.6}, esn0_db=12, symbols=16_000)
-    found = received(sent)
-    llrs, bits = [], []
-    for transmitter in sent:
-        own = min(found, key=lambda f: abs(f.offset - transmitter.offset))
-        llrs += [aligned_llrs(own, transmitter)[:30_000]]
-        bits += [transmitter.bits[:30_000]]
-    llrs, wrong = abs(np.ravel(llrs)), np.ravel(llrs) * (2.0 * np.ravel(bits) - 1) < 0
-    for low, high in ((0, 1), (1, 2), (2, 4)):
-        chosen = (llrs >= low) & (llrs < high)
-        assert wrong[chosen].mean() == pytest.approx(special.expit(-llrs[chosen]).mean(), rel=0.3)
-    assert wrong[llrs > 8].mean() < 1e-3
-
-
-def satellite(data_dir, name):
-    return wavfile.read(data_dir / f"satellites/{name}.wav")[1] / 32768
-
-
-def shifted(audio, hertz):
-    return (signal.hilbert(audio) * np.exp(2j * np.pi * hertz / 48e3 * np.arange(len(audio)))).real
-
-
-def frames_in(audio):
-    return [frame for found in bss.psk.receive(audio, 48e3) for frame in ax25_frames(found.bits)]
-
-
-def test_picsat_alone_and_on_top_of_itself(data_dir):
-    audio = satellite(data_dir, "picsat_9k6")
-    alone = frames_in(audio)
-    together = frames_in(audio + shifted(np.roll(audio, 100_002), 300))
-    assert len(alone) >= 55
-    assert len(together) >= 36
-    assert set(together) <= set(alone)
-
-
-def test_two_satellites_at_once(data_dir):
-    def at_unit_burst(audio):
-        power = np.convolve(audio**2, np.ones(500) / 500)
-        return audio / np.sqrt(np.median(power[power > power.max() / 2]))
-
-    first, second = (
-        at_unit_burst(satellite(data_dir, name)) for name in ("entrysat", "zhou_enlai")
-    )
-    expected = frames_in(first) + frames_in(second)
-    first[46_000 : 46_000 + len(second)] += shifted(second, 150)
-    assert len(expected) == 2
-    assert frames_in(first) == expected
-
-
-def test_a_usrps_rectangular_pulses_are_one_signal(data_dir):
-    (found,) = bss.psk.receive(
-        loadmat(data_dir / "usrp-qpsk/reallyNiceData.mat")["cleanData"].ravel(), 1
-    )
-    assert found.modulation == "qpsk"
-    assert 1 / found.symbol_rate == pytest.approx(20, abs=1e-3)
-    assert found.count == pytest.approx(5000, abs=2)

@@ -1,0 +1,254 @@
+/* SPDX-License-Identifier: GPL-3.0-or-later */
+#include "psk/impostors.h"
+
+#include "base/random.h"
+#include "psk/refit.h"
+
+enum { SEGMENT = BSS_PSK_SEGMENT, ENVELOPE_SAMPLES = 3072 };
+
+/* E|x|^4 / (E|x|^2)^2 is 1 for FSK or FM; a second signal 10 dB down, or noise, adds 0.17. OOK, and
+ * so each tone of wide FSK, is off for half the time, and BPSK signals that cancel each other can
+ * describe that exactly. True ones cancel for at most a third of it. */
+bss_psk_envelope bss_psk_envelope_of(const bss_psk_samples* window)
+{
+    const double most_kurtosis = 1.2, off_level = 0.15, most_off = 0.38;
+    const size_t length = (size_t)(window->to - window->from);
+    const size_t count = bss_min(length, ENVELOPE_SAMPLES);
+    bool is_constant = true;
+    bool is_keyed = true;
+    for (size_t a = 0; a < window->antennas; a++) {
+        const float complex* middle = window->at[a] + (length - count) / 2;
+        const double mean = crealf(bss_inner_product(middle, middle, count)) / (double)count;
+        double fourth = 0;
+        double off = 0;
+        for (size_t n = 0; n < count; n++) {
+            fourth += pow(bss_power(middle[n]), 2);
+            off += bss_power(middle[n]) < off_level * mean;
+        }
+        is_constant &= fourth < most_kurtosis * mean * mean * (double)count;
+        is_keyed &= off > most_off * (double)count;
+    }
+    return is_constant ? BSS_PSK_CONSTANT : is_keyed ? BSS_PSK_ON_AND_OFF : BSS_PSK_VARIED;
+}
+
+/* Tones and FM can be mimicked by symbols that repeat, and a constellation by a larger one of which
+ * only some points are used. Data is white and uses all. */
+static bool looks_like_data(const bss_psk_alphabet* alphabet, const float complex* symbols,
+                            size_t count)
+{
+    const double least_entropy = 0.88; /* as a share of the most */
+    double counts[BSS_PSK_MOST_POINTS] = {0};
+    double entropy = 0;
+    for (size_t k = 0; k < count; k++) {
+        counts[bss_psk_nearest(alphabet, symbols[k])]++;
+    }
+    for (size_t p = 0; p < alphabet->size; p++) {
+        entropy -= counts[p] > 0 ? counts[p] * log2(counts[p] / (double)count) : 0;
+    }
+    double repeats[2] = {0}; /* a rectangular pulse is two of half its length */
+    for (size_t k = 1; k < count; k++) {
+        repeats[k % 2] += symbols[k] == symbols[k - 1];
+    }
+    return fmax(repeats[0], repeats[1]) < 0.9 * (double)count / 2 &&
+           entropy > least_entropy * alphabet->bits * (double)count &&
+           bss_psk_self_likeness(symbols, count) < 0.4;
+}
+
+/* MSK and GMSK, read once a bit, lie on QPSK's points. But only I or only Q can change at a time,
+ * so one of the four steps of phase is never taken, where data takes each 1 time in 4. */
+static bool takes_every_step(const bss_psk_alphabet* alphabet, const float complex* symbols,
+                             size_t count)
+{
+    enum { RAREST = 16 };
+    size_t steps[4] = {0};
+    for (size_t k = 1; k < count; k++) {
+        steps[bss_psk_nearest(alphabet,
+                              symbols[k] * conjf(symbols[k - 1]) * alphabet->points[0])]++;
+    }
+    return RAREST * bss_min(bss_min(steps[0], steps[1]), bss_min(steps[2], steps[3])) >= count;
+}
+
+/* A smaller constellation that turns slowly visits all the points of a larger one, but neighbouring
+ * symbols keep to one half of them, or to one ring. */
+static bool is_mixed(const bss_psk_alphabet* alphabet, const float complex* symbols, size_t count)
+{
+    const double ring_variance = 0.32; /* of |a|^2 in 16QAM */
+    double complex halves = 0;
+    double rings = 0;
+    for (size_t k = 1; k < count; k++) {
+        const float complex step = symbols[k] * conjf(symbols[k - 1]);
+        halves += alphabet->bits == 3 ? step * step * step * step : step * step;
+        rings += pow(bss_power(symbols[k]) - bss_power(symbols[k - 1]), 2);
+    }
+    if (alphabet->bits == 2 && !takes_every_step(alphabet, symbols, count)) {
+        return false;
+    }
+    return alphabet->bits == 4 ? rings >= 1.3 * ring_variance * (double)count
+                               : alphabet->bits == 1 || cabs(halves) <= 0.3 * (double)count;
+}
+
+/* An echo, or the mirror image that an unbalanced mixer makes, carries another signal's symbols. */
+static bool is_copy(const bss_psk_block* block, size_t s, size_t other)
+{
+    enum { LAGS = 12 };
+    const bss_psk_lane* a = &block->lanes[s];
+    const bss_psk_lane* b = &block->lanes[other];
+    const size_t both = bss_min(a->at.count, b->at.count);
+    bool copy = false;
+    for (size_t lag = 0; lag <= 2 * (size_t)LAGS && both > 8 * (size_t)LAGS; lag++) {
+        const size_t count = both - 2 * (size_t)LAGS;
+        copy |= cabsf(bss_inner_product(a->symbols + LAGS, b->symbols + lag, count)) >
+                    0.5 * (double)count ||
+                cabsf(bss_dot_product(a->symbols + LAGS, b->symbols + lag, count)) >
+                    0.5 * (double)count;
+    }
+    return copy;
+}
+
+/* What a pulse has beyond the band that is learnt looks like a faint signal at a multiple of its
+ * rate. */
+static bool is_sidelobe(const bss_psk_signal* signal, const bss_psk_signal* of)
+{
+    const double multiple = of->clock.period / signal->clock.period;
+    return multiple > 1.5 && fabs(remainder(multiple, 1)) < 2e-3 && signal->snr < of->snr / 20;
+}
+
+/* The I and the Q of offset QPSK, and so of MSK, are BPSK on one carrier: a quarter of a turn and
+ * half a symbol apart. Two equal transmitters on one carrier lie so 1 time in 60. */
+static bool is_other_rail(const bss_psk_signal* a, const bss_psk_signal* b)
+{
+    const double period = a->clock.period;
+    const double complex product = a->gain[0] * conj(b->gain[0]);
+    return a->alphabet.bits == 1 && b->alphabet.bits == 1 &&
+           fabs(b->clock.period / period - 1) < 1e-3 &&
+           fabs(a->frequency - b->frequency) * period < 1e-3 &&
+           bss_psk_stagger(a->clock.time, b->clock.time, period) > 0.42 &&
+           fabs(creal(product)) < 0.15 * cabs(product) && fabs(log(a->snr / b->snr)) < 0.3;
+}
+
+bool bss_psk_is_plausible(const bss_psk_block* block, const bss_psk_model* model, size_t s)
+{
+    const bss_psk_signal* signal = &model->signals[s];
+    const double quarter_rate_off = 0.17; /* MSK and GMSK are BPSK with such a pulse */
+    size_t first;
+    const size_t count = bss_psk_core_symbols(block, &block->lanes[s], &first).count;
+    bool valid =
+        count == 0 || (looks_like_data(&signal->alphabet, block->lanes[s].symbols + first, count) &&
+                       fabs(bss_psk_pulse_centre(&signal->pulse)) < quarter_rate_off);
+    for (size_t other = 0; other < model->count; other++) {
+        valid &= (other >= s || !is_copy(block, s, other)) &&
+                 !is_sidelobe(signal, &model->signals[other]) &&
+                 !is_other_rail(signal, &model->signals[other]);
+    }
+    return valid;
+}
+
+/* Offset QPSK, and so MSK at half its bit rate, fits as QPSK but for the conjugate of each symbol,
+ * with opposite signs before and after it: by 0.6 in all. */
+static bool is_staggered(bss_psk_block* block, const bss_psk_lane* lane)
+{
+    size_t first;
+    bss_psk_instants at = bss_psk_core_symbols(block, lane, &first);
+    double complex likeness = 0;
+    bss_psk_combine(block, lane, block->residual, &block->precision, true);
+    at.time -= at.period / 2;
+    for (int sign = -1; sign <= 1; sign += 2, at.time += at.period) {
+        block->kernels->match(&lane->filter.polyphase, at, block->baseband, block->soft);
+        likeness += sign * bss_dot_product(block->soft, lane->symbols + first, at.count);
+    }
+    return cabs(likeness) > 0.25 * (double)at.count;
+}
+
+/* Pulses can be fitted to FSK and GMSK, but their sum ripples where the input does not, and the
+ * residual is what flattens it. Where the model is true, the input's power follows that of the sum
+ * one for one, and varies at least as much as an independent residual alone would make it. PSK that
+ * is limited or rectangular ripples little too, but is told by how little of it the pulses miss. */
+static bool mimics_constant_envelope(bss_psk_block* block, const bss_psk_model* model, bool flat)
+{
+    const double least_slope = 0.8, deviations = 2.5, least_ripple = 0.7;
+    const double limited_snr = 25; /* 14 dB: a hard limiter leaves 19 or more, and FSK 12 or less */
+    const size_t from = block->margin * SEGMENT;
+    const size_t count = bss_psk_core_end(block) * SEGMENT - from;
+    double fitted_variance = 1e-100, heard_variance = 0, covariance = 0, residual_ripple = 0;
+    for (size_t a = 0; a < block->antennas; a++) {
+        double fitted = 0, heard = 0, left = 0;
+        for (size_t n = from; n < from + count; n++) {
+            const double wave = bss_power(block->samples[a][n] - block->residual[a][n]);
+            const double input = bss_power(block->samples[a][n]);
+            fitted += wave;
+            heard += input;
+            left += bss_power(block->residual[a][n]);
+            fitted_variance += wave * wave;
+            heard_variance += input * input;
+            covariance += wave * input;
+        }
+        fitted_variance -= fitted * fitted / (double)count;
+        heard_variance -= heard * heard / (double)count;
+        covariance -= fitted * heard / (double)count;
+        residual_ripple += (2 * fitted + left) * left / (double)count;
+    }
+    const double slope = covariance / fitted_variance;
+    const double independent = (double)(count * block->antennas) / 2;
+    const double error = sqrt((heard_variance / fitted_variance - slope * slope) / independent);
+    bool mimics = slope + deviations * error < least_slope &&
+                  (model->count > 1 || (!flat && heard_variance < least_ripple * residual_ripple));
+    for (size_t s = 0; s < model->count; s++) {
+        mimics &= model->signals[s].snr < limited_snr;
+    }
+    return mimics;
+}
+
+/* E|y|^4 / (E|y|^2)^2 of the sum of the waveforms, over the antennas. It uses up the residual. */
+static double envelope_kurtosis(bss_psk_block* block, const bss_psk_model* model)
+{
+    double kurtosis = 0;
+    bss_psk_cancel(block, model);
+    for (size_t a = 0; a < block->antennas; a++) {
+        double second = 1e-100;
+        double fourth = 0;
+        for (size_t n = block->margin * SEGMENT; n < bss_psk_core_end(block) * SEGMENT; n++) {
+            const double power = bss_power(block->samples[a][n] - block->residual[a][n]);
+            second += power;
+            fourth += power * power;
+        }
+        kurtosis += fourth / (second * second) / (double)block->antennas;
+    }
+    return kurtosis * (double)((block->segments - 2 * block->margin) * SEGMENT);
+}
+
+/* Symbols that mimic something else, such as FSK, depend on each other: the envelope changes when
+ * they are shuffled. It uses up the block. */
+static bool are_independent(bss_psk_block* block, const bss_psk_model* model)
+{
+    const double deviation = 0.75; /* of the change, as a share, times the root of the symbols */
+    const double kurtosis = envelope_kurtosis(block, model);
+    bss_random random = bss_random_seeded(0, 0);
+    size_t fewest = SIZE_MAX;
+    for (size_t s = 0; s < model->count; s++) {
+        bss_psk_lane* lane = &block->lanes[s];
+        for (size_t k = lane->at.count; k > 1; k--) {
+            const size_t other = bss_random_below(&random, k);
+            const float complex symbol = lane->symbols[other];
+            lane->symbols[other] = lane->symbols[k - 1];
+            lane->symbols[k - 1] = symbol;
+        }
+        bss_psk_modulate(block, lane);
+        fewest = lane->at.count > 0 ? bss_min(fewest, lane->at.count) : fewest;
+    }
+    const double shuffled = envelope_kurtosis(block, model);
+    return fabs(log(kurtosis / shuffled)) < 3.5 * deviation / sqrt((double)fewest);
+}
+
+bool bss_psk_is_impostor(bss_psk_block* block, const bss_psk_model* model, bool flat)
+{
+    for (size_t s = 0; s < model->count; s++) {
+        size_t first;
+        const size_t count = bss_psk_core_symbols(block, &block->lanes[s], &first).count;
+        if (!is_mixed(&model->signals[s].alphabet, block->lanes[s].symbols + first, count)) {
+            return true;
+        }
+    }
+    const bool is_lone_qpsk = model->count == 1 && model->signals[0].alphabet.bits == 2;
+    return (is_lone_qpsk && is_staggered(block, block->lanes)) ||
+           mimics_constant_envelope(block, model, flat) || !are_independent(block, model);
+}
