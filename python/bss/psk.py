@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _core
-from .arrays import PIECE_SAMPLES, as_channels, for_core
+from .arrays import PIECE_SAMPLES, as_channels, for_core, threads_for
 
 Modulation = Literal["bpsk", "qpsk", "8psk", "16qam"]
 
@@ -94,7 +94,7 @@ class Receiver:
     signal, and `signals` is the most that are on at once. `pins` keeps each output in turn for the
     signal that fits. `differential`, or a `sync_word` of 0s and 1s, settles the rotation.
     `waveforms` asks for each signal's samples too. `survivors` bounds the joint search, and `live`
-    lets it narrow rather than fall behind real time.
+    lets it narrow rather than fall behind real time. More `threads` give the same pieces, later.
     """
 
     def __init__(
@@ -113,6 +113,7 @@ class Receiver:
         waveforms: bool = False,
         survivors: int | None = None,
         live: bool | float = False,
+        threads: int | None = None,
     ) -> None:
         settings = {
             "modulation": modulation,
@@ -125,6 +126,7 @@ class Receiver:
             "waveforms": waveforms,
             "survivors": survivors,
             "live": live,
+            "threads": threads,
         }
         self._core = _core.psk_receiver(antennas, rate, not real, settings)
         self._described: dict[int, dict[str, Any]] = {}
@@ -183,6 +185,7 @@ def receive(x: ArrayLike, rate: float, **options: Any) -> Signals:
     The options are those of `Receiver`.
     """
     channels = as_channels(x)
+    options.setdefault("threads", threads_for(channels.shape[1]))
     receiver = Receiver(rate, len(channels), real=channels.dtype.kind != "c", **options)
     pieces = []
     for start in range(0, channels.shape[1], PIECE_SAMPLES):

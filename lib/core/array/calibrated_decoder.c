@@ -67,13 +67,25 @@ static void report_inner(void* state, bss_fields* fields)
     self->inner.report(self->inner.state, fields);
 }
 
+/* Of a step's breaks the decoder hears the last, with the last frequency. */
+static void add_break(relay* self, retune next)
+{
+    const size_t step_frames = self->inner.step_frames;
+    const retune* last = &self->breaks[bss_max(self->break_count, 1) - 1];
+    if (self->break_count == MOST_BREAKS ||
+        (self->break_count > 0 && last->frame / step_frames == next.frame / step_frames)) {
+        next.frequency = isnan(next.frequency) ? last->frequency : next.frequency;
+        self->break_count--;
+    }
+    self->breaks[self->break_count++] = next;
+    bss_stream_mark_break(self->stream, next.frame);
+}
+
 static size_t step(void* state, const bss_step* input)
 {
     relay* self = state;
     if (input->break_at != BSS_NO_BREAK) {
-        self->break_count += self->break_count < MOST_BREAKS;
-        self->breaks[self->break_count - 1] = (retune){input->break_at, input->frequency};
-        bss_stream_mark_break(self->stream, input->break_at);
+        add_break(self, (retune){input->break_at, input->frequency});
     }
     self->step.effort = input->effort;
     self->shed = 0;
@@ -100,6 +112,11 @@ static void report(const void* state, bss_fields* fields)
 {
     const relay* self = state;
     self->outer.report(self->outer.state, fields);
+}
+
+static uint64_t bad_samples(const void* state)
+{
+    return bss_stream_non_finite(((const relay*)state)->stream);
 }
 
 static void destroy_stream(void* stream)
@@ -136,4 +153,5 @@ void bss_calibrate_decoder(size_t most_delay, bss_arena* arena, bss_decoder* dec
     decoder->step = step;
     decoder->finish = finish;
     decoder->report = report;
+    decoder->bad_samples = bad_samples;
 }

@@ -39,7 +39,7 @@ bss_status bss_receiver_create(bss_arena* arena, const bss_decoder* decoder,
 {
     bss_receiver* self = BSS_TAKE(arena, bss_receiver, 1);
     const bss_signals buffers = bss_signals_take(
-        arena, decoder->type, bss_min(decoder->channels, BSS_MAX_CHANNELS), decoder->step_frames);
+        arena, decoder->type, bss_min(decoder->channels, BSS_MAX_CHANNELS), decoder->bad_samples ? 0 : decoder->step_frames);
     const bss_status status = check(arena, decoder, error);
     if (status != BSS_OK) {
         bss_arena_free(arena);
@@ -84,11 +84,13 @@ static double wall_seconds(void)
 static void announce_status(const bss_receiver* self, const char* name,
                             const bss_listener* listener)
 {
+    const bss_decoder* decoder = &self->decoder;
+    const uint64_t bad_samples = decoder->bad_samples ? decoder->bad_samples(decoder->state) : self->bad_samples;
     bss_fields fields = {0};
     bss_add_number(&fields, "seconds", signal_seconds(self));
-    self->decoder.report(self->decoder.state, &fields);
+    decoder->report(decoder->state, &fields);
     bss_add_integer(&fields, "shed", (int64_t)self->shed);
-    bss_add_integer(&fields, "bad_samples", (int64_t)self->bad_samples);
+    bss_add_integer(&fields, "bad_samples", (int64_t)bad_samples);
     bss_announce(listener, name, self->frames, BSS_WHOLE_STREAM, &fields);
 }
 
@@ -98,7 +100,7 @@ static size_t run_step(bss_receiver* self)
     const unsigned callers_mode = bss_flush_denormals();
     const size_t shed = self->decoder.step(self->decoder.state, step);
     bss_restore_denormals(callers_mode);
-    step->position += self->decoder.step_frames;
+    step->position += self->decoder.bad_samples ? step->frames : self->decoder.step_frames;
     step->frames = 0;
     step->break_at = BSS_NO_BREAK;
     step->frequency = NAN;
@@ -111,8 +113,8 @@ static void run_step_in_time(bss_receiver* self)
 {
     const bss_decoder* decoder = &self->decoder;
     const double began = wall_seconds();
+    const double allowed = decoder->time_share * (double)self->step.frames / decoder->rate;
     const size_t shed = run_step(self);
-    const double allowed = decoder->time_share * (double)decoder->step_frames / decoder->rate;
     self->lag = bss_clamp(self->lag + wall_seconds() - began - allowed, 0, 2 * HOPELESS_LAG);
     self->step.effort = bss_clamp((HOPELESS_LAG - self->lag) / (HOPELESS_LAG - HARMLESS_LAG), 0, 1);
     if (shed > 0 && signal_seconds(self) >= self->next_warning) {
@@ -128,16 +130,22 @@ void bss_receiver_process(bss_receiver* receiver, const float* const* channels, 
     for (size_t at = 0; at < frames && !receiver->finished;) {
         const size_t count = bss_min(frames - at, decoder->step_frames - step->frames);
         for (size_t c = 0; c < decoder->channels; c++) {
-            receiver->bad_samples += receiver->kernels->copy_finite(
-                step->channels[c] + decoder->type * step->frames, channels[c] + decoder->type * at,
+            const float* given = channels[c] + decoder->type * at;
+            if (decoder->bad_samples) {
+                receiver->buffers.at[c] = (float*)given;
+            } else {
+                receiver->bad_samples += receiver->kernels->copy_finite(
+                step->channels[c] + decoder->type * step->frames, given,
                 decoder->type * count, BSS_LARGEST_SAMPLE);
+            }
         }
         at += count;
         receiver->frames += count;
         step->frames += count;
-        if (step->frames == decoder->step_frames && decoder->time_share > 0) {
+        const bool is_due = step->frames == decoder->step_frames || decoder->bad_samples;
+        if (is_due && decoder->time_share > 0) {
             run_step_in_time(receiver);
-        } else if (step->frames == decoder->step_frames) {
+        } else if (is_due) {
             run_step(receiver);
         }
     }

@@ -5,6 +5,7 @@
  * symbols of a margin at each end are detected too, but only the core's are trusted. */
 #pragma once
 
+#include "base/workers.h"
 #include "kernels/arrays.h"
 #include "kernels/products.h"
 #include "kernels/sweeps.h"
@@ -18,6 +19,7 @@ enum {
     BSS_PSK_MOST_SAMPLES = BSS_PSK_MOST_SEGMENTS * BSS_PSK_SEGMENT,
     BSS_PSK_MOST_SYMBOLS = BSS_PSK_MOST_SAMPLES * 5 / 9, /* of one signal */
     BSS_PSK_MOST_LAGS = 4096,                            /* in a correlation of pulses */
+    BSS_PSK_MOST_PIECES = 8, /* into which a search is cut */
 };
 
 typedef float complex bss_psk_gains[BSS_PSK_ANTENNAS][BSS_PSK_MOST_SEGMENTS];
@@ -57,6 +59,8 @@ typedef struct {
     const bss_sweep_kernels* sweeps;
     bss_psk_pulse_workspace pulses;
     bss_psk_search search;
+    bss_workers* workers;
+    bss_psk_search_scratch scratches[BSS_PSK_MOST_PIECES]; /* by thread */
     size_t survivors; /* the most that the search may keep */
 
     size_t antennas;
@@ -79,7 +83,7 @@ typedef struct {
     float* snrs;
 } bss_psk_block;
 
-bss_psk_block* bss_psk_block_take(bss_arena* arena, size_t antennas, size_t most_survivors);
+bss_psk_block* bss_psk_block_take(bss_arena* arena, size_t antennas, size_t most_survivors, size_t threads);
 
 /* Loads a core of so many segments, and predicts the model's gains and clocks for it. */
 void bss_psk_block_open(bss_psk_block* block, const bss_psk_samples* samples, bss_psk_model* model,

@@ -7,6 +7,7 @@
 #include <string.h>
 
 enum {
+    RATIO_DIGITS = 5,
     FEED = 4096, /* input samples at a time */
     BEHIND = (BSS_PSK_MOST_MARGIN + 4) * BSS_PSK_SEGMENT,
     LAST_STRETCH = 2 * BSS_PSK_SEGMENT,
@@ -38,7 +39,10 @@ static bss_tuning tuning_for(const bss_psk_band* band, bss_sample_type type)
     const double edge = fmax(room, width / 2);
     const double stop =
         fmin(bss_clamp(band->clearance, LEAST_STOP * width, STOP * width), 1.15 * edge);
-    return (bss_tuning){band->centre, 1 / (WORKING_RATE * width),
+    /* With few binary digits in the ratio, the tuner need not interpolate between its filters. */
+    int exponent;
+    const double digits = floor(ldexp(frexp(1 / (WORKING_RATE * width), &exponent), RATIO_DIGITS));
+    return (bss_tuning){band->centre, ldexp(digits, exponent - RATIO_DIGITS),
                         fmin(fmin(PASS * width, 0.85 * edge), 0.82 * stop), stop, 0};
 }
 
@@ -195,7 +199,7 @@ void bss_psk_channel_run(bss_psk_channel* channel, bss_psk_workspace* workspace,
         const float* in[BSS_PSK_ANTENNAS];
         float complex* ends[BSS_PSK_ANTENNAS];
         for (size_t a = 0; a < history->antennas; a++) {
-            in[a] = history->at[a] + channel->fed % BSS_PSK_HISTORY * history->type;
+            in[a] = bss_psk_sample_at(history, a, channel->fed);
         }
         make_room(channel, bss_tuner_most_output(&channel->tuning, frames), ends);
         channel->samples.to += (int64_t)bss_tuner_run(channel->tuner, in, frames, ends);

@@ -44,7 +44,7 @@ bss_describer* bss_describer_take(bss_arena* arena, bss_sample_type type)
         config.type = self->type = type;
         config.survivors = SURVIVORS;
         config.listener = (bss_listener){hear, self};
-        self->pipeline = bss_psk_pipeline_take(arena, &config, 1, BANDS);
+        self->pipeline = bss_psk_pipeline_take(arena, &config, 1, BANDS, false);
     }
     return self;
 }

@@ -5,6 +5,7 @@
 #include <string.h>
 
 enum { SEGMENT = BSS_PSK_SEGMENT, SIGNALS = BSS_PSK_SIGNALS };
+enum { LEAST_PIECE = 40, PIECE_MARGIN = 2 }; /* bands of the search */
 
 /* Phases a symbol. Rounding a time to one leaves errors at -43 dB, and at -53 dB: the search needs
  * that, as it divides by small differences between pulses. */
@@ -231,6 +232,34 @@ static void fill_entries(bss_psk_block* self, const bss_psk_model* model, size_t
     }
 }
 
+/* A long list is searched in pieces, which overlap as blocks do. That suits the cache, and threads. */
+typedef struct {
+    const bss_psk_block* block;
+    size_t count;
+    double survivors[BSS_PSK_MOST_PIECES];
+} pieces;
+
+static void search_piece(void* state, size_t piece, size_t thread)
+{
+    pieces* cut = state;
+    const bss_psk_search_kernels* kernels = cut->block->search_kernels;
+    bss_psk_search search = cut->block->search;
+    const size_t from = search.count * piece / cut->count;
+    const size_t to = search.count * (piece + 1) / cut->count;
+    search.kept_from = bss_min(from, PIECE_MARGIN * search.band);
+    search.kept_to = search.kept_from + to - from;
+    search.count = search.kept_to + bss_min(search.count - to, PIECE_MARGIN * search.band);
+    search.entries += from - search.kept_from;
+    search.scratch = cut->block->scratches[thread];
+    /* Enough loading makes any finite matrix diagonally dominant. */
+    for (int tries = 0; tries < 12; tries++) {
+        if (kernels->factorise(&search, LEAST_LOADING * (float)(1 << 2 * tries))) {
+            cut->survivors[piece] = kernels->run(&search);
+            return;
+        }
+    }
+}
+
 static void search_jointly(bss_psk_block* self, bss_psk_model* model)
 {
     bss_psk_search* search = &self->search;
@@ -244,12 +273,13 @@ static void search_jointly(bss_psk_block* self, bss_psk_model* model)
         search->costs[s] = self->lanes[s].costs;
         fill_entries(self, model, s, places[s]);
     }
-    /* Enough loading makes any finite matrix diagonally dominant. */
-    for (int tries = 0; tries < 12; tries++) {
-        if (self->search_kernels->factorise(search, LEAST_LOADING * (float)(1 << 2 * tries))) {
-            self->mean_survivors = self->search_kernels->run(search);
-            return;
-        }
+    pieces cut = {self, .count = 1};
+    while (cut.count < BSS_PSK_MOST_PIECES && search->count >= 2 * cut.count * LEAST_PIECE * search->band) {
+        cut.count *= 2;
+    }
+    bss_run_parts(self->workers, search_piece, &cut, cut.count);
+    for (size_t i = 0; i < cut.count; i++) {
+        self->mean_survivors += cut.survivors[i] / (double)cut.count;
     }
 }
 

@@ -90,7 +90,6 @@ static void start(method* self, size_t ports)
 {
     bss_psk_pipeline_restart(self->pipeline);
     memset(self->written, 0, sizeof self->written);
-
     self->fed = self->given = self->heard_until = 0;
     self->most_overlapped = 0;
     self->ports = ports;
@@ -189,9 +188,10 @@ static bss_status create(const bss_separator_config* config, const bss_value* va
     receiver.type = self->type = config->type;
     receiver.signals = config->sources ? config->sources : SIGNALS;
     receiver.waveforms = true;
+    receiver.threads = config->threads;
     receiver.listener = (bss_listener){hear, self};
     self->wanted = config->sources;
-    self->pipeline = bss_psk_pipeline_take(arena, &receiver, SIGNALS, BANDS);
+    self->pipeline = bss_psk_pipeline_take(arena, &receiver, SIGNALS, BANDS, false);
     for (size_t port = 0; port < receiver.signals; port++) {
         self->rings[port] = bss_arena_take_raw(arena, RING, config->type * sizeof(float));
     }

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-3.0-or-later */
 #include "psk/pipeline.h"
 
-#include "kernels/samples.h"
 #include "psk/channel.h"
+#include "psk/intake.h"
 
 #include <string.h>
 
@@ -15,44 +15,10 @@ enum { FEWEST_SURVIVORS = 4 };
 
 struct bss_psk_pipeline {
     bss_psk_workspace workspace;
-    bss_psk_history history;
-    bss_psk_survey survey;
+    bss_psk_intake intake;
     size_t channel_count;
     bss_psk_channel* channels;
 };
-
-bss_psk_pipeline* bss_psk_pipeline_take(bss_arena* arena, const bss_psk_receiver_config* config,
-                                        size_t most_overlapped, size_t channels)
-{
-    enum { WAVEFORM_TAPS = 16 };
-    bss_psk_pipeline* self = BSS_TAKE(arena, bss_psk_pipeline, 1);
-    if (!self) {
-        return NULL;
-    }
-    bss_psk_workspace* workspace = &self->workspace;
-    workspace->config = *config;
-    workspace->block = bss_psk_block_take(arena, config->antennas, config->survivors);
-    workspace->acquirer = bss_psk_acquirer_take(arena, workspace->block, config->antennas);
-    workspace->most_overlapped = most_overlapped;
-    workspace->outputs = bss_psk_outputs_take(arena, config);
-    workspace->interpolator = bss_interpolator_take(arena, BSS_COMPLEX, WAVEFORM_TAPS);
-    workspace->waveform = bss_arena_take_raw(arena, BSS_PSK_MAX_PIECE, sizeof(float complex));
-    self->history = (bss_psk_history){config->antennas, .type = config->type};
-    for (size_t a = 0; a < config->antennas; a++) {
-        self->history.at[a] =
-            bss_arena_take_raw(arena, BSS_PSK_HISTORY, config->type * sizeof(float));
-    }
-    self->survey = bss_psk_survey_take(arena);
-    self->channel_count = channels;
-    self->channels = BSS_TAKE(arena, bss_psk_channel, channels);
-    for (size_t i = 0; i < channels && self->channels; i++) {
-        bss_psk_channel_take(&self->channels[i], arena, config->type, config->antennas);
-    }
-    if (!arena->failed) {
-        bss_interpolator_set(&workspace->interpolator, bss_sinc_design(WAVEFORM_TAPS, 0.36));
-    }
-    return self;
-}
 
 static double apart(const bss_psk_band* a, const bss_psk_band* b)
 {
@@ -116,11 +82,11 @@ static bool retune(bss_psk_pipeline* self, bss_psk_channel* channel, const bss_p
         band->density < SIDELOBES * channel->band.density) {
         return false;
     }
-    if (bss_psk_input_time(channel, (double)channel->at) < (double)self->history.from &&
+    if (bss_psk_input_time(channel, (double)channel->at) < (double)self->intake.history.from &&
         channel->model.count > 0) {
         return true; /* once it has caught up */
     }
-    bss_psk_channel_tune(channel, &self->history, &both, 0);
+    bss_psk_channel_tune(channel, &self->intake.history, &both, 0);
     return true;
 }
 
@@ -178,7 +144,7 @@ static void place(bss_psk_pipeline* self, const bss_psk_band* band)
     }
     bss_psk_channel* spare = spare_channel(self, band);
     if (spare) {
-        bss_psk_channel_tune(spare, &self->history, band, from);
+        bss_psk_channel_tune(spare, &self->intake.history, band, from);
     }
 }
 
@@ -201,9 +167,9 @@ static void apply_hint(const bss_psk_pipeline* self, bss_psk_bands* bands)
         bands->count = 1;
         bands->items[0] = (bss_psk_band){offset,
                                          HINTED_WIDTH * rate,
-                                         .floor = self->survey.floor,
+                                         .floor = bands->floor,
                                          .clearance = INFINITY,
-                                         .from = self->history.from,
+                                         .from = self->intake.history.from,
                                          .until = UINT64_MAX};
     }
 }
@@ -235,13 +201,12 @@ static bool is_overshadowed(const bss_psk_pipeline* self, const bss_psk_band* ba
     return overshadowed;
 }
 
-static void advance(bss_psk_pipeline* self, bool last)
+static void advance(void* state, bss_psk_bands* bands, bool last)
 {
-    bss_psk_bands bands;
-    bss_psk_survey_run(&self->survey, &self->history, last, &bands);
-    apply_hint(self, &bands);
-    for (size_t i = 0; i < bands.count; i++) {
-        place(self, &bands.items[i]);
+    bss_psk_pipeline* self = state;
+    apply_hint(self, bands);
+    for (size_t i = 0; i < bands->count; i++) {
+        place(self, &bands->items[i]);
     }
     for (size_t i = 0; i < self->channel_count; i++) {
         self->channels[i].overshadowed =
@@ -250,8 +215,7 @@ static void advance(bss_psk_pipeline* self, bool last)
     for (size_t i = 0; i < self->channel_count; i++) {
         bss_psk_channel* channel = &self->channels[i];
         if (channel->open) {
-
-            bss_psk_channel_run(channel, &self->workspace, &self->history);
+            bss_psk_channel_run(channel, &self->workspace, &self->intake.history);
         }
         const bool idle =
             channel->model.count == 0 &&
@@ -265,68 +229,61 @@ static void advance(bss_psk_pipeline* self, bool last)
     }
 }
 
-/* Of the step that has just been completed. */
-static void average(bss_psk_history* history)
+bss_psk_pipeline* bss_psk_pipeline_take(bss_arena* arena, const bss_psk_receiver_config* config,
+                                        size_t most_overlapped, size_t channels, bool may_lag)
 {
-    enum { STEPS_APART = 8 }; /* once there are means enough */
-    if (history->averaged >= BSS_PSK_MEANS && history->to / BSS_PSK_STEP % STEPS_APART != 1) {
-        return;
+    enum { WAVEFORM_TAPS = 16 };
+    bss_psk_pipeline* self = BSS_TAKE(arena, bss_psk_pipeline, 1);
+    if (!self) {
+        return NULL;
     }
-    const size_t first = (history->to - BSS_PSK_STEP) % BSS_PSK_HISTORY * history->type;
-    for (size_t a = 0; a < history->antennas; a++) {
-        const double complex mean =
-            bss_sample_kernels_select()->sum(history->type, history->at[a] + first, BSS_PSK_STEP) /
-            BSS_PSK_STEP;
-        history->means[a][0][history->averaged % BSS_PSK_MEANS] = (float)creal(mean);
-        history->means[a][1][history->averaged % BSS_PSK_MEANS] = (float)cimag(mean);
+    bss_psk_workspace* workspace = &self->workspace;
+    workspace->config = *config;
+    workspace->block = bss_psk_block_take(arena, config->antennas, config->survivors, config->threads);
+    workspace->acquirer = bss_psk_acquirer_take(arena, workspace->block, config->antennas);
+    workspace->most_overlapped = most_overlapped;
+    workspace->outputs = bss_psk_outputs_take(arena, config);
+    workspace->interpolator = bss_interpolator_take(arena, BSS_COMPLEX, WAVEFORM_TAPS);
+    workspace->waveform = bss_arena_take_raw(arena, BSS_PSK_MAX_PIECE, sizeof(float complex));
+    self->intake = bss_psk_intake_take(arena, config->type, config->antennas,
+                                       may_lag ? config->threads : 1, advance, self);
+    self->channel_count = channels;
+    self->channels = BSS_TAKE(arena, bss_psk_channel, channels);
+    for (size_t i = 0; i < channels && self->channels; i++) {
+        bss_psk_channel_take(&self->channels[i], arena, config->type, config->antennas);
     }
-    history->averaged++;
+    if (!arena->failed) {
+        bss_interpolator_set(&workspace->interpolator, bss_sinc_design(WAVEFORM_TAPS, 0.36));
+    }
+    return self;
 }
 
 size_t bss_psk_pipeline_step(bss_psk_pipeline* pipeline, const float* const* antennas, size_t from,
                              size_t end, double effort)
 {
     bss_psk_workspace* workspace = &pipeline->workspace;
-    bss_psk_history* history = &pipeline->history;
     workspace->effort = effort;
     workspace->shed = 0;
     workspace->block->survivors =
         bss_max((size_t)((double)workspace->config.survivors * effort * effort), FEWEST_SURVIVORS);
-    for (size_t frames = 0; from < end; from += frames) {
-        frames = bss_min(end - from, BSS_PSK_STEP - history->to % BSS_PSK_STEP);
-        for (size_t a = 0; a < history->antennas; a++) {
-            memcpy(history->at[a] + history->to % BSS_PSK_HISTORY * history->type,
-                   antennas[a] + from * history->type, frames * history->type * sizeof(float));
-        }
-        history->to += frames;
-        history->from = bss_max(history->from + BSS_PSK_HISTORY, history->to) - BSS_PSK_HISTORY;
-        if (history->to % BSS_PSK_STEP == 0 && history->to - history->from >= BSS_PSK_STEP) {
-            average(history);
-        }
-        advance(pipeline, false);
-    }
+    bss_psk_intake_add(&pipeline->intake, antennas, from, end);
     return workspace->shed;
 }
 
 void bss_psk_pipeline_flush(bss_psk_pipeline* pipeline)
 {
-    advance(pipeline, true);
-    pipeline->history.from = pipeline->history.to;
-    pipeline->history.averaged = 0;
-    bss_psk_survey_restart(&pipeline->survey, pipeline->history.to);
+    bss_psk_intake_flush(&pipeline->intake);
 }
 
 void bss_psk_pipeline_restart(bss_psk_pipeline* pipeline)
 {
-    pipeline->history.from = pipeline->history.to = 0;
-    pipeline->history.averaged = 0;
     memset(pipeline->workspace.reached, 0, sizeof pipeline->workspace.reached);
     for (size_t i = 0; i < pipeline->channel_count; i++) {
         pipeline->channels[i].fed = 0;
         pipeline->channels[i].open = false;
         pipeline->channels[i].model.count = 0;
     }
-    bss_psk_survey_restart(&pipeline->survey, 0);
+    bss_psk_intake_restart(&pipeline->intake, 0);
     bss_psk_outputs_restart(pipeline->workspace.outputs);
 }
 
@@ -339,7 +296,7 @@ uint64_t bss_psk_pipeline_settled(const bss_psk_pipeline* pipeline)
 {
     /* While nothing is on, the finest survey may yet find a band as far back as it looks. */
     const bool any = bss_psk_outputs_taken(pipeline->workspace.outputs) > 0;
-    double settled = fmax((double)pipeline->history.to - (any ? 0 : BSS_PSK_HISTORY), 0);
+    double settled = fmax((double)pipeline->intake.history.to - (any ? 0 : BSS_PSK_HISTORY), 0);
     for (size_t i = 0; i < pipeline->channel_count; i++) {
         const bss_psk_channel* channel = &pipeline->channels[i];
         const bool matters =

@@ -22,7 +22,8 @@ bss_psk_receiver_config bss_psk_receiver_defaults(double rate)
                                      BSS_PSK_MAX_SIGNALS,
                                      unknown,
                                      {unknown, unknown, unknown, unknown},
-                                     .survivors = 64};
+                                     .survivors = 64,
+.threads = 1};
 }
 
 bss_status bss_psk_modulation_named(const char* name, bss_psk_modulation* modulation,
@@ -116,9 +117,10 @@ bss_status bss_psk_receiver_create(const bss_psk_receiver_config* config, bss_re
                            .rate = config->rate,
                            .time_share = config->time_share,
                            .listener = config->listener,
-                           .step_frames = BSS_PSK_STEP,
+                           .only_reads = true,
+.step_frames = BSS_PSK_STEP,
                            .state =
-                               bss_psk_pipeline_take(&arena, config, BSS_PSK_MAX_SIGNALS, CHANNELS),
+                               bss_psk_pipeline_take(&arena, config, BSS_PSK_MAX_SIGNALS, CHANNELS, config->time_share == 0),
                            .step = step,
                            .finish = finish,
                            .report = report};

@@ -34,7 +34,12 @@ typedef struct {
 } bss_psk_branch;
 
 typedef struct {
-    /* The problem. */
+    float *rows, *columns, *whitened, *interference, *cutoffs;
+    bss_psk_branch* branches;
+    uint32_t* first_branch;
+} bss_psk_search_scratch;
+
+typedef struct {
     size_t count;
     size_t band; /* symbols that one can overlap, itself included: a multiple of 8 */
     size_t most_survivors;
@@ -43,11 +48,9 @@ typedef struct {
                                     [BSS_PSK_MAX_SIGNALS]; /* [later][earlier] */
     const bss_psk_alphabet* alphabets[BSS_PSK_MAX_SIGNALS];
     bss_psk_costs costs[BSS_PSK_MAX_SIGNALS]; /* the answer */
+    size_t kept_from, kept_to; /* the entries for which it is wanted */
 
-    /* Scratch. */
-    float *rows, *columns, *whitened, *interference, *cutoffs;
-    bss_psk_branch* branches;
-    uint32_t* first_branch;
+    bss_psk_search_scratch scratch;
 } bss_psk_search;
 
 typedef struct {
@@ -62,11 +65,10 @@ BSS_DECLARE_KERNELS(bss_psk_search_kernels);
 
 enum { BSS_PSK_SEARCH_ROW = 2 * BSS_PSK_WIDEST_BAND + 16 }; /* floats in each part of a row of L */
 
-static inline bss_psk_search bss_psk_search_take(bss_arena* arena, size_t symbols, size_t survivors)
+static inline bss_psk_search_scratch bss_psk_search_scratch_take(bss_arena* arena, size_t symbols, size_t survivors)
 {
     const size_t band = BSS_PSK_WIDEST_BAND;
-    return (bss_psk_search){
-        .entries = bss_arena_take_raw(arena, symbols, sizeof(bss_psk_entry)),
+    return (bss_psk_search_scratch){
         .rows = BSS_TAKE(arena, float, 2 * band * BSS_PSK_SEARCH_ROW),
         .columns = bss_arena_take_raw(arena, (symbols + 1) * 2 * band, sizeof(float)),
         .whitened = bss_arena_take_raw(arena, 2 * (symbols + 2 * band), sizeof(float)),

@@ -23,13 +23,13 @@ enum {
  * WIDEST are kept. */
 VF_INLINE float* row_of(const bss_psk_search* self, size_t i)
 {
-    return self->rows + i % WIDEST * 2 * ROW;
+    return self->scratch.rows + i % WIDEST * 2 * ROW;
 }
 
 /* Entry m is L[i + m][i], as a complex number. */
 VF_INLINE float* column_of(const bss_psk_search* self, size_t i)
 {
-    return self->columns + i * 2 * self->band;
+    return self->scratch.columns + i * 2 * self->band;
 }
 
 VF_INLINE void gram_row(const bss_psk_search* self, size_t i, float* row)
@@ -77,8 +77,8 @@ VF_INLINE void eliminate(const bss_psk_search* self, size_t i, const float* colu
 static bool factorise(const bss_psk_search* self, float loading)
 {
     const size_t band = self->band;
-    float complex* whitened = (float complex*)self->whitened;
-    memset(self->rows, 0, sizeof(float) * 2 * WIDEST * ROW);
+    float complex* whitened = (float complex*)self->scratch.whitened;
+    memset(self->scratch.rows, 0, sizeof(float) * 2 * WIDEST * ROW);
     memset(whitened + self->count, 0, band * sizeof *whitened);
     for (size_t i = self->count; i-- > 0;) {
         float* column = column_of(self, i);
@@ -241,11 +241,11 @@ static void trace_back(const bss_psk_search* self, const beam* last)
 {
     float behind[2][MOST + VF_LANES];
     memcpy(behind[self->count % 2], last->metrics, last->count * sizeof(float));
-    for (size_t i = self->count; i-- > 0;) {
+    for (size_t i = self->count; i-- > self->kept_from;) {
         const float* children = behind[(i + 1) % 2];
         float* parents = behind[i % 2];
-        const float dropped = self->cutoffs[i] + DROPPED_PENALTY;
-        const size_t paths = i > 0 ? self->first_branch[i] - self->first_branch[i - 1] : 1;
+        const float dropped = self->scratch.cutoffs[i] + DROPPED_PENALTY;
+        const size_t paths = i > 0 ? self->scratch.first_branch[i] - self->scratch.first_branch[i - 1] : 1;
         for (size_t s = 0; s < paths; s += VF_LANES) {
             vf_store(parents + s, vf_all(dropped));
         }
@@ -253,14 +253,14 @@ static void trace_back(const bss_psk_search* self, const beam* last)
         for (size_t p = 0; p < BSS_PSK_MOST_POINTS; p++) {
             costs[p] = dropped;
         }
-        for (size_t b = self->first_branch[i]; b < self->first_branch[i + 1]; b++) {
-            const bss_psk_branch branch = self->branches[b];
+        for (size_t b = self->scratch.first_branch[i]; b < self->scratch.first_branch[i + 1]; b++) {
+            const bss_psk_branch branch = self->scratch.branches[b];
             const float cost = children[branch.child] + branch.excess;
             parents[branch.parent] = cost < parents[branch.parent] ? cost : parents[branch.parent];
             costs[branch.label] = cost < costs[branch.label] ? cost : costs[branch.label];
         }
         const bss_psk_entry* entry = &self->entries[i];
-        for (size_t p = 0; p < self->alphabets[entry->signal]->size; p++) {
+        for (size_t p = 0; i < self->kept_to && p < self->alphabets[entry->signal]->size; p++) {
             self->costs[entry->signal][p][entry->index] = MAX_LOG_SCALE * costs[p];
         }
     }
@@ -282,34 +282,34 @@ static double run(const bss_psk_search* self)
     const size_t most = self->most_survivors;
     const size_t floats = (most + 1) * 2 * (band + 16);
     const uint64_t latest = latest_labels(self);
-    beam beams[2] = {{.count = 1, .interference = self->interference},
-                     {.interference = self->interference + floats}};
+    beam beams[2] = {{.count = 1, .interference = self->scratch.interference},
+                     {.interference = self->scratch.interference + floats}};
     extensions next;
     uint16_t origins[MOST] = {0};
     memset(next.slots, 0, sizeof next.slots);
-    memset(self->interference, 0, 2 * floats * sizeof(float));
+    memset(self->scratch.interference, 0, 2 * floats * sizeof(float));
 
     /* A metric grows by 1 a symbol at most, if the model is right and the true path is alive. The
      * beam widens with any more than that, as at the start, until it has the path again. */
     float growth = 4;
     size_t survivors = 0;
-    self->first_branch[0] = 0;
+    self->scratch.first_branch[0] = 0;
     for (size_t i = 0; i < self->count; i++) {
         const beam* paths = &beams[i % 2];
         beam* children = &beams[(i + 1) % 2];
         const bss_psk_alphabet* alphabet = self->alphabets[self->entries[i].signal];
         const float* column = column_of(self, i);
         const float least =
-            extend(paths, alphabet, column, ((float complex*)self->whitened)[i], &next);
+            extend(paths, alphabet, column, ((float complex*)self->scratch.whitened)[i], &next);
         growth += 0.1F * (least + column[1] - growth);
         const float wanted = BEAM_WIDTH * (growth > 1.5F ? growth / 1.5F : 1);
         const float width = narrow(&next, paths->count, alphabet->size, most, least, wanted);
         const size_t chosen = choose(&next, paths->count, alphabet->size, most, least + width);
         merge(paths, &next, chosen, alphabet->bits, latest, least, children, origins,
-              self->branches + self->first_branch[i]);
+              self->scratch.branches + self->scratch.first_branch[i]);
         carry_interference(paths, origins, alphabet, column, band, children);
-        self->cutoffs[i] = width;
-        self->first_branch[i + 1] = self->first_branch[i] + (uint32_t)chosen;
+        self->scratch.cutoffs[i] = width;
+        self->scratch.first_branch[i + 1] = self->scratch.first_branch[i] + (uint32_t)chosen;
         survivors += children->count;
     }
     trace_back(self, &beams[self->count % 2]);

@@ -26,31 +26,26 @@ enum {
 /* Below the strongest bin, where rounding and the taper's leakage lie. */
 #define DYNAMIC_RANGE 1e-7
 
-bss_psk_survey bss_psk_survey_take(bss_arena* arena)
+bss_psk_survey bss_psk_survey_take(bss_arena* arena, size_t scale)
 {
-    bss_psk_survey self = {
-        bss_array_kernels_select(), .spectrum = BSS_TAKE(arena, float complex, FINEST),
-        .smoothed = BSS_TAKE(arena, float, FINEST), .sorted = BSS_TAKE(arena, float, FINEST)};
-    for (size_t i = 0; i < BSS_PSK_SCALES; i++) {
-        const size_t bins = (size_t)COARSEST << 2 * i;
-        self.scales[i].stft = bss_stft_take(arena, bins, BSS_TAPER_HANN);
-        self.scales[i].power = BSS_TAKE(arena, float, bins);
-    }
-    return self;
+    const size_t bins = (size_t)COARSEST << 2 * scale;
+    return (bss_psk_survey){bss_array_kernels_select(), bss_stft_take(arena, bins, BSS_TAPER_HANN),
+                            BSS_TAKE(arena, float, bins),
+                            .spectrum = BSS_TAKE(arena, float complex, bins),
+                            .smoothed = BSS_TAKE(arena, float, bins),
+                            .sorted = BSS_TAKE(arena, float, bins)};
 }
 
-static void clear(struct bss_psk_scale* scale)
+static void clear(bss_psk_survey* self)
 {
-    scale->spectra = 0;
-    memset(scale->power, 0, scale->stft.bins * sizeof *scale->power);
+    self->spectra = 0;
+    memset(self->power, 0, self->stft.bins * sizeof *self->power);
 }
 
 void bss_psk_survey_restart(bss_psk_survey* survey, uint64_t sample)
 {
-    for (size_t i = 0; i < BSS_PSK_SCALES; i++) {
-        clear(&survey->scales[i]);
-        survey->scales[i].next = bss_round_up(sample, survey->scales[i].stft.bins);
-    }
+    clear(survey);
+    survey->next = bss_round_up(sample, survey->stft.bins);
 }
 
 static void add_band(bss_psk_bands* bands, bss_psk_band band)
@@ -71,6 +66,14 @@ static void add_band(bss_psk_bands* bands, bss_psk_band band)
         bands->items[at] = bands->items[at - 1];
     }
     bands->items[at] = band;
+}
+
+void bss_psk_merge_bands(bss_psk_bands* bands, const bss_psk_bands* more)
+{
+    for (size_t i = 0; i < more->count; i++) {
+        add_band(bands, more->items[i]);
+    }
+    bands->floor = more->floor > 0 ? more->floor : bands->floor;
 }
 
 /* `smoothed` holds `count` bins, of which the first is bin `first` of `bins`. */
@@ -151,20 +154,19 @@ static bool add_runs(const profile* self, float level, bss_psk_bands* bands)
     return any;
 }
 
-static void find_bands(bss_psk_survey* self, const struct bss_psk_scale* scale,
-                       const bss_psk_history* history, bss_psk_bands* bands)
+static void find_bands(bss_psk_survey* self, const bss_psk_history* history, bss_psk_bands* bands)
 {
-    const size_t bins = scale->stft.bins;
-    const float* power = scale->power;
+    const size_t bins = self->stft.bins;
+    const float* power = self->power;
     profile seen = {self->smoothed, 0, history->type == BSS_REAL ? bins / 2 : bins, bins,
                     .least_height =
-                        pow(LEAST_HEIGHT, sqrt((double)SPECTRA / (double)scale->spectra))};
+                        pow(LEAST_HEIGHT, sqrt((double)SPECTRA / (double)self->spectra))};
     float weakest = power[0];
     for (size_t k = 0; k < bins && history->type == BSS_COMPLEX; k += 2) {
         seen.first = power[k] < weakest ? k : seen.first; /* so that no band wraps */
         weakest = power[k] < weakest ? power[k] : weakest;
     }
-    const float share = 1.0F / (float)(3 * scale->spectra * history->antennas);
+    const float share = 1.0F / (float)(3 * self->spectra * history->antennas);
     float strongest = 0;
     for (size_t i = 0, k = seen.first; i < seen.count; i++, k++) {
         self->smoothed[i] = share * (power[(k - 1) & (bins - 1)] + power[k & (bins - 1)] +
@@ -175,43 +177,41 @@ static void find_bands(bss_psk_survey* self, const struct bss_psk_scale* scale,
     for (size_t i = 0; i < seen.count / stride; i++) {
         self->sorted[i] = self->smoothed[i * stride];
     }
-    self->floor =
+    bands->floor =
         fmax(bss_quantile(self->sorted, seen.count / stride, FLOOR_QUANTILE) / FLOOR_SHARE,
              DYNAMIC_RANGE * strongest);
 
     const uint64_t span = (uint64_t)bins * SPACING * SPECTRA;
     const uint64_t back = 2 * span;
-    seen.common = (bss_psk_band){.floor = self->floor,
-                                 .from = scale->next > back ? scale->next - back : 0,
-                                 .until = scale->next + 2 * span};
-    float level = (float)(LOWEST_LEVEL * self->floor);
+    seen.common = (bss_psk_band){.floor = bands->floor,
+                                 .from = self->next > back ? self->next - back : 0,
+                                 .until = self->next + 2 * span};
+    float level = (float)(LOWEST_LEVEL * bands->floor);
     while (level > 0 && add_runs(&seen, level, bands)) {
         level *= 4;
     }
 }
 
-void bss_psk_survey_run(bss_psk_survey* survey, const bss_psk_history* history, bool last,
-                        bss_psk_bands* bands)
+void bss_psk_survey_run(bss_psk_survey* survey, const bss_psk_history* history, uint64_t end,
+                        bool last, bss_psk_bands* bands)
 {
+    const size_t bins = survey->stft.bins;
     bands->count = 0;
-    for (size_t i = 0; i < BSS_PSK_SCALES; i++) {
-        struct bss_psk_scale* scale = &survey->scales[i];
-        const size_t bins = scale->stft.bins;
-        while (scale->next + bins <= history->to) {
-            for (size_t a = 0; a < history->antennas; a++) {
-                const float* in = history->at[a] + scale->next % BSS_PSK_HISTORY * history->type;
-                bss_stft_analyse(&scale->stft, history->type, in, 0, 1, survey->spectrum);
-                survey->kernels->add_power(scale->power, survey->spectrum, 1, bins);
-            }
-            scale->next += SPACING * bins;
-            if (++scale->spectra == SPECTRA) {
-                find_bands(survey, scale, history, bands);
-                clear(scale);
-            }
+    bands->floor = 0;
+    while (survey->next + bins <= end) {
+        for (size_t a = 0; a < history->antennas; a++) {
+            bss_stft_analyse(&survey->stft, history->type,
+                             bss_psk_sample_at(history, a, survey->next), 0, 1, survey->spectrum);
+            survey->kernels->add_power(survey->power, survey->spectrum, 1, bins);
         }
-        if (last && scale->spectra >= SPECTRA / 3) {
-            find_bands(survey, scale, history, bands);
-            clear(scale);
+        survey->next += SPACING * bins;
+        if (++survey->spectra == SPECTRA) {
+            find_bands(survey, history, bands);
+            clear(survey);
         }
+    }
+    if (last && survey->spectra >= SPECTRA / 3) {
+        find_bands(survey, history, bands);
+        clear(survey);
     }
 }

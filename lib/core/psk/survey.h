@@ -12,9 +12,11 @@ enum {
     BSS_PSK_STEP = 4096, /* input samples that come at once */
     BSS_PSK_MEANS = 15,
     BSS_PSK_HISTORY = 1 << 19, /* input samples: twice what the finest resolution averages */
+    BSS_PSK_LEAD = 32 * BSS_PSK_STEP, /* by which the input may be ahead of that */
+    BSS_PSK_RING = BSS_PSK_HISTORY + BSS_PSK_LEAD,
 };
 
-/* The latest input: sample n is at n % BSS_PSK_HISTORY. */
+/* The latest input: sample n is at n % BSS_PSK_RING. */
 typedef struct {
     size_t antennas;
     bss_sample_type type;
@@ -24,6 +26,12 @@ typedef struct {
     float means[BSS_MAX_CHANNELS][2][BSS_PSK_MEANS];
     size_t averaged;
 } bss_psk_history;
+
+static inline float* bss_psk_sample_at(const bss_psk_history* history, size_t antenna,
+                                       uint64_t sample)
+{
+    return history->at[antenna] + sample % BSS_PSK_RING * history->type;
+}
 
 typedef struct {
     double centre, width; /* cycles a sample */
@@ -37,25 +45,27 @@ typedef struct {
 typedef struct {
     size_t count;
     bss_psk_band items[BSS_PSK_MOST_BANDS]; /* the strongest first */
+    double floor; /* of the last average; 0 if none was completed */
 } bss_psk_bands;
 
+/* At one resolution. */
 typedef struct {
     const bss_array_kernels* kernels;
-    struct bss_psk_scale {
-        bss_stft stft;
-        float* power;
-        size_t spectra;
-        uint64_t next; /* the sample at which the next one starts */
-    } scales[BSS_PSK_SCALES];
+    bss_stft stft;
+    float* power;
+    size_t spectra;
+    uint64_t next; /* the sample at which the next one starts */
     float complex* spectrum;
     float *smoothed, *sorted;
-    double floor; /* the latest */
 } bss_psk_survey;
 
-bss_psk_survey bss_psk_survey_take(bss_arena* arena);
+/* Scale 0 is the coarsest. */
+bss_psk_survey bss_psk_survey_take(bss_arena* arena, size_t scale);
 void bss_psk_survey_restart(bss_psk_survey* survey, uint64_t sample);
 
-/* Takes in the history's new samples, and gives the bands of each average that is complete, or
- * with `last` of each that has been begun. */
-void bss_psk_survey_run(bss_psk_survey* survey, const bss_psk_history* history, bool last,
-                        bss_psk_bands* bands);
+/* Takes in the ring's samples up to `end`, and gives the bands of each average that is complete, or
+ * with `last` of one that has been begun. */
+void bss_psk_survey_run(bss_psk_survey* survey, const bss_psk_history* history, uint64_t end,
+                        bool last, bss_psk_bands* bands);
+
+void bss_psk_merge_bands(bss_psk_bands* bands, const bss_psk_bands* more);

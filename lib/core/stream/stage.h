@@ -61,5 +61,8 @@ typedef struct {
 bss_status bss_stream_create(bss_arena* arena, const bss_stage* stage, size_t channels,
                              bss_sample_type type, bss_stream** stream, bss_error* error);
 
+/* The samples so far that were not finite, over all channels. */
+uint64_t bss_stream_non_finite(const bss_stream* stream);
+
 /* Refuses a channel count or sample type that no stream can have. */
 bss_status bss_check_channels(size_t channels, bss_sample_type type, bss_error* error);

@@ -132,6 +132,15 @@ uint64_t bss_stream_next_frame(const bss_stream* stream, size_t channel)
     return stream->position + bss_queue_length(&stream->queues, channel);
 }
 
+uint64_t bss_stream_non_finite(const bss_stream* stream)
+{
+    uint64_t count = 0;
+    for (size_t c = 0; c < stream->channels; c++) {
+        count += (uint64_t)stream->queues.of[c].non_finite;
+    }
+    return count;
+}
+
 /* What is left of a call's input. */
 typedef struct {
     const float* const* channels;

@@ -83,6 +83,8 @@ private:
             d_config.waveforms = value.cast<bool>();
         } else if (name == "survivors") {
             d_config.survivors = value.cast<size_t>();
+        } else if (name == "threads") {
+            d_config.threads = value.cast<size_t>();
         } else if (name == "live") {
             d_config.time_share = to_time_share(py::reinterpret_borrow<py::object>(value));
         } else {

@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from dataclasses import fields
 from typing import TYPE_CHECKING, get_args
 
+from ..arrays import threads_for
 from ..psk import Modulation, Receiver, ReceiverStatus, Signal
 from ..recordings import SigmfWriter
 from .batch import Job, is_for_a_folder, run_folder
@@ -181,8 +182,11 @@ def record(
             yield describe(piece, source)
 
 
-def work(args: argparse.Namespace, printing: bool = False) -> tuple[list[Row], ReceiverStatus]:
-    """A stream's rows are printed as they come, and are then not kept."""
+def work(args: argparse.Namespace, printing: bool = False, alone: bool = False) -> tuple[list[Row], ReceiverStatus]:
+    """A stream's rows are printed as they come, and are then not kept.
+
+    A recording that is `alone` has all the cores to itself.
+    """
     if args.waveforms and not args.output:
         raise ValueError("--waveforms needs -o FOLDER")
     with open_source(args) as source:
@@ -191,6 +195,7 @@ def work(args: argparse.Namespace, printing: bool = False) -> tuple[list[Row], R
             source.channels,
             real=not source.is_complex,
             live=source.live,
+            threads=threads_for(source.samples or 0) if alone else 1,
             **{name: getattr(args, name) for name in (*SETTINGS, "waveforms", "survivors")},
         )
         table, rows, drawing = table_for(source), [], None
@@ -229,7 +234,7 @@ def run(args: argparse.Namespace) -> int:
     if is_for_a_folder(args):
         show = None if args.json else table_for(None).print
         return run_folder(args, Job(work_in_folder, "signals", CSV_COLUMNS, show))
-    rows, status = work(args, printing=not args.json)
+    rows, status = work(args, printing=not args.json, alone=True)
     report(status)
     if args.json:
         print_json({"signals": rows, "status": status})

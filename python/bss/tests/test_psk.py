@@ -203,6 +203,26 @@ def test_the_result_does_not_depend_on_the_cuts():
     assert [f.llrs.tobytes() for f in cut] == [f.llrs.tobytes() for f in whole]
 
 
+@pytest.mark.parametrize("antennas", [1, 2])
+def test_threads_give_the_same_result(antennas):
+    sent = pair(symbols=40_000, phase_noise=0) + [Transmitter(period=40, offset=0.4, symbols=4000)]
+    x = scene(np.random.default_rng(0), sent, antennas)
+    x[:, 9000] = np.nan
+
+    def run(threads, cuts):
+        receiver, pieces = bss.psk.Receiver(1, antennas, waveforms=True, threads=threads), []
+        for part in np.split(x, [150_000, 150_100], axis=1):
+            receiver.mark_break()
+            pieces += [p for cut in np.array_split(part, cuts, axis=1) for p in receiver.process(cut)]
+        pieces += receiver.finish()
+        assert receiver.status()["bad_samples"] == antennas
+        return [(p.id, p.llrs.tobytes(), p.waveform.tobytes()) for p in pieces]
+
+    alone = run(1, 1)
+    assert len({piece[0] for piece in alone}) >= 5
+    assert run(4, 7) == alone
+
+
 def test_it_recovers_from_bad_samples():
     sent = Transmitter(symbols=12_000)
     x = scene(np.random.default_rng(0), [sent])

@@ -77,6 +77,7 @@ typedef struct {
      * falls. 0 for no limit, and then the result never depends on the machine. */
     double time_share;
     bss_listener listener;
+    size_t threads; /* the most to use. Above 1 the events are the same, but may come later */
 } bss_psk_receiver_config;
 
 /* One complex antenna, up to four signals, and nothing known. */
