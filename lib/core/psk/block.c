@@ -19,7 +19,8 @@ static float complex* take_samples(bss_arena* arena)
     return samples ? memset(samples, 0, GUARD * sizeof *samples), samples + GUARD : NULL;
 }
 
-bss_psk_block* bss_psk_block_take(bss_arena* arena, size_t antennas, size_t most_survivors, size_t threads)
+bss_psk_block* bss_psk_block_take(bss_arena* arena, size_t antennas, size_t most_survivors,
+                                  size_t threads)
 {
     const size_t symbols = BSS_PSK_MOST_SYMBOLS + BSS_PSK_SPARE;
     bss_psk_block* self = BSS_TAKE(arena, bss_psk_block, 1);
@@ -32,10 +33,12 @@ bss_psk_block* bss_psk_block_take(bss_arena* arena, size_t antennas, size_t most
     self->sweeps = bss_sweep_kernels_select();
     self->arrays = bss_array_kernels_select();
     self->pulses = bss_psk_pulse_workspace_take(arena);
-    self->search.entries = bss_arena_take_raw(arena, BSS_PSK_SIGNALS * symbols, sizeof(bss_psk_entry));
+    self->search.entries =
+        bss_arena_take_raw(arena, BSS_PSK_SIGNALS * symbols, sizeof(bss_psk_entry));
     self->workers = bss_workers_take(arena, bss_min(threads, BSS_PSK_MOST_PIECES));
     for (size_t i = 0; i < bss_workers_threads(self->workers); i++) {
-        self->scratches[i] = bss_psk_search_scratch_take(arena, BSS_PSK_SIGNALS * symbols, most_survivors);
+        self->scratches[i] =
+            bss_psk_search_scratch_take(arena, BSS_PSK_SIGNALS * symbols, most_survivors);
     }
     self->survivors = most_survivors;
     self->antennas = antennas;
@@ -62,6 +65,14 @@ bss_psk_block* bss_psk_block_take(bss_arena* arena, size_t antennas, size_t most
     self->soft = bss_arena_take_raw(arena, symbols, sizeof(float complex));
     self->snrs = bss_arena_take_raw(arena, symbols, sizeof(float));
     return self;
+}
+
+void bss_psk_block_forget(bss_psk_block* block)
+{
+    for (size_t s = 0; s < BSS_PSK_SIGNALS; s++) {
+        block->lanes[s].filter.period = 0;
+    }
+    block->searched = false;
 }
 
 static void silence_unheard(const bss_psk_block* self, float complex* samples)

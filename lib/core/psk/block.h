@@ -19,7 +19,7 @@ enum {
     BSS_PSK_MOST_SAMPLES = BSS_PSK_MOST_SEGMENTS * BSS_PSK_SEGMENT,
     BSS_PSK_MOST_SYMBOLS = BSS_PSK_MOST_SAMPLES * 5 / 9, /* of one signal */
     BSS_PSK_MOST_LAGS = 4096,                            /* in a correlation of pulses */
-    BSS_PSK_MOST_PIECES = 8, /* into which a search is cut */
+    BSS_PSK_MOST_PIECES = 8,                             /* into which a search is cut */
 };
 
 typedef float complex bss_psk_gains[BSS_PSK_ANTENNAS][BSS_PSK_MOST_SEGMENTS];
@@ -61,7 +61,7 @@ typedef struct {
     bss_psk_search search;
     bss_workers* workers;
     bss_psk_search_scratch scratches[BSS_PSK_MOST_PIECES]; /* by thread */
-    size_t survivors; /* the most that the search may keep */
+    size_t survivors;                                      /* the most that the search may keep */
 
     size_t antennas;
     double pass;
@@ -83,7 +83,11 @@ typedef struct {
     float* snrs;
 } bss_psk_block;
 
-bss_psk_block* bss_psk_block_take(bss_arena* arena, size_t antennas, size_t most_survivors, size_t threads);
+bss_psk_block* bss_psk_block_take(bss_arena* arena, size_t antennas, size_t most_survivors,
+                                  size_t threads);
+
+/* Drops the filters that it keeps for as long as they are near enough. */
+void bss_psk_block_forget(bss_psk_block* block);
 
 /* Loads a core of so many segments, and predicts the model's gains and clocks for it. */
 void bss_psk_block_open(bss_psk_block* block, const bss_psk_samples* samples, bss_psk_model* model,

@@ -332,6 +332,7 @@ void bss_psk_find_candidates(bss_psk_candidate_finder* finder, const bss_psk_sam
 {
     context self = {finder, window, found, (size_t)(window->to - window->from),
                     .sureness = priors->expectant ? 3.5 : 6.5};
+    finder->filter.period = 0; /* so that no earlier window has a say */
     found->count = 0;
     found->has_rate = false;
     bss_psk_beams_form(&finder->beams, window);

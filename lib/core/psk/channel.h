@@ -33,7 +33,7 @@ typedef struct {
     int64_t skipped; /* since the power was last steady */
     bss_psk_hypothesis best;
     int64_t best_middle;
-    bool outlived[BSS_PSK_SIGNALS]; /* the model's signals that are still on there */
+    double stops[BSS_PSK_SIGNALS]; /* of the model's signals; infinite if they are still on there */
 
     unsigned failures; /* in a row */
     double failed_power;

@@ -232,7 +232,8 @@ static void fill_entries(bss_psk_block* self, const bss_psk_model* model, size_t
     }
 }
 
-/* A long list is searched in pieces, which overlap as blocks do. That suits the cache, and threads. */
+/* A long list is searched in pieces, which overlap as blocks do. That suits the cache, and threads.
+ */
 typedef struct {
     const bss_psk_block* block;
     size_t count;
@@ -274,7 +275,8 @@ static void search_jointly(bss_psk_block* self, bss_psk_model* model)
         fill_entries(self, model, s, places[s]);
     }
     pieces cut = {self, .count = 1};
-    while (cut.count < BSS_PSK_MOST_PIECES && search->count >= 2 * cut.count * LEAST_PIECE * search->band) {
+    while (cut.count < BSS_PSK_MOST_PIECES &&
+           search->count >= 2 * cut.count * LEAST_PIECE * search->band) {
         cut.count *= 2;
     }
     bss_run_parts(self->workers, search_piece, &cut, cut.count);

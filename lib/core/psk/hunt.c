@@ -94,7 +94,7 @@ static bss_psk_priors priors_of(const bss_psk_channel* self, const bss_psk_recei
 
 /* The model's signals as they are at a later time, without those that stop before it. */
 static bss_psk_model carry_forward(const bss_psk_channel* self, bss_psk_block* block, int64_t time,
-                                   bool* outlived)
+                                   double* stops)
 {
     bss_psk_model model = self->model;
     bss_psk_walk walk = {1, self->at, time, .finds_edges = true, .hurried = true};
@@ -103,7 +103,8 @@ static bss_psk_model carry_forward(const bss_psk_channel* self, bss_psk_block* b
     }
     for (size_t s = model.count; s-- > 0;) {
         bss_psk_signal* signal = &model.signals[s];
-        outlived[s] = bss_psk_symbol_at(&signal->clock, (double)time) < signal->end;
+        const bool is_on = bss_psk_symbol_at(&signal->clock, (double)time) < signal->end;
+        stops[s] = is_on ? INFINITY : bss_psk_time_of(&signal->clock, signal->end);
         /* A newcomer disturbs all but the phases. */
         const bss_psk_signal* before = &self->model.signals[s];
         const double restored = sqrt(bss_psk_power(before) / (bss_psk_power(signal) + 1e-60));
@@ -114,7 +115,7 @@ static bss_psk_model carry_forward(const bss_psk_channel* self, bss_psk_block* b
         signal->pulse = before->pulse;
         signal->clock = time - self->at < BSS_PSK_LOOK_BACK ? before->clock : signal->clock;
         signal->follows = s + 1;
-        if (!outlived[s]) {
+        if (!is_on) {
             bss_psk_remove(&model, s);
         }
     }
@@ -132,8 +133,8 @@ static bss_psk_progress try_window(bss_psk_channel* self, bss_psk_workspace* wor
                                    : bss_min(self->model.count + 1, workspace->most_overlapped);
     workspace->shed += workspace->effort <= 0.5;
     const int64_t middle = hunt->from + length / 2;
-    bool outlived[BSS_PSK_SIGNALS] = {0};
-    const bss_psk_model known = carry_forward(self, workspace->block, middle, outlived);
+    double stops[BSS_PSK_SIGNALS] = {0};
+    const bss_psk_model known = carry_forward(self, workspace->block, middle, stops);
     bss_psk_hypothesis found;
     const bss_psk_progress progress =
         bss_psk_acquire(workspace->acquirer, &window, &priors, &known, &found);
@@ -148,7 +149,7 @@ static bss_psk_progress try_window(bss_psk_channel* self, bss_psk_workspace* wor
         hunt->best = found;
         hunt->best_middle = middle;
         for (size_t s = 0; s < BSS_PSK_SIGNALS; s++) {
-            hunt->outlived[s] = outlived[s];
+            hunt->stops[s] = stops[s];
         }
     }
     return progress;
@@ -196,7 +197,7 @@ static void pair_off(const bss_psk_channel* self, const bss_psk_model* found, bo
             const size_t s = i % found->count;
             const double apart =
                 difference(&self->model.signals[old], &found->signals[s], (double)self->at);
-            if (self->hunt.outlived[old] && !is_found[old] && !is_old[s] && apart < least) {
+            if (isinf(self->hunt.stops[old]) && !is_found[old] && !is_old[s] && apart < least) {
                 least = apart;
                 best = i;
             }
@@ -238,8 +239,11 @@ static bool adopt(bss_psk_channel* self, bss_psk_block* block)
     if (model->count == before) {
         return false;
     }
-    for (size_t old = 0; old < before; old++) { /* what the new set describes better */
-        if (self->hunt.outlived[old] && !is_found[old]) {
+    for (size_t old = 0; old < before; old++) {
+        const double stop = self->hunt.stops[old];
+        if (isfinite(stop)) { /* if only at a click, it must not go on beside its own sequel */
+            bss_psk_stop_at(&model->signals[old], stop + 2 * SEGMENT, 1);
+        } else if (!is_found[old]) { /* the new set describes it better */
             bss_psk_stop_at(&model->signals[old], (double)self->at, 1);
         }
     }

@@ -15,8 +15,11 @@ enum {
 bss_psk_intake bss_psk_intake_take(bss_arena* arena, bss_sample_type type, size_t antennas,
                                    size_t threads, bss_psk_advance advance, void* state)
 {
-    bss_psk_intake self = {{antennas, .type = type}, advance, state,
-                           .workers = bss_workers_take(arena, bss_min(threads, 1 + BSS_PSK_SCALES))};
+    bss_psk_intake self = {{antennas, .type = type},
+                           advance,
+                           state,
+                           .workers =
+                               bss_workers_take(arena, bss_min(threads, 1 + BSS_PSK_SCALES))};
     for (size_t a = 0; a < antennas; a++) {
         self.history.at[a] = bss_arena_take_raw(arena, BSS_PSK_RING, type * sizeof(float));
     }
@@ -37,8 +40,7 @@ static void average(bss_psk_history* history)
     for (size_t a = 0; a < history->antennas; a++) {
         const float* step = bss_psk_sample_at(history, a, history->to - STEP);
         const double complex mean =
-            bss_sample_kernels_select()->sum(history->type, step, STEP) /
-            STEP;
+            bss_sample_kernels_select()->sum(history->type, step, STEP) / STEP;
         history->means[a][0][history->averaged % BSS_PSK_MEANS] = (float)creal(mean);
         history->means[a][1][history->averaged % BSS_PSK_MEANS] = (float)cimag(mean);
     }

@@ -57,7 +57,7 @@ typedef struct {
     size_t count;
     bss_psk_signal signals[BSS_PSK_SIGNALS];
     bss_matrix noise;      /* its covariance within the signals' bands, as a power a sample */
-    double noise_probes;   /* that have been averaged */
+    double noise_probes;   /* since it last changed */
     double residual;       /* the usual energy left in a segment; 0 if not known yet */
     double block_segments; /* how far the channel can be predicted */
     size_t blocks;

@@ -239,7 +239,8 @@ bss_psk_pipeline* bss_psk_pipeline_take(bss_arena* arena, const bss_psk_receiver
     }
     bss_psk_workspace* workspace = &self->workspace;
     workspace->config = *config;
-    workspace->block = bss_psk_block_take(arena, config->antennas, config->survivors, config->threads);
+    workspace->block =
+        bss_psk_block_take(arena, config->antennas, config->survivors, config->threads);
     workspace->acquirer = bss_psk_acquirer_take(arena, workspace->block, config->antennas);
     workspace->most_overlapped = most_overlapped;
     workspace->outputs = bss_psk_outputs_take(arena, config);
@@ -281,8 +282,9 @@ void bss_psk_pipeline_restart(bss_psk_pipeline* pipeline)
     for (size_t i = 0; i < pipeline->channel_count; i++) {
         pipeline->channels[i].fed = 0;
         pipeline->channels[i].open = false;
-        pipeline->channels[i].model.count = 0;
+        pipeline->channels[i].model = (bss_psk_model){0};
     }
+    bss_psk_block_forget(pipeline->workspace.block);
     bss_psk_intake_restart(&pipeline->intake, 0);
     bss_psk_outputs_restart(pipeline->workspace.outputs);
 }
@@ -316,7 +318,7 @@ const char* bss_psk_pipeline_reason(const bss_psk_pipeline* pipeline)
             "a band is occupied, but it has no symbol rate: it may be noise, FM or OFDM",
         [BSS_PSK_NO_CARRIER] = "a band has a symbol rate, but no carrier of PSK or QAM: another "
                                "modulation, or too weak",
-        [BSS_PSK_NO_FIT] = "a band has a symbol rate and a carrier, but no constellation fits: "
+        [BSS_PSK_NO_FIT] = "a band is occupied, but no constellation fits: "
                            "another modulation, too weak, or too many signals",
     };
     const bss_psk_workspace* workspace = &pipeline->workspace;

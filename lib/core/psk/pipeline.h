@@ -13,8 +13,8 @@
 typedef struct bss_psk_pipeline bss_psk_pipeline;
 
 /* The configuration has been checked. `most_overlapped` bounds the signals in one band, and
- * `channels` the bands that are followed at once. If it `may_lag`, a second thread holds the work back by
- * up to BSS_PSK_LEAD samples. */
+ * `channels` the bands that are followed at once. If it `may_lag`, a second thread holds the work
+ * back by up to BSS_PSK_LEAD samples. */
 bss_psk_pipeline* bss_psk_pipeline_take(bss_arena* arena, const bss_psk_receiver_config* config,
                                         size_t most_overlapped, size_t channels, bool may_lag);
 

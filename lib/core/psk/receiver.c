@@ -23,7 +23,7 @@ bss_psk_receiver_config bss_psk_receiver_defaults(double rate)
                                      unknown,
                                      {unknown, unknown, unknown, unknown},
                                      .survivors = 64,
-.threads = 1};
+                                     .threads = 1};
 }
 
 bss_status bss_psk_modulation_named(const char* name, bss_psk_modulation* modulation,
@@ -118,9 +118,9 @@ bss_status bss_psk_receiver_create(const bss_psk_receiver_config* config, bss_re
                            .time_share = config->time_share,
                            .listener = config->listener,
                            .only_reads = true,
-.step_frames = BSS_PSK_STEP,
-                           .state =
-                               bss_psk_pipeline_take(&arena, config, BSS_PSK_MAX_SIGNALS, CHANNELS, config->time_share == 0),
+                           .step_frames = BSS_PSK_STEP,
+                           .state = bss_psk_pipeline_take(&arena, config, BSS_PSK_MAX_SIGNALS,
+                                                          CHANNELS, config->time_share == 0),
                            .step = step,
                            .finish = finish,
                            .report = report};

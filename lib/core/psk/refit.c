@@ -244,11 +244,13 @@ void bss_psk_refit_noise(bss_psk_block* block, bss_psk_model* model)
         power += creal(BSS_AT(&sum, a, a)) / probes / (double)block->antennas;
     }
     const double change = fabs(log((power + least) / bss_psk_noise_power(model)));
-    const double kept = change < 5 / sqrt(probes) ? fmin(model->noise_probes, NOISE_MEMORY) : 0;
-    model->noise_probes = kept + probes;
+    /* The first estimates lean on the guess before them, and must fade faster than a mean's. */
+    const double seen = change < 5 / sqrt(probes) ? model->noise_probes : 0;
+    const double kept = fmin(seen / 4, NOISE_MEMORY);
+    model->noise_probes = seen + probes;
     for (size_t i = 0; i < sum.rows * sum.rows; i++) {
         const double floor = i % (sum.rows + 1) == 0 ? least * probes : 0;
-        model->noise.at[i] = (kept * model->noise.at[i] + sum.at[i] + floor) / model->noise_probes;
+        model->noise.at[i] = (kept * model->noise.at[i] + sum.at[i] + floor) / (kept + probes);
     }
 }
 

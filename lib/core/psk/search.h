@@ -48,7 +48,7 @@ typedef struct {
                                     [BSS_PSK_MAX_SIGNALS]; /* [later][earlier] */
     const bss_psk_alphabet* alphabets[BSS_PSK_MAX_SIGNALS];
     bss_psk_costs costs[BSS_PSK_MAX_SIGNALS]; /* the answer */
-    size_t kept_from, kept_to; /* the entries for which it is wanted */
+    size_t kept_from, kept_to;                /* the entries for which it is wanted */
 
     bss_psk_search_scratch scratch;
 } bss_psk_search;
@@ -65,7 +65,8 @@ BSS_DECLARE_KERNELS(bss_psk_search_kernels);
 
 enum { BSS_PSK_SEARCH_ROW = 2 * BSS_PSK_WIDEST_BAND + 16 }; /* floats in each part of a row of L */
 
-static inline bss_psk_search_scratch bss_psk_search_scratch_take(bss_arena* arena, size_t symbols, size_t survivors)
+static inline bss_psk_search_scratch bss_psk_search_scratch_take(bss_arena* arena, size_t symbols,
+                                                                 size_t survivors)
 {
     const size_t band = BSS_PSK_WIDEST_BAND;
     return (bss_psk_search_scratch){

@@ -245,7 +245,8 @@ static void trace_back(const bss_psk_search* self, const beam* last)
         const float* children = behind[(i + 1) % 2];
         float* parents = behind[i % 2];
         const float dropped = self->scratch.cutoffs[i] + DROPPED_PENALTY;
-        const size_t paths = i > 0 ? self->scratch.first_branch[i] - self->scratch.first_branch[i - 1] : 1;
+        const size_t paths =
+            i > 0 ? self->scratch.first_branch[i] - self->scratch.first_branch[i - 1] : 1;
         for (size_t s = 0; s < paths; s += VF_LANES) {
             vf_store(parents + s, vf_all(dropped));
         }

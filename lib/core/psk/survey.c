@@ -29,7 +29,8 @@ enum {
 bss_psk_survey bss_psk_survey_take(bss_arena* arena, size_t scale)
 {
     const size_t bins = (size_t)COARSEST << 2 * scale;
-    return (bss_psk_survey){bss_array_kernels_select(), bss_stft_take(arena, bins, BSS_TAPER_HANN),
+    return (bss_psk_survey){bss_array_kernels_select(),
+                            bss_stft_take(arena, bins, BSS_TAPER_HANN),
                             BSS_TAKE(arena, float, bins),
                             .spectrum = BSS_TAKE(arena, float complex, bins),
                             .smoothed = BSS_TAKE(arena, float, bins),

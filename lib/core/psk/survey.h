@@ -11,7 +11,7 @@ enum {
     BSS_PSK_MOST_BANDS = 16,
     BSS_PSK_STEP = 4096, /* input samples that come at once */
     BSS_PSK_MEANS = 15,
-    BSS_PSK_HISTORY = 1 << 19, /* input samples: twice what the finest resolution averages */
+    BSS_PSK_HISTORY = 1 << 19,        /* input samples: twice what the finest resolution averages */
     BSS_PSK_LEAD = 32 * BSS_PSK_STEP, /* by which the input may be ahead of that */
     BSS_PSK_RING = BSS_PSK_HISTORY + BSS_PSK_LEAD,
 };
@@ -45,7 +45,7 @@ typedef struct {
 typedef struct {
     size_t count;
     bss_psk_band items[BSS_PSK_MOST_BANDS]; /* the strongest first */
-    double floor; /* of the last average; 0 if none was completed */
+    double floor;                           /* of the last average; 0 if none was completed */
 } bss_psk_bands;
 
 /* At one resolution. */

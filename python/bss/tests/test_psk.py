@@ -3,14 +3,13 @@
 
 import numpy as np
 import pytest
-from gnuradio import blocks, bss, fec, gr
+from gnuradio import bss
 from hypothesis import given
 from hypothesis import strategies as st
 from psk_scenes import (
     SOUND_ESN0_DB,
     Transmitter,
     assert_all_received,
-    ax25_frames,
     bit_error_rate,
     bit_error_rates,
     noise,
@@ -23,8 +22,7 @@ from psk_scenes import (
     scene,
     with_echo,
 )
-from scipy import signal, special
-from scipy.io import loadmat, wavfile
+from scipy import special
 
 
 def q_function(x):
@@ -213,7 +211,9 @@ def test_threads_give_the_same_result(antennas):
         receiver, pieces = bss.psk.Receiver(1, antennas, waveforms=True, threads=threads), []
         for part in np.split(x, [150_000, 150_100], axis=1):
             receiver.mark_break()
-            pieces += [p for cut in np.array_split(part, cuts, axis=1) for p in receiver.process(cut)]
+            pieces += [
+                p for cut in np.array_split(part, cuts, axis=1) for p in receiver.process(cut)
+            ]
         pieces += receiver.finish()
         assert receiver.status()["bad_samples"] == antennas
         return [(p.id, p.llrs.tobytes(), p.waveform.tobytes()) for p in pieces]
@@ -223,9 +223,10 @@ def test_threads_give_the_same_result(antennas):
     assert run(4, 7) == alone
 
 
-def test_it_recovers_from_bad_samples():
+@pytest.mark.parametrize("seed", range(5))
+def test_it_recovers_from_bad_samples(seed):
     sent = Transmitter(symbols=12_000)
-    x = scene(np.random.default_rng(0), [sent])
+    x = scene(np.random.default_rng(seed), [sent])
     x[:, 15_000:15_020], x[:, 20_000:26_000], x[:, 30_000] = np.nan, 0, 1e8
     found = bss.psk.receive(x, 1)
     assert found.status["bad_samples"] > 0
@@ -329,5 +330,3 @@ def test_the_separator_and_the_scanner_describe_what_they_find():
         assert np.array([each[1:] for each in described]) == pytest.approx(
             np.array([[1 / 20, 0.2], [1 / 25, 0.21]]), abs=2e-5
         )
-
-

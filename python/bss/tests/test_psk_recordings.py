@@ -3,27 +3,11 @@
 
 import numpy as np
 import pytest
-from gnuradio import blocks, bss, fec, gr
-from hypothesis import given
-from hypothesis import strategies as st
+from gnuradio import bss
 from psk_scenes import (
-    SOUND_ESN0_DB,
-    Transmitter,
-    assert_all_received,
     ax25_frames,
-    bit_error_rate,
-    bit_error_rates,
-    noise,
-    pair,
-    points_of,
-    raised_cosine,
-    received,
-    rectangle,
-    root_raised_cosine,
-    scene,
-    with_echo,
 )
-from scipy import signal, special
+from scipy import signal
 from scipy.io import loadmat, wavfile
 
 
