@@ -43,7 +43,7 @@ scene make_scene(unsigned seed, double echo, double noise, bool gaussian = false
 
 struct separator {
     bss_arena arena{};
-    bss_multitap* taps = bss_multitap_create(&arena, 3, BSS_COMPLEX, BSS_MULTITAP_TAPS);
+    bss_multitap* taps = bss_multitap_create(&arena, 3, BSS_COMPLEX, BSS_MULTITAP_TAPS, nullptr);
     bss_matrix unmixing{2, 2, {}};
     std::vector<std::complex<float>> samples[2]; // exactly as long as the contract says
     const float* in[2]{};

@@ -4,6 +4,7 @@
 
 #include "base/numbers.h"
 #include "base/status.h"
+#include "base/workers.h"
 #include "dsp/dc.h"
 #include "echo/multitap.h"
 #include "kernels/samples.h"
@@ -208,7 +209,8 @@ static bss_status create(const bss_separator_config* config, const bss_value* va
                              .wanted = config->sources,
                              .outputs = config->sources,
                              .fit_due = true};
-    self->multitap = bss_multitap_create(arena, self->channels, self->type, self->taps);
+    self->multitap = bss_multitap_create(arena, self->channels, self->type, self->taps,
+                                         bss_workers_take(arena, config->threads));
     for (size_t c = 0; c < self->channels; c++) {
         float* memory =
             bss_arena_take_raw(arena, (WINDOW + 2 * MARGIN) * self->type, sizeof(float));

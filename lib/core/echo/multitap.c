@@ -28,14 +28,14 @@ static const double least_benefit = 2;
 static const double onset_ratio = 4;
 
 bss_multitap* bss_multitap_create(bss_arena* arena, size_t channels, bss_sample_type type,
-                                  size_t taps)
+                                  size_t taps, bss_workers* workers)
 {
     bss_multitap* self = BSS_TAKE(arena, bss_multitap, 1);
     if (!self) {
         return NULL;
     }
-    self->window =
-        (bss_echo_window){bss_sample_kernels_select(), bss_echo_kernels_select(), NULL, type, 0};
+    self->window = (bss_echo_window){bss_sample_kernels_select(), bss_echo_kernels_select(),
+                                     .type = type, .workers = workers};
     if (type == BSS_REAL) {
         self->line_finder = bss_line_finder_take(arena, BSS_ECHO_LINE_BINS);
         self->window.line_finder = &self->line_finder;
@@ -59,13 +59,13 @@ bss_multitap* bss_multitap_create(bss_arena* arena, size_t channels, bss_sample_
 void bss_multitap_apply(const bss_multitap* self, const float* const* in, float* const* out,
                         size_t frames)
 {
+    const float complex* filters[BSS_MAX_CHANNELS];
+    bss_echo_window window = self->window;
+    window.frames = frames;
     for (size_t i = 0; i < self->count; i++) {
-        if (out[i]) {
-            self->window.kernels->filter(self->window.type, self->outputs[i].filter,
-                                         self->stack.channels, self->stack.taps, self->stack.behind,
-                                         in, out[i], frames);
-        }
+        filters[i] = self->outputs[i].filter;
     }
+    bss_stack_filter(&self->stack, &window, filters, self->count, in, out);
 }
 
 static double power_of(const bss_multitap* self, const float complex* filter)

@@ -14,7 +14,7 @@
  */
 #pragma once
 
-#include "base/arena.h"
+#include "base/workers.h"
 #include "echo/sizes.h"
 #include "math/matrix.h"
 
@@ -23,7 +23,7 @@ typedef struct bss_multitap bss_multitap;
 /* For up to `channels` channels and as many outputs, with 1 to BSS_MULTITAP_MOST_TAPS taps, of
  * which a third look ahead. Touches none of its large buffers. NULL if the arena has failed. */
 bss_multitap* bss_multitap_create(bss_arena* arena, size_t channels, bss_sample_type type,
-                                  size_t taps);
+                                  size_t taps, bss_workers* workers);
 size_t bss_multitap_taps(const bss_multitap* self);
 
 /* Whether the single-tap outputs leak into each other in a way that no other single-tap matrix

@@ -7,6 +7,8 @@
 
 #include <string.h>
 
+enum { PART_FRAMES = 1024, PART_ENTRIES = 16 }; /* that a thread takes at a time */
+
 /* Relative to the channels' power: sums in single precision are no better than this. */
 static const double least_loading = 2e-7;
 
@@ -18,6 +20,62 @@ void bss_stack_create(bss_stack* stack, bss_arena* arena, size_t channels, size_
     stack->covariance = bss_arena_take_raw(arena, size * size, sizeof(double complex));
     stack->factor = bss_arena_take_raw(arena, size * size, sizeof(double complex));
     stack->sums = bss_arena_take_raw(arena, size * (channels + 1), sizeof(double complex));
+}
+
+typedef struct {
+    const bss_stack* stack;
+    const bss_echo_window* window;
+    const float* const* signals;
+    size_t count; /* of the filters, or else of the signals */
+    const float complex* const* filters;
+    float* const* out;
+} task;
+
+static void filter_part(void* state, size_t part, size_t thread)
+{
+    (void)thread;
+    const task* job = state;
+    const bss_stack* stack = job->stack;
+    const bss_sample_type type = job->window->type;
+    const size_t first = part * PART_FRAMES;
+    const float* in[BSS_MAX_CHANNELS];
+    for (size_t c = 0; c < stack->channels; c++) {
+        in[c] = job->signals[c] + first * type;
+    }
+    for (size_t i = 0; i < job->count; i++) {
+        if (job->out[i]) {
+            job->window->kernels->filter(type, job->filters[i], stack->channels, stack->taps,
+                                         stack->behind, in, job->out[i] + first * type,
+                                         bss_min(PART_FRAMES, job->window->frames - first));
+        }
+    }
+}
+
+void bss_stack_filter(const bss_stack* stack, const bss_echo_window* window,
+                      const float complex* const* filters, size_t count, const float* const* in,
+                      float* const* out)
+{
+    bss_run_parts(window->workers, filter_part, &(task){stack, window, in, count, filters, out},
+                  bss_divide_up(window->frames, PART_FRAMES));
+}
+
+static void correlate_part(void* state, size_t part, size_t thread)
+{
+    (void)thread;
+    const task* job = state;
+    const size_t first = part * PART_ENTRIES;
+    job->window->samples->correlate(job->window->type, job->stack->entries + first,
+                                    bss_min(PART_ENTRIES, job->stack->size - first), job->signals,
+                                    job->count, job->window->frames,
+                                    job->stack->sums + first * job->count);
+}
+
+/* Into `sums`: every entry with every signal. */
+static void correlate_entries(const bss_stack* stack, const bss_echo_window* window,
+                              const float* const* signals, size_t count)
+{
+    bss_run_parts(window->workers, correlate_part, &(task){stack, window, signals, .count = count},
+                  bss_divide_up(stack->size, PART_ENTRIES));
 }
 
 static double complex sample_at(bss_sample_type type, const float* signal, size_t frame)
@@ -38,8 +96,7 @@ void bss_stack_measure(bss_stack* stack, const bss_echo_window* window, const fl
             stack->entries[c * taps + l] = oldest[c] + l * type;
         }
     }
-    window->samples->correlate(type, stack->entries, size, oldest, stack->channels, frames,
-                               stack->sums);
+    correlate_entries(stack, window, oldest, stack->channels);
     /* One step down a diagonal, the sum gains a term at its end and loses one at its start. */
     for (size_t r = 0; r < size && taps > 0; r++) {
         for (size_t c = 0; c <= r; c++) {
@@ -81,8 +138,7 @@ void bss_stack_project(bss_stack* stack, const bss_echo_window* window, const fl
 {
     const size_t size = stack->size;
     double complex* solution = stack->sums + size * count;
-    window->samples->correlate(window->type, stack->entries, size, targets, count, window->frames,
-                               stack->sums);
+    correlate_entries(stack, window, targets, count);
     for (size_t k = 0; k < count; k++) {
         for (size_t i = 0; i < size; i++) {
             solution[i] = conj(stack->sums[i * count + k]) / (double)window->frames;

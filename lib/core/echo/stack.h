@@ -18,6 +18,11 @@ typedef struct {
 
 void bss_stack_create(bss_stack* stack, bss_arena* arena, size_t channels, size_t taps);
 
+/* Runs filters over a window, each into its output, unless that is NULL. */
+void bss_stack_filter(const bss_stack* stack, const bss_echo_window* window,
+                      const float complex* const* filters, size_t count, const float* const* in,
+                      float* const* out);
+
 /* Finds the covariance of a window. */
 void bss_stack_measure(bss_stack* stack, const bss_echo_window* window, const float* const* in);
 

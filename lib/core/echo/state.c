@@ -29,9 +29,7 @@ void bss_echo_open_window(bss_multitap* self, size_t frames, size_t count)
 void bss_echo_run(const bss_multitap* self, const float complex* filter, const float* const* in,
                   float* out)
 {
-    const bss_stack* stack = &self->stack;
-    self->window.kernels->filter(self->window.type, filter, stack->channels, stack->taps,
-                                 stack->behind, in, out, self->window.frames);
+    bss_stack_filter(&self->stack, &self->window, &filter, 1, in, &out);
 }
 
 bool bss_echo_normalise(const bss_multitap* self, float complex* filter, const float complex* like)

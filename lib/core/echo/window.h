@@ -2,6 +2,7 @@
 /* What every step of the multi-tap separator needs to know of the samples at hand. */
 #pragma once
 
+#include "base/workers.h"
 #include "dsp/line.h"
 #include "echo/kernels.h"
 #include "kernels/samples.h"
@@ -14,6 +15,7 @@ typedef struct {
     bss_line_finder* line_finder; /* of BSS_ECHO_LINE_BINS, for real signals only */
     bss_sample_type type;
     size_t frames;
+    bss_workers* workers;
 } bss_echo_window;
 
 /* The mean of a * conj(b) over the window. */

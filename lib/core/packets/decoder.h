@@ -38,8 +38,8 @@ typedef struct {
     size_t (*step)(void* state, const bss_step* step);
     void (*finish)(void* state); /* after the last step; may be NULL */
     void (*report)(const void* state, bss_fields* fields);
-    /* Only for a decoder that cleans and cuts the input itself: how many samples were bad. Its steps
-     * are the caller's own samples, up to `step_frames` of them, and are not flushed. */
+    /* Only for a decoder that cleans and cuts the input itself: how many samples were bad. Its
+     * steps are the caller's own samples, up to `step_frames` of them, and are not flushed. */
     uint64_t (*bad_samples)(const void* state);
 } bss_decoder;
 

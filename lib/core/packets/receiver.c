@@ -38,8 +38,9 @@ bss_status bss_receiver_create(bss_arena* arena, const bss_decoder* decoder,
                                bss_receiver** receiver, bss_error* error)
 {
     bss_receiver* self = BSS_TAKE(arena, bss_receiver, 1);
-    const bss_signals buffers = bss_signals_take(
-        arena, decoder->type, bss_min(decoder->channels, BSS_MAX_CHANNELS), decoder->bad_samples ? 0 : decoder->step_frames);
+    const bss_signals buffers =
+        bss_signals_take(arena, decoder->type, bss_min(decoder->channels, BSS_MAX_CHANNELS),
+                         decoder->bad_samples ? 0 : decoder->step_frames);
     const bss_status status = check(arena, decoder, error);
     if (status != BSS_OK) {
         bss_arena_free(arena);
@@ -85,7 +86,8 @@ static void announce_status(const bss_receiver* self, const char* name,
                             const bss_listener* listener)
 {
     const bss_decoder* decoder = &self->decoder;
-    const uint64_t bad_samples = decoder->bad_samples ? decoder->bad_samples(decoder->state) : self->bad_samples;
+    const uint64_t bad_samples =
+        decoder->bad_samples ? decoder->bad_samples(decoder->state) : self->bad_samples;
     bss_fields fields = {0};
     bss_add_number(&fields, "seconds", signal_seconds(self));
     decoder->report(decoder->state, &fields);
@@ -135,8 +137,8 @@ void bss_receiver_process(bss_receiver* receiver, const float* const* channels, 
                 receiver->buffers.at[c] = (float*)given;
             } else {
                 receiver->bad_samples += receiver->kernels->copy_finite(
-                step->channels[c] + decoder->type * step->frames, given,
-                decoder->type * count, BSS_LARGEST_SAMPLE);
+                    step->channels[c] + decoder->type * step->frames, given, decoder->type * count,
+                    BSS_LARGEST_SAMPLE);
             }
         }
         at += count;

@@ -34,7 +34,7 @@ typedef struct {
     uint64_t tracked; /* the trackers have had the slices centred before this frame */
 } hop_separator;
 
-static void track_hops(hop_separator* self, uint64_t centre)
+static void track_hops(hop_separator* self, size_t slice, uint64_t centre)
 {
     const double noise_margin = 10;
     const double peak_margin = 0.1;
@@ -43,8 +43,8 @@ static void track_hops(hop_separator* self, uint64_t centre)
         const double threshold = fmax(noise_margin * self->directions.noise,
                                       peak_margin * self->directions.histories[j].peak);
         bss_hop_tracker_add(&self->trackers[j], spectrogram, centre,
-                            bss_spectrogram_row(spectrogram, self->filter.real, j),
-                            bss_spectrogram_row(spectrogram, self->filter.imaginary, j),
+                            bss_hop_filter_row(&self->filter, self->filter.real, slice, j),
+                            bss_hop_filter_row(&self->filter, self->filter.imaginary, slice, j),
                             (float)bss_clamp(threshold / pow(spectrogram->scale, 2), 1e-9, 1e30));
     }
     self->tracked = centre + 1;
@@ -60,10 +60,10 @@ static void add_slice(hop_separator* self, size_t slice)
     bss_spectrogram* spectrogram = &self->spectrogram;
     const size_t half = spectrogram->size / 2;
     for (size_t j = 0; j < self->directions.sources.found; j++) {
-        bss_spectrogram_synthesise(spectrogram,
-                                   bss_spectrogram_row(spectrogram, self->filter.real, j),
-                                   bss_spectrogram_row(spectrogram, self->filter.imaginary, j),
-                                   first_frame(self, j) - half + slice * half);
+        bss_spectrogram_synthesise(
+            spectrogram, bss_hop_filter_row(&self->filter, self->filter.real, slice, j),
+            bss_hop_filter_row(&self->filter, self->filter.imaginary, slice, j),
+            first_frame(self, j) - half + slice * half);
     }
 }
 
@@ -88,18 +88,17 @@ static void separate_tones(hop_separator* self, const bss_window* window, size_t
     const bss_spectrogram* spectrogram = &self->spectrogram;
     const bss_sparse_sources* sources = &self->directions.sources;
     const bool crowded = sources->found > sources->channels;
-    bss_hop_filter_fit(
+    bss_hop_filter_run(
         &self->filter, spectrogram, &self->directions,
         (bss_hop_filter_plan){.passes = 4, .slices = 5, .reach = 2, .exclusive = crowded});
     for (size_t t = 0; t < spectrogram->slices; t++) {
         const uint64_t centre = window->position - behind + t * self->size / 2;
-        bss_hop_filter_estimate(&self->filter, t);
         if (centre >= bss_max(self->tracked, window->position) &&
             (window->last || t + CONTEXT_SLICES <= spectrogram->slices)) {
-            track_hops(self, centre);
+            track_hops(self, t, centre);
         }
         if (clicks) {
-            bss_hop_filter_drop_skirts(&self->filter);
+            bss_hop_filter_drop_skirts(&self->filter, t);
         }
         add_slice(self, t);
     }
@@ -120,10 +119,9 @@ static void separate_clicks(hop_separator* self, size_t frames)
         }
     }
     bss_spectrogram_analyse(spectrogram, bss_max(self->size / 8, BSS_SHORTEST_SLICE));
-    bss_hop_filter_fit(&self->filter, spectrogram, &self->directions,
+    bss_hop_filter_run(&self->filter, spectrogram, &self->directions,
                        (bss_hop_filter_plan){.passes = 2, .slices = 1, .reach = 3});
     for (size_t t = 0; t < spectrogram->slices; t++) {
-        bss_hop_filter_estimate(&self->filter, t);
         add_slice(self, t);
     }
 }
@@ -219,7 +217,7 @@ static bss_status create(const bss_separator_config* config, const bss_value* va
     const size_t capacity = bss_sparse_capacity(&self->directions.sources);
     const size_t most_frames = HISTORY + self->window + LOOK_AHEAD;
     bss_spectrogram_init(&self->spectrogram, arena, config->channels, config->type, most_frames);
-    bss_hop_filter_init(&self->filter, arena, capacity, most_frames);
+    bss_hop_filter_init(&self->filter, arena, capacity, most_frames, config->threads);
     for (size_t j = 0; j < capacity; j++) {
         self->sums[j] =
             bss_arena_take_raw(arena, most_frames + 2 * BSS_LONGEST_SLICE, sizeof(float complex));

@@ -228,7 +228,7 @@ bss_engine* bss_engine_create(const bss_engine_config* config, bss_arena* arena,
     }
     if (config->taps > 1 && config->channels > 1) {
         supervisor->echoes.filters =
-            bss_multitap_create(arena, config->channels, config->type, config->taps);
+            bss_multitap_create(arena, config->channels, config->type, config->taps, NULL);
     }
     const size_t capacity = config->sources ? config->sources : config->channels;
     supervisor->ports = (bss_port_table){

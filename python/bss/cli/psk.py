@@ -182,7 +182,9 @@ def record(
             yield describe(piece, source)
 
 
-def work(args: argparse.Namespace, printing: bool = False, alone: bool = False) -> tuple[list[Row], ReceiverStatus]:
+def work(
+    args: argparse.Namespace, printing: bool = False, alone: bool = False
+) -> tuple[list[Row], ReceiverStatus]:
     """A stream's rows are printed as they come, and are then not kept.
 
     A recording that is `alone` has all the cores to itself.

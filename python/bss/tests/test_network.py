@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from gnuradio import bss
 from gnuradio.bss import _core
+from gnuradio.bss.arrays import run_whole
 from gnuradio.bss.cli.train import excerpts
 from gnuradio.bss.experiments.flowgraph import run_block
 from hypothesis import given
@@ -98,6 +99,12 @@ def test_cuts_and_scale_make_no_difference(weights, cuts, exponent):
     pieces = run_pieces(stream, np.split(x, sorted(cuts), axis=1), np.complex64)
     assert np.array_equal(np.hstack([piece.copy() for piece in pieces]), whole)
     assert error_db(apply(x * 10.0**exponent, weights) / 10.0**exponent, whole) < -80
+
+
+def test_threads_make_no_difference(weights):
+    x = noise(8, 2, 40_001).astype(np.complex64)
+    stream = _core.separator(2, True, 0, "network", True, 0, {"weights": weights}, threads=3)
+    assert np.array_equal(run_whole(stream, x), apply(x, weights))
 
 
 def test_the_block_agrees_and_survives_any_samples(weights):
