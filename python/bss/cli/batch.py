@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..outputs import made_folder, spreadsheet_cell, whole_files
-from ..recordings.reader import find_recordings, names_a_folder
+from ..recordings.listing import find_recordings, names_a_folder
 from . import FAILURE, explain
 from .console import collected_warnings, counted, print_json, progress, warn
 from .numbers import count

@@ -38,5 +38,5 @@ def run(args: argparse.Namespace) -> None:
         if value is None:
             value = "unknown"
         elif name in units:
-            value = f"{value:,.12g} {units[name]}"
+            value = f"{value:,.{6 if name == 'duration' else 12}g} {units[name]}"
         print(f"{name:<11}{printable(str(value))}")

@@ -20,6 +20,8 @@ def hertz(text: str) -> float:
 
 
 def band(text: str) -> tuple[float, float]:
+    if text.count(",") != 1:
+        raise argparse.ArgumentTypeError(f"must be OFFSET,WIDTH, such as -150k,25k, not '{text}'")
     offset, width = map(hertz, text.split(","))
     return offset, width
 

@@ -123,7 +123,7 @@ def run(args: argparse.Namespace) -> None:
             )
             status, events = write_sources(stream, recording, writer, args.method, array)
             if picture:
-                from ..plots import plot_separation
+                from ..plots.separation import plot_separation
 
                 data = drafts[: 2 * writer.channels : 2] if collected else drafts[:1]
                 outputs = open_recording(

@@ -3,10 +3,8 @@
 
 import numpy as np
 from matplotlib.figure import SubFigure
-from scipy.ndimage import map_coordinates
 
-from .separation import View
-from .views import MOST_POINTS
+from .views import MOST_POINTS, View
 
 PHASES = 48
 SPLINE_REACH = 16
@@ -47,4 +45,6 @@ def _step_instants(view: View) -> np.ndarray:
 
 
 def _read(signal: np.ndarray, instants: np.ndarray) -> np.ndarray:
+    from scipy.ndimage import map_coordinates  # slow to import, and no other picture needs it
+
     return map_coordinates(signal[: int(instants[-1]) + SPLINE_REACH], [instants], mode="nearest")

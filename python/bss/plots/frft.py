@@ -7,7 +7,7 @@ from matplotlib.figure import SubFigure
 
 from ..fractional import frft
 from .hop import draw_sources, label_frequency
-from .separation import View
+from .views import View
 
 PLANE_SAMPLES, ORDERS, FREQUENCIES = 4096, 600, 256
 RANGE_DB = 35

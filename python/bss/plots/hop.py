@@ -8,7 +8,7 @@ from matplotlib.figure import SubFigure
 from matplotlib.ticker import EngFormatter
 from numpy.lib.stride_tricks import sliding_window_view
 
-from .separation import View
+from .views import View
 
 MOST_SLICES, SLICE_OVERLAP = 256, 4
 RANGE_DB = 25

@@ -2,9 +2,6 @@
 """Spectra and constellations, before and after."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from importlib import import_module
-from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -13,25 +10,18 @@ from matplotlib.figure import Figure, SubFigure
 from .. import psk
 from ..recordings import Recording
 from ..reports import Event, Status
-from .views import PANEL_INCHES, draw_points, draw_spectra
+from . import chaos, frft, hop
+from .views import PANEL_INCHES, View, draw_points, draw_spectra
 
 EXCERPT_SAMPLES, EXCERPTS_TRIED = 1 << 16, 8
 MOST_COLUMNS, SPECTRUM_COLUMNS = 4, 2
 RAW = "every sample"
-
-
-@dataclass(frozen=True)
-class View:
-    """One stretch of a separation."""
-
-    channels: np.ndarray
-    sources: np.ndarray
-    start: int
-    """Where the stretch lies in the recording. Events count from the recording's start."""
-    rate: float | None
-    frequency: float | None
-    status: Status
-    events: list[Event]
+# The methods that add a strip of their own.
+STRIPS: dict[str, Callable[[SubFigure, View], None]] = {
+    "frft": frft.draw,
+    "hop": hop.draw,
+    **dict.fromkeys(("chaos", "epf", "upf", "bootstrap"), chaos.draw),
+}
 
 
 def plot_separation(
@@ -44,10 +34,10 @@ def plot_separation(
     start = _liveliest_stretch(sources)
     before, after = (_finite(part.read(start, EXCERPT_SAMPLES)) for part in (channels, sources))
     view = View(before, after, start, channels.rate, channels.frequency, status, events)
-    own_strip = f"{__package__}.{status['method']}"
+    own_strip = STRIPS.get(status["method"])
     columns = min(max(len(before), len(after), 2), MOST_COLUMNS)
     heights: list[float] = [-(-len(signals) // columns) + 0.2 for signals in (before, after)]
-    if find_spec(own_strip):
+    if own_strip:
         heights.append(1.5)
 
     size = ((SPECTRUM_COLUMNS + columns) * PANEL_INCHES, sum(heights) * PANEL_INCHES)
@@ -57,8 +47,8 @@ def plot_separation(
     _draw_strip(strips[0], before, [f"channel {c}" for c in range(len(before))], columns, view)
     strips[1].suptitle(f"After: method {status['method']}", weight="bold")
     _draw_strip(strips[1], after, _source_names(len(after), status), columns, view, as_received)
-    if find_spec(own_strip):
-        import_module(own_strip).draw(strips[2], view)
+    if own_strip:
+        own_strip(strips[2], view)
     figure.savefig(path, dpi=110)
 
 

@@ -1,15 +1,33 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Spectra and constellations, for every picture."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import EngFormatter
 from numpy.lib.stride_tricks import sliding_window_view
 
+from ..reports import Event, Status
+
 PANEL_INCHES = 2.3
 SPECTRUM_POINTS, LEAST_AVERAGES = 512, 8
 SPECTRUM_RANGE_DB = 80
 MOST_POINTS = 3000
+
+
+@dataclass(frozen=True)
+class View:
+    """One stretch of a separation."""
+
+    channels: np.ndarray
+    sources: np.ndarray
+    start: int
+    """Where the stretch lies in the recording. Events count from the recording's start."""
+    rate: float | None
+    frequency: float | None
+    status: Status
+    events: list[Event]
 
 
 def spectrum(signals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

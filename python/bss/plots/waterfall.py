@@ -59,7 +59,9 @@ class Waterfall:
         end = len(decibels) * self._spectra_per_line * POINTS / rate
         lowest = -rate * (0.5 + 0.5 / POINTS)
         extent = (lowest, lowest + rate, end, 0)
-        image = axes.imshow(decibels, colours, vmin=0, vmax=RANGE_DB, aspect="auto", extent=extent)
+        # Where a receiver's filter leaves most of the band empty, its passband stands far higher.
+        top = max(RANGE_DB, float(np.quantile(decibels, 0.999)))
+        image = axes.imshow(decibels, colours, vmin=0, vmax=top, aspect="auto", extent=extent)
         axes.set_xlim(lowest if self._is_complex else 0, rate / 2)
         axes.set_ylabel("seconds" if self._rate else "samples")
         label_frequency(axes, self._rate, self._frequency)
@@ -97,9 +99,9 @@ def plot_cancellation(path: Path, antennas: Recording, outputs: Recording) -> No
             waterfall.add(piece[0])
     figure = Figure((10, 4), layout="constrained")
     left, right = figure.subplots(1, 2, sharey=True)
-    before.show(left, after.noise_floor(), "viridis")
-    image = after.show(right, after.noise_floor(), "viridis")
+    image = before.show(left, after.noise_floor(), "viridis")
+    after.show(right, after.noise_floor(), "viridis").set_norm(image.norm)
     left.set_title("the first antenna")
     right.set(title="less the jammers", ylabel="")
-    figure.colorbar(image, label="dB over the output's noise")
+    figure.colorbar(image, ax=right, label="dB over the output's noise")
     figure.savefig(path, dpi=100)

@@ -4,7 +4,6 @@
 import os
 import stat
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -26,12 +25,6 @@ OPENER_BY_MAGIC: dict[bytes, Callable[[Path, Hints], Recording]] = {
     kraken.MAGIC: kraken.open_iqf,
 }
 OPENER_BY_SUFFIX = {".npz": matrices.open_npz, ".mat": matrices.open_mat}
-SIGMF_ENDINGS = (sigmf.META, sigmf.COLLECTION, ".sigmf")
-DOCUMENTS = (
-    *(".md", ".pdf", ".html", ".docx", ".xlsx", ".odt", ".ods", ".png", ".jpg", ".jpeg", ".svg"),
-    *(".json", ".xml", ".log", ".nmea", ".py", ".sh", ".grc"),
-    *(".db", ".ini"),  # Windows leaves Thumbs.db and desktop.ini
-)
 COMPRESSED_AUDIO = (".flac", ".ogg", ".opus", ".mp3", ".m4a")
 
 
@@ -79,34 +72,6 @@ def read_recording(paths: StrPath | Iterable[StrPath], **hints: Any) -> np.ndarr
     return open_recording(paths, **hints).read()
 
 
-def names_a_folder(name: str) -> bool:
-    """A SigMF recording's stem comes first, if a folder has the same name."""
-    return os.path.isdir(name) and not any(os.path.isfile(name + end) for end in SIGMF_ENDINGS)
-
-
-def find_recordings(folder: Path, apart_from: Iterable[StrPath] = ()) -> list[Path]:
-    """One file for each recording in the folder or below it, in order of name.
-
-    Left out are hidden files, documents, and files that another recording is made of.
-    """
-    left_out = {Path(path).resolve() for path in apart_from}
-    files = []
-    for parent, folders, names in os.walk(folder):
-        wanted = {
-            name
-            for name in (*folders, *names)
-            if not name.startswith(".") and Path(parent, name).resolve() not in left_out
-        }
-        folders[:] = wanted.intersection(folders)
-        files += [Path(parent, name) for name in wanted.intersection(names)]
-    parts = {file.with_suffix(sigmf.DATA) for file in files if file.suffix == sigmf.META}
-    for file in files:
-        if file.suffix in (sigmf.META, sigmf.COLLECTION):
-            with suppress(ValueError, OSError):  # whoever opens it will be told
-                parts |= set(sigmf.open_sigmf(file).paths) - {file}
-    return sorted(f for f in files if f not in parts and f.suffix.lower() not in DOCUMENTS)
-
-
 def _is_data_half(name: str, names: list[str]) -> bool:
     return name.endswith(sigmf.DATA) and name.removesuffix(sigmf.DATA) + sigmf.META in names
 
@@ -132,7 +97,7 @@ def _find(name: str) -> Path:
     """The file itself, or the SigMF recording whose stem it is."""
     path = Path(name)
     if not path.is_file():
-        for suffix in SIGMF_ENDINGS:
+        for suffix in sigmf.ENDINGS:
             if os.path.isfile(name.removesuffix(".") + suffix):
                 return Path(name.removesuffix(".") + suffix)
         if path.suffix == sigmf.DATA and path.with_suffix(sigmf.META).is_file():

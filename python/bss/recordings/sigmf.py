@@ -14,6 +14,7 @@ from .stores import Blob, Extent, Interleaved
 from .times import in_utc
 
 META, DATA, COLLECTION = ".sigmf-meta", ".sigmf-data", ".sigmf-collection"
+ENDINGS = (META, COLLECTION, ".sigmf")  # of the files that a stem may stand for
 MAX_METADATA_BYTES = 64 << 20
 MAX_STREAMS = 256
 

@@ -145,6 +145,7 @@ def test_every_option_of_every_method_has_a_flag():
         ([*SEPARATE, "--method", "magic"], "magic"),
         ([*SEPARATE, "--sources", "0"], "--sources"),
         ([*SEPARATE, "--sources", "99"], "sources"),
+        ([*SEPARATE, "--band", "25k"], "OFFSET,WIDTH"),
         ([*SEPARATE, "--rate", "-1"], "rate"),
         ([*SEPARATE, "--rate", "fast"], "2.4M"),
         ([*SEPARATE, "--plot", "in.sigmf-data", "--force"], ".png"),

@@ -12,7 +12,7 @@ import pytest
 from ais_scenes import scene
 from gnuradio import bss
 from gnuradio.bss.cli.batch import Job, run_folder
-from gnuradio.bss.recordings.reader import find_recordings
+from gnuradio.bss.recordings.listing import find_recordings
 from recording_files import noise, save_sigmf
 from running import gr_bss
 
