@@ -22,6 +22,7 @@ LABELS = {
     "sinr_db": "SINR (dB)",
     "bearings": "Bearings (degrees)",
     "delays": "Delays (samples)",
+    "clock_ppm": "Clocks (ppm)",
     "noise": "Noise power",
     "non_finite": "Not finite",
     "recent_ber": "BER now",
@@ -37,12 +38,14 @@ LABELS = {
     "pi_squared": "PI on squares",
     "nmse_db": "NMSE (dB)",
 }
-FORMATS = {"bearings": ".1f", "symbol_rate": ",.0f", "delays": ".2f"}
+FORMATS = {"bearings": ".1f", "symbol_rate": ",.0f", "delays": ".2f", "clock_ppm": ".2f"}
 
 
 def _number(name: str, number: Any) -> str:
     if isinstance(number, complex):
         return f"{number:.2f}"
+    if np.isnan(number):
+        return "-"
     whole = (float(number).is_integer() or abs(number) >= 100) and abs(number) < 1e15
     usual = ".1f" if name.endswith("_db") else ",.0f" if whole else ".3g"
     return format(number, FORMATS.get(name, usual))

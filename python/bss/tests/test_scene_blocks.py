@@ -278,7 +278,8 @@ def test_the_panel_shows_what_is_there_as_plain_text():
     message = matrix_message(
         70_000,
         [[1, 0.5j], [0, 2]],
-        sinr_db=np.array([20, 3.14]),
+        sinr_db=np.array([20, 3.14, np.nan]),
+        offset=-2048.3,
         non_finite=np.zeros(2),
         hop_rate=0.001234,
         warning="<b>channel 2</b> is dead",
@@ -286,8 +287,9 @@ def test_the_panel_shows_what_is_there_as_plain_text():
     panel = bss.status_panel()
     assert shown(panel, message) == [
         ("Warning", "<b>channel 2</b> is dead"),
-        ("SINR (dB)", "20.0   3.1"),
+        ("SINR (dB)", "20.0   3.1   -"),
         ("Hop rate", "0.00123"),
+        ("Offset", "-2,048"),
         ("Sample", "70,000"),
     ]
     assert shown(panel, pmt.to_pmt({"lock": "locked"})) == [("Lock", "locked")]
