@@ -2,6 +2,7 @@
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(FFTW REQUIRED IMPORTED_TARGET GLOBAL fftw3f)
 pkg_check_modules(VOLK REQUIRED IMPORTED_TARGET GLOBAL volk)
+find_library(FFTW_THREADS_LIBRARY fftw3f_threads HINTS ${FFTW_LIBRARY_DIRS} REQUIRED)
 find_library(LAPACKE_LIBRARY NAMES lapacke openblas REQUIRED)
 find_path(LAPACKE_INCLUDE_DIR lapacke.h REQUIRED)
 
@@ -26,7 +27,7 @@ target_compile_options(bss-core-settings INTERFACE
     $<$<COMPILE_LANGUAGE:C>:-fvisibility=hidden -fno-math-errno -fno-trapping-math>
     $<$<COMPILE_LANG_AND_ID:C,GNU>:-fcx-limited-range>)
 target_link_libraries(bss-core-settings INTERFACE
-    PkgConfig::FFTW PkgConfig::VOLK ${LAPACKE_LIBRARY} m pthread)
+    ${FFTW_THREADS_LIBRARY} PkgConfig::FFTW PkgConfig::VOLK ${LAPACKE_LIBRARY} m pthread)
 
 # A static library of the whole core, with each *_simd.c in it once for every instruction set.
 # Leaves its object files in ${name}_objects.

@@ -63,12 +63,22 @@ static fftwf_plan* shared_plan(size_t length, bss_fft_direction direction)
     return NULL;
 }
 
+/* We plan for one thread, but FFTW's threads must be set up before anyone's first plan. A host that
+ * did it later would find its saved wisdom refused, and then overwrite it. Call it under the
+ * planner's lock. */
+static void prepare_planner(void)
+{
+    static bool prepared;
+    prepared = prepared || fftwf_init_threads();
+}
+
 bss_fft* bss_fft_plan(bss_arena* arena, size_t length, bss_fft_direction direction)
 {
     /* An estimated plan looks only at the arrays' alignment and at whether they differ. */
     _Alignas(64) fftwf_complex in;
     _Alignas(64) fftwf_complex out;
     lock_planner();
+    prepare_planner();
     fftwf_plan* shared = shared_plan(length, direction);
     fftwf_plan plan = shared && *shared
                           ? *shared
