@@ -7,7 +7,7 @@ import os
 import shutil
 from collections import Counter
 from collections.abc import Callable, Generator, Mapping, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -191,8 +191,12 @@ def _outcomes(
 
 def _remove_drafts(results: str | None) -> None:
     """Those of a worker that was killed."""
-    for draft in Path(results).glob(".draft-*") if results else ():
+    if not results:
+        return
+    for draft in Path(results).glob(".draft-*"):
         if draft.is_dir():
             shutil.rmtree(draft, ignore_errors=True)
         else:
             draft.unlink(missing_ok=True)
+    with suppress(OSError):
+        Path(results).rmdir()  # if that leaves it empty

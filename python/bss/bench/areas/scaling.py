@@ -51,7 +51,7 @@ def run(plan: Plan) -> Iterator[Result]:
 def run_the_others(plan: Plan, channels: int) -> Iterator[Result]:
     def case(name: str, loads: list[Workload], *flags: Any) -> Result:
         entries = [through_subcommand(name, load, *flags) for load in loads]
-        return race(plan, f"scaling: gr_bss {name}, {loads[0].channels} channels", 0, entries)
+        return race(plan, f"scaling: gr_bss {name}, channels: {loads[0].channels}", 0, entries)
 
     sizes = plan.samples or USUAL_SAMPLES
     bands = [scanner.traffic(plan, channels, samples)[0] for samples in sizes]
