@@ -10,7 +10,8 @@ enum { SHORTEST_SPAN = 4096, IDLE_PERIODS = 4 };
 
 /* Independent samples to acquire from: 100 blocks, of which pulling in takes about a third. */
 static const double span_samples = 2000;
-static const double fewest_evidence_samples = 350;
+/* To judge from: for up to four sources, and in proportion for more. */
+static const double fewest_evidence_samples = 350, usual_sources = 4;
 static const double harmless_dependence = 0.02;       /* what shared errors of gain can make */
 static const double most_level_variance = 0.5;        /* twice that of a steady Gaussian */
 static const double sharp_information = 10;           /* no blend has this much */
@@ -269,7 +270,8 @@ bss_fading_verdict bss_follower_judge(bss_follower* self, const bss_signals* x,
                                       const bss_matrix* signatures, bool among_bursts)
 {
     const double time = bss_survey_spectrum(&self->surveyor, x).correlation_time;
-    if ((double)x->frames < fewest_evidence_samples * time) {
+    const double crowding = fmax((double)signatures->columns / usual_sources, 1);
+    if ((double)x->frames < fewest_evidence_samples * crowding * time) {
         return BSS_NO_SIGN_OF_FADING;
     }
     /* Slow fading shows only over a long stretch. */

@@ -7,6 +7,7 @@
 /* Independent samples: short enough for two neighbours to be alike at the fastest fading. */
 static const double segment_samples = 24;
 static const double deviations = 4.5;       /* by chance 1 pair in 300,000 */
+static const double usual_pairs = 6;        /* of four antennas */
 static const double least_variance = 0.005; /* of a coherence: a leak of -23 dB */
 /* Over a floor of this share of the power, fading lifts no direction by this much in a segment. */
 static const double jump_loading = 0.02, least_jump = 7;
@@ -71,11 +72,14 @@ bool bss_signatures_move(const bss_sample_kernels* kernels, const bss_signals* x
         }
     }
     const double chance = 1 / (segment_samples * sqrt((double)(x->type * pairs)));
+    /* A mean of a few products has exponential tails, and a large array has many coherences. */
+    const double tried = (double)(x->count * (x->count - 1)) / 2;
+    const double least =
+        fmax((deviations + fmax(log(tried / usual_pairs), 0)) * chance, least_variance);
     bool moves = false;
     for (size_t r = 0; r < x->count; r++) {
         for (size_t c = 0; c < r; c++) {
-            moves |= creal(BSS_AT(&products, r, c)) - bss_power(BSS_AT(&sums, r, c)) >
-                     fmax(deviations * chance, least_variance);
+            moves |= creal(BSS_AT(&products, r, c)) - bss_power(BSS_AT(&sums, r, c)) > least;
         }
     }
     return moves;
