@@ -48,6 +48,9 @@ public:
           d_ports(settings.config().signals)
     {
         set_tag_propagation_policy(TPP_DONT);
+        for (int port = 0; port < static_cast<int>(d_ports.size()); port++) {
+            set_min_output_buffer(port, 4L * BSS_PSK_MAX_PIECE); // a piece then goes on in one call
+        }
         message_port_register_out(pmt::mp("out"));
         message_port_register_out(pmt::mp("signals"));
     }

@@ -18,6 +18,7 @@ namespace gr::bss
 // a sink whose input is empty, and what is sent from stop() may be lost; with one kept there is a
 // last call, for the last messages. More would enlarge the buffers, which unlock() empties.
 constexpr int KEPT = 1;
+constexpr double USUAL_RATE = 1e6; // stands in for a rate of 1, which says nothing of time
 
 gr::io_signature::sptr sample_ports(size_t count, bss_sample_type type)
 {
@@ -26,7 +27,7 @@ gr::io_signature::sptr sample_ports(size_t count, bss_sample_type type)
 }
 
 receiver_block_impl::receiver_block_impl(double rate, factory create)
-    : d_rate(rate), d_create(std::move(create))
+    : d_status_interval(rate == 1 ? USUAL_RATE : rate), d_create(std::move(create))
 {
     set_history(KEPT + 1);
     restart();
@@ -168,7 +169,7 @@ int receiver_block_impl::general_work(int /*noutput_items*/, gr_vector_int& avai
     if (d_finished) {
         bss_receiver_finish(d_receiver.get());
     }
-    if (d_finished || static_cast<double>(d_frames - d_last_status) >= d_rate) {
+    if (d_finished || static_cast<double>(d_frames - d_last_status) >= d_status_interval) {
         d_last_status = d_frames;
         message_port_pub(pmt::mp("status"), report());
     }

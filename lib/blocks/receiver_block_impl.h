@@ -71,7 +71,7 @@ private:
     void receive(const gr_vector_const_void_star& inputs, size_t from, size_t to);
     void receive_with_tags(const gr_vector_const_void_star& inputs, size_t frames);
 
-    const double d_rate;
+    const double d_status_interval; // frames
     const factory d_create;
     std::mutex d_mutex; // held while the receiver is in use
     std::unique_ptr<bss_receiver, void (*)(bss_receiver*)> d_receiver{nullptr,
