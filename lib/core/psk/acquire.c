@@ -20,9 +20,10 @@ enum {
  */
 #define FIRST_NOISE 0.25
 
-#define CLEAR_GAIN 1.1  /* of score, that two fits of one set do not differ by */
-#define QAM_AS_QPSK 8.0 /* an Es/N0 that 16QAM cannot pass, taken as QPSK: it shows 4 */
-#define FAINT_SIDES 8.0 /* a prominence below which side lines do not give the timing */
+#define CLEAR_GAIN 1.1   /* of score, that two fits of one set do not differ by */
+#define QAM_AS_QPSK 8.0  /* an Es/N0 that 16QAM cannot pass, taken as QPSK: it shows 4 */
+#define MANY_ERRORS 0.15 /* the doubt of QPSK under as much again of other signals */
+#define FAINT_SIDES 8.0  /* a prominence below which side lines do not give the timing */
 
 struct bss_psk_acquirer {
     bss_psk_block* block;
@@ -34,7 +35,8 @@ struct bss_psk_acquirer {
     const bss_psk_priors* priors;
     bss_psk_candidates candidates, fainter;
     size_t joint_fits;
-    bool is_one_envelope; /* so any second signal is far below the first, which must fit alone */
+    bool is_one_envelope; /* so any second signal is far below the first */
+    bool must_fit_alone;  /* the first signal, or the window holds no PSK */
     bss_psk_hypothesis* best;
     bss_psk_hypothesis lead; /* the best with a signal, even if it saves nothing yet */
 };
@@ -59,11 +61,15 @@ static bool is_done(const bss_psk_acquirer* self)
     return self->best->explained;
 }
 
+static bool is_hopeless(const bss_psk_acquirer* self)
+{
+    return self->must_fit_alone && self->best->model.count == 0;
+}
+
 /* True if the model takes the lead. */
 static bool fit(bss_psk_acquirer* self, const bss_psk_model* model, bool patient)
 {
-    const bool is_hopeless = self->is_one_envelope && self->best->model.count == 0;
-    if (model->count > 1 && (is_hopeless || self->joint_fits++ >= MOST_JOINT_FITS)) {
+    if (model->count > 1 && (is_hopeless(self) || self->joint_fits++ >= MOST_JOINT_FITS)) {
         return false;
     }
     bss_psk_hypothesis tried = {.model = *model};
@@ -126,7 +132,8 @@ static void add_signal(const bss_psk_acquirer* self, bss_psk_model* model,
     }
 }
 
-/* Wrong decisions leave a signal's own lines in the residual. */
+/* Wrong decisions leave a signal's own lines in the residual. Where there are many, those have
+ * side lines at any timing, and at the other signals' rates. */
 static bool is_in(const bss_psk_acquirer* self, const bss_psk_model* model,
                   const bss_psk_candidate* candidate)
 {
@@ -136,7 +143,7 @@ static bool is_in(const bss_psk_acquirer* self, const bss_psk_model* model,
         const bss_psk_signal* signal = &model->signals[s];
         const double apart = fabs(signal->frequency - candidate->frequency);
         found |= (apart * length < BSS_TWO_PI / 2 || apart * candidate->period < 1e-3) &&
-                 (candidate->sides < FAINT_SIDES ||
+                 (candidate->sides < FAINT_SIDES || self->lead.doubt > MANY_ERRORS ||
                   bss_psk_stagger(signal->clock.time, candidate->time, signal->clock.period) < 0.1);
     }
     return found;
@@ -151,7 +158,8 @@ static bool extend(bss_psk_acquirer* self, bss_psk_model* set, const bss_psk_can
     bool leads = consider(self, set);
     const bool settled = is_done(self) || (leads && bss_psk_is_clean(&self->lead) &&
                                            self->lead.model.signals[qam.count].snr > QAM_AS_QPSK);
-    if (candidate->bits == 2 && !known_bits && !settled && (leads || qam.count == 0)) {
+    if (candidate->bits == 2 && !known_bits && !settled && !self->is_one_envelope &&
+        (leads || qam.count == 0)) {
         add_signal(self, &qam, candidate, 4);
         const bool better = consider(self, &qam);
         *set = better && self->lead.valid ? qam : *set;
@@ -216,7 +224,7 @@ static bool look_beneath(bss_psk_acquirer* self, const bss_psk_model* fitted,
                          const bss_psk_model* base, size_t spared)
 {
     const size_t count = base->count;
-    if (is_done(self) || count == 0 || count >= self->priors->most_signals ||
+    if (is_done(self) || is_hopeless(self) || count == 0 || count >= self->priors->most_signals ||
         self->joint_fits >= MOST_JOINT_FITS) {
         return false;
     }
@@ -275,7 +283,7 @@ static void try_one_carrier(bss_psk_acquirer* self, const bss_psk_model* nothing
 {
     const bss_psk_candidate* merged = &self->candidates.items[0];
     if (self->candidates.count == 0 || merged->bits > 2 || self->priors->most_signals < 2 ||
-        bss_psk_is_clean(self->best)) {
+        bss_psk_is_clean(self->best) || is_hopeless(self)) {
         return;
     }
     bss_psk_candidate pairs[BSS_PSK_MOST_PAIRS][2];
@@ -365,15 +373,18 @@ bss_psk_progress bss_psk_acquire(bss_psk_acquirer* acquirer, const bss_psk_sampl
     self->joint_fits = 0;
     *best = self->lead = (bss_psk_hypothesis){0};
     self->lead.score = -INFINITY;
-    bss_psk_find_candidates(&self->finder, window, priors, &self->candidates);
-    if (candidates->count == 0 && known->count == 0) {
-        return candidates->has_rate ? BSS_PSK_NO_CARRIER : BSS_PSK_NO_RATE;
-    }
     const bss_psk_envelope seen = known->count == 0 ? bss_psk_envelope_of(window) : BSS_PSK_VARIED;
     if (seen == BSS_PSK_ON_AND_OFF) {
         return BSS_PSK_NO_FIT;
     }
+    bss_psk_find_candidates(&self->finder, window, priors, &self->candidates);
     self->is_one_envelope = seen == BSS_PSK_CONSTANT;
+    self->must_fit_alone = self->is_one_envelope || candidates->is_forest;
+    if (candidates->count == 0 && known->count == 0) {
+        return is_hopeless(self)      ? BSS_PSK_OTHER_KIND
+               : candidates->has_rate ? BSS_PSK_NO_CARRIER
+                                      : BSS_PSK_NO_RATE;
+    }
     const double period =
         known->count ? known->signals[0].clock.period : candidates->items[0].period;
     bss_psk_model nothing = {.noise = self->finder.beams.covariance, .block_segments = 4 * period};
@@ -400,5 +411,7 @@ bss_psk_progress bss_psk_acquire(bss_psk_acquirer* acquirer, const bss_psk_sampl
         dig(self);
         try_merging(self);
     }
-    return best->model.count > 0 ? BSS_PSK_FOUND : BSS_PSK_NO_FIT;
+    return best->model.count > 0 ? BSS_PSK_FOUND
+           : is_hopeless(self)   ? BSS_PSK_OTHER_KIND
+                                 : BSS_PSK_NO_FIT;
 }

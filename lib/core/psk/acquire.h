@@ -11,6 +11,7 @@ typedef enum {
     BSS_PSK_NO_RATE,
     BSS_PSK_NO_CARRIER,
     BSS_PSK_NO_FIT,
+    BSS_PSK_OTHER_KIND, /* so plainly that a longer window would show nothing more */
     BSS_PSK_FOUND,
 } bss_psk_progress;
 

@@ -14,6 +14,10 @@ enum {
 };
 /* Symbol rates by which a carrier may lie off the middle of what the spectrum shows. */
 #define CARRIER_RANGE 0.3
+/* Of the likeliest candidate's merit, the seventh has up to 0.2 among PSK signals, and 0.7 or more
+ * in pulse trains, sweeps and wide FSK. */
+#define FOREST_LINES 7
+#define FOREST_MERIT 0.5
 #define LEAST_MAIN 6.0
 #define SURE_SIDES 12.0
 
@@ -346,4 +350,6 @@ void bss_psk_find_candidates(bss_psk_candidate_finder* finder, const bss_psk_sam
         }
     }
     weed(&self);
+    found->is_forest = found->count >= FOREST_LINES && found->items[0].bits < 3 &&
+                       merit(&found->items[FOREST_LINES - 1]) > FOREST_MERIT * merit(found->items);
 }

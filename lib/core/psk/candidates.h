@@ -41,6 +41,8 @@ typedef struct {
     size_t count;
     bss_psk_candidate items[BSS_PSK_MOST_CANDIDATES]; /* the likeliest first */
     bool has_rate;
+    /* Far more strong lines than there can be signals, as of something that repeats. */
+    bool is_forest;
 } bss_psk_candidates;
 
 typedef struct {

@@ -41,7 +41,7 @@ static bss_tuning tuning_for(const bss_psk_band* band, bss_sample_type type)
         fmin(bss_clamp(band->clearance, LEAST_STOP * width, STOP * width), 1.15 * edge);
     /* With few binary digits in the ratio, the tuner need not interpolate between its filters. */
     int exponent;
-    const double digits = floor(ldexp(frexp(1 / (WORKING_RATE * width), &exponent), RATIO_DIGITS));
+    const double digits = round(ldexp(frexp(1 / (WORKING_RATE * width), &exponent), RATIO_DIGITS));
     return (bss_tuning){band->centre, ldexp(digits, exponent - RATIO_DIGITS),
                         fmin(fmin(PASS * width, 0.85 * edge), 0.82 * stop), stop, 0};
 }

@@ -35,7 +35,9 @@ typedef struct {
     int64_t best_middle;
     double stops[BSS_PSK_SIGNALS]; /* of the model's signals; infinite if they are still on there */
 
-    unsigned failures; /* in a row */
+    int64_t searched_to[BSS_PSK_WINDOW_SIZES]; /* a long window is not tried on the same samples
+                                                  twice */
+    unsigned failures;                         /* in a row */
     double failed_power;
     int64_t deaf_until, retry_at;
 } bss_psk_hunt;

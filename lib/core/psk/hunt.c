@@ -139,6 +139,7 @@ static bss_psk_progress try_window(bss_psk_channel* self, bss_psk_workspace* wor
     const bss_psk_progress progress =
         bss_psk_acquire(workspace->acquirer, &window, &priors, &known, &found);
     hunt->length = length;
+    hunt->searched_to[hunt->size] = window.to;
     /* The nearer window is the safer start, unless the longer one shows more. */
     const bool more = found.explained || found.score > 1.15 * hunt->best.score + 50;
     const bool credible =
@@ -325,10 +326,14 @@ bool bss_psk_hunt_run(bss_psk_channel* channel, bss_psk_workspace* workspace)
         }
         length = whole; /* it fades, and will never be steady */
     }
-    const bool longer = 4 * length > 5 * hunt->length;
+    const bool is_new =
+        hunt->size == 0 ||
+        (4 * length > 5 * hunt->length && hunt->from + length / 2 > hunt->searched_to[hunt->size]);
+    const bss_psk_progress progress =
+        is_new ? try_window(channel, workspace, length) : BSS_PSK_NO_BAND;
     /* A longer window only shows fainter lines, and strong ones have failed before. */
-    const bool in_vain =
-        !longer || (try_window(channel, workspace, length) == BSS_PSK_NO_FIT && hunt->failures > 1);
+    const bool in_vain = !is_new || progress == BSS_PSK_OTHER_KIND ||
+                         (progress == BSS_PSK_NO_FIT && hunt->failures > 1);
     const bool explained = hunt->best.model.count > 0 && hunt->best.explained;
     if (!in_vain && !explained && length == wanted &&
         hunt->size + 1 < BSS_PSK_WINDOW_SIZES - (size_t)channel->overshadowed) {

@@ -218,12 +218,13 @@ void bss_psk_judge_fit(bss_psk_judge* judge, bss_psk_hypothesis* hypothesis, boo
     const bool alone = model->count == 1;
     const double most_doubt = (flat ? DOUBT_IN_NOISE : DOUBT_IN_INTERFERENCE / (alone ? 1 : 2)) *
                               (alone && block->searched ? ECHO_DOUBT_SHARE : 1);
-    hypothesis->valid = hypothesis->plausible &&
-                        saving > (!alone ? LEAST_JOINT_SAVING
-                                  : flat ? 0
-                                         : LEAST_LONE_SAVING) &&
-                        hypothesis->doubt < most_doubt &&
-                        !bss_psk_is_impostor(block, model, flat) &&
-                        (!alone || has_a_clock(judge, model, cost));
-    hypothesis->explained = hypothesis->valid && flat && (alone || saving > SURE_JOINT_SAVING);
+    const bool is_complete = flat && (alone || saving > SURE_JOINT_SAVING);
+    hypothesis->valid =
+        hypothesis->plausible &&
+        saving > (!alone ? LEAST_JOINT_SAVING
+                  : flat ? 0
+                         : LEAST_LONE_SAVING) &&
+        hypothesis->doubt < most_doubt && (is_complete || !bss_psk_share_an_oscillator(model)) &&
+        !bss_psk_is_impostor(block, model, flat) && (!alone || has_a_clock(judge, model, cost));
+    hypothesis->explained = hypothesis->valid && is_complete;
 }

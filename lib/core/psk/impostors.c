@@ -114,7 +114,8 @@ static bool is_sidelobe(const bss_psk_signal* signal, const bss_psk_signal* of)
 }
 
 /* The I and the Q of offset QPSK, and so of MSK, are BPSK on one carrier: a quarter of a turn and
- * half a symbol apart. Two equal transmitters on one carrier lie so 1 time in 60. */
+ * half a symbol apart. Those of whatever has failed as QPSK are on one clock. Two equal
+ * transmitters on one carrier lie so 1 time in 30. */
 static bool is_other_rail(const bss_psk_signal* a, const bss_psk_signal* b)
 {
     const double period = a->clock.period;
@@ -122,8 +123,8 @@ static bool is_other_rail(const bss_psk_signal* a, const bss_psk_signal* b)
     return a->alphabet.bits == 1 && b->alphabet.bits == 1 &&
            fabs(b->clock.period / period - 1) < 1e-3 &&
            fabs(a->frequency - b->frequency) * period < 1e-3 &&
-           bss_psk_stagger(a->clock.time, b->clock.time, period) > 0.42 &&
-           fabs(creal(product)) < 0.15 * cabs(product) && fabs(log(a->snr / b->snr)) < 0.3;
+           fabs(bss_psk_stagger(a->clock.time, b->clock.time, period) - 0.25) > 0.16 &&
+           fabs(creal(product)) < 0.15 * cabs(product) && fabs(log(a->snr / b->snr)) < 0.5;
 }
 
 bool bss_psk_is_plausible(const bss_psk_block* block, const bss_psk_model* model, size_t s)
@@ -143,20 +144,44 @@ bool bss_psk_is_plausible(const bss_psk_block* block, const bss_psk_model* model
     return valid;
 }
 
-/* Offset QPSK, and so MSK at half its bit rate, fits as QPSK but for the conjugate of each symbol,
- * with opposite signs before and after it: by 0.6 in all. */
-static bool is_staggered(bss_psk_block* block, const bss_psk_lane* lane)
+/* Leaves in `soft` what the matched filter finds in the residual, so many symbols after each of the
+ * core's. Returns those symbols. */
+static const float complex* match_residual(bss_psk_block* block, double delay, size_t* count)
 {
+    const bss_psk_lane* lane = block->lanes;
     size_t first;
     bss_psk_instants at = bss_psk_core_symbols(block, lane, &first);
-    double complex likeness = 0;
+    at.time += delay * at.period;
     bss_psk_combine(block, lane, block->residual, &block->precision, true);
-    at.time -= at.period / 2;
-    for (int sign = -1; sign <= 1; sign += 2, at.time += at.period) {
-        block->kernels->match(&lane->filter.polyphase, at, block->baseband, block->soft);
-        likeness += sign * bss_dot_product(block->soft, lane->symbols + first, at.count);
+    block->kernels->match(&lane->filter.polyphase, at, block->baseband, block->soft);
+    *count = at.count;
+    return lane->symbols + first;
+}
+
+/* Offset QPSK, and so MSK at half its bit rate, fits as QPSK but for the conjugate of each symbol,
+ * with opposite signs before and after it: by 0.6 in all. */
+static bool is_staggered(bss_psk_block* block)
+{
+    size_t count = 0;
+    double complex likeness = 0;
+    for (int sign = -1; sign <= 1; sign += 2) {
+        const float complex* symbols = match_residual(block, 0.5 * sign, &count);
+        likeness += sign * bss_dot_product(block->soft, symbols, count);
     }
-    return cabs(likeness) > 0.25 * (double)at.count;
+    return cabs(likeness) > 0.25 * (double)count;
+}
+
+/* FSK of index 1 is BPSK between two steady tones, half a symbol rate either side. Between its
+ * symbols they alternate, at about the symbols' own size. */
+static bool lies_between_tones(bss_psk_block* block)
+{
+    size_t count;
+    float complex alternation = 0;
+    match_residual(block, 0.5, &count);
+    for (size_t k = 0; k < count; k++) {
+        alternation += k % 2 ? block->soft[k] : -block->soft[k];
+    }
+    return cabsf(alternation) > 0.5 * (double)count;
 }
 
 /* Pulses can be fitted to FSK and GMSK, but their sum ripples where the input does not, and the
@@ -239,6 +264,22 @@ static bool are_independent(bss_psk_block* block, const bss_psk_model* model)
     return fabs(log(kurtosis / shuffled)) < 3.5 * deviation / sqrt((double)fewest);
 }
 
+bool bss_psk_share_an_oscillator(const bss_psk_model* model)
+{
+    const double locked = 1e-3; /* radians a symbol */
+    bool share = false;
+    for (size_t s = 0; s < model->count; s++) {
+        for (size_t other = 0; other < s; other++) {
+            const bss_psk_signal* a = &model->signals[s];
+            const bss_psk_signal* b = &model->signals[other];
+            const double turn =
+                (a->frequency - b->frequency) * fmax(a->clock.period, b->clock.period);
+            share |= fabs(remainder(turn, BSS_TWO_PI / 2)) < locked;
+        }
+    }
+    return share;
+}
+
 bool bss_psk_is_impostor(bss_psk_block* block, const bss_psk_model* model, bool flat)
 {
     for (size_t s = 0; s < model->count; s++) {
@@ -248,7 +289,8 @@ bool bss_psk_is_impostor(bss_psk_block* block, const bss_psk_model* model, bool 
             return true;
         }
     }
-    const bool is_lone_qpsk = model->count == 1 && model->signals[0].alphabet.bits == 2;
-    return (is_lone_qpsk && is_staggered(block, block->lanes)) ||
+    const unsigned lone_bits = model->count == 1 ? model->signals[0].alphabet.bits : 0;
+    return (lone_bits == 1 && lies_between_tones(block)) ||
+           (lone_bits == 2 && is_staggered(block)) ||
            mimics_constant_envelope(block, model, flat) || !are_independent(block, model);
 }

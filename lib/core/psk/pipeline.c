@@ -320,6 +320,8 @@ const char* bss_psk_pipeline_reason(const bss_psk_pipeline* pipeline)
                                "modulation, or too weak",
         [BSS_PSK_NO_FIT] = "a band is occupied, but no constellation fits: "
                            "another modulation, too weak, or too many signals",
+        [BSS_PSK_OTHER_KIND] = "a band is occupied, but by a signal that repeats or has a constant "
+                               "envelope, such as a radar, FM or FSK",
     };
     const bss_psk_workspace* workspace = &pipeline->workspace;
     const size_t* reached = workspace->reached;
@@ -330,9 +332,9 @@ const char* bss_psk_pipeline_reason(const bss_psk_pipeline* pipeline)
         return "a signal was found, but it was too brief, or fits neither what was given nor a pin";
     }
     /* Among many searches of noise, a few find a line by chance. */
-    const size_t all =
-        reached[BSS_PSK_NO_RATE] + reached[BSS_PSK_NO_CARRIER] + reached[BSS_PSK_NO_FIT];
-    bss_psk_progress usual = BSS_PSK_NO_FIT;
+    const size_t all = reached[BSS_PSK_NO_RATE] + reached[BSS_PSK_NO_CARRIER] +
+                       reached[BSS_PSK_NO_FIT] + reached[BSS_PSK_OTHER_KIND];
+    bss_psk_progress usual = BSS_PSK_OTHER_KIND;
     for (size_t so_far = reached[usual]; usual > BSS_PSK_NO_BAND && 4 * so_far <= all;) {
         so_far += reached[--usual];
     }

@@ -208,6 +208,8 @@ def work(
 
                 drawing = Constellations(source.rate, source.frequency)
             for row in record(signals(receiver, source, drawing), source, folder, drawing):
+                if args.sync_word and row["rotation"] == "unknown" and row["duration"] is not None:
+                    warn(f"signal {row['id']} never held the sync word, so its bits may be turned")
                 if at_once:
                     table.print(row)
                 elif row["duration"] is not None:

@@ -124,6 +124,21 @@ def test_overlapped_signals_on_one_antenna(name, seed):
     assert_all_received(received(sent, seed=seed), sent, 3e-3)
 
 
+def test_three_qpsk_on_one_antenna_are_found_whole_or_not_at_all():
+    """Under two others, what is left of a cancelled signal has lines that are stronger than theirs.
+    In so short a record theirs do not always show."""
+    scenes_found = 0
+    for seed in range(8):
+        sent = [
+            Transmitter("qpsk", esn0_db, period, offset, symbols=int(40_000 / period))
+            for period, offset, esn0_db in ((4.8, 0.002, 22), (5.4, -0.001, 21), (5.8, 0, 21))
+        ]
+        if found := received(sent, seed=seed):
+            assert_all_received(found, sent, 0.01)
+            scenes_found += 1
+    assert scenes_found >= 2
+
+
 def test_narrower_vectors_give_the_same_bits(with_narrower_vectors):
     sent = pair({"modulation": "bpsk"})
     x = scene(np.random.default_rng(0), sent)

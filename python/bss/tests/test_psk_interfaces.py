@@ -112,6 +112,12 @@ def test_the_command_writes_each_signal(scene, tmp_path, monkeypatch, capsys):
     assert "exists; pass --force" in capsys.readouterr().err
 
 
+def test_a_sync_word_that_never_comes_is_warned_of(scene, tmp_path, capsys):
+    bss.write_recording(tmp_path / "air", scene.mixture, rate=RATE)
+    assert main(["psk", str(tmp_path / "air"), "--sync-word", "0x1ACFFC1D034776C7"]) == 0
+    assert capsys.readouterr().err.count("never held the sync word") == 2
+
+
 def test_noise_gives_no_signal_and_says_why(tmp_path, capsys):
     bss.write_recording(tmp_path / "noise", noise(1, 100_000), rate=RATE)
     assert main(["psk", str(tmp_path / "noise.sigmf-meta")]) == 0

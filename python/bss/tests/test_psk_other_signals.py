@@ -44,6 +44,7 @@ NOT_PSK = {
     "4FSK of index 1": lambda rng: fsk(rng, 1, 13, 0.3, 4),
     "4FSK of index 1/4": lambda rng: fsk(rng, 0.25, 6, 0.3, 4),
     "wide FSK": lambda rng: fsk(rng, 7.5, 20, 0.01),
+    "a pulse train": lambda rng: 4 * np.resize(np.r_[np.ones(5), np.zeros(92)], 40_000),
     "OOK": lambda rng: (
         np.repeat(rng.integers(2, size=2000), 8) * frequency_modulated([0.0937] * 16_000)
     ),
@@ -61,6 +62,18 @@ def test_other_signals_give_none_and_a_reason(name):
     found = bss.psk.receive(5 * other + noise(rng, len(other)), 1)
     assert found == []
     assert ("nothing stands above" in found.status["reason"]) == (name in ("noise", "a tone"))
+    if name in ("FM", "GMSK"):
+        assert "constant envelope" in found.status["reason"]
+
+
+def test_strong_fsk_of_index_1_is_not_bpsk():
+    """Its tones and its symbols come from one oscillator, and BPSK fits parts of it well."""
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        other = fsk(rng, 1, 5, 0.33)
+        taps = signal.firwin(63, 0.32 + 0.04 * seed)
+        found = bss.psk.receive(10 * np.convolve(other, taps, "same") + noise(rng, len(other)), 1)
+        assert found == []
 
 
 def test_a_wrong_symbol_rate_gives_no_signal_and_says_so():
