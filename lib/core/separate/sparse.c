@@ -34,20 +34,36 @@ static const bss_stage* stage_of(const sparse* self)
     return &self->stages[self->method];
 }
 
+/* Blends of hoppers can hold still and seem independent, but they are never clean. */
+static bool may_hide_more(const bss_situation* situation)
+{
+    return situation->dependent || !situation->calm ||
+           (!situation->one_channel && situation->sinr_db < BSS_PLENTY_DB);
+}
+
+/* Fast sweeps and hops fill one band, and then pass for a few weak steady signals. Those are far
+ * more common, so they get only a glance, at the start. */
+static bool is_worth_a_glance(const bss_situation* situation)
+{
+    return situation->position == 0 && situation->sinr_db < BSS_PLENTY_DB;
+}
+
 static bool may_suit(const void* state, const bss_situation* situation)
 {
     const sparse* self = state;
     const bool is_full = situation->sources == situation->antennas;
-    /* Blends of hoppers can hold still and seem independent, but they are never clean. */
-    const bool may_hide_more = situation->dependent || !situation->calm ||
-                               (!situation->one_channel && situation->sinr_db < BSS_PLENTY_DB);
     return !self->used && situation->antennas > 1 && !situation->moving &&
-           (is_full ? may_hide_more : self->wanted > self->channels);
+           (is_full ? may_hide_more(situation) || is_worth_a_glance(situation)
+                    : self->wanted > self->channels);
 }
 
 static bool suits(void* state, const bss_situation* situation, const bss_signals* aligned)
 {
     sparse* self = state;
+    if (situation->sources == situation->antennas && !may_hide_more(situation) &&
+        !bss_sparse_survey_flickers(self->survey, aligned->at[0], aligned->frames)) {
+        return false;
+    }
     const bss_sparse_verdict verdict =
         bss_sparse_survey_run(self->survey, bss_read(aligned), aligned->frames);
     self->method = verdict.method && strcmp(verdict.method, "frft") == 0 ? FRFT : HOP;

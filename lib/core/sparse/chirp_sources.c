@@ -263,6 +263,12 @@ void bss_chirp_sources_assign(bss_chirp_sources* self, const bss_chirp_pursuit* 
         }
         self->owners[i] = source;
     }
+    /* A stub may be the strongest sweep of a source that a whole one has since started. */
+    for (size_t i = 0; i < pursuit->count; i++) {
+        if (self->owners[i] == BSS_NO_SOURCE && !is_offset(pursuit, &pursuit->chirps[i])) {
+            self->owners[i] = best_source(self, pursuit, i, position);
+        }
+    }
 }
 
 void bss_chirp_sources_keep_real(const bss_chirp_sources* self, bss_direction* columns)

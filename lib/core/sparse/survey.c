@@ -13,6 +13,8 @@ static const double least_explained = 0.35;
 
 /* A cell is fleeting if it has this many times the mean power of its frequency. */
 static const float least_contrast = 3;
+/* Of the cells of one frequency: 2 at most for steady signals, and 4 or more for six hoppers. */
+static const double least_kurtosis = 3;
 
 struct bss_sparse_survey {
     bss_chirp_pursuit* pursuit;
@@ -93,6 +95,33 @@ static size_t count_hoppers(bss_sparse_survey* self, const float* const* in, siz
                    is_hopping(spectrogram, &self->directions.points)
                ? self->directions.sources.found
                : 0;
+}
+
+bool bss_sparse_survey_flickers(bss_sparse_survey* self, const float* in, size_t frames)
+{
+    enum { BINS = BSS_SHORTEST_SLICE, SLICES = 64 };
+    const bss_spectrogram* spectrogram = &self->spectrogram;
+    if (frames < FEWEST_FRAMES) {
+        return false;
+    }
+    double sums[BINS] = {0};
+    double squares[BINS] = {0};
+    for (size_t t = 0; t < SLICES; t++) {
+        bss_stft_analyse(spectrogram->transforms, spectrogram->type,
+                         in + (frames - BINS) * t / SLICES * spectrogram->type, 0, 1,
+                         spectrogram->spectrum);
+        for (size_t bin = 0; bin < BINS; bin++) {
+            const double power = bss_power(spectrogram->spectrum[bin]);
+            sums[bin] += power;
+            squares[bin] += power * power;
+        }
+    }
+    double excess = 0;
+    for (size_t bin = 0; bin < BINS; bin++) {
+        excess +=
+            sums[bin] > 0 ? SLICES * squares[bin] / sums[bin] - least_kurtosis * sums[bin] : 0;
+    }
+    return excess > 0;
 }
 
 bss_sparse_verdict bss_sparse_survey_run(bss_sparse_survey* self, const float* const* in,

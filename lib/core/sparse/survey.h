@@ -23,3 +23,6 @@ bss_sparse_survey* bss_sparse_survey_create(bss_arena* arena, size_t channels,
  * A method fits only if its sources account for most of what stands out from the noise. */
 bss_sparse_verdict bss_sparse_survey_run(bss_sparse_survey* survey, const float* const* in,
                                          size_t frames);
+
+/* A far cheaper first test, on one channel: whether the power at its frequencies comes and goes. */
+bool bss_sparse_survey_flickers(bss_sparse_survey* survey, const float* in, size_t frames);

@@ -296,6 +296,28 @@ def test_auto_hands_over(method):
     assert np.all(result.status["sinr_db"] > 10)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_auto_notices_fast_sweeps_that_fill_one_band(seed):
+    rng = np.random.default_rng(seed)
+    chirps = [
+        {
+            "waveform": "chirp",
+            "period": period,
+            "chirp_rate": width / period,
+            "frequency": -width / 2,
+        }
+        for period, width in zip(
+            rng.integers(800, 1300, 5).tolist(),
+            rng.uniform(0.3, 0.7, 5) * [1, -1, 1, -1, 1],
+            strict=True,
+        )
+    ]
+    scene = bss.simulate(chirps, 3, 16384, matrix=distinct_columns(rng, 3, 5), snr_db=25, seed=seed)
+    result = bss.separate(scene.mixture)
+    assert len(result.sources) == 5
+    assert rs.sinr_db(scene.sources, result.sources).min() > 20
+
+
 @pytest.mark.parametrize(
     ("method", "antennas", "count", "snr_db"),
     [("hop", 2, 6, 30), ("hop", 4, 6, 30), ("hop", 3, 4, 10), ("frft", 2, 6, 20)],
