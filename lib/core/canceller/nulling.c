@@ -2,7 +2,7 @@
 #include "canceller/nulling.h"
 
 #include "base/numbers.h"
-#include "kernels/arrays.h"
+#include "canceller/eigensystem.h"
 #include "math/cholesky.h"
 #include "math/matrix.h"
 
@@ -19,22 +19,6 @@ enum {
 static const double loading = 2e-6;
 /* Two signatures are one signal's if their squared correlation is this much. */
 static const double alike = 0.8;
-/* The equations for the channels' noise are singular where few directions are spare, and good to
- * about this share of the scaled noise. */
-static const double noise_ridge = 0.02, least_noise = 0.05;
-/* Noise within this ratio of the quietest channel's counts as the same. Otherwise the errors of
- * each bin's estimate would make the nulls differ from bin to bin, and distort what is kept. */
-static const double like_noise = 2;
-
-enum { NOISE, SIGNAL, JAMMER };
-
-/* One bin's covariance, taken apart after each channel is multiplied by its scale. */
-typedef struct {
-    float scales[BSS_MAX_CHANNELS];
-    float values[BSS_MAX_CHANNELS];  /* the largest first */
-    uint8_t kinds[BSS_MAX_CHANNELS]; /* the last is always NOISE */
-    float complex* vectors;          /* a row for each value */
-} eigensystem;
 
 struct bss_nuller {
     const bss_canceller_kernels* kernels;
@@ -45,7 +29,7 @@ struct bss_nuller {
     size_t segments; /* that the covariances sum */
     float complex* cells[BSS_MAX_CHANNELS];
     float complex* covariances; /* a row of bins for each pair of channels */
-    eigensystem* systems;
+    bss_eigensystem* systems;
     /* For each output and channel, a row of bins: the weights that give the jammers as that output
      * hears them. With them comes some noise, of which each zone has an upper bound. */
     float complex* weights;
@@ -77,7 +61,7 @@ bss_nuller* bss_nuller_take(bss_arena* arena, const bss_padded_stretch* stretch,
                          .noise_eigenvalue = eigenvalue_of(1, (double)channels),
                          .jammer_eigenvalue = eigenvalue_of(threshold, (double)channels),
                          .covariances = BSS_TAKE(arena, float complex, table),
-                         .systems = BSS_TAKE(arena, eigensystem, most_bins),
+                         .systems = BSS_TAKE(arena, bss_eigensystem, most_bins),
                          .weights = BSS_TAKE(arena, float complex, table),
                          .spectrum = BSS_TAKE(arena, float complex, most_bins)};
     for (size_t c = 0; c < channels; c++) {
@@ -198,13 +182,13 @@ static void find_overstatements(const bss_nuller* self, size_t bin, const double
 
 static void find_signals(bss_nuller* self, size_t bin, double least)
 {
-    eigensystem* system = &self->systems[bin];
+    bss_eigensystem* system = &self->systems[bin];
     bss_matrix covariance;
     bss_matrix vectors;
     double scales[BSS_MAX_CHANNELS];
     double values[BSS_MAX_CHANNELS];
     double overstated[BSS_MAX_CHANNELS];
-    memset(system->kinds, NOISE, sizeof system->kinds);
+    memset(system->kinds, BSS_HEARD_NOISE, sizeof system->kinds);
     if (!scaled_covariance(self, bin, &covariance, scales) ||
         !(largest_row_sum(&covariance) > least)) {
         return;
@@ -220,31 +204,10 @@ static void find_signals(bss_nuller* self, size_t bin, double least)
         system->scales[k] = (float)scales[k];
         system->values[k] = (float)values[k];
         if (k + 1 < self->channels && values[k] > least) {
-            system->kinds[k] = strength > self->jammer_eigenvalue ? JAMMER : SIGNAL;
+            system->kinds[k] =
+                strength > self->jammer_eigenvalue ? BSS_HEARD_JAMMER : BSS_HEARD_SIGNAL;
         }
     }
-}
-
-/* The share of signal k of one bin that another bin's nulls would take. */
-static double share_nulled(const bss_nuller* self, const eigensystem* heard, size_t k,
-                           const eigensystem* nulls)
-{
-    const size_t channels = self->channels;
-    float complex signature[BSS_MAX_CHANNELS];
-    double whole = 0;
-    double nulled = 0;
-    for (size_t c = 0; c < channels; c++) {
-        const float ratio = heard->scales[c] > 0 ? nulls->scales[c] / heard->scales[c] : 0;
-        signature[c] = heard->vectors[k * channels + c] * ratio;
-        whole += bss_power(signature[c]);
-    }
-    for (size_t j = 0; nulls->kinds[j] != NOISE; j++) {
-        if (nulls->kinds[j] == JAMMER) {
-            nulled +=
-                bss_power(bss_inner_product(signature, nulls->vectors + j * channels, channels));
-        }
-    }
-    return whole > 0 ? nulled / whole : 0;
 }
 
 /* A jammer's skirts fall below the threshold, but come from its direction. Twice round the band,
@@ -253,45 +216,14 @@ static void follow_skirts(bss_nuller* self, size_t step)
 {
     for (size_t i = 0, from = 0; i < 2 * self->bins; i++) {
         const size_t bin = (from + step) & (self->bins - 1);
-        eigensystem* system = &self->systems[bin];
-        for (size_t k = 0; system->kinds[k] != NOISE; k++) {
-            if (system->kinds[k] == SIGNAL &&
-                share_nulled(self, system, k, &self->systems[from]) > alike) {
-                system->kinds[k] = JAMMER;
+        bss_eigensystem* system = &self->systems[bin];
+        for (size_t k = 0; system->kinds[k] != BSS_HEARD_NOISE; k++) {
+            if (system->kinds[k] == BSS_HEARD_SIGNAL &&
+                bss_share_nulled(self->channels, system, k, &self->systems[from]) > alike) {
+                system->kinds[k] = BSS_HEARD_JAMMER;
             }
         }
         from = bin;
-    }
-}
-
-/* The scales overstate the noise of channels that the signals favour. With D the true noise and M
- * the inverse covariance less its signals, M D M = M, whose diagonal is linear in D. */
-static void find_noise(const eigensystem* system, size_t channels, size_t signals, double* noise)
-{
-    double complex squares[BSS_MAX_CHANNELS * BSS_MAX_CHANNELS];
-    double complex diagonal[BSS_MAX_CHANNELS];
-    for (size_t a = 0; a < channels; a++) {
-        for (size_t b = 0; b <= a; b++) {
-            float complex entry = 0;
-            for (size_t k = signals; k < channels; k++) {
-                const float complex* vector = system->vectors + k * channels;
-                entry += vector[a] * conjf(vector[b]) / system->values[k];
-            }
-            squares[a * channels + b] = bss_power(entry) + (a == b) * noise_ridge;
-            diagonal[a] = crealf(entry) + noise_ridge * (1 - (double)signals / (double)channels);
-        }
-    }
-    const bool is_solved = bss_cholesky_factorise(channels, squares);
-    if (is_solved) {
-        bss_cholesky_solve(channels, squares, diagonal);
-    }
-    double least = INFINITY; /* before scaling */
-    for (size_t c = 0; c < channels; c++) {
-        noise[c] = is_solved ? fmax(creal(diagonal[c]), least_noise) : 1;
-        least = system->scales[c] > 0 ? fmin(least, noise[c] / pow(system->scales[c], 2)) : least;
-    }
-    for (size_t c = 0; c < channels; c++) {
-        noise[c] = fmax(noise[c] / like_noise, least * pow(system->scales[c], 2));
     }
 }
 
@@ -300,15 +232,15 @@ static void find_noise(const eigensystem* system, size_t channels, size_t signal
 static void design_weights(bss_nuller* self, size_t bin)
 {
     const size_t channels = self->channels;
-    const eigensystem* system = &self->systems[bin];
+    const bss_eigensystem* system = &self->systems[bin];
     const float complex* vectors = system->vectors;
     size_t signals = 0;
-    while (system->kinds[signals] != NOISE) {
+    while (system->kinds[signals] != BSS_HEARD_NOISE) {
         signals++;
     }
     double noise[BSS_MAX_CHANNELS];
     double complex gram[BSS_MAX_CHANNELS * BSS_MAX_CHANNELS];
-    find_noise(system, channels, signals, noise);
+    bss_find_channel_noise(system, channels, signals, noise);
     for (size_t i = 0; i < signals * signals; i++) {
         gram[i] = 0;
         for (size_t c = 0; c < channels; c++) {
@@ -329,8 +261,8 @@ static void design_weights(bss_nuller* self, size_t bin)
         for (size_t output = 0; output < self->outputs; output++) {
             double complex weight = 0;
             for (size_t k = 0; k < signals && system->scales[output] > 0; k++) {
-                weight += (system->kinds[k] == JAMMER) * vectors[k * channels + output] * beams[k] /
-                          system->scales[output];
+                weight += (system->kinds[k] == BSS_HEARD_JAMMER) * vectors[k * channels + output] *
+                          beams[k] / system->scales[output];
             }
             row_of(self, self->weights, output, c)[bin] = (float complex)weight * system->scales[c];
             nulled[output] += (float)bss_power(weight);
@@ -368,7 +300,7 @@ size_t bss_find_jammers(bss_nuller* nuller, const bss_padded_stretch* stretch)
     for (size_t bin = 0; bin < nuller->bins; bin++) {
         size_t jammers = 0;
         for (size_t k = 0; k < channels; k++) {
-            jammers += nuller->systems[bin].kinds[k] == JAMMER;
+            jammers += nuller->systems[bin].kinds[k] == BSS_HEARD_JAMMER;
         }
         if (jammers > 0) {
             design_weights(nuller, bin);

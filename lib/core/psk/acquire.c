@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-3.0-or-later */
 #include "psk/acquire.h"
 
+#include "psk/guesses.h"
 #include "psk/impostors.h"
 #include "psk/tracker.h"
 
@@ -15,7 +16,6 @@ enum {
     MOST_TRIED = 6, /* candidates of one search for lines; the last place is kept for 8PSK */
 };
 
-#define QAM_MOMENT 0.68 /* |E a^4| of 16QAM */
 /* The share of what a set leaves unexplained that is first taken as noise, when it gains a signal.
  */
 #define FIRST_NOISE 0.25
@@ -109,22 +109,7 @@ static void persist(bss_psk_acquirer* self)
 static void add_signal(const bss_psk_acquirer* self, bss_psk_model* model,
                        const bss_psk_candidate* candidate, unsigned bits)
 {
-    const double period = candidate->period;
-    const double symbols = (double)(self->window->to - self->window->from) / period;
-    bss_psk_signal* signal = &model->signals[model->count++];
-    *signal = (bss_psk_signal){
-        bss_psk_alphabet_of(bits),
-        /* Lines place the time within a tenth of a symbol, and the rate within half a bin. */
-        {0, candidate->time, period, pow(0.1 * period, 2), 0, pow(0.5 * period / symbols, 2)},
-        bss_psk_root_pulse(BSS_PSK_USUAL_ROLL_OFF),
-        candidate->frequency,
-        bss_psk_middle(self->window),
-        .first = -BSS_PSK_ENDLESS,
-        .end = BSS_PSK_ENDLESS};
-    for (size_t a = 0; a < BSS_PSK_ANTENNAS; a++) {
-        signal->gain[a] = candidate->amplitude * candidate->signature[a] /
-                          (bits == 4 ? pow(QAM_MOMENT, 0.25) : 1);
-    }
+    model->signals[model->count++] = bss_psk_signal_of(candidate, bits, self->window);
     bss_matrix_scale(&model->noise, FIRST_NOISE);
     for (size_t a = 0; a < model->noise.rows; a++) {
         BSS_AT(&model->noise, a, a) +=
@@ -296,33 +281,11 @@ static void try_one_carrier(bss_psk_acquirer* self, const bss_psk_model* nothing
     }
 }
 
-static void make_qam(bss_psk_signal* signal)
-{
-    const double quadrant_power = 0.8; /* the share that QPSK has accounted for */
-    signal->alphabet = bss_psk_alphabet_of(4);
-    signal->follows = 0;
-    signal->output = NULL;
-    for (size_t a = 0; a < BSS_PSK_ANTENNAS; a++) {
-        signal->gain[a] /= sqrt(quadrant_power);
-    }
-}
-
-/* 16QAM is the sum of two QPSK signals on one carrier and clock, and may have been found as them.
- */
 static void try_merging(bss_psk_acquirer* self)
 {
     bss_psk_model model = self->lead.model;
-    for (size_t i = 0; i < model.count * model.count && !self->priors->bits; i++) {
-        bss_psk_signal* strong = &model.signals[i / model.count];
-        const bss_psk_signal* weak = &model.signals[i % model.count];
-        if (strong->alphabet.bits == 2 && strong->snr > 2 * weak->snr &&
-            fabs(strong->frequency - weak->frequency) * weak->clock.period < 2e-3 &&
-            bss_psk_stagger(strong->clock.time, weak->clock.time, weak->clock.period) < 0.1) {
-            make_qam(strong);
-            bss_psk_remove(&model, i % model.count);
-            consider(self, &model);
-            return;
-        }
+    if (!self->priors->bits && bss_psk_merge_into_qam(&model)) {
+        consider(self, &model);
     }
 }
 
@@ -332,7 +295,7 @@ static void try_variations(bss_psk_acquirer* self)
     for (size_t s = self->lead.model.count; s-- > 0 && self->lead.model.count > 1;) {
         bss_psk_model model = self->lead.model;
         if (model.signals[s].alphabet.bits == 2 && !self->priors->bits && !is_done(self)) {
-            make_qam(&model.signals[s]);
+            bss_psk_make_qam(&model.signals[s]);
             bss_matrix_scale(&model.noise, 0.5);
             consider(self, &model);
         } else if (model.signals[s].alphabet.bits == 4 && !self->priors->bits &&

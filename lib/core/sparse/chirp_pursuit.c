@@ -61,13 +61,6 @@ bss_chirp_pursuit* bss_chirp_pursuit_create(bss_arena* arena, size_t channels, b
     return self;
 }
 
-double bss_chirp_uncertainty(const bss_chirp_pursuit* self, const bss_chirp* chirp)
-{
-    /* What crossing chirps leave in each other's directions, however little noise there is. */
-    const double crosstalk = chirp->waveform ? 2e-4 : 1e-5;
-    return crosstalk + (double)(self->residual.channels - 1) * self->noise / chirp->energy;
-}
-
 static void measure_noise(bss_chirp_pursuit* self)
 {
     const bss_chirp_residual* residual = &self->residual;
@@ -115,51 +108,6 @@ static void fit_modulated(bss_chirp_pursuit* self, bss_chirp* chirp, const bss_c
         growing = bss_chirp_refine_envelope_ends(residual, chirp, level);
     }
     bss_chirp_refine_envelope(residual, chirp, level);
-}
-
-/* How far apart two sweeps are at a frame, in cycles a sample. */
-static double separation(const bss_chirp_pursuit* self, const bss_chirp* a, const bss_chirp* b,
-                         double frame)
-{
-    const double first = bss_wrap_frequency(bss_sweep_from(a->sweep, frame).frequency);
-    const double second = bss_wrap_frequency(bss_sweep_from(b->sweep, frame).frequency);
-    return self->residual.type == BSS_REAL ? fabs(fabs(first) - fabs(second))
-                                           : fabs(bss_wrap_frequency(first - second));
-}
-
-bool bss_chirp_runs_along(const bss_chirp_pursuit* self, const bss_chirp* piece,
-                          const bss_chirp* whole, double near)
-{
-    const size_t quarter = (piece->end - piece->start) / 4;
-    near += 2 * (whole->width + piece->width);
-    const size_t gap = quarter + (whole->waveform ? (size_t)(0.5 / whole->width) : 0);
-    return piece->start < whole->end + gap && whole->start < piece->end + gap &&
-           separation(self, piece, whole, (double)(piece->start + quarter)) < near &&
-           separation(self, piece, whole, (double)(piece->end - quarter)) < near;
-}
-
-/* Which of the first `count` chirps, if any, `piece` is only a part of: they share a direction and
- * a line. */
-static bss_chirp* find_whole(bss_chirp_pursuit* self, const bss_chirp* piece, size_t count)
-{
-    const size_t channels = self->residual.channels;
-    const double frames = (double)(piece->end - piece->start);
-    const double uncertainty = (double)(channels - 1) * piece->floor / piece->energy;
-    bss_direction direction = piece->gains;
-    bss_direction_normalise(&direction, channels);
-    for (size_t i = 0; i < count; i++) {
-        bss_chirp* whole = &self->chirps[i];
-        bss_direction known = whole->gains;
-        bss_direction_normalise(&known, channels);
-        /* One antenna has only the line to go by. */
-        if (bss_chirp_runs_along(self, piece, whole,
-                                 2 / frames + (channels > 1 ? 24 : 2) /
-                                                  (double)(whole->end - whole->start)) &&
-            bss_direction_distance(&direction, &known, channels) < 1e-3 + 6 * uncertainty) {
-            return whole;
-        }
-    }
-    return NULL;
 }
 
 /* Gives a piece back to the chirp that it is part of. A plain chirp that leaves such a piece in its
@@ -223,7 +171,7 @@ static bool try_candidate(bss_chirp_pursuit* self, const bss_chirp_candidate* ca
         bss_chirp_add(residual, &chirp, 1);
         return false;
     }
-    bss_chirp* whole = find_whole(self, &chirp, self->count);
+    bss_chirp* whole = bss_chirp_find_whole(self, &chirp, self->count);
     if (whole) {
         return absorb(self, whole, &chirp);
     }
@@ -318,7 +266,7 @@ static void prune(bss_chirp_pursuit* self)
               fmax(0.9 * self->threshold, 2.5 * bins) * fmax(chirp.floor, least_noise))) {
             bss_chirp_add(&self->residual, &chirp, 1);
             release_waveform(self, &chirp);
-        } else if ((whole = find_whole(self, &chirp, kept))) {
+        } else if ((whole = bss_chirp_find_whole(self, &chirp, kept))) {
             absorb(self, whole, &chirp);
         } else {
             self->chirps[kept] = chirp;

@@ -35,5 +35,9 @@ void bss_chirp_pursuit_run(bss_chirp_pursuit* pursuit, const float* const* in, p
 bool bss_chirp_runs_along(const bss_chirp_pursuit* pursuit, const bss_chirp* piece,
                           const bss_chirp* whole, double near);
 
+/* Which of the first `count` chirps, if any, `piece` is only a part of: they share a direction and
+ * a line. */
+bss_chirp* bss_chirp_find_whole(bss_chirp_pursuit* pursuit, const bss_chirp* piece, size_t count);
+
 /* The distance (see direction.h) to be expected between a chirp's direction and its source's. */
 double bss_chirp_uncertainty(const bss_chirp_pursuit* pursuit, const bss_chirp* chirp);
