@@ -3,6 +3,7 @@
 
 #include "psk/guesses.h"
 #include "psk/impostors.h"
+#include "psk/rings.h"
 #include "psk/tracker.h"
 
 #include <string.h>
@@ -264,6 +265,17 @@ static void build_on(bss_psk_acquirer* self, const bss_psk_model* known)
     }
 }
 
+static void try_pairs(bss_psk_acquirer* self, const bss_psk_model* nothing,
+                      bss_psk_candidate pairs[][2], size_t count)
+{
+    for (size_t i = 0; i < count && !is_done(self); i++) {
+        bss_psk_model model = *nothing;
+        add_signal(self, &model, &pairs[i][0], pairs[i][0].bits);
+        add_signal(self, &model, &pairs[i][1], pairs[i][1].bits);
+        fit(self, &model, pairs[i][0].bits == 3); /* 8PSK has a narrow way in */
+    }
+}
+
 static void try_one_carrier(bss_psk_acquirer* self, const bss_psk_model* nothing)
 {
     const bss_psk_candidate* merged = &self->candidates.items[0];
@@ -272,13 +284,18 @@ static void try_one_carrier(bss_psk_acquirer* self, const bss_psk_model* nothing
         return;
     }
     bss_psk_candidate pairs[BSS_PSK_MOST_PAIRS][2];
-    const size_t count = bss_psk_split(merged, bss_psk_middle(self->window), pairs);
-    for (size_t i = 0; i < count && !is_done(self); i++) {
-        bss_psk_model model = *nothing;
-        add_signal(self, &model, &pairs[i][0], merged->bits);
-        add_signal(self, &model, &pairs[i][1], merged->bits);
-        consider(self, &model);
-    }
+    try_pairs(self, nothing, pairs, bss_psk_split(merged, bss_psk_middle(self->window), pairs));
+}
+
+/* Only where no other line shows clearly. */
+static bool may_hold_8psk_pair(const bss_psk_acquirer* self)
+{
+    const bss_psk_candidates* found = &self->candidates;
+    const bool is_unclear =
+        found->count == 0 || found->items[0].bits == 3 || found->items[0].sides < FAINT_SIDES;
+    return is_unclear && !self->must_fit_alone && self->priors->most_signals > 1 &&
+           (self->priors->bits == 0 || self->priors->bits == 3) &&
+           self->window->to - self->window->from > BSS_PSK_FIRST_WINDOW;
 }
 
 static void try_merging(bss_psk_acquirer* self)
@@ -343,13 +360,19 @@ bss_psk_progress bss_psk_acquire(bss_psk_acquirer* acquirer, const bss_psk_sampl
     bss_psk_find_candidates(&self->finder, window, priors, &self->candidates);
     self->is_one_envelope = seen == BSS_PSK_CONSTANT;
     self->must_fit_alone = self->is_one_envelope || candidates->is_forest;
-    if (candidates->count == 0 && known->count == 0) {
+    bss_psk_candidate pairs[BSS_PSK_MOST_PAIRS][2];
+    const size_t pair_count =
+        known->count == 0 && may_hold_8psk_pair(self)
+            ? bss_psk_find_8psk_pairs(&self->finder, window, &candidates->rates, pairs)
+            : 0;
+    if (candidates->count == 0 && known->count == 0 && pair_count == 0) {
         return is_hopeless(self)      ? BSS_PSK_OTHER_KIND
                : candidates->has_rate ? BSS_PSK_NO_CARRIER
                                       : BSS_PSK_NO_RATE;
     }
-    const double period =
-        known->count ? known->signals[0].clock.period : candidates->items[0].period;
+    const double period = known->count ? known->signals[0].clock.period
+                          : pair_count ? pairs[0][0].period
+                                       : candidates->items[0].period;
     bss_psk_model nothing = {.noise = self->finder.beams.covariance, .block_segments = 4 * period};
     bss_matrix_scale(&nothing.noise, period);
     open_judge(self, period);
@@ -357,7 +380,8 @@ bss_psk_progress bss_psk_acquire(bss_psk_acquirer* acquirer, const bss_psk_sampl
     if (known->count > 0) {
         build_on(self, known);
     }
-    if (grow(self, &nothing, candidates)) {
+    try_pairs(self, &nothing, pairs, pair_count);
+    if (grow(self, &nothing, candidates) || pair_count > 0) {
         dig(self);
     }
     persist(self);

@@ -53,7 +53,7 @@ bss_psk_candidate_finder bss_psk_candidate_finder_take(bss_arena* arena, size_t 
     return self;
 }
 
-static bss_line_finder* lines_for(bss_psk_candidate_finder* self, size_t frames)
+bss_line_finder* bss_psk_lines_for(bss_psk_candidate_finder* self, size_t frames)
 {
     size_t i = 0;
     while (i + 1 < BSS_PSK_WINDOW_SIZES && self->lines[i].bins < 3 * frames / 2) {
@@ -178,7 +178,7 @@ static void add_from_lines(const context* self, unsigned bits)
     const size_t frames = self->symbols * OVERSAMPLING;
     /* The side lines of 8PSK are as strong as its main one, so only the spectrum tells which is. */
     const double range = (bits == 3 ? 0.5 : CARRIER_RANGE * exponent) / OVERSAMPLING;
-    bss_line_finder* lines = lines_for(self->finder, frames);
+    bss_line_finder* lines = bss_psk_lines_for(self->finder, frames);
     bss_line_spectrum(lines, BSS_COMPLEX, (const float*)self->finder->resampled, frames, exponent);
     const bss_psk_peaks peaks = bss_psk_find_peaks(lines, -range, range, LEAST_MAIN);
     for (size_t i = 0; i < peaks.count; i++) {
@@ -342,8 +342,9 @@ void bss_psk_find_candidates(bss_psk_candidate_finder* finder, const bss_psk_sam
     bss_psk_beams_form(&finder->beams, window);
     for (self.beam = 0; self.beam < finder->beams.beams.count; self.beam++) {
         const bss_psk_rates rates =
-            bss_psk_find_rates(&finder->rates, lines_for(finder, self.length), beam_of(&self),
-                               self.length, window->pass, priors);
+            bss_psk_find_rates(&finder->rates, bss_psk_lines_for(finder, self.length),
+                               beam_of(&self), self.length, window->pass, priors);
+        found->rates = rates;
         found->has_rate |= rates.count > 0;
         for (size_t i = 0; i < rates.count; i++) {
             search_rate(&self, rates.rates[i], rates.centres[i], priors->bits);

@@ -41,6 +41,7 @@ typedef struct {
     size_t count;
     bss_psk_candidate items[BSS_PSK_MOST_CANDIDATES]; /* the likeliest first */
     bool has_rate;
+    bss_psk_rates rates; /* of the last beam */
     /* Far more strong lines than there can be signals, as of something that repeats. */
     bool is_forest;
 } bss_psk_candidates;
@@ -58,6 +59,9 @@ typedef struct {
 
 bss_psk_candidate_finder bss_psk_candidate_finder_take(bss_arena* arena, size_t antennas,
                                                        const bss_psk_pulse_workspace* pulses);
+
+/* The smallest that has room for so many frames. */
+bss_line_finder* bss_psk_lines_for(bss_psk_candidate_finder* self, size_t frames);
 
 void bss_psk_find_candidates(bss_psk_candidate_finder* finder, const bss_psk_samples* window,
                              const bss_psk_priors* priors, bss_psk_candidates* found);

@@ -103,6 +103,9 @@ OVERLAPS = {
     "4 dB apart": lambda: pair({"esn0_db": 22}),
     "16QAM over QPSK": lambda: pair({"modulation": "16qam", "esn0_db": 32}),
     "8PSK beside QPSK": lambda: pair({"modulation": "8psk"}, esn0_db=25, symbols=12_000),
+    "two 8PSK": lambda: pair(
+        {}, {"period": 4.6, "symbols": 11_217}, modulation="8psk", esn0_db=30, symbols=12_000
+    ),
     "rectangular pulses": lambda: pair(pulse=rectangle(0.8)),
     "half overlapped": lambda: pair({"offset": 0.12}),
     "a burst on top": lambda: pair({}, {"start": 12_003, "symbols": 1500}, esn0_db=22),
