@@ -16,7 +16,7 @@ static const double level_ratio = 3;
 static const double outlying = 3;
 
 typedef struct {
-    double worth; /* the share of the cells that is no mirror image */
+    bool mirrored; /* the upper half of each level says what the lower does */
     double gradient[BSS_MAX_CHANNELS];
     double doubts[BSS_MAX_CHANNELS]; /* frames by which each delay may still be out */
     bss_delay_fit step;
@@ -33,12 +33,12 @@ bss_delay_fitter bss_delay_fitter_take(bss_arena* arena, size_t channels, size_t
 }
 
 static void add_contrast(equations* self, const bss_contrast* contrast, size_t channel,
-                         double apart)
+                         double apart, double worth)
 {
     const double explained = bss_usual_misfit(channel) + contrast->curvature[channel][channel] *
                                                              pow(apart * self->doubts[channel], 2);
     const double weight =
-        self->worth * contrast->weight / (1 + pow(contrast->misfit / (outlying * explained), 2));
+        worth * contrast->weight / (1 + pow(contrast->misfit / (outlying * explained), 2));
     for (size_t k = 1; k <= channel; k++) {
         self->gradient[k] += weight * apart * contrast->gradient[k];
         for (size_t m = 1; m <= channel; m++) {
@@ -81,6 +81,19 @@ static double most_turn(const equations* self, size_t whole, const double* radia
     return gaps_below(self, radians[0]) == gaps_below(self, radians[1]) ? known_turn : 0;
 }
 
+/* `i` counts up through a level. */
+static bss_prediction predict(const bss_delay_fitter* self, const bss_prediction_test* test,
+                              const bss_subbands* level, size_t i, bool mirrored,
+                              bss_predictors predictors)
+{
+    if (!mirrored || 2 * i < level->count) {
+        return bss_predict_channels(test, bss_subband(level, i), predictors);
+    }
+    bss_prediction image = self->predictions[level->count - 1 - i];
+    image.sums = bss_subband(level, i);
+    return image;
+}
+
 /* Joins a level's subbands in pairs, and adds what each says against its partner. */
 static bss_subbands merge_level(bss_delay_fitter* self, const bss_subbands* halves, size_t level,
                                 equations* sums)
@@ -105,16 +118,17 @@ static bss_subbands merge_level(bss_delay_fitter* self, const bss_subbands* halv
         wholes.powers[i] = halves->powers[2 * i] + halves->powers[2 * i + 1];
         wholes.radians[i] =
             halves->radians[2 * i] + apart * halves->powers[2 * i + 1] / wholes.powers[i];
-        self->predictions[i] = bss_predict_channels(&whole_test, both, predictors);
+        self->predictions[i] = predict(self, &whole_test, &wholes, i, sums->mirrored, predictors);
         sums->lowest[i] = fmin(sums->lowest[2 * i], sums->lowest[2 * i + 1]);
         sums->highest[i] = fmax(sums->highest[2 * i], sums->highest[2 * i + 1]);
         const double turn =
             level < SURE_LEVELS ? INFINITY : most_turn(sums, i, halves->radians + 2 * i);
-        for (size_t c = 1; c < size; c++) {
+        for (size_t c = 1; c < size && (!sums->mirrored || 2 * i < wholes.count); c++) {
             if (apart * sums->doubts[c] < turn &&
                 bss_contrast_sides(&half_test, sides, &self->predictions[i], predictors, c,
                                    &contrast)) {
-                add_contrast(sums, &contrast, c, apart);
+                add_contrast(sums, &contrast, c, apart,
+                             sums->mirrored && wholes.count == 1 ? 0.5 : 1);
             }
         }
     }
@@ -126,8 +140,7 @@ static bss_delay_fit climb(bss_delay_fitter* self, const bss_block_analyser* ana
 {
     bss_subbands level = analyser->subbands;
     const bss_prediction_test test = bss_prediction_test_for(level.channels, BSS_SUBBAND_CELLS);
-    equations sums = {analyser->mirrored ? 0.5 : 1,
-                      .step = {level.channels, bss_block_reach(analyser)}};
+    equations sums = {analyser->mirrored, .step = {level.channels, bss_block_reach(analyser)}};
     bss_predictors unused;
     sums.first_radians = bss_block_radians(analyser, -0.5);
     sums.width = bss_block_radians(analyser, BSS_SUBBAND_BINS - 0.5) - sums.first_radians;
@@ -135,7 +148,7 @@ static bss_delay_fit climb(bss_delay_fitter* self, const bss_block_analyser* ana
         sums.doubts[c] = sums.step.reach;
     }
     for (size_t i = 0; i < level.count; i++) {
-        self->predictions[i] = bss_predict_channels(&test, bss_subband(&level, i), unused);
+        self->predictions[i] = predict(self, &test, &level, i, sums.mirrored, unused);
         sums.lowest[i] = sums.highest[i] = level.powers[i];
         sums.gaps[i] = (i > 0 ? sums.gaps[i - 1] : 0) + !self->predictions[i].predictable;
         sums.step.likeness += bss_prediction_gain(&self->predictions[i], level.channels);

@@ -55,10 +55,8 @@ static void transform(bss_block_analyser* self, const bss_signals* view, size_t 
     const size_t size = view->frames;
     float complex* samples = (float complex*)self->turned.at[0];
     float complex* bins = (float complex*)self->turned.at[1];
-    double complex energy = 0;
-    aligner->samples->correlate(view->type, bss_read(view) + row, 1, bss_read(view) + row, 1, size,
-                                &energy);
-    self->amplitudes[row] = sqrt(creal(energy) * (double)size) + sqrt((double)FLT_MIN);
+    const double energy = aligner->samples->energy(view->at[row], size * view->type);
+    self->amplitudes[row] = sqrt(energy * (double)size) + sqrt((double)FLT_MIN);
     self->arrays->to_complex(view->type, samples, view->at[row], (float)(1 / self->amplitudes[row]),
                              size);
     bss_fft_run(self->ffts[__builtin_ctzl(size / BSS_SHORTEST_BLOCK)], samples, bins);
@@ -97,6 +95,13 @@ static void measure(bss_block_analyser* self, const bss_signals* spectra)
     for (size_t i = 0; i < self->subbands.count; i++) {
         double complex* sums = bss_subband(&self->subbands, i);
         const float* in[BSS_MAX_CHANNELS];
+        const size_t mirror = self->subbands.count - 1 - i;
+        if (self->mirrored && mirror < i) {
+            for (size_t entry = 0; entry < size * size; entry++) {
+                sums[entry] = conj(bss_subband(&self->subbands, mirror)[entry]);
+            }
+            continue;
+        }
         for (size_t row = 0; row < size; row++) {
             in[row] = spectra->at[row] + i * BSS_SUBBAND_BINS * BSS_COMPLEX;
         }

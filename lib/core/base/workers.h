@@ -17,5 +17,5 @@ typedef void (*bss_job)(void* state, size_t part, size_t thread);
 bss_workers* bss_workers_take(bss_arena* arena, size_t threads);
 size_t bss_workers_threads(const bss_workers* workers);
 
-/* Returns when every part is done. */
+/* Returns when every part is done. The caller itself does part 0. */
 void bss_run_parts(bss_workers* workers, bss_job job, void* state, size_t parts);

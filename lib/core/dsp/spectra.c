@@ -23,6 +23,7 @@ void bss_cross_spectra_measure(bss_cross_spectra* spectra, const bss_signals* si
     const size_t count = spectra->count = signals->count;
     const size_t values = count * count * BSS_CROSS_BINS;
     float* const* in_hand = spectra->rows_in_hand.at;
+    spectra->type = signals->type;
     spectra->rows = signals->frames / BSS_CROSS_BINS;
     memset(spectra->sums, 0, values * sizeof *spectra->sums);
     for (size_t first = 0; first < spectra->rows; first += ROWS_IN_HAND) {
@@ -35,19 +36,41 @@ void bss_cross_spectra_measure(bss_cross_spectra* spectra, const bss_signals* si
             for (size_t a = 0; a <= b; a++) {
                 spectra->spectrogram.kernels->add_cross_spectra(
                     in_hand[a], in_hand[b], packed, BSS_CROSS_BINS,
-                    (float*)(spectra->sums + (a * count + b) * BSS_CROSS_BINS));
+                    (float*)bss_cross_sums(spectra, a, b));
             }
         }
     }
     const float scale = 1 / (float)bss_max(spectra->rows, 1);
-    for (size_t i = 0; i < values; i++) {
-        spectra->sums[i] *= scale;
-    }
     for (size_t a = 0; a < count; a++) {
         for (size_t b = a; b < count; b++) {
-            bss_stft_unpack(&spectra->spectrogram, signals->type,
-                            spectra->sums + (a * count + b) * BSS_CROSS_BINS);
+            float complex* sums = bss_cross_sums(spectra, a, b);
+            for (size_t bin = 0; bin < BSS_CROSS_BINS; bin++) {
+                sums[bin] *= scale;
+            }
+            bss_stft_unpack(&spectra->spectrogram, signals->type, sums);
         }
+    }
+}
+
+void bss_beam_spectrum(const bss_cross_spectra* spectra, const double complex* weights,
+                       float* power)
+{
+    float parts[2 * BSS_CROSS_BINS] = {0};
+    for (size_t a = 0; a < spectra->count; a++) {
+        for (size_t b = a; b < spectra->count; b++) {
+            const float complex gain =
+                (float complex)((a < b ? 2 : 1) * weights[a] * conj(weights[b]));
+            const float* sums = (const float*)bss_cross_sums(spectra, a, b);
+            const float gains[4] = {crealf(gain), cimagf(gain), crealf(gain), cimagf(gain)};
+            for (size_t i = 0; i < BSS_COUNT(parts); i += 4) {
+                for (size_t k = 0; k < 4; k++) {
+                    parts[i + k] += gains[k] * sums[i + k];
+                }
+            }
+        }
+    }
+    for (size_t bin = 0; bin < BSS_CROSS_BINS; bin++) {
+        power[bin] = parts[2 * bin] + parts[2 * bin + 1];
     }
 }
 

@@ -13,6 +13,7 @@ typedef struct {
     bss_stft spectrogram;
     bss_signals rows_in_hand;
     float _Complex* sums;
+    bss_sample_type type;
     size_t count, rows;
     bool
         soft_edges; /* set by the caller: a delay filter has shaped the outer quarter of the band */
@@ -24,19 +25,27 @@ bss_cross_spectra bss_cross_spectra_take(bss_arena* arena, size_t most_signals);
  * They should be of about unit power, since the sums are kept in single precision. */
 void bss_cross_spectra_measure(bss_cross_spectra* spectra, const bss_signals* signals);
 
-/* The mean of a conj(b) in one bin. */
+/* The means of a conj(b) in all the bins, for a <= b. */
+static inline float _Complex* bss_cross_sums(const bss_cross_spectra* spectra, size_t a, size_t b)
+{
+    return spectra->sums + (a * spectra->count + b) * BSS_CROSS_BINS;
+}
+
+/* The same in one bin, for any a and b. */
 static inline double _Complex bss_cross_spectrum(const bss_cross_spectra* spectra, size_t a,
                                                  size_t b, size_t bin)
 {
-    const size_t pair = a < b ? a * spectra->count + b : b * spectra->count + a;
-    const double _Complex mean = spectra->sums[pair * BSS_CROSS_BINS + bin];
-    return a <= b ? mean : conj(mean);
+    return a <= b ? bss_cross_sums(spectra, a, b)[bin] : conjf(bss_cross_sums(spectra, b, a)[bin]);
 }
 
 static inline double bss_power_spectrum(const bss_cross_spectra* spectra, size_t signal, size_t bin)
 {
     return creal(bss_cross_spectrum(spectra, signal, signal, bin));
 }
+
+/* The power in each bin of the sum of conj(weights[a]) times signal a. */
+void bss_beam_spectrum(const bss_cross_spectra* spectra, const double _Complex* weights,
+                       float* power);
 
 /* The covariance of the first `count` signals, averaged over some bins. Each signal is multiplied
  * by its gain, unless `gains` is NULL. */

@@ -10,17 +10,15 @@ bss_stft bss_stft_take(bss_arena* arena, size_t bins, bss_taper taper)
     const bss_stft stft = {.kernels = bss_product_kernels_select(),
                            .forward = bss_fft_plan(arena, bins, BSS_FFT_FORWARD),
                            .bins = bins,
-                           .weights = BSS_TAKE(arena, float, 2 * bins),
-                           .segment = BSS_TAKE(arena, float, 2 * bins)};
+                           .weights = bss_arena_take_raw(arena, 2 * bins, sizeof(float)),
+                           .segment = bss_arena_take_raw(arena, 2 * bins, sizeof(float))};
     if (arena->failed) {
         return stft;
     }
-    double energy = 0;
+    float energy = 0;
     bss_taper_fill(taper, stft.segment, bins);
-    for (size_t n = 0; n < bins; n++) {
-        energy += (double)stft.segment[n] * stft.segment[n];
-    }
-    const float gain = (float)(1 / sqrt(energy));
+    volk_32f_x2_dot_prod_32f(&energy, stft.segment, stft.segment, bins);
+    const float gain = 1 / sqrtf(energy);
     for (size_t n = 0; n < bins; n++) {
         stft.weights[2 * n] = stft.weights[2 * n + 1] = gain * stft.segment[n];
     }
@@ -31,7 +29,7 @@ void bss_stft_make_invertible(bss_stft* stft, bss_arena* arena)
 {
     const size_t bins = stft->bins;
     stft->inverse = bss_fft_plan(arena, bins, BSS_FFT_INVERSE);
-    stft->synthesis_weights = BSS_TAKE(arena, float, 2 * bins);
+    stft->synthesis_weights = bss_arena_take_raw(arena, 2 * bins, sizeof(float));
     for (size_t i = 0; !arena->failed && i < 2 * bins; i++) {
         const float here = stft->weights[i];
         const float overlapped = stft->weights[i < bins ? i + bins : i - bins];
@@ -63,7 +61,12 @@ void bss_stft_analyse(const bss_stft* stft, bss_sample_type type, const float* i
                       size_t rows, float complex* out)
 {
     for (size_t row = 0; row < rows; row++) {
-        stft->kernels->taper(type, in + row * hop * type, stft->weights, stft->segment, stft->bins);
+        if (type == BSS_REAL) {
+            stft->kernels->taper(in + row * hop, NULL, stft->weights, stft->segment, stft->bins);
+        } else {
+            stft->kernels->multiply(in + 2 * row * hop, stft->weights, stft->segment,
+                                    2 * stft->bins);
+        }
         bss_fft_run(stft->forward, (const float complex*)stft->segment, out + row * stft->bins);
     }
 }
@@ -73,8 +76,7 @@ size_t bss_stft_analyse_packed(const bss_stft* stft, bss_sample_type type, const
 {
     const size_t pairs = type == BSS_REAL ? rows / 2 : 0;
     for (size_t pair = 0; pair < pairs; pair++, in += 2 * hop, out += stft->bins) {
-        volk_32f_x2_interleave_32fc((float complex*)stft->segment, in, in + hop, stft->bins);
-        stft->kernels->multiply(stft->segment, stft->weights, stft->segment, 2 * stft->bins);
+        stft->kernels->taper(in, in + hop, stft->weights, stft->segment, stft->bins);
         bss_fft_run(stft->forward, (const float complex*)stft->segment, out);
     }
     bss_stft_analyse(stft, type, in, hop, rows - 2 * pairs, out);

@@ -27,13 +27,15 @@ void bss_path_take(bss_path* path, bss_arena* arena, size_t size)
                        .belief = take_belief(arena, size),
                        .start = take_belief(arena, size),
                        .restart = take_belief(arena, size)};
-    for (size_t b = 0; b < BSS_WINDOW_BLOCKS; b++) {
-        path->steps[b] =
-            (bss_kalman_step){bss_arena_take_raw(arena, size * size, sizeof(double)),
-                              bss_arena_take_raw(arena, ORDER * size * size, sizeof(double)),
-                              BSS_TAKE(arena, double, size)};
-        path->states[b] = BSS_TAKE(arena, double, ORDER* size);
-        path->adjoints[b] = BSS_TAKE(arena, double, ORDER* size);
+    /* What must be zeros lies together, so that few pages are touched. */
+    const size_t zeros = (1 + 2 * ORDER) * size;
+    double* block = BSS_TAKE(arena, double, BSS_WINDOW_BLOCKS* zeros);
+    for (size_t b = 0; block && b < BSS_WINDOW_BLOCKS; b++, block += zeros) {
+        path->steps[b] = (bss_kalman_step){
+            bss_arena_take_raw(arena, size * size, sizeof(double)),
+            bss_arena_take_raw(arena, ORDER * size * size, sizeof(double)), block};
+        path->states[b] = block + size;
+        path->adjoints[b] = block + (1 + ORDER) * size;
         path->variances[b] = bss_arena_take_raw(arena, size * size, sizeof(double));
     }
 }

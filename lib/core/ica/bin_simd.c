@@ -20,11 +20,14 @@ VF_INLINE void add(running_sums* sums, const vf signal[2], vf weight, vf real, v
 
 VF_INLINE void total(const running_sums* sums, bss_bin_sums* result)
 {
-    for (int k = 0; k < 2; k++) {
-        result->gradient[k] = vf_sum(sums->real[k]) + I * (double)vf_sum(sums->imaginary[k]);
-        result->hessian_diagonal[k] = vf_sum(sums->hessian_diagonal[k]);
-    }
-    result->hessian_cross = vf_sum(sums->hessian_cross);
+    const vf gradients =
+        vf_sum_each(sums->real[0], sums->imaginary[0], sums->real[1], sums->imaginary[1]);
+    const vf hessians = vf_sum_each(sums->hessian_diagonal[0], sums->hessian_diagonal[1],
+                                    sums->hessian_cross, vf_all(0));
+    *result = (bss_bin_sums){{__builtin_complex(gradients[0], gradients[1]),
+                              __builtin_complex(gradients[2], gradients[3])},
+                             {hessians[0], hessians[1]},
+                             hessians[2]};
 }
 
 static void weigh_bins(const bss_bin_pair* pair, bss_bin_sums* level, bss_bin_sums* slope)

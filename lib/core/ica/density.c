@@ -122,7 +122,7 @@ static void estimate_logarithm(bss_density* self, const bss_density_settings* se
     float density[BINS];
     float area[BINS];
     design_smoother(&kernel, settings->kernel, width);
-    for (size_t i = 0; i < BINS; i++) {
+    for (int i = 0; i < BINS; i++) {
         area[i] = line ? bin : (float)BSS_TWO_PI * bin * bin * ((float)i + 0.5F);
     }
     if (!line) {
@@ -155,7 +155,8 @@ static void estimate_score(bss_density* self, const bss_density_settings* settin
     const double width =
         bss_clamp(bandwidth * bins_a_deviation, narrowest, MOST_REACH / kernel_supports[0]);
     float logarithm[BINS + 2];
-    float score[BINS + 1];
+    float padded_score[BINS + 2];
+    float* const score = padded_score + 1;
     estimate_logarithm(self, settings, width, least, logarithm + 1);
 
     /* The tails hold too few samples to show a slope; they keep the last one that is known. */
@@ -168,20 +169,28 @@ static void estimate_score(bss_density* self, const bss_density_settings* settin
     for (float tail = 0; last > first && (tail += self->counts[last]) <= TAIL_SAMPLES;) {
         last--;
     }
-    first = bss_max(first, line ? 2 : 1) - 1;
     last = bss_min(last + 1, BINS - 2);
+    first = bss_min(bss_max(first, line ? 2 : 1) - 1, last);
     logarithm[0] = logarithm[1];
     const float factor = (float)(-M_LN2 / 2 * self->grid.scale / self->type);
-    for (size_t i = 0; i <= BINS; i++) {
-        const size_t at = bss_min(bss_max(i, first), last);
-        score[i] = factor * (logarithm[at + 2] - logarithm[at]);
+    for (size_t i = first; i <= last; i++) {
+        score[i] = factor * (logarithm[i + 2] - logarithm[i]);
+    }
+    for (size_t i = 0; i < first; i++) {
+        score[i] = score[first];
+    }
+    for (size_t i = last + 1; i <= BINS; i++) {
+        score[i] = score[last];
+    }
+    float rises[BINS];
+    score[-1] = score[0];
+    for (int i = 0; i < BINS; i++) {
+        self->score[i] = (bss_knot){score[i], score[i + 1] - score[i]};
+        const float rise = (score[i + 1] - score[i - 1]) / 2;
+        rises[i] = line ? rise : (rise + score[i] / ((float)i + 0.5F)) / 2;
     }
     float slope = 0;
-    for (size_t i = 0; i < BINS; i++) {
-        self->score[i] = (bss_knot){score[i], score[i + 1] - score[i]};
-        const float rise = (score[i + 1] - score[i - (i > 0)]) / 2;
-        slope += self->counts[i] * (line ? rise : (rise + score[i] / ((float)i + 0.5F)) / 2);
-    }
+    volk_32f_x2_dot_prod_32f(&slope, self->counts, rises, BINS);
     const double power = self->deviation * self->deviation;
     self->sharpness = fmax(1, slope / self->samples * self->grid.scale * power);
     /* Each sample makes a bump of its own, whose curvature is that of the kernel applied twice. */

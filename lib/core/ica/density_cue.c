@@ -13,6 +13,7 @@ typedef struct {
     const double* signal;
     bss_matrix gains;
     double shares[BSS_MAX_CHANNELS], scales[BSS_MAX_CHANNELS];
+    bss_matrix level; /* E[score_i conj(z_j)] */
 } block_estimates;
 
 /* How one source's spectrum bears on the measurements that are made against it. */
@@ -22,7 +23,7 @@ typedef struct {
     double overlap[BSS_MAX_CHANNELS]; /* with each score's spectrum; under 1 counts as 1 */
 } spectral_terms;
 
-typedef struct {
+typedef struct bss_density_terms {
     size_t count;
     block_estimates blocks[BSS_MOST_BLOCKS];
     double present[BSS_MAX_CHANNELS]; /* the share of the blocks that hold each source */
@@ -36,7 +37,8 @@ bss_density_cue bss_density_cue_take(bss_arena* arena, bss_sample_type type, siz
 {
     return (bss_density_cue){bss_scorer_take(arena, type, most_frames, settings),
                              bss_signals_take(arena, type, most_sources, most_frames),
-                             bss_signals_take(arena, type, most_sources, most_frames)};
+                             bss_signals_take(arena, type, most_sources, most_frames),
+                             bss_arena_take_raw(arena, 1, sizeof(cue_state))};
 }
 
 /* S (S + N)^-1 */
@@ -136,12 +138,13 @@ static void find_spectral_terms(const bss_density_cue* self, const bss_spectral_
     }
 }
 
-static void differentiate(const bss_density_cue* self, const bss_signals* outputs)
+static void differentiate(const bss_density_cue* self, const bss_signals* outputs,
+                          const bss_signals* derivatives)
 {
     static const float central_difference[] = {-0.5F, 0, 0.5F};
     const size_t type = outputs->type;
-    for (size_t j = 0; j < outputs->count; j++) {
-        float* out = self->derivatives.at[j];
+    for (size_t j = 0; j < derivatives->count; j++) {
+        float* out = derivatives->at[j];
         self->scorer.settings.products->filter(outputs->at[j], central_difference, 3, type,
                                                out + type, (outputs->frames - 2) * type);
         memset(out, 0, type * sizeof *out);
@@ -149,47 +152,66 @@ static void differentiate(const bss_density_cue* self, const bss_signals* output
     }
 }
 
-static void add_block(const bss_density_cue* self, const bss_signals* outputs,
-                      const cue_state* work, const block_estimates* block, bool for_slopes,
-                      bss_evidence* evidence)
+/* E[score_i conj(against_j)] in a block. */
+static void correlate_scores(const bss_density_cue* self, const bss_signals* against,
+                             const block_estimates* block, bss_matrix* means)
 {
-    const bss_signals against = bss_signals_part(outputs, block->from, block->frames);
+    const bss_signals part = bss_signals_part(against, block->from, block->frames);
     bss_signals scores = bss_signals_part(&self->scores, block->from, block->frames);
-    bss_signals derivatives = bss_signals_part(&self->derivatives, block->from, block->frames);
-    bss_matrix level;
-    bss_matrix change;
-    scores.count = derivatives.count = against.count;
-    bss_signals_correlate(self->scorer.samples, &scores, &against, &level);
-    if (for_slopes) {
-        bss_signals_correlate(self->scorer.samples, &scores, &derivatives, &change);
-    }
-    for (size_t i = 0, j = 0; bss_next_off_diagonal(against.count, against.count, &i, &j);) {
-        const bss_score* score = &work->scores[i];
-        const double share = block->shares[i];
-        const double slope = score->slope * block->scales[i];
-        if (!(slope > 0 && score->power > 0)) {
+    scores.count = part.count;
+    bss_signals_correlate(self->scorer.samples, &scores, &part, means);
+}
+
+/* All but its value. The weight is 0 if source i has no score in the block. */
+static bss_measurement leak_measurement(const cue_state* work, const block_estimates* block,
+                                        const bss_evidence* evidence, size_t i, size_t j)
+{
+    const bss_score* score = &work->scores[i];
+    const double slope = score->slope * block->scales[i];
+    const double power = block->signal[j] + bss_output_noise(evidence, j) + BSS_LEAST_POWER;
+    const double overlap = work->terms[j].overlap[i];
+    const double variance = score->power * power * (overlap > 1 ? overlap : 1);
+    return (bss_measurement){0, slope * block->shares[i] * block->signal[j],
+                             -slope * (1 - block->shares[i]) * block->signal[i],
+                             slope > 0 && score->power > 0 ? (double)block->frames / variance : 0};
+}
+
+/* The MMSE estimate of source i keeps this much of source j on purpose. */
+static double complex kept_of(const block_estimates* block, size_t i, size_t j)
+{
+    return BSS_AT(&block->gains, i, j) * block->signal[j];
+}
+
+static void add_leaks(const cue_state* work, const block_estimates* block, bss_evidence* evidence)
+{
+    for (size_t i = 0, j = 0;
+         bss_next_off_diagonal(evidence->sources, evidence->sources, &i, &j);) {
+        bss_measurement leak = leak_measurement(work, block, evidence, i, j);
+        if (leak.weight == 0) {
             continue;
         }
-        const spectral_terms* terms = &work->terms[j];
-        const double signal = block->signal[j];
-        const double weight =
-            (double)block->frames /
-            (score->power * (signal + bss_output_noise(evidence, j) + BSS_LEAST_POWER));
-        /* The MMSE estimate keeps a little of source j on purpose. */
-        const double complex kept = BSS_AT(&block->gains, i, j) * signal;
+        const bss_score* score = &work->scores[i];
         const double complex twist = score->twist * BSS_AT(&work->shared_line, i, j);
-        const double complex value = BSS_AT(&level, i, j) - twist * conj(kept);
-        const bss_measurement leak = {value, slope * share * signal,
-                                      -slope * (1 - share) * block->signal[i],
-                                      weight / fmax(terms->overlap[i], 1)};
+        leak.value = BSS_AT(&block->level, i, j) - twist * conj(kept_of(block, i, j));
         bss_evidence_add(evidence, i, j, block->index, leak);
         /* In noise the pairs are coupled, so the soft direction is not trusted in full. */
-        BSS_AT(&evidence->improper, i, j) +=
-            leak.weight * leak.a * leak.a * twist / score->slope * share * block->shares[j];
-        if (for_slopes && terms->slope_gain > 0) {
+        BSS_AT(&evidence->improper, i, j) += twist * (leak.weight * leak.a * leak.a / score->slope *
+                                                      block->shares[i] * block->shares[j]);
+    }
+}
+
+static void add_slopes(const cue_state* work, const block_estimates* block,
+                       const bss_matrix* change, bss_evidence* evidence)
+{
+    for (size_t i = 0, j = 0;
+         bss_next_off_diagonal(evidence->sources, evidence->sources, &i, &j);) {
+        const bss_measurement leak = leak_measurement(work, block, evidence, i, j);
+        const spectral_terms* terms = &work->terms[j];
+        if (leak.weight > 0 && terms->slope_gain > 0) {
             const double complex centred =
-                I * BSS_AT(&change, i, j) -
-                terms->mean_sine * (BSS_AT(&level, i, j) + score->slope * kept);
+                I * BSS_AT(change, i, j) -
+                terms->mean_sine *
+                    (BSS_AT(&block->level, i, j) + work->scores[i].slope * kept_of(block, i, j));
             bss_equations_add(&evidence->slope, i, j,
                               (bss_measurement){centred, leak.a * terms->slope_gain, 0,
                                                 leak.weight / terms->slope_gain});
@@ -197,33 +219,53 @@ static void add_block(const bss_density_cue* self, const bss_signals* outputs,
     }
 }
 
-void bss_density_cue_add(bss_density_cue* cue, const bss_signals* outputs,
-                         const bss_spectral_cue* spectra, bool for_slopes, bss_evidence* evidence)
+void bss_density_cue_score(bss_density_cue* cue, const bss_signals* outputs, bss_evidence* evidence)
 {
-    cue_state work;
+    cue_state* work = cue->terms;
     bss_signals sources = *outputs;
     sources.count = evidence->sources;
-    plan_blocks(evidence, &work);
-    for (const block_estimates* block = work.blocks; block < work.blocks + work.count; block++) {
+    plan_blocks(evidence, work);
+    for (const block_estimates* block = work->blocks; block < work->blocks + work->count; block++) {
         const bss_signals in = bss_signals_part(&sources, block->from, block->frames);
         const bss_signals out = bss_signals_part(&cue->scores, block->from, block->frames);
         bss_signals_mix(cue->scorer.samples, &block->gains, &in, NULL, &out);
     }
     for (size_t i = 0; i < sources.count; i++) {
-        const bss_score score = work.scores[i] = bss_score_signal(
-            &cue->scorer, sources.type, cue->scores.at[i], sources.frames, work.present[i]);
-        work.terms[i] = (spectral_terms){.slope_gain = 1};
+        const bss_score score = work->scores[i] = bss_score_signal(
+            &cue->scorer, sources.type, cue->scores.at[i], sources.frames, work->present[i]);
+        work->terms[i] = (spectral_terms){.slope_gain = 1};
         evidence->fisher_information[i] =
             score.power > 0 ? score.slope * score.slope / score.power : 0;
     }
-    find_shared_lines(cue, &sources, evidence, &work);
+}
+
+void bss_density_cue_add(const bss_density_cue* cue, const bss_signals* outputs,
+                         const bss_spectral_cue* spectra, bss_evidence* evidence)
+{
+    cue_state* work = cue->terms;
+    bss_signals sources = *outputs;
+    sources.count = evidence->sources;
+    find_shared_lines(cue, &sources, evidence, work);
     if (spectra) {
-        find_spectral_terms(cue, spectra, evidence, &work);
+        find_spectral_terms(cue, spectra, evidence, work);
     }
-    if (for_slopes) {
-        differentiate(cue, &sources);
+    for (block_estimates* block = work->blocks; block < work->blocks + work->count; block++) {
+        correlate_scores(cue, &sources, block, &block->level);
+        add_leaks(work, block, evidence);
     }
-    for (size_t b = 0; b < work.count; b++) {
-        add_block(cue, &sources, &work, &work.blocks[b], for_slopes, evidence);
+}
+
+void bss_density_cue_add_slopes(const bss_density_cue* cue, const bss_signals* outputs,
+                                bss_evidence* evidence)
+{
+    const cue_state* work = cue->terms;
+    bss_signals derivatives = cue->derivatives;
+    derivatives.count = evidence->sources;
+    derivatives.frames = outputs->frames;
+    differentiate(cue, outputs, &derivatives);
+    for (const block_estimates* block = work->blocks; block < work->blocks + work->count; block++) {
+        bss_matrix change;
+        correlate_scores(cue, &derivatives, block, &change);
+        add_slopes(work, block, &change, evidence);
     }
 }

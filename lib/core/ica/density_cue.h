@@ -12,12 +12,18 @@
 typedef struct {
     bss_scorer scorer;
     bss_signals scores, derivatives;
+    struct bss_density_terms* terms; /* of the last window */
 } bss_density_cue;
 
 bss_density_cue bss_density_cue_take(bss_arena* arena, bss_sample_type type, size_t most_sources,
                                      size_t most_frames, bss_density_settings settings);
 
-/* `spectra` are those of the same window. Without them (NULL) the samples are taken as independent.
- */
-void bss_density_cue_add(bss_density_cue* cue, const bss_signals* outputs,
-                         const bss_spectral_cue* spectra, bool for_slopes, bss_evidence* evidence);
+/* The three steps on one window, in order. The first gives each source's Fisher information. */
+void bss_density_cue_score(bss_density_cue* cue, const bss_signals* outputs,
+                           bss_evidence* evidence);
+/* Without `spectra` (NULL) the samples are taken as independent. */
+void bss_density_cue_add(const bss_density_cue* cue, const bss_signals* outputs,
+                         const bss_spectral_cue* spectra, bss_evidence* evidence);
+/* The evidence on delays. */
+void bss_density_cue_add_slopes(const bss_density_cue* cue, const bss_signals* outputs,
+                                bss_evidence* evidence);

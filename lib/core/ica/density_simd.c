@@ -4,10 +4,6 @@
 #include "base/numbers.h"
 #include "kernels/complex_vector.h"
 
-#ifdef __AVX2__
-#include <immintrin.h>
-#endif
-
 enum { BINS = BSS_DENSITY_BINS, BATCH = 256, TALLIES = 4 };
 
 VF_INLINE vf place(vf values, bss_grid grid)
@@ -44,28 +40,24 @@ static void count(bss_sample_type type, const float* in, size_t frames, bss_grid
     }
 }
 
-/* The knots at half a vector's worth of bins, as pairs. Vector extensions have no gather. */
-VF_INLINE vf gather_knots(const bss_knot* f, const int32_t* bins)
+VF_INLINE double knot_bits(const bss_knot* knot)
 {
-#if defined(__AVX512F__)
-    return (vf)_mm512_i32gather_pd(_mm256_loadu_si256((const __m256i*)bins), f, sizeof *f);
-#elif defined(__AVX2__)
-    return (vf)_mm256_i32gather_pd((const double*)f, _mm_loadu_si128((const __m128i*)bins),
-                                   sizeof *f);
-#else
-    return (vf){f[bins[0]].value, f[bins[0]].rise, f[bins[1]].value, f[bins[1]].rise};
-#endif
+    double bits = 0;
+    memcpy(&bits, knot, sizeof bits);
+    return bits;
 }
 
+/* Single loads are faster than the gather instructions. */
 VF_INLINE vf look_up(const bss_knot* f, vf position, vf* rise)
 {
+#define LOW_KNOTS(i) knot_bits(f + bins[i]), knot_bits(f + bins[(i) + 1])
+#define HIGH_KNOTS(i) LOW_KNOTS((i) + 2)
     const vi below = vf_truncate(position);
-    int32_t bins[VF_LANES];
-    memcpy(bins, &below, sizeof below);
-    const vf low = gather_knots(f, bins);
-    const vf high = gather_knots(f, bins + VF_LANES / 2);
-    *rise = vf_odds(low, high);
-    return vf_evens(low, high) + *rise * (position - vf_from_integers(below));
+    const volatile vu bins = (vu)below; /* in memory, or each lane would be shuffled out */
+    const vf low = (vf)(vd){VF_EACH_QUAD(LOW_KNOTS)};
+    const vf high = (vf)(vd){VF_EACH_QUAD(HIGH_KNOTS)};
+    *rise = vf_quad_odds(low, high);
+    return vf_quad_evens(low, high) + *rise * (position - vf_from_integers(below));
 }
 
 static bss_score_sums score_line(float* signal, size_t frames, bss_grid grid, const bss_knot* f)

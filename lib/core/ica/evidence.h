@@ -50,7 +50,9 @@ typedef struct {
 
 static inline size_t bss_block_start(const bss_evidence* evidence, size_t block)
 {
-    return evidence->frames * block / evidence->blocks;
+    /* Whole vectors, where that leaves the blocks about equal. */
+    const size_t grain = evidence->frames >= 1024 && block < evidence->blocks ? 16 : 1;
+    return evidence->frames * block / evidence->blocks / grain * grain;
 }
 
 /* Blocks that are measured as one: a steady window needs only its quarters. */

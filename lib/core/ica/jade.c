@@ -32,7 +32,7 @@ bss_cumulants bss_cumulants_take(bss_arena* arena, bss_sample_type type, size_t 
     const size_t count = bss_cumulant_matrix_count(type, most_signals);
     return (bss_cumulants){bss_sample_kernels_select(), bss_product_kernels_select(),
                            bss_arena_take_raw(arena, (count + 1) * PIECE_STRIDE, sizeof(float)),
-                           bss_arena_take_raw(arena, count * count, sizeof(double complex)),
+                           bss_arena_take_raw(arena, count * count, sizeof(double)),
                            bss_arena_take_raw(arena, count * count, sizeof(double complex))};
 }
 
@@ -59,6 +59,53 @@ static void add_basis(bss_matrix* matrix, const basis_matrix* basis, double amou
     }
 }
 
+/* Where a real basis has its matrix for row <= column. */
+static size_t real_index(size_t signals, size_t row, size_t column)
+{
+    return row * signals - row * (row + 1) / 2 + column;
+}
+
+/* A real moment is the same in any order of its four signals, so only i <= j <= k <= l is summed:
+ * under half of the work. */
+static void add_ordered_moments(const bss_cumulants* self, const float* const* products,
+                                size_t signals, size_t frames)
+{
+    const size_t count = bss_cumulant_matrix_count(BSS_REAL, signals);
+    for (size_t j = 0; j < signals; j++) {
+        const size_t first = real_index(signals, j, j);
+        const float* ending[BSS_MAX_CHANNELS];
+        for (size_t i = 0; i <= j; i++) {
+            ending[i] = products[real_index(signals, i, j)];
+        }
+        const double complex* sum = self->piece_moments;
+        self->samples->correlate(BSS_REAL, ending, j + 1, products + first, count - first, frames,
+                                 self->piece_moments);
+        for (size_t i = 0; i <= j; i++) {
+            for (size_t b = first; b < count; b++) {
+                self->moments[real_index(signals, i, j) * count + b] += creal(*sum++);
+            }
+        }
+    }
+}
+
+static void fill_in_other_orders(double* moments, const basis_matrix* basis, size_t signals)
+{
+    const size_t count = bss_cumulant_matrix_count(BSS_REAL, signals);
+    for (size_t a = 0; a < count; a++) {
+        const size_t i = basis[a].row, j = basis[a].column;
+        for (size_t b = real_index(signals, j, j); b < count; b++) {
+            const size_t k = basis[b].row, l = basis[b].column;
+            const size_t pairings[3][2] = {{a, b},
+                                           {real_index(signals, i, k), real_index(signals, j, l)},
+                                           {real_index(signals, i, l), real_index(signals, j, k)}};
+            for (size_t p = 0; p < 3; p++) {
+                moments[pairings[p][0] * count + pairings[p][1]] =
+                    moments[pairings[p][1] * count + pairings[p][0]] = moments[a * count + b];
+            }
+        }
+    }
+}
+
 /* Sums over time of the products of pair products. */
 static void measure_moments(const bss_cumulants* self, const bss_signals* white,
                             const basis_matrix* basis, size_t count)
@@ -79,11 +126,18 @@ static void measure_moments(const bss_cumulants* self, const bss_signals* white,
                                               piece.frames);
             }
         }
+        if (white->type == BSS_REAL) {
+            add_ordered_moments(self, rows, white->count, piece.frames);
+            continue;
+        }
         self->samples->correlate(BSS_REAL, rows, count, rows, count, piece.frames,
                                  self->piece_moments);
         for (size_t i = 0; i < count * count; i++) {
-            self->moments[i] += self->piece_moments[i];
+            self->moments[i] += creal(self->piece_moments[i]);
         }
+    }
+    if (white->type == BSS_REAL) {
+        fill_in_other_orders(self->moments, basis, white->count);
     }
 }
 
@@ -95,6 +149,9 @@ void bss_add_cumulant_matrices(const bss_cumulants* cumulants, const bss_signals
     bss_matrix pseudo;
     bss_matrix cumulant;
     const size_t count = list_basis(white->type, size, basis);
+    const double per_frame = 1 / (double)white->frames;
+    /* A real signal's pseudo-covariance is its covariance. */
+    const int own_pairings = white->type == BSS_REAL ? 2 : 1;
     measure_moments(cumulants, white, basis, count);
     bss_pseudo_covariance(cumulants->products, white, &pseudo);
     for (size_t b = 0; b < count; b++) {
@@ -103,13 +160,14 @@ void bss_add_cumulant_matrices(const bss_cumulants* cumulants, const bss_signals
         const size_t column = basis[b].column;
         bss_matrix_zero(&cumulant, size, size);
         for (size_t a = 0; a < count; a++) {
-            const double moment = creal(cumulants->moments[a * count + b]) / (double)white->frames;
+            const double moment = cumulants->moments[b * count + a] * per_frame;
             const bool both_diagonal = row == column && basis[a].row == basis[a].column;
             add_basis(&cumulant, &basis[a],
-                      moment * basis[a].scale * basis[b].scale - both_diagonal - (a == b));
+                      moment * basis[a].scale * basis[b].scale - both_diagonal -
+                          (a == b) * own_pairings);
         }
         const double complex weight = basis[b].weight / (row == column ? 2 : 1);
-        for (size_t i = 0; i < size; i++) {
+        for (size_t i = 0; i < size && white->type == BSS_COMPLEX; i++) {
             for (size_t j = 0; j < size; j++) {
                 BSS_AT(&cumulant, i, j) -=
                     weight * BSS_AT(&pseudo, i, column) * conj(BSS_AT(&pseudo, j, row)) +

@@ -11,7 +11,8 @@ typedef struct {
     const bss_sample_kernels* samples;
     const bss_product_kernels* products;
     float* pair_products;
-    double complex *moments, *piece_moments;
+    double* moments;
+    double complex* piece_moments;
 } bss_cumulants;
 
 /* How many matrices bss_add_cumulant_matrices() adds. */

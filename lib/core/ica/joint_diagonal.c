@@ -4,6 +4,8 @@
 #include "base/numbers.h"
 #include "math/entries.h"
 
+#include <string.h>
+
 enum { MOST_SWEEPS = 30 };
 
 /* Row q is multiplied by `phase`, and then turns with row p through `angle`. */
@@ -14,8 +16,10 @@ typedef struct {
 
 bss_matrix_set bss_matrix_set_take(bss_arena* arena, size_t largest_size, size_t capacity)
 {
+    capacity = bss_round_up(capacity, BSS_TURN_GRAIN);
     const size_t floats = 2 * largest_size * largest_size * capacity;
-    return (bss_matrix_set){.capacity = capacity,
+    return (bss_matrix_set){.kernels = bss_turn_kernels_select(),
+                            .capacity = capacity,
                             .entries = bss_arena_take_raw(arena, floats, sizeof(float))};
 }
 
@@ -44,14 +48,9 @@ void bss_matrix_set_add(bss_matrix_set* set, const bss_matrix* matrix, double we
 static givens best_turn(const bss_matrix_set* set, size_t p, size_t q)
 {
     const float* cross = entry(set, p, q);
-    double sums[3][3] = {{0}};
-    for (size_t m = 0; m < set->count; m++) {
-        const double h[3] = {entry(set, p, p)[m] - entry(set, q, q)[m], 2 * cross[m],
-                             2 * cross[m + set->capacity]};
-        for (size_t i = 0; i < 9; i++) {
-            sums[i / 3][i % 3] += h[i / 3] * h[i % 3];
-        }
-    }
+    double sums[3][3];
+    set->kernels->gram(entry(set, p, p), entry(set, q, q), cross, cross + set->capacity, set->count,
+                       sums);
     if (sums[2][2] == 0) {
         return (givens){atan2(2 * sums[0][1], sums[0][0] - sums[1][1]) / 4, 1};
     }
@@ -67,30 +66,35 @@ static givens best_turn(const bss_matrix_set* set, size_t p, size_t q)
     return (givens){atan(cabs(across) / creal(axes.at[0])) / 2, bss_phasor(carg(across))};
 }
 
-static void turn(float* restrict a, float* restrict b, size_t count, float complex by)
+/* Multiplies row or column `b` by the phase, and turns it with `a`. Their entries are `step` apart.
+ */
+static void turn_entries(const bss_matrix_set* set, float* a, float* b, size_t step,
+                         float complex by, float complex phase)
 {
-    for (size_t m = 0; m < count; m++) {
-        const float before = a[m];
-        a[m] = crealf(by) * before + cimagf(by) * b[m];
-        b[m] = crealf(by) * b[m] - cimagf(by) * before;
+    const size_t imaginary = set->capacity;
+    const size_t stride = 2 * set->capacity * step;
+    if (set->is_complex) {
+        set->kernels->turn(b, b + imaginary, set->count, set->size, stride, conjf(phase));
+        set->kernels->turn(a + imaginary, b + imaginary, set->count, set->size, stride, by);
     }
+    set->kernels->turn(a, b, set->count, set->size, stride, by);
 }
 
-/* Multiplies `b` by the phase, and turns it with `a`. */
-static void turn_entries(const bss_matrix_set* set, float* a, float* b, float complex by,
-                         float complex phase)
+static void pad_with_zeros(bss_matrix_set* set)
 {
-    if (set->is_complex) {
-        turn(b, b + set->capacity, set->count, conjf(phase));
-        turn(a + set->capacity, b + set->capacity, set->count, by);
+    const size_t padded = bss_round_up(set->count, BSS_TURN_GRAIN);
+    for (size_t run = 0; run < 2 * set->size * set->size; run++) {
+        memset(set->entries + run * set->capacity + set->count, 0,
+               (padded - set->count) * sizeof(float));
     }
-    turn(a, b, set->count, by);
+    set->count = padded;
 }
 
 int bss_joint_diagonalise(bss_matrix_set* set, double tolerance, bss_matrix* rotation)
 {
     const size_t size = set->size;
     int sweeps = 0;
+    pad_with_zeros(set);
     bss_matrix_identity(rotation, size);
     for (bool turned = true; turned && sweeps < MOST_SWEEPS; sweeps++) {
         turned = false;
@@ -105,11 +109,9 @@ int bss_joint_diagonalise(bss_matrix_set* set, double tolerance, bss_matrix* rot
                 const double complex other = best.phase * BSS_AT(rotation, q, k);
                 BSS_AT(rotation, q, k) = creal(by) * other - cimag(by) * BSS_AT(rotation, p, k);
                 BSS_AT(rotation, p, k) = creal(by) * BSS_AT(rotation, p, k) + cimag(by) * other;
-                turn_entries(set, entry(set, p, k), entry(set, q, k), by, best.phase);
             }
-            for (size_t k = 0; k < size; k++) {
-                turn_entries(set, entry(set, k, p), entry(set, k, q), by, conj(best.phase));
-            }
+            turn_entries(set, entry(set, p, 0), entry(set, q, 0), 1, by, best.phase);
+            turn_entries(set, entry(set, 0, p), entry(set, 0, q), size, by, conj(best.phase));
         }
     }
     return sweeps;

@@ -4,9 +4,11 @@
 #pragma once
 
 #include "base/arena.h"
+#include "ica/turn_kernels.h"
 #include "math/matrix.h"
 
 typedef struct {
+    const bss_turn_kernels* kernels;
     size_t size, count, capacity;
     bool is_complex;
     float* entries; /* each entry's real parts through the set, then its imaginary parts */

@@ -44,10 +44,13 @@ static void renew_spares(bss_model* model)
 
 void bss_model_start(bss_model* model, const bss_matrix* mixing, double noise, size_t rank)
 {
-    bss_matrix gram;
-    double values[BSS_MAX_CHANNELS];
-    bss_matrix_multiply_adjoint(&gram, mixing, mixing);
-    bss_matrix_eigen(&gram, values, &model->basis);
+    bss_matrix_identity(&model->basis, mixing->rows);
+    if (mixing->columns < mixing->rows) {
+        bss_matrix gram;
+        double values[BSS_MAX_CHANNELS];
+        bss_matrix_multiply_adjoint(&gram, mixing, mixing);
+        bss_matrix_eigen(&gram, values, &model->basis);
+    }
     for (size_t column = 0; column < mixing->columns; column++) {
         bss_matrix_copy_column(&model->basis, column, mixing, column);
     }

@@ -99,22 +99,36 @@ static void add_decorrelation(bss_probe* self)
     }
 }
 
+static bool can_tell(const bss_evidence* evidence)
+{
+    return evidence->frames >= FEWEST_FRAMES && evidence->sources > 0 && evidence->outputs > 1;
+}
+
 void bss_probe_run(bss_probe* probe, const bss_model* model, const bss_signals* channels,
                    size_t decimation)
 {
     bss_evidence* evidence = &probe->evidence;
     clear(evidence, channels, model);
-    probe->outputs =
-        bss_model_resolve(model, probe->samples, channels, decimation, &probe->scratch);
     bss_model_unmixing(model, 0, &probe->unmixing);
+    probe->outputs =
+        model->moving
+            ? bss_model_resolve(model, probe->samples, channels, decimation, &probe->scratch)
+            : bss_signals_mix(probe->samples, &probe->unmixing, channels, NULL, &probe->scratch);
     bss_matrix_multiply_adjoint(&evidence->noise_covariance, &probe->unmixing, &probe->unmixing);
     bss_matrix_scale(&evidence->noise_covariance, model->noise);
     measure_loudness(probe);
-    if (channels->frames < FEWEST_FRAMES || model->sources == 0 || channels->count < 2) {
+    if (can_tell(evidence) && model->sources > 1) {
+        bss_density_cue_score(&probe->density, &probe->outputs, evidence);
+    }
+}
+
+void bss_probe_add_leaks(bss_probe* probe, const bss_model* model)
+{
+    bss_evidence* evidence = &probe->evidence;
+    const bss_cues* cues = &probe->cues;
+    if (!can_tell(evidence)) {
         return;
     }
-
-    const bss_cues* cues = &probe->cues;
     const bool has_spectra =
         (cues->spectra || cues->delays) && !model->is_white &&
         bss_spectral_cue_add(&probe->spectral, &probe->outputs, cues->spectra, evidence);
@@ -123,6 +137,13 @@ void bss_probe_run(bss_probe* probe, const bss_model* model, const bss_signals* 
     }
     if (model->sources > 1) {
         bss_density_cue_add(&probe->density, &probe->outputs, has_spectra ? &probe->spectral : NULL,
-                            cues->delays, evidence);
+                            evidence);
+    }
+}
+
+void bss_probe_add_slopes(bss_probe* probe)
+{
+    if (can_tell(&probe->evidence) && probe->evidence.sources > 1) {
+        bss_density_cue_add_slopes(&probe->density, &probe->outputs, &probe->evidence);
     }
 }

@@ -29,6 +29,10 @@ typedef struct {
 bss_probe* bss_probe_take(bss_arena* arena, bss_sample_type type, size_t channels,
                           size_t most_frames, bss_cues cues);
 
-/* The model stands for the middle of the window, whose samples are `decimation` frames apart. */
+/* Measures the outputs' powers and Fisher information. The model stands for the middle of the
+ * window, whose samples are `decimation` frames apart. */
 void bss_probe_run(bss_probe* probe, const bss_model* model, const bss_signals* channels,
                    size_t decimation);
+/* Then, as far as they are needed: the evidence on leaks, and the rest of that on delays. */
+void bss_probe_add_leaks(bss_probe* probe, const bss_model* model);
+void bss_probe_add_slopes(bss_probe* probe);

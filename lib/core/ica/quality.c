@@ -2,6 +2,7 @@
 #include "ica/quality.h"
 
 #include "base/numbers.h"
+#include "kernels/arrays.h"
 #include "whiten/chance.h"
 
 enum { BINS = BSS_CROSS_BINS, JUDGED_FRAMES = 4096, FEWEST_ROWS = 4, PIECES = 16, ROUND_LAG = 240 };
@@ -13,30 +14,52 @@ bss_assessor bss_assessor_take(bss_arena* arena, bss_sample_type type, size_t ch
                           bss_signals_take(arena, type, 1, JUDGED_FRAMES)};
 }
 
-/* The share of output i that source j explains, frequency by frequency; 0 if that may be chance. */
-static double crosstalk(const bss_cross_spectra* spectra, const bss_evidence* evidence, size_t i,
-                        size_t j)
+/* What source j's spectrum can explain. Bins where it is faint hold noise, whose correlation is not
+ * well known. */
+typedef struct {
+    float counts[BINS], inverse[BINS]; /* 1 and 1 / power, or 0 where it is faint */
+} guest_spectrum;
+
+static guest_spectrum as_guest(const bss_cross_spectra* spectra, const bss_evidence* evidence,
+                               size_t j)
 {
-    const double rows = (double)spectra->rows;
-    const double complex noise = evidence->noise_crest * BSS_AT(&evidence->noise_covariance, i, j);
-    /* Bins where the source is faint hold noise, whose correlation is not well known. */
     const double faint = 0.05 * bss_output_power(evidence, j) +
                          2 * evidence->noise_crest * bss_output_noise(evidence, j) +
                          BSS_LEAST_POWER;
-    double shared = 0;
-    double variance = 0;
-    double total = BINS * (i < evidence->sources ? BSS_LEAST_POWER : 0.5); /* spares may be empty */
+    guest_spectrum guest;
     for (size_t bin = 0; bin < BINS; bin++) {
-        const double host = bss_power_spectrum(spectra, i, bin);
-        const double guest = bss_power_spectrum(spectra, j, bin);
-        total += host;
-        if (guest > faint) {
-            const double cross = bss_power(bss_cross_spectrum(spectra, i, j, bin) - noise);
-            shared += (rows * cross / guest - host) / (rows - 1);
-            variance += 4 * pow(host / rows, 2); /* bins overlap, and may be mirrored */
-        }
+        const double power = bss_power_spectrum(spectra, j, bin);
+        guest.counts[bin] = power > faint;
+        guest.inverse[bin] = power > faint ? (float)(1 / power) : 0;
     }
-    return shared > fmax(1e-4 * total, BSS_BEYOND_CHANCE * sqrt(variance)) ? shared / total : 0;
+    return guest;
+}
+
+/* The share of output i that source j explains, frequency by frequency; 0 if that may be chance. */
+static double crosstalk(const bss_cross_spectra* spectra, const bss_evidence* evidence, size_t i,
+                        size_t j, const guest_spectrum* guest)
+{
+    const double rows = (double)spectra->rows;
+    const size_t a = bss_min(i, j), b = bss_max(i, j);
+    const float complex noise =
+        (float complex)(evidence->noise_crest * BSS_AT(&evidence->noise_covariance, a, b));
+    const float* own = (const float*)bss_cross_sums(spectra, i, i);
+    const float* cross = (const float*)bss_cross_sums(spectra, a, b);
+    float host[BINS], excess[BINS], squares[BINS];
+    for (size_t bin = 0; bin < BINS; bin++) {
+        const float real = cross[2 * bin] - crealf(noise);
+        const float imaginary = cross[2 * bin + 1] - cimagf(noise);
+        host[bin] = own[2 * bin];
+        excess[bin] = (real * real + imaginary * imaginary) * guest->inverse[bin] * (float)rows -
+                      host[bin] * guest->counts[bin];
+        squares[bin] = host[bin] * host[bin] * guest->counts[bin];
+    }
+    const double least = i < evidence->sources ? BSS_LEAST_POWER : 0.5; /* spares may be empty */
+    const double total = bss_sum(host, BINS) + BINS * least;
+    const double shared = bss_sum(excess, BINS) / (rows - 1);
+    /* Bins overlap, and may be mirrored. */
+    const double deviation = 2 * sqrt(bss_sum(squares, BINS)) / rows;
+    return shared > fmax(1e-4 * total, BSS_BEYOND_CHANCE * deviation) ? shared / total : 0;
 }
 
 /* The mean of a_i conj(b_j) + b_i conj(a_j), less `expected`, over the outputs' powers (or their
@@ -167,10 +190,13 @@ void bss_assess(bss_assessor* assessor, const bss_probe* probe, const bss_model*
     bss_signals outputs = bss_signals_part(&probe->outputs, 0, JUDGED_FRAMES);
     *quality = (bss_quality){.noise = 0};
     bss_cross_spectra_measure(&assessor->spectra, &outputs);
-    for (size_t i = 0, j = 0; assessor->spectra.rows >= FEWEST_ROWS &&
-                              bss_next_off_diagonal(outputs.count, model->sources, &i, &j);) {
-        const double more = crosstalk(&assessor->spectra, &probe->evidence, i, j);
-        quality->crosstalk[i] = fmin(quality->crosstalk[i] + more, 1);
+    for (size_t j = 0; j < model->sources && assessor->spectra.rows >= FEWEST_ROWS; j++) {
+        const guest_spectrum guest = as_guest(&assessor->spectra, &probe->evidence, j);
+        for (size_t i = 0; i < outputs.count; i++) {
+            const double more =
+                i == j ? 0 : crosstalk(&assessor->spectra, &probe->evidence, i, j, &guest);
+            quality->crosstalk[i] = fmin(quality->crosstalk[i] + more, 1);
+        }
     }
     outputs.count = model->sources;
     if (outputs.frames >= 2 * (size_t)ROUND_LAG) {

@@ -2,6 +2,7 @@
 #include "ica/score.h"
 
 #include "base/numbers.h"
+#include "kernels/arrays.h"
 
 #include <volk/volk.h>
 
@@ -33,24 +34,26 @@ static bss_score score_by_density(bss_scorer* self, bss_sample_type type, float*
     /* A long signal's shape shows as well in a few stretches of it. */
     enum { PART_FRAMES = 2048, MOST_PARTS = 6 };
     const double present = share * (double)frames;
-    for (size_t from = 0; from < frames;
-         from += bss_max(PART_FRAMES, (size_t)present / MOST_PARTS + 1)) {
+    const size_t apart = (size_t)present / MOST_PARTS + 1;
+    const size_t part = apart > PART_FRAMES ? PART_FRAMES : frames;
+    for (size_t from = 0; from < frames; from += bss_max(apart, part)) {
         bss_density_add(density, &self->settings, signal + from * type,
-                        bss_min(PART_FRAMES, frames - from));
+                        bss_min(part, frames - from));
     }
     bss_density_estimate(density, &self->settings, 0);
 
     /* Takes out the best straight line through the origin. */
-    float along = 0;
-    float length = 0;
+    float moments[2][BSS_DENSITY_BINS];
     for (int bin = 0; bin < BSS_DENSITY_BINS; bin++) {
         const float place = (float)bin - density->grid.origin;
-        along += density->counts[bin] * place * density->score[bin].value;
-        length += density->counts[bin] * place * place;
+        moments[0][bin] = density->counts[bin] * place * density->score[bin].value;
+        moments[1][bin] = density->counts[bin] * place * place;
     }
+    const float tilt =
+        bss_sum(moments[0], BSS_DENSITY_BINS) / bss_sum(moments[1], BSS_DENSITY_BINS);
     for (int bin = 0; bin < BSS_DENSITY_BINS; bin++) {
-        density->score[bin].value -= along / length * ((float)bin - density->grid.origin);
-        density->score[bin].rise -= along / length;
+        density->score[bin].value -= tilt * ((float)bin - density->grid.origin);
+        density->score[bin].rise -= tilt;
     }
     density->score[BSS_DENSITY_BINS - 1].rise = 0;
 

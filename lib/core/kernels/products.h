@@ -14,8 +14,9 @@ typedef struct {
 } bss_peak;
 
 typedef struct {
-    /* Complex out = in * window, for `frames` frames; `window` holds each weight twice. */
-    void (*taper)(bss_sample_type type, const float* in, const float* window, float* out,
+    /* Complex out = (real + j imaginary) * window, for `frames` frames; `window` holds each weight
+     * twice. `imaginary` may be NULL. */
+    void (*taper)(const float* real, const float* imaginary, const float* window, float* out,
                   size_t frames);
     void (*multiply)(const float* a, const float* b, float* out, size_t count);
     /* sum += gain a b */

@@ -12,18 +12,14 @@ static void multiply(const float* a, const float* b, float* out, size_t count)
     volk_32f_x2_multiply_32f(out, a, b, count);
 }
 
-static void taper(bss_sample_type type, const float* in, const float* window, float* out,
+static void taper(const float* real, const float* imaginary, const float* window, float* out,
                   size_t frames)
 {
-    if (type == BSS_COMPLEX) {
-        multiply(in, window, out, 2 * frames);
-        return;
-    }
     for (size_t i = 0; i < frames; i += VF_LANES) {
-        const vf x = vf_load(in + i);
-        vf_store(out + 2 * i, vf_zip_low(x, vf_all(0)) * vf_load(window + 2 * i));
-        vf_store(out + 2 * i + VF_LANES,
-                 vf_zip_high(x, vf_all(0)) * vf_load(window + 2 * i + VF_LANES));
+        const vf x = vf_load(real + i);
+        const vf y = imaginary ? vf_load(imaginary + i) : vf_all(0);
+        vf_store(out + 2 * i, vf_zip_low(x, y) * vf_load(window + 2 * i));
+        vf_store(out + 2 * i + VF_LANES, vf_zip_high(x, y) * vf_load(window + 2 * i + VF_LANES));
     }
 }
 
@@ -55,8 +51,8 @@ VF_INLINE void add_cross_vectors(size_t vectors, const float* a, const float* b,
     vf crossed[4] = {{0}};
     for (size_t at = 0; at < rows * width; at += width) {
         for (size_t v = 0; v < vectors; v++) {
-            const vf x = vf_load(a + at + v * VF_LANES);
-            const vf y = vf_load(b + at + v * VF_LANES);
+            const vf x = vf_in_register(vf_load(a + at + v * VF_LANES));
+            const vf y = vf_in_register(vf_load(b + at + v * VF_LANES));
             direct[v] += x * y;
             crossed[v] += vf_swap_pairs(x) * y;
         }
@@ -139,7 +135,9 @@ static void filter(const float* in, const float* taps, size_t tap_count, size_t 
                 sums[u] += taps[k] * vf_load(in + i + k * stride + u * VF_LANES);
             }
         }
-        memcpy(out + i, sums, sizeof sums);
+        for (size_t u = 0; u < UNROLL; u++) {
+            vf_store(out + i + u * VF_LANES, sums[u]);
+        }
     }
     for (; i < count; i += VF_LANES) {
         vf sum = {0};

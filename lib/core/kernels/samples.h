@@ -23,6 +23,8 @@ typedef struct {
                       const float* const* b, size_t columns, size_t frames, double _Complex* sums);
 
     double _Complex (*sum)(bss_sample_type type, const float* in, size_t frames);
+    /* The sum of the floats' squares. */
+    double (*energy)(const float* in, size_t count);
 } bss_sample_kernels;
 
 BSS_DECLARE_KERNELS(bss_sample_kernels);

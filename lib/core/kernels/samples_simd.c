@@ -3,7 +3,7 @@
 #include "kernels/samples.h"
 
 #include "base/numbers.h"
-#include "kernels/vector.h"
+#include "kernels/complex_vector.h"
 
 /* Rows that are worked on together, so that each load serves them all. */
 enum { ROW_GROUP = 4 };
@@ -38,31 +38,39 @@ static size_t copy_finite(float* to, const float* from, size_t count, float limi
 
 typedef struct {
     vf offsets[ROW_GROUP];
-    float real[BSS_MAX_CHANNELS][ROW_GROUP];
-    float imaginary[BSS_MAX_CHANNELS][ROW_GROUP];
+    float parts[BSS_MAX_CHANNELS][2][ROW_GROUP]; /* real and imaginary */
 } row_weights;
 
-VF_INLINE void mix_vector(bss_sample_type type, size_t group, const row_weights* weights,
-                          size_t columns, const float* const* in, float* const* out, size_t at,
-                          size_t count)
+/* One vector of `count` floats, or two whole ones, which share the loads of the weights. */
+VF_INLINE void mix_vectors(bss_sample_type type, size_t group, size_t vectors,
+                           const row_weights* weights, size_t columns, const float* const* in,
+                           float* const* out, size_t at, size_t count)
 {
-    vf direct[ROW_GROUP];
-    vf crossed[ROW_GROUP] = {{0}};
+    vf sums[ROW_GROUP][2];
     for (size_t r = 0; r < group; r++) {
-        direct[r] = weights->offsets[r];
+        sums[r][0] = sums[r][1] = weights->offsets[r];
     }
     for (size_t c = 0; c < columns; c++) {
-        const vf x = vf_load_some(in[c] + at, count);
-        for (size_t r = 0; r < group; r++) {
-            direct[r] += weights->real[c][r] * x;
-            crossed[r] += weights->imaginary[c][r] * x;
+        vf x[2];
+        for (size_t v = 0; v < vectors; v++) {
+            x[v] = vf_load_some(in[c] + at + v * VF_LANES, count);
+        }
+        for (size_t part = 0; part < type; part++) {
+            for (size_t r = 0; r < group; r++) {
+                for (size_t v = 0; v < vectors; v++) {
+                    sums[r][v] += weights->parts[c][part][r] * x[v];
+                }
+            }
+            for (size_t v = 0; v < vectors; v++) {
+                x[v] = vf_swap_pairs(x[v]) * vf_all_pairs(-1, 1); /* times j */
+            }
         }
     }
     for (size_t r = 0; r < group; r++) {
-        if (type == BSS_COMPLEX) {
-            direct[r] += vf_swap_pairs(crossed[r]) * vf_all_pairs(-1, 1);
+        float* const row = out[r] + at;
+        for (size_t v = 0; v < vectors; v++) {
+            vf_store_some(row + v * VF_LANES, sums[r][v], count);
         }
-        vf_store_some(out[r] + at, direct[r], count);
     }
 }
 
@@ -76,15 +84,15 @@ VF_INLINE void mix_rows(bss_sample_type type, size_t group, const double complex
         weights.offsets[r] = vf_all_pairs(
             (float)creal(offset), (float)(type == BSS_REAL ? creal(offset) : cimag(offset)));
         for (size_t c = 0; c < columns; c++) {
-            weights.real[c][r] = (float)creal(matrix[r * columns + c]);
-            weights.imaginary[c][r] = (float)cimag(matrix[r * columns + c]);
+            weights.parts[c][0][r] = (float)creal(matrix[r * columns + c]);
+            weights.parts[c][1][r] = (float)cimag(matrix[r * columns + c]);
         }
     }
-    for (; at + VF_LANES <= end; at += VF_LANES) {
-        mix_vector(type, group, &weights, columns, in, out, at, VF_LANES);
+    for (; at + 2 * VF_LANES <= end; at += 2 * VF_LANES) {
+        mix_vectors(type, group, 2, &weights, columns, in, out, at, VF_LANES);
     }
-    if (at < end) {
-        mix_vector(type, group, &weights, columns, in, out, at, end - at);
+    for (; at < end; at += VF_LANES) {
+        mix_vectors(type, group, 1, &weights, columns, in, out, at, end - at);
     }
 }
 
@@ -102,45 +110,52 @@ static void mix(bss_sample_type type, const double complex* matrix, const double
     }
 }
 
-/* Column sums for `group` rows, over two columns at once. */
-typedef struct {
-    vf direct[2][ROW_GROUP], crossed[2][ROW_GROUP];
-} product_sums;
+enum { MOST_COLUMNS = 2 };
 
-VF_INLINE void correlate_vector(size_t group, product_sums* sums, const float* const* a,
-                                const float* const* b, size_t at, size_t count)
+/* Columns that are worked on together: as many as leave their sums in registers. */
+static size_t column_group(bss_sample_type type)
 {
-    for (size_t c = 0; c < 2; c++) {
-        const vf y = vf_load_some(b[c] + at, count);
-        const vf swapped = vf_swap_pairs(y);
-        for (size_t r = 0; r < group; r++) {
-            const vf x = vf_load_some(a[r] + at, count);
-            sums->direct[c][r] += x * y;
-            sums->crossed[c][r] += x * swapped;
+    return type == BSS_REAL || VF_LANES > 8 ? MOST_COLUMNS : 1;
+}
+
+typedef vf tile[MOST_COLUMNS][ROW_GROUP];
+
+VF_INLINE void correlate_vector(bss_sample_type type, size_t group, const float* const* a,
+                                const float* const* b, size_t at, size_t count, tile direct,
+                                tile crossed)
+{
+    for (size_t r = 0; r < group; r++) {
+        const vf x = vf_in_register(vf_load_some(a[r] + at, count));
+        for (size_t c = 0; c < column_group(type); c++) {
+            const vf y = vf_load_some(b[c] + at, count);
+            direct[c][r] += x * y;
+            crossed[c][r] += x * vf_swap_pairs(y);
         }
     }
 }
 
-VF_INLINE void correlate_rows(bss_sample_type type, size_t group, const float* const* a,
+VF_INLINE void correlate_tile(bss_sample_type type, size_t group, const float* const* a,
                               const float* const* b, size_t wanted, size_t at, size_t end,
                               double complex* totals, size_t stride)
 {
-    const float* const pair[2] = {b[0], b[wanted - 1]};
-    product_sums sums = {{{{0}}}, {{{0}}}};
+    const float* const columns[MOST_COLUMNS] = {b[0], b[wanted - 1]};
+    tile direct = {{{0}}};
+    tile crossed = {{{0}}};
     for (; at + VF_LANES <= end; at += VF_LANES) {
-        correlate_vector(group, &sums, a, pair, at, VF_LANES);
+        correlate_vector(type, group, a, columns, at, VF_LANES, direct, crossed);
     }
     if (at < end) {
-        correlate_vector(group, &sums, a, pair, at, end - at);
+        correlate_vector(type, group, a, columns, at, (end - at) % VF_LANES, direct, crossed);
     }
-    for (size_t c = 0; c < 2; c++) {
+    const vf signs = vf_all_pairs(-1, 1);
+#pragma GCC unroll 2
+    for (size_t c = 0; c < column_group(type); c++) {
+        const vf real = vf_sum_each(direct[c][0], direct[c][1], direct[c][2], direct[c][3]);
+        const vf imaginary = vf_sum_each(crossed[c][0] * signs, crossed[c][1] * signs,
+                                         crossed[c][2] * signs, crossed[c][3] * signs);
         for (size_t r = 0; r < group && c < wanted; r++) {
-            double complex total = vf_sum(sums.direct[c][r]);
-            if (type == BSS_COMPLEX) {
-                const vf crossed = vf_sum_pairs(sums.crossed[c][r]);
-                total += I * (double)(crossed[1] - crossed[0]);
-            }
-            totals[r * stride + c] += total;
+            totals[r * stride + c] +=
+                __builtin_complex(real[r], type == BSS_COMPLEX ? imaginary[r] : 0);
         }
     }
 }
@@ -153,9 +168,10 @@ static void correlate(bss_sample_type type, const float* const* a, size_t rows,
     memset(sums, 0, rows * columns * sizeof *sums);
     for (size_t at = 0; at < floats; at += PIECE) {
         for (size_t r = 0; r < rows; r += ROW_GROUP) {
-            for (size_t c = hermitian ? r : 0; c < columns; c += 2) {
-                SPECIALISED(correlate_rows, type, rows - r, a + r, b + c, bss_min(2, columns - c),
-                            at, bss_min(at + PIECE, floats), sums + r * columns + c, columns);
+            for (size_t c = hermitian ? r : 0; c < columns; c += column_group(type)) {
+                SPECIALISED(correlate_tile, type, rows - r, a + r, b + c,
+                            bss_min(column_group(type), columns - c), at,
+                            bss_min(at + PIECE, floats), sums + r * columns + c, columns);
             }
         }
     }
@@ -167,22 +183,39 @@ static void correlate(bss_sample_type type, const float* const* a, size_t rows,
     }
 }
 
-static double complex sum(bss_sample_type type, const float* in, size_t frames)
+/* Of the even floats and of the odd ones, or of their squares. */
+VF_INLINE double complex add_up(bool squares, const float* in, size_t floats)
 {
-    const size_t floats = frames * type;
-    double even = 0;
-    double odd = 0;
-    for (size_t at = 0; at < floats; at += PIECE) {
+    enum { CHAINS = 4 }; /* of additions, so that none waits for the last */
+    double complex total = 0;
+    for (size_t at = 0; at < floats;) {
         const size_t end = bss_min(at + PIECE, floats);
-        vf total = {0};
-        for (size_t i = at; i < end; i += VF_LANES) {
-            total += vf_load_some(in + i, end - i);
+        vf sums[CHAINS] = {{0}};
+        for (; at + CHAINS * VF_LANES <= end; at += CHAINS * VF_LANES) {
+            for (size_t k = 0; k < CHAINS; k++) {
+                const vf v = vf_load(in + at + k * VF_LANES);
+                sums[k] += squares ? v * v : v;
+            }
         }
-        total = vf_sum_pairs(total);
-        even += total[0];
-        odd += total[1];
+        for (; at < end; at += VF_LANES) {
+            const vf v = vf_load_some(in + at, end - at);
+            sums[0] += squares ? v * v : v;
+        }
+        total += vf_complex_sum(sums[0] + sums[1] + (sums[2] + sums[3]));
     }
-    return type == BSS_REAL ? even + odd : even + I * odd;
+    return total;
 }
 
-BSS_DEFINE_KERNELS(bss_sample_kernels) = {copy_finite, mix, correlate, sum};
+static double complex sum(bss_sample_type type, const float* in, size_t frames)
+{
+    const double complex total = add_up(false, in, frames * type);
+    return type == BSS_REAL ? creal(total) + cimag(total) : total;
+}
+
+static double energy(const float* in, size_t count)
+{
+    const double complex total = add_up(true, in, count);
+    return creal(total) + cimag(total);
+}
+
+BSS_DEFINE_KERNELS(bss_sample_kernels) = {copy_finite, mix, correlate, sum, energy};

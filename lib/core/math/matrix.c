@@ -96,11 +96,15 @@ void bss_matrix_multiply(bss_matrix* result, const bss_matrix* a, const bss_matr
     product.columns = b->columns;
     for (size_t r = 0; r < a->rows; r++) {
         for (size_t c = 0; c < b->columns; c++) {
-            double complex sum = 0;
+            /* Apart, these need no shuffles. */
+            double complex by_real = 0;
+            double complex by_imaginary = 0;
             for (size_t k = 0; k < a->columns; k++) {
-                sum += BSS_AT(a, r, k) * BSS_AT(b, k, c);
+                by_real += creal(BSS_AT(a, r, k)) * BSS_AT(b, k, c);
+                by_imaginary += cimag(BSS_AT(a, r, k)) * BSS_AT(b, k, c);
             }
-            BSS_AT(&product, r, c) = sum;
+            BSS_AT(&product, r, c) = __builtin_complex(creal(by_real) - cimag(by_imaginary),
+                                                       cimag(by_real) + creal(by_imaginary));
         }
     }
     bss_matrix_copy(result, &product);

@@ -77,9 +77,7 @@ double complex bss_mean_product(const bss_sample_kernels* kernels, const bss_sig
 double bss_mean_power(const bss_sample_kernels* kernels, bss_sample_type type, const float* signal,
                       size_t frames)
 {
-    double complex sum = 0;
-    kernels->correlate(BSS_REAL, &signal, 1, &signal, 1, frames * type, &sum);
-    return creal(sum) / (double)bss_max(frames, 1);
+    return kernels->energy(signal, frames * type) / (double)bss_max(frames, 1);
 }
 
 bool bss_is_flat(const float* in, size_t frames, bss_sample_type type)

@@ -140,12 +140,14 @@ static bool column_has_jumped(const bss_lock* lock, const bss_errors* errors, si
         const double leak = bss_power(BSS_AT(&errors->leak, i, j));
         clear |= i != j && leak > clear_jump * (errors->variance[i][j] + lock->leaks[i][j].value);
     }
+    if (!clear) {
+        return false;
+    }
     bss_matrix moved;
     bss_matrix_multiply(&moved, &lock->model.basis, &errors->leak);
     const double length = bss_matrix_column_power(&lock->model.basis, j);
     const double complex along = bss_column_product(&lock->model.basis, j, &moved, j);
-    return clear &&
-           bss_matrix_column_power(&moved, j) - bss_power(along) / length > large_turn * length;
+    return bss_matrix_column_power(&moved, j) - bss_power(along) / length > large_turn * length;
 }
 
 /* The part of an output that is the others at no delay, as far as a Newton step can undo that. */

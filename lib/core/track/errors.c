@@ -7,11 +7,10 @@
 /* The variances are themselves estimates, and fall short by up to this. */
 static const double usual_scatter = 1.3;
 
-void bss_measure_errors(bss_probe* probe, const bss_lock* lock, const bss_signals* view,
-                        bss_errors* errors)
+void bss_measure_errors(bss_probe* probe, const bss_lock* lock, bss_errors* errors)
 {
     const bss_evidence* evidence = &probe->evidence;
-    bss_probe_run(probe, &lock->model, view, lock->band.decimation);
+    bss_probe_add_leaks(probe, &lock->model);
     *errors = (bss_errors){evidence->outputs, evidence->sources,
                            .frames = (double)(evidence->frames * lock->band.decimation)};
     bss_matrix_multiply(&errors->frame.basis, &lock->noise.colouring, &lock->model.basis);
@@ -20,25 +19,30 @@ void bss_measure_errors(bss_probe* probe, const bss_lock* lock, const bss_signal
     bss_solve_leaks(evidence, &evidence->gradient_bend, &errors->motion, NULL);
     errors->scatter = bss_mean_chi_squared(errors, &errors->motion, 1);
     /* Square pulses, tones and slow symbols hold less news than their samples suggest. */
-    const double inflation = fmax(1, lock->scatter / usual_scatter);
+    errors->inflation = fmax(1, lock->scatter / usual_scatter);
     for (size_t i = 0, j = 0; bss_next_leak(errors, &i, &j);) {
-        errors->variance[i][j] *= inflation;
+        errors->variance[i][j] *= errors->inflation;
     }
     /* The halves' middles are half a window apart, and each holds half of the gradient. */
     bss_solve_leaks(evidence, &evidence->gradient_trend, &errors->motion, NULL);
     bss_matrix_scale(&errors->motion, 4 / errors->frames);
     errors->rate_variance = pow(4 / errors->frames, 2);
+}
 
+void bss_measure_delays(bss_probe* probe, const bss_lock* lock, bss_errors* errors)
+{
+    const bss_evidence* evidence = &probe->evidence;
     /* No filter can delay a real signal at half the rate by a part of a sample. */
     const bool is_mirrored = evidence->type == BSS_REAL && lock->band.centre == 0.5;
     if (probe->cues.delays && !is_mirrored) {
+        bss_probe_add_slopes(probe);
         bss_solve_channels(&evidence->slope, &evidence->slope.gradient, evidence->sources,
                            &errors->frame, &errors->delays);
         for (size_t c = 0; c < errors->outputs; c++) {
             const double scale = bss_band_delay_scale(lock->band);
             errors->delays.value[c] *= -scale;
             /* A real delay has one degree of freedom where a complex leak has two. */
-            errors->delays.variance[c] *= scale * scale * inflation / probe->outputs.type;
+            errors->delays.variance[c] *= scale * scale * errors->inflation / probe->outputs.type;
         }
     }
 }

@@ -10,6 +10,7 @@ typedef struct {
     bss_matrix leak, motion;   /* the leak at the middle of the window, and its change a frame */
     bss_table variance;        /* of the leak */
     double scatter;            /* in this window, as in the lock */
+    double inflation;          /* by which the lock's scatter has raised the variances */
     double rate_variance;      /* of anything's change a frame, over that of the thing itself */
     bss_channel_errors delays; /* to add to the alignment's */
     bss_channel_frame frame;   /* the model, for the channels before whitening */
@@ -20,9 +21,10 @@ static inline bool bss_next_leak(const bss_errors* errors, size_t* i, size_t* j)
     return bss_next_off_diagonal(errors->outputs, errors->sources, i, j);
 }
 
-/* Of a lock that stands at the middle of the view. The probe keeps the evidence. */
-void bss_measure_errors(bss_probe* probe, const bss_lock* lock, const bss_signals* view,
-                        bss_errors* errors);
+/* In the window on which the probe has run this lock. The probe keeps the evidence. */
+void bss_measure_errors(bss_probe* probe, const bss_lock* lock, bss_errors* errors);
+/* Adds `delays` to those, once. */
+void bss_measure_delays(bss_probe* probe, const bss_lock* lock, bss_errors* errors);
 
 /* Adds `steps` to the delays, and to the leak what that does to the phase of off-centre sources. */
 void bss_step_delays(bss_lock* lock, const bss_probe* probe, const double* steps,

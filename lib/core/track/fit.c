@@ -101,18 +101,40 @@ static bool floor_is_false(const fitting* self)
     return is_false;
 }
 
+/* Where sources are not quite independent, as with one symbol clock, a leak's curvature may be
+ * twice what the scores say. Its steps then swing to and fro, and the secant ends that. */
+static void damp_overshoots(bss_errors* errors, const bss_matrix* last_step)
+{
+    for (size_t i = 0, j = 0; bss_next_leak(errors, &i, &j);) {
+        const double complex last = BSS_AT(last_step, i, j);
+        double complex* step = &BSS_AT(&errors->leak, i, j);
+        const double back = -creal(*step * conj(last));
+        if (back > 0 && bss_power(*step) < 2 * bss_power(last)) {
+            *step /= 1 + back / bss_power(last);
+        }
+    }
+}
+
 /* Returns its mean power over that of the sampling error. */
-static double newton_step(fitting* self)
+static double newton_step(fitting* self, bss_matrix* last_step)
 {
     bss_workspace* work = self->work;
     bss_model* model = &self->lock->model;
     bss_errors* errors = &self->errors;
     const bss_evidence* evidence = &work->probe->evidence;
-    bss_measure_errors(work->probe, self->lock, &self->view, errors);
+    bss_probe_run(work->probe, model, &self->view, self->lock->band.decimation);
+    if (floor_is_false(self)) {
+        model->noise = 0;
+        bss_matrix_scale(last_step, 0);
+        bss_probe_run(work->probe, model, &self->view, self->lock->band.decimation);
+    }
+    bss_measure_errors(work->probe, self->lock, errors);
     self->is_assessed = false;
     self->lock->scatter = errors->scatter;
+    damp_overshoots(errors, last_step);
     double size = bss_mean_chi_squared(errors, &errors->leak, 1);
     if (self->request.free_delays) {
+        bss_measure_delays(work->probe, self->lock, errors);
         const double most = largest_delay_step * bss_band_delay_scale(self->lock->band);
         double steps[BSS_MAX_CHANNELS];
         for (size_t c = 0; c < errors->outputs; c++) {
@@ -126,6 +148,7 @@ static double newton_step(fitting* self)
     const double length = fmin(largest_step / longest_leak(errors), 1);
     bss_matrix_scale(&errors->leak, length);
     bss_model_correct(model, &errors->leak);
+    bss_matrix_copy(last_step, &errors->leak);
     if (model->moving) {
         size = fmax(size, bss_mean_chi_squared(errors, &errors->motion, errors->rate_variance));
         bss_matrix_scale(&errors->motion, length);
@@ -135,10 +158,6 @@ static double newton_step(fitting* self)
         const double power = fmax(evidence->signal[j], 0.05 * bss_output_power(evidence, j));
         bss_model_scale_source(model, j, sqrt(bss_clamp(power, 0.25, 4)));
     }
-    if (floor_is_false(self)) {
-        model->noise = 0;
-        return INFINITY;
-    }
     return size;
 }
 
@@ -146,12 +165,17 @@ static double newton_step(fitting* self)
 static void converge(fitting* self)
 {
     double last = 0;
+    bss_matrix last_step;
+    bss_matrix_zero(&last_step, self->view.count, self->view.count);
     for (int pass = 0; pass < MOST_PASSES; pass++) {
-        const double size = newton_step(self);
-        if (size * (isnormal(last) ? fmin(size / last, 1) : 1) < settled_step) {
-            return;
+        const double size = newton_step(self, &last_step);
+        if (size * (last > 0 ? fmin(size / last, 1) : 1) < settled_step) {
+            break;
         }
         last = size;
+    }
+    if (!self->request.free_delays) {
+        bss_measure_delays(self->work->probe, self->lock, &self->errors);
     }
 }
 

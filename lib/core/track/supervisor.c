@@ -68,11 +68,13 @@ static verdict track(bss_supervisor* self, bss_lock* lock, bss_stretch stretch, 
     bss_quality quality;
     bss_track_predict(lock, bss_middle_of(stretch));
     const bss_signals view = bss_view_of(work, lock, stretch);
-    bss_measure_errors(work->probe, lock, &view, &errors);
+    bss_probe_run(work->probe, &lock->model, &view, lock->band.decimation);
+    bss_measure_errors(work->probe, lock, &errors);
     bss_assess(&work->assessor, work->probe, &lock->model, &quality);
     if (may_lose && bss_lock_is_lost(lock, &work->probe->evidence, &errors, &quality)) {
         return LOST;
     }
+    bss_measure_delays(work->probe, lock, &errors);
     const bool surprised = bss_track_update(lock, work->probe, &errors, waited, patience);
     bss_lock_average(lock, &work->probe->evidence, &quality, errors.variance);
     return surprised ? SURPRISED : CALM;

@@ -68,22 +68,34 @@ bss_tuned bss_tune(bss_workspace* work, const bss_channel_health* health, const 
     }
 }
 
-/* Gaussian noise of variance v keeps a signal's Fisher information under 1 / v. At the full rate
- * that sees through the skirts of hard keying, which pass for a floor. */
-static double most_noise(const bss_workspace* work, const bss_lock* lock, bss_stretch stretch)
+static void probe_untuned(const bss_workspace* work, const bss_lock* lock, bss_stretch stretch)
 {
     bss_lock untuned = *lock;
     untuned.band = BSS_WHOLE_BAND;
     untuned.model.noise = 0;
-    untuned.model.is_white = true; /* which spares measuring the spectra */
     stretch.frames = bss_min(stretch.frames, BSS_JUDGED_FRAMES);
     const bss_signals view = bss_view_of(work, &untuned, stretch);
     bss_probe_run(work->probe, &untuned.model, &view, 1);
+}
+
+/* Gaussian noise of variance v keeps a signal's Fisher information under 1 / v. At the full rate
+ * that sees through the skirts of hard keying, which pass for a floor. */
+static double most_noise(const bss_workspace* work, const bss_lock* lock, bss_stretch stretch)
+{
+    bss_matrix unmixing;
+    bss_model_unmixing(&lock->model, 0, &unmixing);
+    /* An untuned fit that knew of no noise has seen these very outputs. */
+    const bool is_known = lock->band.decimation == 1;
     const bss_evidence* evidence = &work->probe->evidence;
+    if (!is_known) {
+        probe_untuned(work, lock, stretch);
+    }
     double most = INFINITY;
     for (size_t j = 0; j < lock->model.sources; j++) {
-        most = fmin(most, bss_output_power(evidence, j) / (1 + evidence->fisher_information[j]) /
-                              bss_matrix_row_power(&work->probe->unmixing, j));
+        const double power = is_known ? lock->stats[j].power : bss_output_power(evidence, j);
+        const double information =
+            is_known ? lock->stats[j].fisher_information : evidence->fisher_information[j];
+        most = fmin(most, power / (1 + information) / bss_matrix_row_power(&unmixing, j));
     }
     return most;
 }

@@ -2,6 +2,7 @@
 #include "whiten/floor.h"
 
 #include "base/numbers.h"
+#include "math/entries.h"
 #include "whiten/chance.h"
 
 #include <float.h>
@@ -34,26 +35,37 @@ bss_band_floors bss_measure_floors(const bss_cross_spectra* spectra, const doubl
 {
     const size_t count = spectra->count;
     const double samples = BSS_CROSS_BIN_WORTH * (double)((BAND_BINS + 1) * spectra->rows);
+    /* A real covariance has two samples in each complex one. */
+    const double freedom = samples * 2 / spectra->type;
     bss_band_floors floors = {.samples = samples};
     double amplitudes[BSS_MAX_CHANNELS] = {0};
     for (size_t i = 0; i < count; i++) {
         amplitudes[i] = sqrt(powers[i]);
     }
     for (size_t band = 0; band < BANDS && samples >= 2 * (double)count; band++) {
+        const uint64_t bins = ((UINT64_C(1) << BAND_BINS) - 1) << band * BAND_BINS;
+        if (spectra->type == BSS_REAL && band >= BANDS / 2) {
+            floors.alike[band] = floors.alike[BANDS - 1 - band];
+            floors.levels[band] = floors.levels[BANDS - 1 - band];
+            floors.bins[band] = bins << 1; /* bin k mirrors bin BINS - k */
+            continue;
+        }
         bss_matrix covariance;
         double values[BSS_MAX_CHANNELS];
         bss_band_covariance(spectra, count, band * BAND_BINS, BAND_BINS, amplitudes, &covariance);
+        bss_matrix_keep_to(&covariance, spectra->type);
         bss_matrix_eigen(&covariance, values, NULL);
         size_t alike = count;
         while (alike > 1 &&
-               values[count - alike] > values[count - 1] * bss_chance_spread(alike, samples)) {
+               values[count - alike] > values[count - 1] * bss_chance_spread(alike, freedom)) {
             alike--;
         }
         for (size_t i = count - alike; i < count; i++) {
             floors.levels[band] +=
-                values[i] / (double)alike / (1 - (double)(count - alike) / samples);
+                values[i] / (double)alike / (1 - (double)(count - alike) / freedom);
         }
         floors.alike[band] = alike;
+        floors.bins[band] = bins;
     }
     return floors;
 }
@@ -82,7 +94,7 @@ bss_noise_floor bss_find_noise_floor(const bss_band_floors* floors, double ceili
         for (size_t band = 0; band < BANDS; band++) {
             if (levels[band] < centre * tolerance && levels[band] * tolerance > centre) {
                 plateau.density += (levels[band] - plateau.density) / (double)++members;
-                plateau.bins |= ((UINT64_C(1) << BAND_BINS) - 1) << band * BAND_BINS;
+                plateau.bins |= floors->bins[band];
             }
         }
         found = members > most ? plateau : found;

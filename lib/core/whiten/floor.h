@@ -14,7 +14,8 @@ typedef struct {
 /* In each band: how many of the smallest eigenvalues are alike, and their mean. */
 enum { BSS_FLOOR_BANDS = 32 };
 typedef struct {
-    double samples; /* in a band; 0 until they are measured */
+    double samples;                 /* in a band; 0 until they are measured */
+    uint64_t bins[BSS_FLOOR_BANDS]; /* a bit for each */
     size_t alike[BSS_FLOOR_BANDS];
     double levels[BSS_FLOOR_BANDS];
 } bss_band_floors;

@@ -6,6 +6,8 @@
 #include "math/entries.h"
 #include "whiten/chance.h"
 
+#include <string.h>
+
 enum { BINS = BSS_CROSS_BINS, FEWEST_ROWS = 16, FEWEST_NOISE_BINS = 8 };
 
 static const double loading = 1e-6;        /* of a bin's power: the rounding of single precision */
@@ -159,19 +161,24 @@ static double find_excess(const analysis* self, bss_occupancy* found, double* ex
     const double median = found->median = fmin(found->median, bss_quantile(sorted, BINS, 0.5));
 
     double total = 0;
-    for (size_t bin = 0; bin < BINS; bin++) {
-        const double level = found->levels[bin];
-        covariance_in(self, bin, 1, &covariance);
-        bss_matrix_multiply(&covariance, &covariance, &projection);
-        excess[bin] = 0;
-        for (size_t k = 0; k < size && powers[k] > loading * powers[0]; k++) {
-            const double along = creal(bss_column_product(&projection, k, &covariance, k));
+    memset(excess, 0, BINS * sizeof *excess);
+    for (size_t k = 0; k < size && powers[k] > loading * powers[0]; k++) {
+        double complex weights[BSS_MAX_CHANNELS];
+        float along[BINS]; /* over the axis's mean */
+        for (size_t c = 0; c < size; c++) {
+            weights[c] = BSS_AT(&projection, c, k) * (self->amplitudes[c] / sqrt(powers[k]));
+        }
+        bss_beam_spectrum(self->spectra, weights, along);
+        const double clear = clear_of_noise / powers[k];
+        for (size_t bin = 0; bin < BINS; bin++) {
             /* A hump in every dimension may be filtered noise or a full array's signals. The band
              * keeps most of it in the strongest, which costs little if it is noise. */
-            const double hump = k == 0 ? (along - clear_of_noise * median) / 2 : 0;
-            excess[bin] += fmax(fmax(along - clear_of_noise * level, hump), 0) / (BINS * powers[k]);
+            const double hump = k == 0 ? fmax(along[bin] - clear * median, 0) / 2 : 0;
+            const double above = along[bin] - clear * found->levels[bin];
+            const double share = (above > hump ? above : hump) / BINS;
+            excess[bin] += share;
+            total += share;
         }
-        total += excess[bin];
     }
     return total;
 }
@@ -224,6 +231,11 @@ bss_occupancy bss_find_occupancy(const bss_cross_spectra* spectra, bss_sample_ty
         return found;
     }
     for (size_t bin = 0; bin < BINS; bin++) {
+        if (type == BSS_REAL && bin > BINS / 2) {
+            self.coherence[bin] = self.coherence[BINS - bin];
+            memcpy(self.pivots[bin], self.pivots[BINS - bin], sizeof self.pivots[bin]);
+            continue;
+        }
         bss_matrix covariance;
         covariance_in(&self, bin, 1, &covariance);
         self.coherence[bin] = find_pivots(&covariance, self.pivots[bin]);
