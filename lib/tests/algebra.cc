@@ -55,6 +55,9 @@ void check_kernels(size_t frames, size_t columns, size_t rows)
     bss_signals_correlate(kernels, &out, &in, &mean);
     BOOST_TEST(arma::approx_equal(from_core(mean) * frames, widen(y).st() * arma::conj(widen(x)),
                                   "absdiff", 1e-4 * frames));
+    BOOST_TEST(bss_mean_power(kernels, in.type, in.at[0], frames) * frames ==
+                   std::pow(arma::norm(widen(x).col(0)), 2),
+               boost::test_tools::tolerance(1e-5));
     bss_signals_correlate(kernels, &in, &in, &mean);
     BOOST_TEST(arma::approx_equal(from_core(mean) * frames, widen(x).st() * arma::conj(widen(x)),
                                   "absdiff", 1e-4 * frames));

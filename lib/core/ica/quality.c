@@ -58,7 +58,7 @@ static double crosstalk(const bss_cross_spectra* spectra, const bss_evidence* ev
     const double total = bss_sum(host, BINS) + BINS * least;
     const double shared = bss_sum(excess, BINS) / (rows - 1);
     /* Bins overlap, and may be mirrored. */
-    const double deviation = 2 * sqrt(bss_sum(squares, BINS)) / rows;
+    const double deviation = 2 * sqrtf(bss_sum(squares, BINS)) / rows;
     return shared > fmax(1e-4 * total, BSS_BEYOND_CHANCE * deviation) ? shared / total : 0;
 }
 

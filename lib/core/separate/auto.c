@@ -7,7 +7,7 @@
 #include <string.h>
 
 /* The methods that can take a stream from the steady model. The first that suits it wins, unless it
- * has doubts and one of the next two suits too. So keying is told from fading and hopping by
+ * has doubts and a later one suits too. So keying is told from fading and hopping by
  * whether a few fixed signatures explain the scene. */
 // clang-format off
 #define EACH_CANDIDATE(row) \
@@ -115,32 +115,36 @@ static void plan_choice(chooser* self)
     self->evidence_frames = bss_min(frames, bss_engine_patience(self->engine));
 }
 
-static const bss_candidate* overruling(const chooser* self, const bss_candidate* first,
-                                       const bss_situation* situation, const bss_signals* channels)
+static const bss_candidate* best_suited(const chooser* self, const bss_situation* situation,
+                                        const bss_signals* channels)
 {
-    enum { RIVALS = 2 };
-    const bool doubts = first->doubts && first->doubts(first->stage.state);
-    for (const bss_candidate* rival = first + 1;
-         doubts && rival <= first + RIVALS && rival < self->candidates + self->candidate_count;
-         rival++) {
-        if (suits(rival, situation, channels)) {
-            return rival;
+    const bss_candidate* doubtful = NULL;
+    for (size_t i = 0; i < self->candidate_count; i++) {
+        const bss_candidate* candidate = &self->candidates[i];
+        if (!suits(candidate, situation, channels)) {
+            continue;
         }
+        if (!candidate->doubts || !candidate->doubts(candidate->stage.state)) {
+            return candidate;
+        }
+        doubtful = doubtful ? doubtful : candidate;
     }
-    return first;
+    return doubtful;
 }
 
 /* A radio that stops or starts again changes every signature, and would pass for keying or fading.
- * A late or early channel is flat too, at the ends of the stream. */
-static bool holds_outage(const bss_situation* situation, const bss_signals* channels, bool is_last)
+ */
+static bool holds_outage(const bss_window* window, size_t history, const bss_signals* channels)
 {
+    const uint64_t first = bss_max(window->position - history, window->coverage.first);
+    const uint64_t end = bss_min(window->position + window->frames,
+                                 window->coverage.end ? window->coverage.end : UINT64_MAX);
     bss_signals seen = *channels;
-    for (size_t c = 0; c < seen.count; c++) {
-        seen.at[c] -= situation->history * seen.type;
+    seen.frames = end - bss_min(first, end);
+    for (size_t c = 0; c < seen.count && seen.frames > 0; c++) {
+        seen.at[c] += (ptrdiff_t)(first - window->position) * (ptrdiff_t)seen.type;
     }
-    seen.frames += situation->history;
-    const bool at_an_end = situation->position == 0 || is_last;
-    return (situation->antennas < seen.count || !at_an_end) && bss_channel_drops_out(&seen);
+    return bss_channel_drops_out(&seen);
 }
 
 static void choose(chooser* self, const bss_window* window)
@@ -156,12 +160,8 @@ static void choose(chooser* self, const bss_window* window)
     for (size_t i = 0; i < self->candidate_count && !self->chosen; i++) {
         self->chosen = insists(&self->candidates[i]) ? &self->candidates[i] : NULL;
     }
-    const bool is_evidence = !holds_outage(&situation, &channels, window->last);
-    for (size_t i = 0; i < self->candidate_count && !self->chosen && is_evidence; i++) {
-        const bss_candidate* candidate = &self->candidates[i];
-        if (suits(candidate, &situation, &channels)) {
-            self->chosen = overruling(self, candidate, &situation, &channels);
-        }
+    if (!self->chosen && !holds_outage(&aligned, situation.history, &channels)) {
+        self->chosen = best_suited(self, &situation, &channels);
     }
     if (self->chosen) {
         /* Before the first output the steady model's ports are only a proposal. */
@@ -201,6 +201,17 @@ static void take_back(chooser* self, const bss_ports* ports)
     bss_engine_take_back(self->engine, ports);
 }
 
+static void offer_to_take_back(chooser* self)
+{
+    const bss_candidate* chosen = self->chosen;
+    bss_ports ports;
+    forget_ports(self, &ports);
+    if ((chosen->hand_back && chosen->hand_back(chosen->stage.state, &ports)) ||
+        bss_engine_has_found_channel(self->engine)) {
+        take_back(self, &ports);
+    }
+}
+
 static size_t step(void* state, const bss_window* window)
 {
     chooser* self = state;
@@ -213,16 +224,10 @@ static size_t step(void* state, const bss_window* window)
     for (size_t i = outputs_of(in_charge(self)); i < self->outputs; i++) {
         memset(window->out[i], 0, frames * self->aligned.samples.type * sizeof(float));
     }
-    bss_ports ports;
     if (self->chosen) {
-        forget_ports(self, &ports);
-    }
-    if (!self->chosen && bss_engine_has_news(self->engine) && !self->frozen) {
+        offer_to_take_back(self);
+    } else if (bss_engine_has_news(self->engine) && !self->frozen) {
         plan_choice(self);
-    } else if (self->chosen && ((self->chosen->hand_back &&
-                                 self->chosen->hand_back(self->chosen->stage.state, &ports)) ||
-                                bss_engine_has_found_channel(self->engine))) {
-        take_back(self, &ports);
     }
     return frames;
 }

@@ -38,6 +38,7 @@ static bss_status create_auto(const bss_separator_config* config, const bss_valu
     bss_engine_config engine = configure(config, values);
     engine.first_span = (size_t)values[WINDOW].number;
     engine.taps = (size_t)values[TAPS].number;
+    engine.threads = config->threads;
     engine.spectra = true;
     bss_engine* steady = bss_engine_create(&engine, arena, stage);
     if (steady) {

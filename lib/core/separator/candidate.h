@@ -34,7 +34,8 @@ typedef struct {
     bool dependent;       /* the outputs still have something in common */
     bool moving;          /* the signatures change faster than it follows with ease */
     bool keyed;           /* a source came or went within the window */
-    bool calm;        /* the model has held since the last review, with errors as small as chance */
+    bool calm; /* the model has held since the last review, with errors that are chance or harmless
+                */
     uint64_t relocks; /* times that the model has been lost */
 } bss_situation;
 

@@ -8,7 +8,7 @@
 
 #include <string.h>
 
-enum { HOP_FRAMES = 1024, SLACK_FRAMES = 1024, USUAL_FIRST_SPAN = 65536 };
+enum { HOP_FRAMES = 1024, SLACK_FRAMES = 1024, USUAL_FIRST_SPAN = 65536, LONGEST_START = 1 << 20 };
 
 /* Seconds that the output may wait, where the rate is known: at the start, and later. */
 static const double longest_waits[2] = {0.2, 0.09};
@@ -206,6 +206,8 @@ static void set_patience(bss_supervisor* supervisor, const bss_engine_config* co
             (size_t)bss_clamp(frames, BSS_SHORT_SPAN, BSS_LONGEST_WINDOW + SLACK_FRAMES);
         supervisor->patience[i] = bss_max(supervisor->patience[i], config->first_span);
     }
+    const double start = config->rate > 0 ? config->rate * longest_waits[0] : INFINITY;
+    supervisor->longest_start = config->first_span ? 0 : (size_t)fmin(start, LONGEST_START);
 }
 
 bss_engine* bss_engine_create(const bss_engine_config* config, bss_arena* arena, bss_stage* stage)
@@ -228,18 +230,19 @@ bss_engine* bss_engine_create(const bss_engine_config* config, bss_arena* arena,
     }
     if (config->taps > 1 && config->channels > 1) {
         supervisor->echoes.filters =
-            bss_multitap_create(arena, config->channels, config->type, config->taps, NULL);
+            bss_multitap_create(arena, config->channels, config->type, config->taps,
+                                bss_workers_take(arena, config->threads));
     }
     const size_t capacity = config->sources ? config->sources : config->channels;
     supervisor->ports = (bss_port_table){
         .count = config->sources, .capacity = capacity, .fixed = config->sources > 0};
     bss_inherit_ports(&supervisor->ports, &(bss_ports){0});
     supervisor->exactly = config->exactly;
-    supervisor->may_wait_longer = config->first_span == 0;
     supervisor->lock.band = BSS_WHOLE_BAND;
     set_patience(supervisor, config);
-    supervisor->reach = bss_min(bss_max(supervisor->first_span, BSS_LONGEST_WINDOW), length) +
-                        history + SLACK_FRAMES;
+    const size_t first_span = bss_max(supervisor->first_span, supervisor->longest_start);
+    supervisor->reach =
+        bss_min(bss_max(first_span, BSS_LONGEST_WINDOW), length) + history + SLACK_FRAMES;
     self->listener = config->listener;
     self->aligned_channels = config->aligned_channels;
     self->revision = UINT64_MAX;
@@ -287,7 +290,9 @@ bss_situation bss_engine_situation(const bss_engine* engine)
     bss_status_values values;
     bss_fields fields = {.count = 0};
     bss_report_separation(supervisor, engine->position, &values, &fields);
-    const bool calm = engine->has_held && lock->scatter < BSS_BEYOND_CHANCE / 2;
+    const bool is_fast = bss_track_is_fast(lock);
+    const bool calm = engine->has_held && (lock->scatter < BSS_BEYOND_CHANCE / 2 ||
+                                           (bss_lock_is_precise(lock) && !is_fast));
     bss_situation situation = {.position = engine->position,
                                .history = engine->position - supervisor->realigned_at,
                                .ports = {supervisor->ports.count, values.mixing},
@@ -301,7 +306,7 @@ bss_situation bss_engine_situation(const bss_engine* engine)
                                    (supervisor->echoes.in_use
                                         ? supervisor->echoes.dependent
                                         : bss_lock_is_wrong(lock) || bss_lock_is_outnumbered(lock)),
-                               .moving = bss_track_is_fast(lock) && !(engine->position > 0 && calm),
+                               .moving = is_fast && !(engine->position > 0 && calm),
                                .keyed = !lock->steady,
                                .calm = calm,
                                .relocks = supervisor->relocks};

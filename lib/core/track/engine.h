@@ -16,6 +16,7 @@ typedef struct {
     size_t first_span; /* tuned samples to learn from before the first output; 0 is automatic */
     size_t most_delay; /* 0 leaves the channels as they come */
     size_t taps;       /* for echoes; 1 for none */
+    size_t threads;    /* the most to use */
     bool spectra;
     bss_density_settings density;
     bool aligned_channels; /* put those out, in place of the sources */

@@ -194,6 +194,16 @@ double bss_lock_leak_variance(const bss_lock* lock, size_t source)
     return leaked / lock->stats[source].level;
 }
 
+bool bss_lock_is_precise(const bss_lock* lock)
+{
+    bool precise = lock->model.sources > 1;
+    for (size_t j = 0; j < lock->model.sources; j++) {
+        precise &=
+            BSS_HARMFUL_LEAK * lock->stats[j].precision > BSS_BEYOND_CHANCE * BSS_BEYOND_CHANCE;
+    }
+    return precise;
+}
+
 bool bss_lock_is_wrong(const bss_lock* lock)
 {
     double crosstalk = 0;

@@ -109,6 +109,8 @@ void bss_lock_shares(const bss_lock* lock, double* shares);
 size_t bss_lock_active(const bss_lock* lock);
 /* The power that the other sources are expected to leak into one, against its own. */
 double bss_lock_leak_variance(const bss_lock* lock, size_t source);
+/* Whether even an error beyond chance, from one window alone, would leak too little to harm. */
+bool bss_lock_is_precise(const bss_lock* lock);
 /* The part of the worst output that the others share, by frequency or in their envelopes. */
 double bss_lock_dependence(const bss_lock* lock);
 /* Whether the outputs are so dependent that the model says nothing of the channels' alignment. */

@@ -195,8 +195,8 @@ static void adopt(bss_supervisor* self, const bss_window* window, size_t offset)
 static size_t frames_worth_having(const bss_supervisor* self, const bss_window* window)
 {
     const bss_lock* lock = &self->fresh;
-    const size_t most = bss_min(self->patience[0], BSS_LONGEST_WINDOW);
-    if (window->position > 0 || window->last || !self->may_wait_longer || lock->model.sources < 2 ||
+    const size_t most = self->longest_start;
+    if (window->position > 0 || window->last || lock->model.sources < 2 ||
         2 * window->frames > most) {
         return 0;
     }

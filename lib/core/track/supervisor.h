@@ -26,7 +26,7 @@ typedef struct {
     bool exactly;         /* model only as many sources as there are outputs */
     size_t first_span;    /* tuned samples to learn from before the first output */
     size_t patience[2];   /* frames that the output may wait: at the start, and later */
-    bool may_wait_longer; /* than `first_span`, where that pays */
+    size_t longest_start; /* frames that the first output may wait, where that pays */
     size_t reach;         /* the longest window that the stream can give */
 
     bss_lock lock, fresh, trial;

@@ -21,6 +21,9 @@ static const double sidelobe_level = 1e-3; /* of a crest, that the taper leaks t
  * it a kurtosis of up to 1, where a modulated signal's is negative and a burst's is more. */
 static const double distortion_share = 0.01;
 static const double distortion_kurtosis = 1;
+/* A converter's rounding is uniform, with a cumulant of up to 0.6 in I and Q together. It is white,
+ * and as strong on every channel. */
+static const double rounding_noise = 0.5;
 
 typedef struct {
     bss_subspace_estimator* estimator;
@@ -28,6 +31,7 @@ typedef struct {
     bss_count_prior prior;
     double powers[BSS_MAX_CHANNELS]; /* less the shadows */
     size_t run;                      /* weakest axes that lie together, well under the rest */
+    double run_cumulant;             /* the most that noise may show in it */
     bool is_doubtful;                /* the last axis that passed for noise did so narrowly */
     bss_band_floors floors;
 } counter;
@@ -150,7 +154,8 @@ static bool looks_like_noise(counter* self, size_t axis, double left)
         self->estimator, axis, !has_company, may_be_distortion || in_run ? distortion_kurtosis : 0);
     const bool gaussian =
         cumulant.deviations < BSS_BEYOND_CHANCE ||
-        ((in_run || (may_be_distortion && is_white)) && cumulant.size < impulsive_noise);
+        ((in_run || (may_be_distortion && is_white)) &&
+         cumulant.size < (axis + self->run >= rank ? self->run_cumulant : impulsive_noise));
     const bool is_suspect = cumulant.deviations > BSS_BEYOND_CHANCE * 2 / 3;
     self->is_doubtful = !gaussian          ? self->is_doubtful
                         : axis + 1 == rank ? is_suspect || !is_white
@@ -198,6 +203,18 @@ static size_t run_of_weak_axes(const bss_cross_spectra* spectra, const bss_subsp
     return 0;
 }
 
+static bool may_be_rounding(const counter* self)
+{
+    const bss_subspace* subspace = self->subspace;
+    if (self->run == 0 || self->estimator->components.type == BSS_REAL) {
+        return false;
+    }
+    const size_t first = subspace->rank - self->run;
+    return subspace->powers[first] < distortion_share * subspace->powers[0] &&
+           subspace->powers[first] < coloured_noise * subspace->powers[subspace->rank - 1] &&
+           bss_spectral_crest(&self->estimator->spectra, first) < coloured_noise;
+}
+
 static void estimate_noise(counter* self, bss_subspace* subspace)
 {
     const bss_cross_spectra* spectra = &self->estimator->spectra;
@@ -233,6 +250,7 @@ void bss_count_sources(bss_subspace_estimator* estimator, bss_count_prior prior,
                     .run = run_of_weak_axes(&estimator->spectra, subspace)};
     const bool is_short = estimator->components.frames < FEWEST_FRAMES;
     const size_t fewest = is_short ? prior.expected : 0;
+    self.run_cumulant = may_be_rounding(&self) ? rounding_noise : impulsive_noise;
     memcpy(self.powers, subspace->powers, sizeof self.powers);
     subspace->sources = subspace->rank;
     while (!prior.exactly && subspace->sources > fewest && is_noise(&self, subspace->sources - 1)) {
@@ -241,7 +259,7 @@ void bss_count_sources(bss_subspace_estimator* estimator, bss_count_prior prior,
     /* Many alike sources make each axis nearly Gaussian, but not all of them together. */
     if (subspace->sources + SHORTEST_RUN <= subspace->rank) {
         const bss_cumulant joint = bss_joint_kurtosis(estimator, subspace->sources);
-        if (joint.deviations > BSS_BEYOND_CHANCE && joint.size > impulsive_noise) {
+        if (joint.deviations > BSS_BEYOND_CHANCE && joint.size > self.run_cumulant) {
             subspace->sources = subspace->rank;
         }
     }

@@ -273,3 +273,25 @@ def test_many_equal_sources_on_orthogonal_columns_are_not_filtered_noise(count):
     found = bss.separate(x).sources
     assert len(found) == count
     assert np.max(rs.oracle_db(truth, x) - rs.sinr_db(truth, found)) < 1
+
+
+def test_a_long_clean_recording_is_all_learnt_from():
+    """The Cramer-Rao bound on the power of a leak between Laplacian sources is 2 / (3 n)."""
+    rng = np.random.default_rng(0)
+    count, n = 8, 1_000_000
+    truth = rng.laplace(size=(count, n)).astype(np.float32)
+    mixing = rng.standard_normal((count, count)).astype(np.float32)
+    first = bss.separate(mixing @ truth).sources[:, :1000]
+    gains = (
+        np.linalg.lstsq(np.c_[truth[:, :1000].T, np.ones(1000)], first.T, rcond=None)[0][:-1] ** 2
+    )
+    leaks = (gains.sum(axis=0) / gains.max(axis=0) - 1) / (count - 1)
+    assert leaks.mean() < 1.5 * 2 / (3 * n)
+
+
+def test_a_converters_rounding_is_no_source():
+    for seed in SEEDS:
+        rng = np.random.default_rng(seed)
+        truth = rs.sources(rng, ["qpsk", "gmsk"], 20_000)
+        x = np.round(10 * heard(rng, truth, 8, snr_db=50))
+        assert_near_oracle(truth, x, bss.separate(x))
