@@ -13,30 +13,33 @@ static const double butterworth[ORDER] = {1, 2, 2};
 static const double drive = 3;
 static const double variances[ORDER] = {1, 0.5, 1};
 
+/* All is written before it is read, and most paths are never used. */
+static double* take_numbers(bss_arena* arena, size_t count)
+{
+    return bss_arena_take_raw(arena, count, sizeof(double));
+}
+
 static bss_belief take_belief(bss_arena* arena, size_t size)
 {
     const size_t n = ORDER * size;
-    return (bss_belief){size, BSS_TAKE(arena, double, n),
-                        bss_arena_take_raw(arena, n * n, sizeof(double))};
+    return (bss_belief){size, take_numbers(arena, n), take_numbers(arena, n * n)};
 }
 
 void bss_path_take(bss_path* path, bss_arena* arena, size_t size)
 {
+    const size_t n = ORDER * size;
     *path = (bss_path){.kernels = bss_kalman_kernels_select(),
                        .size = size,
                        .belief = take_belief(arena, size),
                        .start = take_belief(arena, size),
                        .restart = take_belief(arena, size)};
-    /* What must be zeros lies together, so that few pages are touched. */
-    const size_t zeros = (1 + 2 * ORDER) * size;
-    double* block = BSS_TAKE(arena, double, BSS_WINDOW_BLOCKS* zeros);
-    for (size_t b = 0; block && b < BSS_WINDOW_BLOCKS; b++, block += zeros) {
-        path->steps[b] = (bss_kalman_step){
-            bss_arena_take_raw(arena, size * size, sizeof(double)),
-            bss_arena_take_raw(arena, ORDER * size * size, sizeof(double)), block};
-        path->states[b] = block + size;
-        path->adjoints[b] = block + (1 + ORDER) * size;
-        path->variances[b] = bss_arena_take_raw(arena, size * size, sizeof(double));
+    for (size_t b = 0; b < BSS_WINDOW_BLOCKS; b++) {
+        path->steps[b] =
+            (bss_kalman_step){take_numbers(arena, size * size), take_numbers(arena, n * size),
+                              take_numbers(arena, size)};
+        path->states[b] = take_numbers(arena, n);
+        path->adjoints[b] = take_numbers(arena, n);
+        path->variances[b] = take_numbers(arena, size * size);
     }
 }
 

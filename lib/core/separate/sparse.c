@@ -205,7 +205,8 @@ static void report(void* state, bss_fields* fields)
 void bss_candidate_sparse(const bss_separator_config* config, bss_arena* arena,
                           bss_candidate* candidate)
 {
-    sparse* self = config->channels > 1 ? BSS_TAKE(arena, sparse, 1) : NULL;
+    const bool can_be_outnumbered = config->channels > 1 && config->channels < BSS_MAX_SOURCES;
+    sparse* self = can_be_outnumbered ? BSS_TAKE(arena, sparse, 1) : NULL;
     if (!self) {
         return;
     }
