@@ -147,6 +147,18 @@ bss_extent bss_next_gap(const bss_aligner* aligner, const bss_alignment* alignme
     return (bss_extent){gap.first - delay, gap.end - delay};
 }
 
+size_t bss_silent_frames(const bss_aligner* aligner, const bss_alignment* alignment,
+                         const bss_channel_list* channels, bss_stretch stretch)
+{
+    for (size_t i = 0; i < channels->count && stretch.frames > 0; i++) {
+        const bss_extent gap = bss_next_gap(aligner, alignment, channels->at[i], stretch, false);
+        stretch.frames = gap.first > stretch.offset
+                             ? 0
+                             : bss_min(stretch.frames, (size_t)(gap.end - stretch.offset));
+    }
+    return stretch.frames;
+}
+
 bss_stretch bss_gapless_stretch(const bss_aligner* aligner, const bss_alignment* alignment,
                                 const bss_channel_list* channels, bss_stretch within, size_t frames)
 {

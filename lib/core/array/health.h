@@ -45,6 +45,9 @@ bool bss_channel_has_changed(const bss_aligner* aligner, const bss_alignment* al
 /* bss_find_gap for a stretch of one channel, in aligned offsets. */
 bss_extent bss_next_gap(const bss_aligner* aligner, const bss_alignment* alignment, size_t channel,
                         bss_stretch stretch, bool stuck);
+/* How long every channel stays zero, from the start of the stretch. */
+size_t bss_silent_frames(const bss_aligner* aligner, const bss_alignment* alignment,
+                         const bss_channel_list* channels, bss_stretch stretch);
 /* The first `frames` within the stretch in which no channel has a gap, or else the longest such
  * part; or its beginning as it is, if gaps are everywhere. */
 bss_stretch bss_gapless_stretch(const bss_aligner* aligner, const bss_alignment* alignment,

@@ -3,6 +3,7 @@
 
 #include "base/numbers.h"
 #include "math/gaps.h"
+#include "track/handover.h"
 
 #include <string.h>
 

@@ -50,8 +50,5 @@ size_t bss_supervisor_need(const bss_supervisor* self, uint64_t position);
  * that it did some work, and that the need may have changed. */
 size_t bss_supervise(bss_supervisor* self, const bss_window* window);
 
-/* Updates the DC offsets in a lock, and which channels clip, from some raw frames. */
-void bss_observe_channels(bss_supervisor* supervisor, bss_stretch stretch, bss_lock* lock);
-
 /* Forgets the sources, but not the calibration or the ports, and acquires from the next window. */
 void bss_supervisor_restart(bss_supervisor* supervisor);

@@ -209,3 +209,12 @@ def test_sources_stop_and_start_in_place(silence, antennas, count, given):
     truth[0, silence] = 0
     x = rs.with_noise(rng, rs.gaussian(rng, antennas, count) @ truth, 20)
     assert rs.gap_db(truth, x, bss.separate(x, given).sources) < 0.5
+
+
+@pytest.mark.parametrize("lost", [0, np.nan])
+def test_samples_lost_on_every_channel_make_no_source_of_the_noise(lost):
+    x = rs.gaussian(np.random.default_rng(0), 2, 40_000)
+    for first in range(5000, 5400, 100):
+        spoilt = x.copy()
+        spoilt[:, first : first + 4000] = lost
+        assert len(bss.separate(spoilt, rate=48e3).sources) == 0
