@@ -165,6 +165,7 @@ bss_stretch bss_gapless_stretch(const bss_aligner* aligner, const bss_alignment*
     const ptrdiff_t end = within.offset + (ptrdiff_t)within.frames;
     const bss_stretch beginning = {within.window, within.offset, bss_min(frames, within.frames)};
     bss_stretch longest = {within.window, within.offset, 0};
+    size_t parts = 0;
     for (ptrdiff_t from = within.offset;
          from + (ptrdiff_t)longest.frames < end && longest.frames < frames;) {
         bss_stretch part = {within.window, from, bss_min(frames, (size_t)(end - from))};
@@ -177,7 +178,10 @@ bss_stretch bss_gapless_stretch(const bss_aligner* aligner, const bss_alignment*
         const ptrdiff_t margin = first.end < end ? BSS_INTERPOLATOR_REACH : 0;
         part.frames = first.first - margin > from ? (size_t)(first.first - margin - from) : 0;
         longest = part.frames > longest.frames ? part : longest;
+        parts += part.frames > 0;
         from = first.end + margin;
     }
-    return 4 * longest.frames < beginning.frames ? beginning : longest;
+    enum { MANY_PARTS = 4, FEWEST_FRAMES = 64 };
+    const bool is_riddled = parts >= MANY_PARTS && MANY_PARTS * longest.frames < beginning.frames;
+    return is_riddled || longest.frames < FEWEST_FRAMES ? beginning : longest;
 }

@@ -70,6 +70,7 @@ static void adopt(bss_supervisor* self, const bss_window* window, size_t offset)
 {
     bss_lock* fresh = &self->fresh;
     const double fitted_at = fresh->alignment.epoch;
+    const double fitted_to = fresh->seen_to;
     bool moves = fresh->model.moving;
     const uint64_t end = bss_max(average_ahead(self, fresh, window, &moves), window->position + 1);
     bss_measured_up_to(self, fresh, window->position + offset, end);
@@ -92,6 +93,12 @@ static void adopt(bss_supervisor* self, const bss_window* window, size_t offset)
     self->lock = *fresh;
     bss_echoes_adopt(&self->echoes, &self->lock);
     self->phase = BSS_LOCKED;
+    /* The few samples that a gap has left may give the wrong count. */
+    if (2 * (fitted_to - fitted_at) < BSS_FEWEST_MEASURED && !window->last) {
+        self->phase = BSS_CHECKING;
+        self->must_acquire = true;
+        self->next_check = bss_max((uint64_t)fitted_to, window->position + BSS_CHECK_SAMPLES);
+    }
 }
 
 /* Where the fit's own errors outweigh the noise, the start is worth a longer wait. */

@@ -211,10 +211,13 @@ def test_sources_stop_and_start_in_place(silence, antennas, count, given):
     assert rs.gap_db(truth, x, bss.separate(x, given).sources) < 0.5
 
 
-@pytest.mark.parametrize("lost", [0, np.nan])
-def test_samples_lost_on_every_channel_make_no_source_of_the_noise(lost):
-    x = rs.gaussian(np.random.default_rng(0), 2, 40_000)
-    for first in range(5000, 5400, 100):
-        spoilt = x.copy()
-        spoilt[:, first : first + 4000] = lost
-        assert len(bss.separate(spoilt, rate=48e3).sources) == 0
+@pytest.mark.parametrize("count", [0, 2])
+@pytest.mark.parametrize(
+    ("first", "end"), [(5000, 9000), (5200, 9200), (200, 18_000), (0, 9300)], ids=str
+)
+def test_samples_lost_on_every_channel_leave_the_count_right(first, end, count):
+    rng = np.random.default_rng(23)
+    truth = rs.sources(rng, ["qpsk", "gmsk"], 40_000)[:count]
+    x = rs.gaussian(rng, 2, 40_000) + 20 * rs.distinct_columns(rng, 2, 2)[:, :count] @ truth
+    x[:, first:end] = np.nan
+    assert len(bss.separate(x, rate=48e3).sources) == count
