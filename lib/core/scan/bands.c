@@ -22,20 +22,13 @@ static bss_span whole_rows(const bss_band_survey* survey, int64_t block)
                             (bss_span){input.first / hop + 1, input.end / hop});
 }
 
-static bss_span all_bins(const bss_band_survey* survey)
-{
-    const int64_t edge = (int64_t)(survey->edge * (double)survey->shape.bins);
-    return (bss_span){survey->one_sided ? (int64_t)survey->waterfall.hop : edge,
-                      (int64_t)survey->shape.bins - edge};
-}
-
 /* On one antenna, a rise of the receiver's gain looks like a transmission that fills the passband.
  */
 static bool may_be_noise(const bss_band_survey* survey, const bss_track* track)
 {
     return survey->tracks.antennas == 1 &&
            bss_floor_in(&survey->floor, track->bins) >
-               WHOLE_PASSBAND * bss_floor_in(&survey->floor, all_bins(survey));
+               WHOLE_PASSBAND * bss_floor_in(&survey->floor, bss_band_survey_bins(survey));
 }
 
 static void hold_floor(bss_band_survey* survey)
@@ -140,7 +133,7 @@ void bss_detect_bands(bss_band_survey* survey, int64_t block)
     mark_occupancy(survey, block);
     const bss_span blocks = {block > 0 ? block - 1 : 0, survey->marked};
     survey->band_count = bss_occupancy_bands(&survey->occupancy, &survey->floor, blocks,
-                                             all_bins(survey), survey->bands);
+                                             bss_band_survey_bins(survey), survey->bands);
     const bss_span rows = {whole_rows(survey, blocks.first).first,
                            whole_rows(survey, blocks.end - 1).end};
     join_known_bands(survey);

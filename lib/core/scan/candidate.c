@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-3.0-or-later */
 /* The method "band", as a candidate for `auto`. */
 
+#include "base/numbers.h"
 #include "scan/evidence.h"
 #include "scan/method.h"
 
@@ -51,9 +52,10 @@ static bool suits(void* state, const bss_situation* situation, const bss_signals
     while (survey->block.end < survey->input.end && !(disturbed && situation->one_channel)) {
         bss_band_survey_advance(survey, &reel, true);
 
-        self->may_fade |=
-            survey->tracks.antennas > 1 &&
-            (bss_band_fades(survey) || survey->tracks.count > situation->sources + FEW_TRACKS);
+        self->may_fade |= survey->tracks.antennas > 1 &&
+                          (bss_band_fades(survey) ||
+                           survey->tracks.count >
+                               bss_max(situation->sources, bss_band_steady(survey)) + FEW_TRACKS);
 
         /* The same few transmitters hop, and the steady model has them all; or no ports could keep
          * up. */

@@ -8,8 +8,11 @@ enum { PIECE_ROWS = 16, MOST_POINTS = 32, MOST_PIECES = 4 };
 /* Mean squared coherence over the echo's band. Chance gives about 0.1 in a piece, and two carriers
  * that hardly beat add as much again. */
 static const double COHERENT = 0.45;
+static const double CHANCE = 0.1;
 /* An echo may show this many independent samples outside its source. */
 static const double OVERHANG = 32;
+/* Of its length. Where several signals have echoes, those blur each other's ends. */
+static const double LEAST_WITHIN = 0.9;
 
 bss_echo_finder bss_echo_finder_take(bss_arena* arena)
 {
@@ -74,8 +77,9 @@ static void add_piece(bss_echo_finder* finder, const bss_stft* transform, const 
     }
 }
 
-static bool is_echo(bss_echo_finder* finder, const bss_transforms* transforms,
-                    const bss_tuned* tuned, const bss_sources* sources, const size_t pair[2])
+/* The share of the first of the pair that the second explains. */
+static double coherence_of(bss_echo_finder* finder, const bss_transforms* transforms,
+                           const bss_tuned* tuned, const bss_sources* sources, const size_t pair[2])
 {
     const bss_span frames =
         bss_span_overlap(sources->at[pair[0]].frames, sources->at[pair[1]].frames);
@@ -97,32 +101,45 @@ static bool is_echo(bss_echo_finder* finder, const bss_transforms* transforms,
         }
     }
     /* Away from its carrier, a source of its own may hold little but a leak of the other. */
-    return total.sum > COHERENT * total.weight && total.explained > COHERENT * total.power;
+    return total.weight > 0 ? fmin(total.sum / total.weight, total.explained / total.power) : 0;
 }
 
+static bool may_cause(const bss_sources* sources, const bss_source* source, const bss_source* echo,
+                      int64_t overhang)
+{
+    /* One that is being given out already stays the source, whichever is now stronger. */
+    const bool outranks =
+        source->given == echo->given ? source->energy > echo->energy : source->given;
+    /* Nor does a strong echo key up by itself, as another pager with the same preamble does. */
+    const bool keys_up = sources->motion == BSS_STILL &&
+                         echo->frames.first > source->frames.first + overhang &&
+                         bss_source_power(echo) > BSS_CLEARLY_HEARD;
+    const int64_t length = bss_span_length(echo->frames);
+    const bss_span within =
+        bss_span_overlap(echo->frames, bss_span_widened(source->frames, overhang));
+    return outranks && !keys_up && echo->frames.first >= source->frames.first - overhang &&
+           (double)bss_span_length(within) >= LEAST_WITHIN * (double)length;
+}
+
+/* A lesser direction may hold the echoes of several sources, so their shares add up. */
 void bss_find_echoes(bss_echo_finder* finder, const bss_transforms* transforms,
                      const bss_tuned* tuned, bss_sources* sources)
 {
     const int64_t overhang = (int64_t)(OVERHANG / tuned->worth);
     for (size_t weak = 0; weak < sources->count; weak++) {
         bss_source* echo = &sources->at[weak];
-        echo->echo_of = NULL;
+        const bss_source* likeliest = NULL;
+        double most = 0;
+        double explained = CHANCE;
         for (size_t strong = 0; strong < sources->count && tuned->signals.count > 1; strong++) {
-            const bss_source* source = &sources->at[strong];
-            const bss_span reach = bss_span_widened(source->frames, overhang);
-            /* One that is being given out already stays the source, whichever is now stronger. */
-            const bool outranks =
-                source->given == echo->given ? source->energy > echo->energy : source->given;
-            /* Nor does a strong echo key up by itself, as another pager with the same preamble
-             * does. */
-            const bool keys_up = sources->motion == BSS_STILL &&
-                                 echo->frames.first > source->frames.first + overhang &&
-                                 bss_source_power(echo) > BSS_CLEARLY_HEARD;
-            if (outranks && !keys_up && !echo->echo_of && reach.first <= echo->frames.first &&
-                echo->frames.end <= reach.end &&
-                is_echo(finder, transforms, tuned, sources, (const size_t[2]){weak, strong})) {
-                echo->echo_of = source;
+            if (may_cause(sources, &sources->at[strong], echo, overhang)) {
+                const double share = coherence_of(finder, transforms, tuned, sources,
+                                                  (const size_t[2]){weak, strong});
+                explained += fmax(share - CHANCE, 0);
+                likeliest = share > most ? &sources->at[strong] : likeliest;
+                most = fmax(most, share);
             }
         }
+        echo->echo_of = explained > COHERENT ? likeliest : NULL;
     }
 }

@@ -226,6 +226,19 @@ bool bss_band_fades(const bss_band_survey* survey)
     return fades;
 }
 
+size_t bss_band_steady(const bss_band_survey* survey)
+{
+    const bss_tracks* tracks = &survey->tracks;
+    const bss_span block = bss_span_overlap(survey->block, bss_band_survey_common(survey));
+    size_t count = 0;
+    for (const bss_track* track = tracks->at; track < tracks->at + tracks->count; track++) {
+        count += track->used && !track->is_echo && track->home &&
+                 bss_span_length(bss_span_overlap(track->time, block)) >
+                     bss_span_length(block) - 2 * track->home->resolution;
+    }
+    return count;
+}
+
 size_t bss_band_count(const bss_band_survey* survey)
 {
     size_t count = 0;

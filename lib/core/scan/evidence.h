@@ -25,6 +25,9 @@ bool bss_band_fades(const bss_band_survey* survey);
 /* The transmissions that are worth having in the block. */
 size_t bss_band_count(const bss_band_survey* survey);
 
+/* Tracks that are on throughout the block. */
+size_t bss_band_steady(const bss_band_survey* survey);
+
 /* The fixed combiners that come nearest: sources x antennas, for these signatures of unit sources.
  */
 void bss_fixed_unmixing(const bss_matrix* mixing, const bool* on, double noise,

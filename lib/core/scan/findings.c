@@ -4,6 +4,7 @@
 #include "base/numbers.h"
 #include "scan/echoes.h"
 #include "scan/edges.h"
+#include "scan/envelope.h"
 #include "scan/kinship.h"
 #include "scan/profile.h"
 #include "scan/resolver.h"
@@ -13,6 +14,10 @@
 /* A wide band needs only this many independent samples on either side of the block. */
 static const double LOOKS_BEHIND = 256;
 static const double LOOKS_AHEAD = 1024;
+
+/* Each band has room for the most findings, so that what is made of it does not depend on others.
+ */
+enum { POOL = 2 * BSS_MOST_FINDINGS };
 
 /* One thread's. */
 typedef struct {
@@ -30,7 +35,6 @@ typedef struct {
     bool is_resolved;
     bss_tuned tuned; /* whose samples are gone */
     bss_sources sources;
-    size_t most_sources; /* that it needed room for */
     size_t step;
 } outcome;
 
@@ -54,7 +58,7 @@ bss_finder* bss_finder_take(bss_arena* arena, const bss_band_survey* survey)
         return NULL;
     }
     finder->workspaces = workspaces;
-    finder->sources = bss_arena_take_raw(arena, BSS_MOST_FINDINGS, sizeof(bss_source));
+    finder->sources = bss_arena_take_raw(arena, POOL, sizeof(bss_source));
     finder->findings = BSS_TAKE(arena, bss_finding, BSS_MOST_FINDINGS);
     for (size_t i = 0; i < threads; i++) {
         workspaces[i] = (workspace){
@@ -64,8 +68,7 @@ bss_finder* bss_finder_take(bss_arena* arena, const bss_band_survey* survey)
             .resolver = bss_resolver_take(arena, antennas),
             .profiler = bss_profiler_take(arena),
             .echo_finder = bss_echo_finder_take(arena),
-            .sources =
-                bss_arena_take_raw(arena, threads > 1 ? BSS_MOST_FINDINGS : 0, sizeof(bss_source))};
+            .sources = bss_arena_take_raw(arena, threads > 1 ? POOL : 0, sizeof(bss_source))};
     }
     return finder;
 }
@@ -84,11 +87,13 @@ static bool tune(const bss_band_survey* survey, workspace* work, const bss_occup
         (bss_span){survey->block.first - behind * hop, survey->block.end + ahead * hop});
 
     *tuned = (bss_tuned){.signals = work->room, .bins = band->bins, .origin = window.first};
+    tuned->looked_at = bss_band_survey_bins(survey);
     tuned->slice = bss_slice_around(&survey->waterfall, band->bins);
     const int64_t size = bss_slice_size(tuned->slice);
     tuned->worth = band->width / (double)size;
     tuned->unit = bss_floor_in(&survey->floor, band->bins) / (double)size;
     tuned->decimation = 2 * hop / size;
+    tuned->undecided = (survey->block.first - window.first) / tuned->decimation;
     tuned->signals.frames = (size_t)(bss_span_length(window) / tuned->decimation);
     if (tuned->signals.frames == 0 || !isfinite(tuned->unit)) {
         return false;
@@ -131,11 +136,12 @@ static void resolve(const bss_band_survey* survey, workspace* work, outcome* res
     if (tuned->signals.count == 1 && bss_join_by_spectrum(sources, tuned)) {
         bss_measure_spectra(&work->profiler, work->transforms, &survey->floor, tuned, sources);
     }
+    bss_measure_envelopes(survey->floor.kernels, tuned, sources);
     if (tuned->signals.count == 1) {
+        bss_drop_noise(&survey->floor, tuned, sources);
         bss_hold_back_covered(sources, tuned);
     }
     result->is_resolved = true;
-    result->most_sources = work->resolver.schedule.count;
     result->step = work->resolver.changes.step;
 }
 
@@ -158,9 +164,9 @@ static void draft_band(void* state, size_t part, size_t thread)
     const bss_band_survey* survey = finder->survey;
     workspace* work = &finder->workspaces[thread];
     outcome* draft = &finder->drafts[finder->order[part]];
-    draft->sources =
-        (bss_sources){.at = work->sources + work->used, .capacity = BSS_MOST_FINDINGS - work->used};
-    if (tune(survey, work, &survey->bands[finder->order[part]], &draft->tuned) &&
+    draft->sources = (bss_sources){.at = work->sources + work->used, .capacity = BSS_MOST_FINDINGS};
+    if (work->used + BSS_MOST_FINDINGS <= POOL &&
+        tune(survey, work, &survey->bands[finder->order[part]], &draft->tuned) &&
         lull_of(survey, work, &draft->tuned) == 1) {
         resolve(survey, work, draft);
         work->used += draft->sources.count;
@@ -196,8 +202,7 @@ static void resolve_now(bss_finder* finder, const bss_occupied_band* band, size_
 {
     bss_band_survey* survey = finder->survey;
     workspace* work = finder->workspaces;
-    result->sources =
-        (bss_sources){.at = finder->sources + found, .capacity = BSS_MOST_FINDINGS - found};
+    result->sources = (bss_sources){.at = finder->sources + found, .capacity = BSS_MOST_FINDINGS};
     if (!tune(survey, work, band, &result->tuned)) {
         return;
     }
@@ -233,24 +238,23 @@ static bss_finding finding_of(const bss_source* source, const bss_tuned* tuned, 
     return finding;
 }
 
-/* Adds the band's findings after the first `found`, and returns how many it has. A draft serves if
- * it is what resolving it now would give. */
+/* Adds the band's findings after the first `found`, and returns how many it has. */
 static size_t add_findings(bss_finder* finder, size_t index, size_t found)
 {
     const bss_occupied_band* band = &finder->survey->bands[index];
     outcome* result = &finder->drafts[index];
-    if (!result->is_resolved ||
-        result->most_sources >= bss_min(result->sources.capacity, BSS_MOST_FINDINGS - found)) {
+    if (!result->is_resolved) {
         resolve_now(finder, band, found, result);
     }
-    for (size_t i = 0; i < result->sources.count; i++) {
+    const size_t count = bss_min(result->sources.count, BSS_MOST_FINDINGS - found);
+    for (size_t i = 0; i < count; i++) {
         bss_finding* finding = &finder->findings[found + i];
         *finding = finding_of(&result->sources.at[i], &result->tuned, result->step);
         finding->motion = result->sources.motion;
         finding->skirt_of = band->skirt_of;
     }
-    finder->survey->tracks.dropped += result->sources.dropped;
-    return result->sources.count;
+    finder->survey->tracks.dropped += result->sources.dropped + result->sources.count - count;
+    return count;
 }
 
 /* A channel that a valley has cut in two is done again whole. */

@@ -2,6 +2,7 @@
 #include "scan/kinship.h"
 
 #include "base/numbers.h"
+#include "scan/envelope.h"
 
 enum { TOUCHING_BINS = 2 };
 
@@ -53,6 +54,13 @@ bool bss_is_part_of(const bss_finding* part, const bss_finding* home, bss_span b
     const int64_t gap = common.first - common.end;
     const int64_t width =
         (int64_t)bss_max(bss_span_length(part->bins), bss_span_length(home->bins));
+    /* Slotted systems key their channels together. */
+    const bss_envelope* envelope = &part->source->envelope;
+    if (gap > TOUCHING_BINS &&
+        (part->power < SIDELOBE * power ? bss_is_no_sidelobe(envelope)
+                                        : bss_are_unrelated(envelope, &home->source->envelope))) {
+        return false;
+    }
     if (keyed && gap <= KEYED_REACH * width) {
         return same_direction(part, home, antennas, SIDELOBE_LEEWAY);
     }

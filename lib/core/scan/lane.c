@@ -92,7 +92,7 @@ static void open_output(bss_lane* lane, bss_band_survey* survey, size_t port, si
     survey->waterfall.samples->correlate(BSS_COMPLEX, &next, 1, &y, 1, frames - 1, &turn);
     lane->outputs[port] =
         (bss_lane_output){.open = true,
-                          .piece = {.transmitter = survey->tracks.labels++,
+                          .piece = {.transmitter = bss_new_label(&survey->tracks.labels),
                                     .start = lane->origin + lane->done * lane->decimation,
                                     .decimation = lane->decimation,
                                     .offset = bss_lane_middle(lane, survey) +

@@ -290,27 +290,33 @@ void bss_mixture_fit(bss_mixture* mixture, const bss_observation* seen)
     }
 }
 
-/* The principal generalised eigenvector of the observed and the modelled covariance. */
-double bss_mixture_grow(bss_mixture* mixture, const bss_observation* seen)
+double bss_principal_excess(const bss_matrix* covariance, const bss_matrix* inverse,
+                            bss_member* member)
 {
-    const size_t size = seen->covariance.rows;
-    bss_matrix inverse;
-    bss_mixture_invert(mixture, size, &inverse);
-    bss_member* member = &mixture->members[mixture->count++];
+    const size_t size = covariance->rows;
     *member = (bss_member){0};
     for (size_t c = 0; c < size; c++) {
         member->signature.at[c] = bss_phasor((double)(c * c)); /* no array's own direction */
     }
     bss_signature v;
     for (int i = 0; i < POWER_ITERATIONS; i++) {
-        bss_quadratic(&inverse, &member->signature, &v);
-        bss_quadratic(&seen->covariance, &v, &member->signature);
+        bss_quadratic(inverse, &member->signature, &v);
+        bss_quadratic(covariance, &v, &member->signature);
         bss_signature_normalise(&member->signature, size);
     }
     bss_signature unused;
-    const double heard = bss_quadratic(&inverse, &member->signature, &v);
-    const double ratio = fmax(bss_quadratic(&seen->covariance, &v, &unused) / heard, 1);
+    const double heard = bss_quadratic(inverse, &member->signature, &v);
+    const double ratio = fmax(bss_quadratic(covariance, &v, &unused) / heard, 1);
     member->power = fmax((ratio - 1) / heard, BSS_LEAST_POWER);
+    return ratio;
+}
+
+double bss_mixture_grow(bss_mixture* mixture, const bss_observation* seen)
+{
+    bss_matrix inverse;
+    bss_mixture_invert(mixture, seen->covariance.rows, &inverse);
+    const double ratio =
+        bss_principal_excess(&seen->covariance, &inverse, &mixture->members[mixture->count++]);
     return seen->looks * (ratio - 1 - log(ratio));
 }
 

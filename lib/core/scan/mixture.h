@@ -104,6 +104,11 @@ double bss_member_sinr(const bss_member* member, const bss_matrix* inverse);
 /* Moves powers and signatures to the least cost. */
 void bss_mixture_fit(bss_mixture* mixture, const bss_observation* seen);
 
+/* The source that best explains what a covariance has beyond R: their principal generalised
+ * eigenvector. Returns its eigenvalue, at least 1. */
+double bss_principal_excess(const bss_matrix* covariance, const bss_matrix* inverse,
+                            bss_member* member);
+
 /* Adds the one new member that best explains what the others leave, and returns the cost that this
  * saves before any fit. */
 double bss_mixture_grow(bss_mixture* mixture, const bss_observation* seen);

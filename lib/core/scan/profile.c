@@ -7,8 +7,9 @@
 
 enum {
     MOST_EQUATIONS = 1024,
-    PIECE_ROWS = 16, /* half-overlapped spectra taken at a time */
-    MOST_PIECES = 8, /* spread over a stretch */
+    PIECE_ROWS = 16,  /* half-overlapped spectra taken at a time */
+    MOST_PIECES = 8,  /* spread over a stretch */
+    FEWEST_SPANS = 4, /* of a transform in a stretch, or its taper would hide the two ends */
     PASSES = 5,
 };
 
@@ -72,11 +73,30 @@ static void measure_output(bss_profiler* profiler, const bss_stft* transform,
     }
 }
 
-static size_t add_equations(bss_profiler* profiler, const bss_stft* transform,
+/* From a coarser transform, in place. */
+static void refine(float* power, size_t coarse, size_t points)
+{
+    const size_t ratio = points / coarse;
+    for (size_t i = coarse; i-- > 0 && ratio > 1;) {
+        const float level = power[i];
+        const float rise = i + 1 < coarse ? power[(i + 1) * ratio] - level : 0;
+        for (size_t step = 0; step < ratio; step++) {
+            power[i * ratio + step] = level + rise * (float)step / (float)ratio;
+        }
+    }
+}
+
+static size_t add_equations(bss_profiler* profiler, const bss_transforms* transforms,
                             const bss_tuned* tuned, const bss_sources* sources, bss_span frames,
                             size_t count)
 {
     const size_t size = tuned->signals.count;
+    const size_t points = bss_spectrum_points(tuned->slice);
+    size_t coarse = points;
+    while (coarse > BSS_NARROWEST_SLICE &&
+           FEWEST_SPANS * coarse > (size_t)bss_span_length(frames)) {
+        coarse /= 2;
+    }
     bss_mixture mixture;
     bss_matrix inverse;
     bss_sources_mixture(sources, frames, &mixture);
@@ -96,7 +116,8 @@ static size_t add_equations(bss_profiler* profiler, const bss_stft* transform,
                     (float)bss_power(bss_signature_inner(&weights, &member->signature, size));
             }
         }
-        measure_output(profiler, transform, tuned, frames, &weights, next);
+        measure_output(profiler, bss_transform(transforms, coarse), tuned, frames, &weights, next);
+        refine(next->power, coarse, points);
     }
     return count;
 }
@@ -151,13 +172,12 @@ void bss_measure_spectra(bss_profiler* profiler, const bss_transforms* transform
                          const bss_floor* floor, const bss_tuned* tuned, bss_sources* sources)
 {
     const size_t points = bss_spectrum_points(tuned->slice);
-    const bss_stft* transform = bss_transform(transforms, points);
     const int64_t frames = (int64_t)tuned->signals.frames;
     size_t count = 0;
     for (bss_span stretch = {0, 0}; stretch.end < frames;) {
         stretch = (bss_span){stretch.end, next_edge(sources, stretch.end, frames)};
-        if (bss_span_length(stretch) >= (int64_t)points) {
-            count = add_equations(profiler, transform, tuned, sources, stretch, count);
+        if (bss_span_length(stretch) >= BSS_NARROWEST_SLICE) {
+            count = add_equations(profiler, transforms, tuned, sources, stretch, count);
         }
     }
     float noise[BSS_SPECTRUM_POINTS];

@@ -3,13 +3,14 @@
 
 #include "base/numbers.h"
 #include "scan/keying.h"
+#include "scan/pairing.h"
 
 #include <string.h>
 
 enum { MOST_SWEEPS = 3 };
 enum { MOST_ROUNDS = 6 };
-/* So that no scene can stall a stream. Dense traffic needs about half. */
-enum { LEAST_WORK = 8192, WORK_A_FRAME = 8 };
+/* So that no scene can stall a stream. Only the densest traffic needs it all. */
+enum { LEAST_WORK = 8192, WORK_A_FRAME = 24 };
 enum { PLAIN_ROUNDS = 3 };
 static const double STRONG_CARRIER = 0.5; /* of its source's power */
 static const double SETTLED = 0.5;        /* nats gained by a round of refits */
@@ -25,7 +26,8 @@ static const double HEIRS_REACH = 256;
 
 bss_reviser bss_reviser_take(bss_arena* arena)
 {
-    return (bss_reviser){.kept = bss_arena_take_raw(arena, BSS_MOST_FINDINGS, sizeof(bss_entry)),
+    return (bss_reviser){.rival = bss_arena_take_raw(arena, BSS_MOST_FINDINGS, sizeof(bss_entry)),
+                         .kept = bss_arena_take_raw(arena, BSS_MOST_FINDINGS, sizeof(bss_entry)),
                          .costs = bss_arena_take_raw(arena, BSS_MOST_SEGMENTS, sizeof(double)),
                          .trial_costs =
                              bss_arena_take_raw(arena, BSS_MOST_SEGMENTS, sizeof(double))};
@@ -168,14 +170,15 @@ static void average_over_beats(trial* self)
     schedule->is_plain = false;
 }
 
-static void try_averaging(bss_reviser* reviser, bss_schedule* schedule)
+static void try_averaging(bss_reviser* reviser, bss_schedule* schedule, bss_span segments)
 {
     size_t carriers = 0;
     for (size_t i = 0; i < schedule->count; i++) {
-        carriers += schedule->entries[i].carrier > STRONG_CARRIER;
+        carriers += schedule->entries[i].carrier > STRONG_CARRIER &&
+                    bss_spans_meet(segments, schedule->entries[i].on);
     }
     if (carriers > 1) {
-        trial self = {reviser, schedule, {0, (int64_t)schedule->changes->count}};
+        trial self = {reviser, schedule, segments};
         average_over_beats(&self);
         settle(&self);
     }
@@ -254,22 +257,33 @@ static bool try_stranger(bss_reviser* reviser, bss_schedule* schedule, int64_t s
     return excess(&self) < (1 - WORTH_A_LOOK) * price ? settle(&self) : conclude(&self, false);
 }
 
-void bss_revise(bss_reviser* reviser, bss_schedule* schedule)
+static double total_cost(const bss_reviser* reviser, const bss_schedule* schedule)
+{
+    double cost = 0;
+    for (size_t segment = 0; segment < schedule->changes->count; segment++) {
+        cost += reviser->costs[segment];
+    }
+    for (size_t i = 0; i < schedule->count; i++) {
+        cost += bss_schedule_price(schedule, &schedule->entries[i]);
+    }
+    return cost;
+}
+
+/* Revises a draft of these segments. Returns what the whole schedule then costs. */
+static double revise_draft(bss_reviser* reviser, bss_schedule* schedule, bss_span drafted)
 {
     const int64_t segments = (int64_t)schedule->changes->count;
     trial all = {reviser, schedule, {0, segments}};
     for (size_t i = 0; i < schedule->count; i++) {
-        bss_schedule_measure_carrier(schedule, i);
+        if (bss_spans_meet(drafted, schedule->entries[i].on)) {
+            bss_schedule_measure_carrier(schedule, i);
+        }
     }
-    memset(reviser->costs, 0, (size_t)segments * sizeof(double));
-    reviser->kept_count = 0;
-    *schedule->work = 0;
-    reviser->most_work = LEAST_WORK + WORK_A_FRAME * schedule->tuned->signals.frames /
-                                          bss_max(schedule->antennas / 4, 1);
     excess(&all);
     conclude(&all, true);
+    all.touched = drafted;
     settle(&all);
-    try_averaging(reviser, schedule);
+    try_averaging(reviser, schedule, drafted);
     for (int sweep = 0; sweep < MOST_SWEEPS && segments > 1; sweep++) {
         const bss_span due = sweep == 0 ? all.touched : reviser->changed;
         reviser->changed = (bss_span){segments, 0};
@@ -288,5 +302,37 @@ void bss_revise(bss_reviser* reviser, bss_schedule* schedule)
              segment++) {
             try_stranger(reviser, schedule, segment);
         }
+    }
+    return total_cost(reviser, schedule);
+}
+
+/* Returns the lower of the two drafts' costs. */
+static double try_pairing(bss_reviser* reviser, bss_schedule* schedule, bss_span crowd, double cost)
+{
+    const size_t count = schedule->count;
+    memcpy(reviser->rival, schedule->entries, count * sizeof(bss_entry));
+    const double paired =
+        bss_pair_edges(schedule, crowd) ? revise_draft(reviser, schedule, crowd) : INFINITY;
+    if (paired < cost - 2 * SETTLED) {
+        return paired;
+    }
+    schedule->count = count;
+    memcpy(schedule->entries, reviser->rival, count * sizeof(bss_entry));
+    return cost;
+}
+
+void bss_revise(bss_reviser* reviser, bss_schedule* schedule)
+{
+    const int64_t segments = (int64_t)schedule->changes->count;
+    memset(reviser->costs, 0, (size_t)segments * sizeof(double));
+    reviser->kept_count = 0;
+    *schedule->work = 0;
+    reviser->most_work = LEAST_WORK + WORK_A_FRAME * schedule->tuned->signals.frames /
+                                          bss_max(schedule->antennas / 4, 1);
+    double cost = revise_draft(reviser, schedule, (bss_span){0, segments});
+    for (bss_span crowd = bss_next_crowd(schedule, 0);
+         crowd.first < segments && may_go_on(reviser, schedule);
+         crowd = bss_next_crowd(schedule, crowd.end)) {
+        cost = try_pairing(reviser, schedule, crowd, cost);
     }
 }

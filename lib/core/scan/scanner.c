@@ -265,7 +265,7 @@ static void report(const void* state, bss_fields* fields)
     }
     bss_add_integer(fields, "transmissions", (int64_t)self->given);
     bss_add_integer(fields, "active", active);
-    bss_add_integer(fields, "transmitters", (int64_t)survey->tracks.labels);
+    bss_add_integer(fields, "transmitters", (int64_t)survey->tracks.labels.count);
     bss_add_integer(fields, "dropped", (int64_t)survey->tracks.dropped);
     bss_add_number(fields, "noise_db", 10 * log10(bss_floor_median(&survey->floor)));
     if (!self->config.align || self->config.antennas == 1) {

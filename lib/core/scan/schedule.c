@@ -13,12 +13,15 @@ static const double MOST_LOOKS = 400;
 static const double DEPARTURE = 3;
 static const double DEPARTURE_A_LOOK = 0.15;
 static const double DEAREST_DEPARTURE = 30;
+/* With more sources than antennas, a change of their powers can mimic any key-up or key-down. */
+static const double CROWDED_DEPARTURE = 3; /* times the price */
 /* A source may be below its power for this many independent samples at either end, at this price
  * for each segment. */
 static const double RAMP_LOOKS = 200;
 static const double RAMP_SHARE = 0.25; /* and no more of its length */
 static const double RAMP = 2;
-static const double SILENCE = 0.03; /* of its power */
+static const double SILENCE = 0.03;       /* of its power */
+static const double RAMP_FOOT_LOOKS = 48; /* a smooth ramp is silent for a quarter of its length */
 /* A departure's say in the source's power, so that a power that is wholly wrong can recover. */
 static const double DEPARTURE_WEIGHT = 0.05;
 /* An edge is not sought past segments that cost this many nats. */
@@ -26,6 +29,9 @@ static const double HOPELESS = 30;
 
 /* The most that lie between the two sides of a handover. */
 static const double HANDOVER_LOOKS = 32;
+/* Fading turns a signature by a squared sine of a quarter of the squared nepers that it moves the
+ * power by, or more. With under a tenth of that, only the transmitter's level has changed. */
+static const double LEVEL_ALONE = 0.025;
 
 static double looks_in(const bss_schedule* schedule, int64_t segment)
 {
@@ -70,21 +76,25 @@ void bss_schedule_roster(const bss_schedule* schedule, int64_t segment, bss_mixt
 }
 
 static double departure_price(const bss_schedule* schedule, int64_t segment,
-                              const bss_member* member, double power)
+                              const bss_mixture* mixture, const bss_member* member, double power)
 {
     const bss_entry* entry = &schedule->entries[member->source];
     const bss_span own = bss_schedule_frames(schedule, entry->on);
     const bss_span here = schedule->changes->segments[segment].frames;
     const int64_t ramp = (int64_t)fmin(RAMP_LOOKS / schedule->tuned->worth,
                                        RAMP_SHARE * (double)bss_span_length(own));
-    if (power < member->power &&
-        ((!entry->was_on && here.end < own.first + ramp) || here.first > own.end - ramp)) {
+    const bool is_near_an_end =
+        (!entry->was_on && here.end < own.first + ramp) || here.first > own.end - ramp;
+    const bool is_silent = power < SILENCE * member->power;
+    if (power < member->power && is_near_an_end &&
+        !(is_silent && looks_in(schedule, segment) > RAMP_FOOT_LOOKS)) {
         return RAMP;
     }
     const double price = DEPARTURE + DEPARTURE_A_LOOK * looks_in(schedule, segment);
-    return power < SILENCE * member->power || schedule->antennas == 1
-               ? price
-               : fmin(price, DEAREST_DEPARTURE);
+    if (mixture->count > schedule->antennas) {
+        return CROWDED_DEPARTURE * price;
+    }
+    return is_silent || schedule->antennas == 1 ? price : fmin(price, DEAREST_DEPARTURE);
 }
 
 /* Lets the member depart that gains most by it. Returns the nats saved, or 0 if none does. */
@@ -103,7 +113,7 @@ static double let_one_depart(const bss_schedule* schedule, int64_t segment, bss_
             continue;
         }
         const double power = fmax(output.power - output.rest, BSS_LEAST_POWER);
-        const double strain = departure_price(schedule, segment, member, power);
+        const double strain = departure_price(schedule, segment, &fit->mixture, member, power);
         const double gain = fit->seen.looks * (bss_output_cost(output, member->power) -
                                                bss_output_cost(output, power)) -
                             (member->strain > 0 ? 1 : strain);
@@ -129,9 +139,11 @@ double bss_schedule_fit_segment(const bss_schedule* schedule, int64_t segment, b
     bss_schedule_roster(schedule, segment, &fit->mixture);
     double cost =
         fit->seen.looks * bss_mixture_invert(&fit->mixture, schedule->antennas, &fit->inverse);
-    cost += schedule->is_plain ? 0
-                               : bss_remove_beats(schedule->changes, schedule->tuned, segment,
-                                                  &fit->mixture, &fit->inverse, &fit->seen);
+    /* No weights isolate the two sides of a beat from more sources than there are antennas. */
+    if (!schedule->is_plain && fit->mixture.count <= schedule->antennas) {
+        cost += bss_remove_beats(schedule->changes, schedule->tuned, segment, &fit->mixture,
+                                 &fit->inverse, &fit->seen);
+    }
     cost += bss_misfit(&fit->seen, &fit->inverse);
     *schedule->work += 1 + fit->mixture.count * (fit->mixture.count + 3) / 4;
     double saved = 1;
@@ -373,7 +385,9 @@ size_t bss_schedule_handovers(const bss_schedule* schedule)
                 fabs((double)gap) * schedule->tuned->worth < HANDOVER_LOOKS) {
                 const double distance =
                     bss_signature_distance(&from->signature, &to->signature, schedule->antennas);
-                found = BSS_MODEL_ERROR < distance && distance < BSS_HANDOVER_DISTANCE;
+                const double step = log(to->power / from->power);
+                found = BSS_MODEL_ERROR + LEVEL_ALONE * step * step < distance &&
+                        distance < BSS_HANDOVER_DISTANCE;
             }
         }
         count += found;

@@ -23,7 +23,7 @@ void bss_source_begin(bss_source* source, int64_t frame)
     source->frames = (bss_span){frame, frame};
     source->squares = source->energy = source->heard = source->cohort_looks = source->share = 0;
     source->cohort = 0;
-    source->given = false;
+    source->given = source->lasts = false;
     source->prior = NULL;
     source->track = BSS_NO_TRACK;
     memset(source->spectrum, 0, sizeof source->spectrum);

@@ -4,7 +4,12 @@
 
 #include "scan/mixture.h"
 
-enum { BSS_SPECTRUM_POINTS = 64, BSS_MOST_FINDINGS = 512, BSS_NO_TRACK = -1 };
+enum {
+    BSS_ENVELOPE_POINTS = 256,
+    BSS_SPECTRUM_POINTS = 128,
+    BSS_MOST_FINDINGS = 512,
+    BSS_NO_TRACK = -1
+};
 
 /* The SNR at which an echo cannot fail to show as one. */
 #define BSS_CLEARLY_HEARD 30.0
@@ -13,10 +18,22 @@ typedef struct {
     bss_signals signals; /* with noise of unit power */
     double worth;        /* independent samples in each frame */
     bss_span bins, slice;
-    double unit;    /* the power in a waterfall's cell that stands for 1 here */
-    int64_t origin; /* the input sample at frame 0 */
+    bss_span looked_at; /* all the bins that the survey searches */
+    double unit;        /* the power in a waterfall's cell that stands for 1 here */
+    int64_t origin;     /* the input sample at frame 0 */
     int64_t decimation;
+    int64_t undecided; /* the first frame that has not been given out */
 } bss_tuned;
+
+/* A source's power at single instants. They are multiples of a power of two of input samples, so
+ * that sources in different bands have instants in common. */
+typedef struct {
+    int64_t first, spacing; /* input samples */
+    size_t count;           /* 0 if it is too brief */
+    float at[BSS_ENVELOPE_POINTS];
+    double kurtosis; /* E|s|^4 / (E|s|^2)^2, without the noise; NaN with no instants */
+    bool is_line;    /* it is steady, and little but a carrier */
+} bss_envelope;
 
 typedef enum { BSS_EXPECTED, BSS_ON, BSS_OFF } bss_source_state;
 
@@ -31,11 +48,14 @@ typedef struct bss_source {
     uint64_t cohort;
     double cohort_looks; /* independent samples from which they were */
 
+    bss_envelope envelope;
+
     /* Power in a waterfall's cell, at even steps across the slice. */
     float spectrum[BSS_SPECTRUM_POINTS];
     int track;    /* the known transmission that it continues, whose spectrum it starts with */
     double share; /* of that one's power, in this band */
     bool given;   /* that one is no echo */
+    bool lasts;   /* and the last window had it on at the first undecided frame */
     const struct bss_source* echo_of; /* or NULL */
 } bss_source;
 

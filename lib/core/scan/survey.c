@@ -139,6 +139,13 @@ bss_span bss_band_survey_common(const bss_band_survey* survey)
     return bss_span_overlap(survey->input, survey->filled);
 }
 
+bss_span bss_band_survey_bins(const bss_band_survey* survey)
+{
+    const int64_t edge = (int64_t)(survey->edge * (double)survey->shape.bins);
+    return (bss_span){survey->one_sided ? (int64_t)survey->waterfall.hop : edge,
+                      (int64_t)survey->shape.bins - edge};
+}
+
 void bss_band_survey_realign(bss_band_survey* survey, const double* changes)
 {
     for (size_t c = 0; c < survey->waterfall.antennas; c++) {

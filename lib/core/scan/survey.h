@@ -81,6 +81,9 @@ void bss_band_survey_realign(bss_band_survey* survey, const double* changes);
 /* The samples that every antenna has, from the start of a row. */
 bss_span bss_band_survey_common(const bss_band_survey* survey);
 
+/* The bins that are searched. */
+bss_span bss_band_survey_bins(const bss_band_survey* survey);
+
 /* Keeps to what an aligner covers, in a stream whose frame `origin` is the survey's first. */
 void bss_band_survey_cover(bss_band_survey* survey, bss_coverage coverage, uint64_t origin);
 

@@ -16,14 +16,12 @@ static const double LEAST_HOME_SHARE = 0.02;
 static const double VANISHED = 1e-5;
 /* The SNR below which a stranger's direction and edges are too vague to tell it from a sidelobe. */
 static const double LEAST_SNR = 2;
-/* On one antenna, a transmitter is known by its frequency, and its power to within this factor. */
-static const double SAME_POWER = 1.6;
 
 bss_tracks bss_tracks_take(bss_arena* arena, size_t antennas, size_t bins)
 {
     bss_tracks tracks = {.antennas = antennas, .bins = bins};
     tracks.at = bss_arena_take_raw(arena, BSS_MOST_TRACKS, sizeof(bss_track));
-    tracks.transmitters = bss_arena_take_raw(arena, BSS_MOST_TRANSMITTERS, sizeof(bss_transmitter));
+    tracks.labels = bss_labels_take(arena, antennas);
     tracks.spectra = bss_arena_take_raw(arena, BSS_MOST_TRACKS * bins, sizeof(float));
     return tracks;
 }
@@ -83,6 +81,7 @@ void bss_tracks_expect(const bss_tracks* tracks, const bss_tuned* tuned, bss_sou
         source->cohort_looks = track->cohort_looks;
         source->track = (int)i;
         source->given = !track->is_echo;
+        source->lasts = bss_span_holds(frames, tuned->undecided);
         source->share = power / track->power;
         for (size_t point = 0; point < bss_spectrum_points(tuned->slice); point++) {
             const int64_t bin = bss_point_bin(tuned->slice, point);
@@ -138,34 +137,6 @@ static void settle(bss_tracks* tracks, bss_track* track, const bss_finding* home
     track->learnt_from = fmax(home->looks, 1);
     track->home_looks = bss_clamp(
         (double)bss_span_length(home->time) * width / (double)tracks->bins, 1, home->looks);
-}
-
-static size_t label_of(bss_tracks* tracks, const bss_track* track)
-{
-    const size_t size = tracks->antennas;
-    const size_t known = bss_min(tracks->labels, BSS_MOST_TRANSMITTERS);
-    const double centre = bss_track_centre(track);
-    const double width = bss_track_width(track);
-    bss_transmitter* oldest = &tracks->transmitters[0];
-    bss_transmitter* nearest = NULL;
-    double least = 1;
-    for (bss_transmitter* one = tracks->transmitters; one < tracks->transmitters + known; one++) {
-        const double distance =
-            size > 1 ? bss_signature_distance(&one->signature, &track->belief.signature, size) /
-                           bss_signature_tolerance(size)
-                     : fmax(4 * fabs(one->centre - centre) / width,
-                            fabs(log(one->power / track->power)) / log(SAME_POWER));
-        nearest = distance < least ? one : nearest;
-        least = fmin(least, distance);
-        oldest = one->last_heard < oldest->last_heard ? one : oldest;
-    }
-    if (!nearest) {
-        nearest = known < BSS_MOST_TRANSMITTERS ? &tracks->transmitters[known] : oldest;
-        nearest->label = tracks->labels++;
-    }
-    *nearest =
-        (bss_transmitter){track->belief.signature, centre, track->power, track->id, nearest->label};
-    return nearest->label;
 }
 
 static void begin_track(bss_tracks* tracks, const bss_finding* finding, bss_span block)
@@ -286,6 +257,12 @@ static bool deserves_track(const bss_finding* finding, bss_span block)
            finding->time.first < block.end && finding->time.end > block.first + overlap;
 }
 
+static bss_mark mark_of(const bss_track* track)
+{
+    return (bss_mark){track->belief.signature, bss_track_centre(track), bss_track_width(track),
+                      track->power, track->id};
+}
+
 void bss_tracks_update(bss_tracks* tracks, bss_finding* findings, size_t count, bss_span block)
 {
     const uint64_t first_new = tracks->begun;
@@ -308,9 +285,11 @@ void bss_tracks_update(bss_tracks* tracks, bss_finding* findings, size_t count, 
         if (track->used && track->is_echo) {
             find_parent(tracks, track);
         } else if (track->used && track->id >= first_new) {
-            const size_t labels = tracks->labels;
-            track->transmitter = label_of(tracks, track);
-            track->is_stranger = tracks->labels > labels;
+            const size_t known = tracks->labels.count;
+            track->transmitter = bss_label_of(&tracks->labels, mark_of(track));
+            track->is_stranger = tracks->labels.count > known;
+        } else if (track->used && track->home && track->is_stranger) {
+            track->transmitter = bss_relabel(&tracks->labels, track->transmitter, mark_of(track));
         }
     }
 }

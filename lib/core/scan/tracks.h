@@ -3,9 +3,10 @@
 #pragma once
 
 #include "detect/occupancy.h"
+#include "scan/labels.h"
 #include "scan/source.h"
 
-enum { BSS_MOST_TRACKS = 256, BSS_MOST_TRANSMITTERS = 256 };
+enum { BSS_MOST_TRACKS = 256 };
 #define BSS_STILL_ON (INT64_MAX / 2)
 
 typedef struct {
@@ -46,19 +47,11 @@ typedef struct bss_finding {
 } bss_finding;
 
 typedef struct {
-    bss_signature signature;
-    double centre, power;
-    uint64_t last_heard; /* a track's id */
-    size_t label;
-} bss_transmitter;
-
-typedef struct {
     size_t antennas, bins;
     bss_track* at;
     float* spectra;
     size_t count; /* places that have been used */
-    bss_transmitter* transmitters;
-    size_t labels;
+    bss_labels labels;
     uint64_t begun, dropped;
 } bss_tracks;
 

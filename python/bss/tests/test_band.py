@@ -52,6 +52,15 @@ def test_steady_signals_that_outnumber_the_antennas_each_get_an_output(seed):
     )
 
 
+@pytest.mark.parametrize("method", ["auto", "band"])
+def test_the_outputs_do_not_depend_on_the_threads(method, monkeypatch):
+    _, x = channels(np.random.default_rng(4), 2)
+    alone = bss.separate(x, method=method)
+    monkeypatch.setattr("gnuradio.bss.arrays.SAMPLES_PER_THREAD", 1000)
+    assert alone.status["method"] == "band"
+    assert np.array_equal(bss.separate(x, method=method).sources, alone.sources)
+
+
 TURNS = [(0, 5000, 45_000), (1, 30_000, 80_000), (2, 60_000, 110_000), (3, 95_000, 140_000)]
 TURNS += [(0, 125_000, 170_000)]
 

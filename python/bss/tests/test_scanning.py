@@ -187,9 +187,9 @@ def pieces_across_a_break(x, **settings):
 def test_the_result_does_not_depend_on_the_threads(antennas):
     _, x = traffic(np.random.default_rng(21), antennas)
     x[0, 70_000] = 1e4
-    alone = pieces_across_a_break(x)
+    alone = pieces_across_a_break(x, describe=True)
     assert len(alone) > 10
-    assert pieces_across_a_break(x, threads=4) == alone
+    assert pieces_across_a_break(x, describe=True, threads=4) == alone
 
 
 @pytest.mark.parametrize("n", [2, 100, 1024, 5000])
@@ -292,6 +292,12 @@ def recorded(name):
 def test_the_bursts_of_real_satellites(name, bursts):
     """The counts are those that a spectrogram shows."""
     assert len(bss.scan(bss.read_recording(recorded(f"satellites/{name}.wav")), 48e3)) == bursts
+
+
+def test_a_real_carrier_that_dips_every_second_is_cut_only_where_the_gain_steps():
+    x = bss.read_recording(recorded("formats/20171127T104156Z_77500_DF0KL_iq.wav"), iq=True)
+    carrier = [one for one in bss.scan(x, 12e3) if abs(one.offset) < 50 and one.bandwidth < 3000]
+    assert [one.end for one in carrier] == pytest.approx([70_300, x.shape[1]], abs=500)
 
 
 @pytest.mark.parametrize("attempt", [2, 3, 5])
