@@ -2,11 +2,13 @@
 #include "scan/movers.h"
 
 #include "base/numbers.h"
-#include "scan/schedule.h"
+#include "scan/motion.h"
 
 enum { LONGEST_REST = 8 }; /* blocks */
 
 static const double SIDELOBE_LEVEL = 3e-3; /* of its parent's power */
+/* Of the strongest. Weaker tracks are mostly what the fixed signatures have left over. */
+static const double MISFIT_LEVEL = 0.1;
 
 void bss_movers_init(bss_movers* movers, bss_arena* arena, size_t antennas, bss_survey_shape shape,
                      const bss_lane_outlet* outlet)
@@ -116,7 +118,7 @@ static bss_fading_verdict try_band(bss_lane* lane, const bss_band_survey* survey
         centre += track->power * bss_track_centre(track);
         width += track->power * bss_track_width(track);
         if (bss_span_holds(track->time, bss_span_overlap(seed->time, survey->block).end - 1) &&
-            rows.rows < antennas) {
+            rows.rows < antennas && track->power > MISFIT_LEVEL * seed->power) {
             for (size_t c = 0; c < antennas; c++) {
                 BSS_AT(&rows, rows.rows, c) = conj(track->belief.signature.at[c]) *
                                               sqrt(track->power / (double)survey->shape.bins);

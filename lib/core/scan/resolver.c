@@ -6,14 +6,12 @@
 #include "scan/beats.h"
 #include "scan/edges.h"
 #include "scan/keying.h"
+#include "scan/motion.h"
 
 #include <stdlib.h>
 
 /* A first pass with this many handovers has met fading, which no revision will mend. */
 enum { BEYOND_REVISION = 16 };
-/* Fading shows as two handovers or more, and one for so many sources. Chance gives one for ten in
- * dense traffic on two antennas. */
-enum { SOURCES_A_HANDOVER = 4 };
 
 /* The fewest independent samples from which waveforms tell sources apart. */
 static const double LEAST_COHORT_LOOKS = 48;
@@ -195,18 +193,6 @@ static void draft_schedule(bss_resolver* resolver, const bss_tuned* tuned, bss_s
     }
 }
 
-static bss_motion judge_motion(const bss_schedule* schedule)
-{
-    const size_t handovers = bss_schedule_handovers(schedule);
-    size_t sources = 0;
-    for (size_t i = 0; i < schedule->count; i++) {
-        sources += bss_span_length(schedule->entries[i].on) > 0;
-    }
-    return handovers == 0 || SOURCES_A_HANDOVER * handovers < sources ? BSS_STILL
-           : handovers == 1                                           ? BSS_MAY_MOVE
-                                                                      : BSS_MOVES;
-}
-
 /* Strangers that begin together form a cohort. */
 static void form_cohorts(bss_resolver* resolver, bss_sources* sources)
 {
@@ -325,10 +311,10 @@ void bss_resolve(bss_resolver* resolver, const bss_tuned* tuned, bss_sources* so
     schedule->tuned = tuned;
     schedule->capacity = sources->capacity;
     draft_schedule(resolver, tuned, sources);
-    if (bss_schedule_handovers(schedule) < BEYOND_REVISION) {
+    if (bss_count_handovers(schedule) < BEYOND_REVISION) {
         bss_revise(&resolver->reviser, schedule);
     }
-    sources->motion = judge_motion(schedule);
+    sources->motion = bss_judge_motion(schedule);
     while (sources->count < schedule->count) {
         bss_source_begin(&sources->at[sources->count++], 0);
     }

@@ -27,12 +27,6 @@ static const double DEPARTURE_WEIGHT = 0.05;
 /* An edge is not sought past segments that cost this many nats. */
 static const double HOPELESS = 30;
 
-/* The most that lie between the two sides of a handover. */
-static const double HANDOVER_LOOKS = 32;
-/* Fading turns a signature by a squared sine of a quarter of the squared nepers that it moves the
- * power by, or more. With under a tenth of that, only the transmitter's level has changed. */
-static const double LEVEL_ALONE = 0.025;
-
 static double looks_in(const bss_schedule* schedule, int64_t segment)
 {
     return (double)bss_span_length(schedule->changes->segments[segment].frames) *
@@ -370,29 +364,6 @@ double bss_schedule_best_cut(const bss_schedule* schedule, size_t index, int64_t
         }
     }
     return most;
-}
-
-size_t bss_schedule_handovers(const bss_schedule* schedule)
-{
-    const bss_entry* end = schedule->entries + schedule->count;
-    size_t count = 0;
-    for (const bss_entry* to = schedule->entries; to < end && schedule->antennas > 1; to++) {
-        const int64_t start = bss_schedule_frames(schedule, to->on).first;
-        bool found = false;
-        for (const bss_entry* from = schedule->entries; from < end && start > 0 && !found; from++) {
-            const int64_t gap = start - bss_schedule_frames(schedule, from->on).end;
-            if (bss_span_length(from->on) > 0 && from->on.first < to->on.first &&
-                fabs((double)gap) * schedule->tuned->worth < HANDOVER_LOOKS) {
-                const double distance =
-                    bss_signature_distance(&from->signature, &to->signature, schedule->antennas);
-                const double step = log(to->power / from->power);
-                found = BSS_MODEL_ERROR + LEVEL_ALONE * step * step < distance &&
-                        distance < BSS_HANDOVER_DISTANCE;
-            }
-        }
-        count += found;
-    }
-    return count;
 }
 
 bss_span bss_schedule_frames(const bss_schedule* schedule, bss_span segments)

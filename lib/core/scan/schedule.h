@@ -8,10 +8,6 @@
 #include "detect/changes.h"
 #include "scan/source.h"
 
-/* The squared sine between the two sides of a handover is under this. Two strangers' is 0.5 on
- * average, or more. */
-#define BSS_HANDOVER_DISTANCE 0.35
-
 typedef struct {
     bss_signature signature;
     double power, carrier;   /* the second is a share of the first; NaN until it matters */
@@ -62,9 +58,5 @@ void bss_schedule_measure_carrier(bss_schedule* schedule, size_t index);
 
 /* The segment from which on an entry would gain most by being another, and about how much. */
 double bss_schedule_best_cut(const bss_schedule* schedule, size_t index, int64_t* cut);
-
-/* Entries that begin just as another ends, in a direction near to that one's. A transmitter that
- * moves leaves a chain of them. */
-size_t bss_schedule_handovers(const bss_schedule* schedule);
 
 bss_span bss_schedule_frames(const bss_schedule* schedule, bss_span segments);
