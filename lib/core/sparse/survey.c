@@ -8,6 +8,11 @@ enum { CHIRP_FRAMES = 8192, FEWEST_FRAMES = 256 };
 
 /* A chirp is no mere carrier if it crosses this many times its own bandwidth. */
 static const double least_sweep = 4;
+/* A sweep across a signal of another kind takes in a little of it, and so of its direction: about
+ * its relative power over the sweep's time-bandwidth product. */
+static const double least_apart = 0.03;
+/* Of the swept power. Below it a direction may be only scraps of such a signal. */
+static const double least_share = 0.02;
 /* The part of the power that must lie in sweeps, or of the peaks' in known directions. */
 static const double least_explained = 0.35;
 
@@ -43,6 +48,7 @@ static size_t count_chirps(bss_chirp_pursuit* pursuit, const float* const* in, s
     const bss_chirp_residual* residual = &pursuit->residual;
     const size_t channels = residual->channels;
     bss_direction directions[BSS_MAX_SOURCES];
+    double energies[BSS_MAX_SOURCES] = {0};
     size_t count = 0;
     double swept = 0;
     double steady = 0;
@@ -51,16 +57,22 @@ static size_t count_chirps(bss_chirp_pursuit* pursuit, const float* const* in, s
         const bss_chirp* chirp = &pursuit->chirps[i];
         *(sweeps(chirp) ? &swept : &steady) += chirp->energy / bss_chirp_analytic_gain(residual);
         const bss_direction seen = bss_direction_standard(chirp->gains, channels, residual->type);
-        bool new_direction = sweeps(chirp) && count < BSS_MAX_SOURCES;
-        for (size_t j = 0; j < count && new_direction; j++) {
-            new_direction = bss_direction_distance(&seen, &directions[j], channels) >
-                            12 * bss_chirp_uncertainty(pursuit, chirp);
+        const double near = fmax(12 * bss_chirp_uncertainty(pursuit, chirp), least_apart);
+        size_t j = 0;
+        while (j < count && bss_direction_distance(&seen, &directions[j], channels) > near) {
+            j++;
         }
-        if (new_direction) {
-            directions[count++] = seen;
+        if (sweeps(chirp) && j < BSS_MAX_SOURCES) {
+            directions[j] = j < count ? directions[j] : seen;
+            energies[j] += chirp->energy;
+            count = bss_max(count, j + 1);
         }
     }
-    return swept > fmax(least_explained * (double)(channels * frames), 2 * steady) ? count : 0;
+    size_t strong = 0;
+    for (size_t j = 0; j < count; j++) {
+        strong += energies[j] > least_share * swept * bss_chirp_analytic_gain(residual);
+    }
+    return swept > fmax(least_explained * (double)(channels * frames), 2 * steady) ? strong : 0;
 }
 
 /* Whether most of the points' power comes and goes at its frequency. Steady signals do not count,
