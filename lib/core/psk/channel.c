@@ -109,7 +109,8 @@ void bss_psk_channel_tune(bss_psk_channel* channel, const bss_psk_history* histo
 static void make_room(bss_psk_channel* self, size_t count, float complex** ends)
 {
     bss_psk_samples* samples = &self->samples;
-    const int64_t needed = self->at - BEHIND;
+    /* Just after a retune the channel's place lies ahead of its samples. */
+    const int64_t needed = self->at - BEHIND < samples->to ? self->at - BEHIND : samples->to;
     /* Early where little is kept, so that the samples stay in the cache. */
     const bool cheap = needed - samples->from > 4 * (samples->to - needed);
     if (needed > samples->from &&
