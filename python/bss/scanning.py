@@ -70,7 +70,7 @@ class Scanner:
     """The scanner, for a stream that comes in pieces. One thread at a time may use it.
 
     It gives each transmission in pieces, whose figures are measured over all of it so far.
-    With more `threads` the pieces are the same, but those that are described come later.
+    With more `threads` the pieces are the same, but come later.
     The rest is as for `scan`.
     """
 

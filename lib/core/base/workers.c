@@ -110,23 +110,59 @@ size_t bss_workers_threads(const bss_workers* workers)
     return workers ? workers->started + 1 : 1;
 }
 
+static bool are_there(const bss_workers* workers)
+{
+    return workers && workers->process == getpid();
+}
+
+/* These two hold the mutex from the one's start to the other's end. */
+static void offer(bss_workers* self, bss_job job, void* state, size_t parts)
+{
+    pthread_mutex_lock(&self->mutex);
+    self->job = job;
+    self->state = state;
+    self->parts = parts;
+    self->claimed = self->done = 0;
+    pthread_cond_broadcast(&self->offered);
+}
+
+static void finish(bss_workers* self)
+{
+    work_while_parts_last(self, 0);
+    while (self->done < self->parts) {
+        pthread_cond_wait(&self->finished, &self->mutex);
+    }
+    pthread_mutex_unlock(&self->mutex);
+}
+
 void bss_run_parts(bss_workers* workers, bss_job job, void* state, size_t parts)
 {
-    if (!workers || parts < 2 || workers->process != getpid()) {
+    if (parts < 2 || !are_there(workers)) {
         for (size_t part = 0; part < parts; part++) {
             job(state, part, 0);
         }
         return;
     }
-    pthread_mutex_lock(&workers->mutex);
-    workers->job = job;
-    workers->state = state;
-    workers->parts = parts;
-    workers->claimed = workers->done = 0;
-    pthread_cond_broadcast(&workers->offered);
-    work_while_parts_last(workers, 0);
-    while (workers->done < parts) {
-        pthread_cond_wait(&workers->finished, &workers->mutex);
+    offer(workers, job, state, parts);
+    finish(workers);
+}
+
+void bss_start_job(bss_workers* workers, bss_job job, void* state)
+{
+    if (!are_there(workers)) {
+        job(state, 0, 0);
+        return;
     }
+    offer(workers, job, state, 1);
     pthread_mutex_unlock(&workers->mutex);
+}
+
+void bss_await_job(bss_workers* workers)
+{
+    if (are_there(workers)) {
+        const unsigned callers_mode = bss_flush_denormals();
+        pthread_mutex_lock(&workers->mutex);
+        finish(workers);
+        bss_restore_denormals(callers_mode);
+    }
 }

@@ -19,3 +19,8 @@ size_t bss_workers_threads(const bss_workers* workers);
 
 /* Returns when every part is done. The caller itself does part 0. */
 void bss_run_parts(bss_workers* workers, bss_job job, void* state, size_t parts);
+
+/* Runs a job of one part while the caller goes on. It must be awaited before these workers get
+ * another, or the process forks. Take them after all that the job uses, so that they go first. */
+void bss_start_job(bss_workers* workers, bss_job job, void* state);
+void bss_await_job(bss_workers* workers);

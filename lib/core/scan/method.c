@@ -13,9 +13,6 @@
  * of unknown rate, at which a band of a two-hundredth of it is ten bins wide. */
 static const double LAG_SECONDS = 0.098;
 static const double USUAL_LAG_FRAMES = 1e5;
-/* A gain that must change does so by this much a block. */
-static const double LEVEL_STEP = 1.1;
-static const double FIDELITY_FORGETTING = 0.8; /* a block */
 
 enum { WARNING_BLOCKS = 64 };
 
@@ -87,89 +84,6 @@ static void call_for_tracks(bss_band_method* self)
     }
 }
 
-static void set_gain(bss_level* level, const bss_band_survey* survey, const bss_track* track,
-                     const bss_port* port, bool is_new)
-{
-    const double unit = sqrt((double)survey->shape.bins / track->power);
-    if (is_new) {
-        *level = (bss_level){.gain = unit * port->turn};
-    }
-    const double power = bss_power(level->gain) / (unit * unit);
-    if (fabs(log(power)) > log(BSS_LEVEL_SLACK)) {
-        level->gain *= power > 1 ? fmin(1 / LEVEL_STEP, BSS_LEVEL_SLACK / sqrt(power)) : LEVEL_STEP;
-    }
-}
-
-/* Adds the combiner's rows to an output, at the full rate. They are zero outside `time`. */
-static void render(const bss_band_survey* survey, bss_renderer* renderer, bss_span slice,
-                   bss_span time, float* out)
-{
-    const int64_t hop = (int64_t)survey->waterfall.hop;
-    const bss_span kept = bss_span_overlap(slice, (bss_span){0, 2 * hop});
-    const bss_span on = {time.first - survey->block.first, time.end - survey->block.first};
-    const bss_stft* transform = bss_transform(renderer->combiner.transforms, survey->shape.bins);
-    float complex* sum = renderer->samples;
-    memset(renderer->row, 0, 2 * hop * sizeof *sum);
-    memset(sum, 0, 2 * hop * sizeof *sum);
-    for (int64_t row = on.first / hop; (row - 1) * hop < on.end; row++) {
-        const float complex* cells = renderer->combiner.rows + row * bss_slice_size(slice);
-        memcpy(renderer->row + kept.first, cells + (kept.first - slice.first),
-               bss_span_length(kept) * sizeof *sum);
-        bss_stft_synthesise(transform, renderer->row, 1, sum);
-        const bss_span done = bss_span_overlap(on, (bss_span){(row - 1) * hop, row * hop});
-        if (bss_span_length(done) > 0) {
-            renderer->combiner.kernels->add_scaled(BSS_COMPLEX, (float complex*)out + done.first,
-                                                   sum + (done.first - (row - 1) * hop), 1,
-                                                   bss_span_length(done));
-        }
-        memcpy(sum, sum + hop, hop * sizeof *sum);
-        memset(sum + hop, 0, hop * sizeof *sum);
-    }
-}
-
-/* Both fill the combiner's rows, and return their slice. */
-static bss_span combine_track(bss_band_method* self, bss_combiner* combiner, size_t index)
-{
-    const bss_band_survey* survey = &self->survey;
-    const bss_track* track = &survey->tracks.at[index];
-    const bss_caller* caller = &self->board.callers[index];
-    bss_level* level = &self->levels[index];
-    const bss_span slice = bss_slice_around(&survey->waterfall, track->bins);
-    set_gain(level, survey, track, &self->board.at[caller->port], caller->connected);
-    const bss_fidelity now = bss_combine_track(combiner, survey, track, slice, level->gain);
-    level->fidelity.signal = FIDELITY_FORGETTING * level->fidelity.signal + now.signal;
-    level->fidelity.error = FIDELITY_FORGETTING * level->fidelity.error + now.error;
-    return slice;
-}
-
-typedef struct {
-    bss_band_method* method;
-    float* const* out;
-    size_t frames;
-} rendering;
-
-static void fill_port(void* state, size_t port, size_t thread)
-{
-    const rendering* job = state;
-    bss_band_method* self = job->method;
-    const bss_band_survey* survey = &self->survey;
-    bss_renderer* renderer = &self->renderers[thread];
-    bss_combiner* combiner = &renderer->combiner;
-    const bss_span block = {survey->block.first, survey->block.first + (int64_t)job->frames};
-    memset(job->out[port], 0, job->frames * sizeof(float complex));
-    for (size_t i = 0; i < BSS_MOST_CALLERS; i++) {
-        const bss_caller* caller = &self->board.callers[i];
-        if (caller->port == (int)port) {
-            const bss_span slice = caller->moves
-                                       ? bss_followed_rows(&self->followed, i - BSS_MOST_TRACKS,
-                                                           combiner->transforms, combiner->rows)
-                                       : combine_track(self, combiner, i);
-            render(survey, renderer, slice,
-                   caller->moves ? block : bss_span_overlap(caller->time, block), job->out[port]);
-        }
-    }
-}
-
 static void rate_track(bss_band_method* self, size_t index)
 {
     const bss_band_survey* survey = &self->survey;
@@ -179,7 +93,8 @@ static void rate_track(bss_band_method* self, size_t index)
         self->unfollowed = caller->who.offset;
         self->warn_until = survey->block.end + WARNING_BLOCKS * bss_span_length(survey->block);
     }
-    self->sinr_db[caller->port] = moves ? NAN : bss_fidelity_db(self->levels[index].fidelity);
+    self->sinr_db[caller->port] =
+        moves ? NAN : bss_fidelity_db(self->renderer.levels[index].fidelity);
     self->doppler[caller->port] = NAN;
 }
 
@@ -264,8 +179,7 @@ static size_t step(void* state, const bss_window* window)
     bss_switchboard_update(&self->board, survey);
 
     const size_t frames = bss_min(bss_block_frames(survey->shape), window->frames);
-    bss_run_parts(survey->waterfall.workers, fill_port, &(rendering){self, window->out, frames},
-                  self->board.count);
+    bss_render_ports(&self->renderer, &self->board, &self->followed, window->out, frames);
     for (size_t i = 0; i < BSS_MOST_CALLERS; i++) {
         const bss_caller* caller = &self->board.callers[i];
         if (caller->port != BSS_NO_PORT) {
@@ -394,13 +308,9 @@ bss_band_method* bss_band_method_take(const bss_separator_config* config, bss_ar
     self->board.antennas = config->channels;
     self->board.count = config->sources;
     self->board.capacity = config->sources ? config->sources : BSS_MAX_SOURCES;
-    bss_workers* workers = bss_workers_take(arena, config->threads);
-    bss_band_survey_init(&self->survey, arena, config->channels, shape, workers);
-    for (size_t i = 0; i < bss_workers_threads(workers); i++) {
-        self->renderers[i] = (bss_renderer){bss_combiner_take(arena, &self->survey, i),
-                                            BSS_TAKE(arena, float complex, shape.bins),
-                                            BSS_TAKE(arena, float complex, shape.bins)};
-    }
+    bss_band_survey_init(&self->survey, arena, config->channels, shape,
+                         bss_workers_take(arena, config->threads));
+    bss_renderer_init(&self->renderer, arena, &self->survey);
     bss_followed_init(&self->followed, arena, &self->survey, self->board.callers + BSS_MOST_TRACKS);
     for (size_t i = 0; i < BSS_MAX_SOURCES; i++) {
         self->sinr_db[i] = self->doppler[i] = NAN;

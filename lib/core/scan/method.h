@@ -2,30 +2,16 @@
 /* The method "band": the survey's transmissions, each back on a port at the full rate. */
 #pragma once
 
-#include "scan/combiner.h"
-#include "scan/followed.h"
-
-/* What has gone out of one track. */
-typedef struct {
-    double complex gain;
-    bss_fidelity fidelity;
-} bss_level;
-
-/* One thread's room for putting a transmission on a port. */
-typedef struct {
-    bss_combiner combiner;
-    float complex *row, *samples;
-} bss_renderer;
+#include "scan/renderer.h"
 
 typedef struct {
     double rate; /* 0 if unknown */
     bss_listener listener;
 
     bss_band_survey survey;
-    bss_renderer renderers[BSS_MOST_THREADS];
+    bss_renderer renderer;
     bss_switchboard board;
     bss_followed followed;
-    bss_level levels[BSS_MOST_TRACKS];
 
     bool started;
     uint64_t origin; /* where the survey's sample 0 is in the stream */

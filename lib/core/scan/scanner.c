@@ -49,6 +49,11 @@ typedef struct {
     delivery deliveries[BSS_MOST_TRACKS];
     uint64_t seen, given; /* tracks, and transmissions */
     float complex* samples;
+
+    /* With more threads, the survey decides one block while the next comes in. */
+    bss_workers* background;
+    bool has_decided; /* a block that has not been given out */
+    bss_coverage coverage;
 } scanner;
 
 static void plan_delivery(scanner* self, const bss_track* track, delivery* plan)
@@ -195,17 +200,43 @@ static void begin_capture(scanner* self, int64_t origin, bss_survey_shape shape)
     self->reel.origin = -origin;
 }
 
-/* Scans as far as it can, with the reel filled up to this sample of the stream. */
-static void scan_up_to(scanner* self, int64_t filled)
+/* Tells the survey that the reel is filled up to this sample of the stream. */
+static void show_input(scanner* self, int64_t filled)
 {
-    bss_band_survey* survey = &self->survey;
     const int64_t end = filled - self->outlet.origin;
-    self->reel.known =
-        bss_span_overlap((bss_span){end - (int64_t)self->reel.ring.frames, end}, survey->input);
-    const bool ended = survey->input.end != BSS_STILL_ON;
-    while (survey->block.end < survey->input.end &&
-           bss_band_survey_advance(survey, &self->reel, ended)) {
+    self->reel.known = bss_span_overlap((bss_span){end - (int64_t)self->reel.ring.frames, end},
+                                        self->survey.input);
+    bss_band_survey_cover(&self->survey, self->coverage, (uint64_t)self->outlet.origin);
+}
+
+static void decide_block(void* state, size_t part, size_t thread)
+{
+    (void)part, (void)thread;
+    scanner* self = state;
+    self->has_decided = bss_band_survey_advance(&self->survey, &self->reel, false);
+}
+
+static void catch_up(scanner* self)
+{
+    bss_await_job(self->background);
+    if (self->has_decided) {
+        self->has_decided = false;
         scan_block(self);
+    }
+}
+
+/* One thread takes each row while its samples are in cache. More take a block of rows at a time. */
+static void scan_on(scanner* self, int64_t filled)
+{
+    const size_t rows = (size_t)(filled - self->outlet.origin) / (self->shape.bins / 2);
+    if (self->background && rows % self->shape.rows != 1) {
+        return;
+    }
+    catch_up(self);
+    show_input(self, filled);
+    bss_start_job(self->background, decide_block, self);
+    if (!self->background) {
+        catch_up(self);
     }
 }
 
@@ -214,13 +245,18 @@ static void end_capture(scanner* self, int64_t end, int64_t filled)
 {
     const int64_t length = end - self->outlet.origin;
     bss_survey_shape shape = self->shape;
+    catch_up(self);
     if (length <= FEW_ROWS * (int64_t)shape.bins / 2) {
         shape = bss_survey_shape_within((BSS_BLOCKS_AHEAD + 1) * (double)length);
         shape.rows = bss_min(shape.rows, self->shape.rows);
         begin_capture(self, self->outlet.origin, shape);
     }
     self->outlet.end = self->survey.input.end = length;
-    scan_up_to(self, filled);
+    show_input(self, filled);
+    while (self->survey.block.end < length) {
+        bss_band_survey_advance(&self->survey, &self->reel, true);
+        scan_block(self);
+    }
     if (self->describing) {
         bss_describing_flush(self->describing);
     }
@@ -232,7 +268,7 @@ static size_t step(void* state, const bss_step* input)
     scanner* self = state;
     const size_t hop = self->shape.bins / 2;
     const int64_t filled = (int64_t)(input->position + hop);
-    if (self->survey.input.end != BSS_STILL_ON) {
+    if (self->outlet.end != BSS_STILL_ON) {
         return 0;
     }
     for (size_t c = 0; c < self->config.antennas; c++) {
@@ -240,7 +276,9 @@ static size_t step(void* state, const bss_step* input)
             (float complex*)self->reel.ring.at[c] + input->position % self->reel.ring.frames;
         self->combiner.kernels->to_complex(self->config.type, to, input->channels[c], 1, hop);
     }
-    bss_band_survey_cover(&self->survey, input->coverage, (uint64_t)self->outlet.origin);
+    self->coverage = (bss_coverage){bss_max(self->coverage.first, input->coverage.first),
+                                    input->coverage.end ? input->coverage.end : self->coverage.end,
+                                    input->coverage.edge};
     if (input->break_at < input->position + input->frames) {
         end_capture(self, (int64_t)input->break_at, filled);
         begin_capture(self, (int64_t)input->break_at, self->shape);
@@ -248,7 +286,7 @@ static size_t step(void* state, const bss_step* input)
     if (input->frames < hop) {
         end_capture(self, (int64_t)(input->position + input->frames), filled);
     } else {
-        scan_up_to(self, filled);
+        scan_on(self, filled);
     }
     return 0;
 }
@@ -257,6 +295,7 @@ static void report(const void* state, bss_fields* fields)
 {
     const scanner* self = state;
     const bss_band_survey* survey = &self->survey;
+    bss_await_job(self->background);
     int64_t active = (int64_t)bss_movers_active(&self->movers);
     for (size_t i = 0; i < survey->tracks.count; i++) {
         const bss_track* track = &survey->tracks.at[i];
@@ -325,8 +364,8 @@ bss_status bss_scanner_create(const bss_scanner_config* config, bss_receiver** r
         config->describe ? bss_describing_take(&arena, workers, &self->outlet) : NULL;
     self->products = bss_product_kernels_select();
     bss_band_survey_init(&self->survey, &arena, config->antennas, shape, workers);
-    /* A batch's rows overlap by one hop, and after a break they lie across the steps. */
-    const size_t hops = bss_max(FEW_ROWS + 1, bss_band_survey_batch(&self->survey) + 2);
+    /* Two blocks. Their rows overlap by one hop, and after a break they lie across the steps. */
+    const size_t hops = workers ? 2 * shape.rows + 2 : FEW_ROWS + 1;
     self->reel.ring = bss_signals_take(&arena, BSS_COMPLEX, config->antennas, hops * hop);
     self->combiner = bss_combiner_take(&arena, &self->survey, 0);
     self->samples = BSS_TAKE(&arena, float complex, (shape.rows + 2) * hop);
@@ -335,6 +374,7 @@ bss_status bss_scanner_create(const bss_scanner_config* config, bss_receiver** r
                            config->bandwidth / config->rate);
     bss_movers_init(&self->movers, &arena, config->antennas, shape,
                     &(bss_lane_outlet){announce_mover, self, false});
+    self->background = bss_workers_take(&arena, workers ? 2 : 1);
     if (arena.failed) {
         bss_arena_free(&arena);
         return bss_out_of_memory(error);

@@ -73,11 +73,6 @@ void bss_band_survey_mark_break(bss_band_survey* survey)
     bss_floor_restart(&survey->floor, survey->shape.bins);
 }
 
-size_t bss_band_survey_batch(const bss_band_survey* survey)
-{
-    return survey->waterfall.workers ? survey->shape.rows : 1;
-}
-
 /* Returns whether the window is complete. */
 static bool feed(bss_band_survey* survey, const bss_reel* reel, bool all)
 {
@@ -85,9 +80,7 @@ static bool feed(bss_band_survey* survey, const bss_reel* reel, bool all)
     const int64_t end =
         (next_block(survey) + BSS_BLOCKS_AHEAD + 1) * (int64_t)survey->shape.rows + 1;
     const int64_t known = all ? end : reel->known.end / (int64_t)waterfall->hop;
-    if (known >= end || known >= waterfall->rows + (int64_t)bss_band_survey_batch(survey)) {
-        bss_waterfall_add(waterfall, reel, known < end ? known : end);
-    }
+    bss_waterfall_add(waterfall, reel, known < end ? known : end);
     return waterfall->rows >= end;
 }
 

@@ -60,10 +60,6 @@ typedef struct {
 void bss_band_survey_init(bss_band_survey* survey, bss_arena* arena, size_t antennas,
                           bss_survey_shape shape, bss_workers* workers);
 
-/* The rows that it takes from a reel at once: enough to share among threads, or else one, which
- * stays in cache. */
-size_t bss_band_survey_batch(const bss_band_survey* survey);
-
 /* Begins a new stream, with a shape no larger than the first. Transmitters keep their labels. */
 void bss_band_survey_restart(bss_band_survey* survey, bss_survey_shape shape);
 

@@ -41,7 +41,7 @@ typedef struct {
      * input's centre; both NaN if unknown) to each piece. It costs a few ms a transmission. */
     bool describe;
     /* The most to use. The events are the same for any number, and all come on the caller's thread;
-     * but above 1, those that are described come later, in batches. */
+     * but above 1 they come later, and work goes on between the calls. */
     size_t threads;
     bss_listener listener;
 } bss_scanner_config;
