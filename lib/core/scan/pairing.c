@@ -7,6 +7,8 @@
 
 enum { MOST_EDGES = 32 }; /* of each kind */
 enum { FEWEST_SEGMENTS = 3 };
+/* More key-ups than this, for each source of the first draft, are pulses or on-off keying. */
+enum { MOST_UPS_AN_ENTRY = 2 };
 
 /* A segment of fewer independent samples is one step long, and holds an edge within it. */
 static const double STEADY_LOOKS = 1.25 * BSS_CHANGE_RESOLUTION;
@@ -214,7 +216,11 @@ bool bss_pair_edges(bss_schedule* schedule, bss_span crowd)
 {
     edges ups;
     edges downs;
-    if (!find_edges(schedule, crowd, &ups, &downs) ||
+    size_t drafted = 0;
+    for (size_t i = 0; i < schedule->count; i++) {
+        drafted += bss_spans_meet(schedule->entries[i].on, crowd);
+    }
+    if (!find_edges(schedule, crowd, &ups, &downs) || ups.count > MOST_UPS_AN_ENTRY * drafted ||
         schedule->count + ups.count + downs.count >= schedule->capacity) {
         return false;
     }

@@ -10,5 +10,5 @@
  * there is none, it begins at the end. */
 bss_span bss_next_crowd(const bss_schedule* schedule, int64_t from);
 
-/* Replaces a crowd's entries. False, with nothing changed, if there is no room. */
+/* Replaces a crowd's entries. False, with nothing changed, if it has too many edges. */
 bool bss_pair_edges(bss_schedule* schedule, bss_span crowd);
