@@ -14,9 +14,6 @@ enum { HOPS = 3 }; /* key-ups of each source in one block */
 
 /* The SINR that QPSK or FM needs, with a margin for fading. */
 static const double USABLE_DB = 15;
-/* The steady model claims this for a usable output, since its estimate is good to about 1 dB. If
- * nobody is keying either, a survey would gain nothing. */
-static const double SURELY_USABLE_DB = 16;
 
 static bool may_suit(const void* state, const bss_situation* situation)
 {
@@ -25,10 +22,9 @@ static bool may_suit(const void* state, const bss_situation* situation)
     const bool has_changed = situation->position > 0 && !situation->calm && situation->sources > 0;
     /* Keyed sources that the steady model holds apart, with antennas to spare, are served already.
      */
-    const bool is_served = situation->one_channel && !is_full && situation->sources > 0;
+    const bool is_served = !is_full && situation->sources > 0;
     return situation->position >= self->resumes_at &&
-           (has_changed || (situation->keyed && !is_served) ||
-            (!situation->one_channel && (is_full || !(situation->sinr_db > SURELY_USABLE_DB))));
+           (has_changed || (situation->keyed && !is_served) || !situation->one_channel);
 }
 
 /* The steady model often asks only once a key-up lies behind it, so this looks back too. */
@@ -44,10 +40,11 @@ static bool suits(void* state, const bss_situation* situation, const bss_signals
     const bss_reel reel = bss_band_method_reel(self, &window);
     bool keyed = false;
     self->may_fade = false;
-    const bool is_clean = situation->sinr_db > SURELY_USABLE_DB;
+    const bool is_clean = situation->sinr_db > USABLE_DB;
     /* On a full array of weak sources, the steady model is the more exact. */
     const bool delicate = situation->sources == situation->antennas && situation->antennas > 1 &&
-                          !situation->dependent && situation->sinr_db < USABLE_DB;
+                          !situation->dependent && !situation->keyed &&
+                          situation->sinr_db < USABLE_DB;
     bool disturbed = delicate || situation->antennas < aligned->count;
     while (survey->block.end < survey->input.end && !(disturbed && situation->one_channel)) {
         bss_band_survey_advance(survey, &reel, true);

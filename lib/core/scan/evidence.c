@@ -10,7 +10,8 @@ static const double PLENTY = 100;
 static const double CLEAR_GAIN = 2;
 /* Independent samples: less may be a glitch. */
 static const double LEAST_LOOKS = 100;
-static const double SIDELOBE = 0.03; /* the most, of its signal's power */
+static const double LEAST_STEADY_LOOKS = 32; /* of a narrow one that has no edge in the window */
+static const double SIDELOBE = 0.03;         /* the most, of its signal's power */
 static const double BEYOND_ANY_RADIO = 1e7;
 
 static bss_span core_of(const bss_track* track)
@@ -25,9 +26,17 @@ static double own_snr(const bss_band_survey* survey, const bss_track* track)
            bss_floor_in(&survey->floor, bss_span_overlap(core_of(track), track->bins));
 }
 
+static bool is_brief(const bss_track* track)
+{
+    const bss_finding* home = track->home;
+    const bool fills_window =
+        home && bss_span_length(home->time) > bss_span_length(home->window) - 2 * home->resolution;
+    return track->home_looks < (fills_window ? LEAST_STEADY_LOOKS : LEAST_LOOKS);
+}
+
 static bool counts(const bss_band_survey* survey, const bss_track* track)
 {
-    return track->used && !track->is_echo && track->home_looks > LEAST_LOOKS &&
+    return track->used && !track->is_echo && !is_brief(track) &&
            bss_spans_meet(track->time, survey->block) && own_snr(survey, track) > WORTH_HAVING;
 }
 
@@ -98,7 +107,7 @@ static bool many_are_brief(const bss_tracks* tracks)
     size_t brief = 0;
     size_t all = 0;
     for (const bss_track* track = tracks->at; track < tracks->at + tracks->count; track++) {
-        brief += track->used && track->home_looks < LEAST_LOOKS;
+        brief += track->used && is_brief(track);
         all += track->used;
     }
     return brief > 1 && 3 * brief > all;

@@ -95,11 +95,10 @@ static bool is_settled(const chooser* self, const bss_situation* situation)
     const bool is_clean = situation->sinr_db >= BSS_PLENTY_DB;
     const bool seems_clean =
         isnan(situation->sinr_db) && situation->one_channel && !situation->keyed;
-    /* Channels side by side on a full array may hide weaker ones. */
-    const bool is_complete = situation->one_channel || situation->sources < situation->antennas;
-    return (is_clean || seems_clean) && is_complete && situation->calm && !situation->dependent &&
-           !situation->moving && situation->sources > 0 && situation->antennas > 1 &&
-           self->wanted <= situation->antennas;
+    /* Beside several channels, narrow ones may pass for noise. */
+    return (is_clean || seems_clean) && situation->one_channel && situation->calm &&
+           !situation->dependent && !situation->moving && situation->sources > 0 &&
+           situation->antennas > 1 && self->wanted <= situation->antennas;
 }
 
 static void plan_choice(chooser* self)

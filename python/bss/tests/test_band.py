@@ -52,6 +52,16 @@ def test_steady_signals_that_outnumber_the_antennas_each_get_an_output(seed):
     )
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_narrow_signals_below_the_noise_of_the_whole_band_are_heard_from_the_start(seed):
+    rng, n = np.random.default_rng(seed), 130_000
+    places = [(-0.3, 8, 30), (-0.1, 8, 30), (0.1, 96, 20), (0.3, 96, 20)]
+    bursts = [
+        bs.burst(rng, a, 0, n, *at) for a, at in zip(rs.gaussian(rng, 4, 4), places, strict=True)
+    ]
+    ports_of(bursts, bss.separate(bs.on_air(rng, bursts, n)), 20)
+
+
 @pytest.mark.parametrize("method", ["auto", "band"])
 def test_the_outputs_do_not_depend_on_the_threads(method, monkeypatch):
     _, x = channels(np.random.default_rng(4), 2)
