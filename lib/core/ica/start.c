@@ -4,6 +4,8 @@
 #include "base/numbers.h"
 #include "whiten/floor.h"
 
+#include <string.h>
+
 enum { SWEEP_FRAMES = 4096, SWEEP_ANGLES = 8, MOST_SWEEPS = 2 };
 
 /* A source that barely shows still gets a column, this strong against the noise. */
@@ -14,14 +16,16 @@ bss_starter bss_starter_take(bss_arena* arena, bss_sample_type type, size_t chan
 {
     return (bss_starter){
         bss_cumulants_take(arena, type, channels),
-        bss_matrix_set_take(arena, channels, bss_cumulant_matrix_count(type, channels)), settings,
+        bss_matrix_set_take(arena, channels, bss_cumulant_matrix_count(type, channels)),
+        settings,
         bss_signals_take(arena, type, channels, SWEEP_FRAMES),
-        bss_signals_take(arena, type, 2, SWEEP_FRAMES)};
+        bss_signals_take(arena, type, channels, SWEEP_FRAMES),
+        type == BSS_COMPLEX ? bss_carrier_finder_take(arena) : (bss_line_finder){0}};
 }
 
 static double entropy_of(const bss_starter* self, const float* signal, size_t frames)
 {
-    const bss_sample_type type = self->pair.type;
+    const bss_sample_type type = self->turned.type;
     bss_density density;
     bss_density_settings settings = self->settings;
     settings.bandwidth = pow((double)frames, -0.2) / type;
@@ -34,10 +38,15 @@ static double entropy_of(const bss_starter* self, const float* signal, size_t fr
 static bool has_low_kurtosis(const bss_starter* self, const bss_signals* signals, size_t i)
 {
     static const double telling_kurtosis[] = {[BSS_REAL] = 0.6, [BSS_COMPLEX] = 0.2};
-    float* const power = self->pair.at[0];
+    float* const power = self->turned.at[0];
     self->cumulants.products->power(signals->type, signals->at[i], power, signals->frames);
     const double fourth = bss_mean_power(self->cumulants.samples, BSS_REAL, power, signals->frames);
-    return fabs(fourth - (4 - signals->type)) < telling_kurtosis[signals->type];
+    const double pseudo = signals->type == BSS_REAL
+                              ? 1
+                              : bss_power(self->cumulants.products->dot(
+                                              signals->at[i], signals->at[i], signals->frames) /
+                                          (double)signals->frames);
+    return fabs(fourth - 2 - pseudo) < telling_kurtosis[signals->type];
 }
 
 /* The sine of the turn of outputs p and q that gives them the least entropy, if clearly less than
@@ -58,10 +67,10 @@ static double complex best_turn(const bss_starter* self, const bss_signals* outp
             sin(angle) *
             (real ? 1 : bss_phasor(BSS_TWO_PI * ((double)step + (double)ring / 2) / SWEEP_ANGLES));
         const double complex turn[] = {cos(angle), sine, -conj(sine), cos(angle)};
-        self->cumulants.samples->mix(both.type, turn, NULL, 2, 2, bss_read(&both), self->pair.at,
+        self->cumulants.samples->mix(both.type, turn, NULL, 2, 2, bss_read(&both), self->turned.at,
                                      both.frames);
-        const double entropy = entropy_of(self, self->pair.at[0], both.frames) +
-                               entropy_of(self, self->pair.at[1], both.frames) -
+        const double entropy = entropy_of(self, self->turned.at[0], both.frames) +
+                               entropy_of(self, self->turned.at[1], both.frames) -
                                (step == 0) * clearly;
         best = entropy < least ? sine : best;
         least = fmin(least, entropy);
@@ -69,33 +78,63 @@ static double complex best_turn(const bss_starter* self, const bss_signals* outp
     return best;
 }
 
-/* Kurtosis is blind to some densities, such as skewed ones and on-off keying; entropy is not. */
-static void sweep_entropy(const bss_starter* self, const bss_signals* white, bss_matrix* rotation)
+static void turn_outputs(const bss_starter* self, const bss_matrix* turn,
+                         const bss_signals* outputs, bss_matrix* rotation)
 {
-    const bss_signals first = bss_signals_part(white, 0, SWEEP_FRAMES);
-    const bss_signals outputs =
-        bss_signals_mix(self->cumulants.samples, rotation, &first, NULL, &self->scratch);
+    const bss_signals turned =
+        bss_signals_mix(self->cumulants.samples, turn, outputs, NULL, &self->turned);
+    for (size_t i = 0; i < outputs->count; i++) {
+        memcpy(outputs->at[i], turned.at[i], outputs->frames * outputs->type * sizeof(float));
+    }
+    bss_matrix_multiply(rotation, turn, rotation);
+}
+
+/* Kurtosis is blind to some densities, such as skewed ones and on-off keying; entropy is not. */
+static void sweep_entropy(const bss_starter* self, const bss_signals* outputs, bss_matrix* rotation)
+{
     bool doubtful[BSS_MAX_CHANNELS];
-    for (size_t i = 0; i < outputs.count; i++) {
-        doubtful[i] = has_low_kurtosis(self, &outputs, i);
+    for (size_t i = 0; i < outputs->count; i++) {
+        doubtful[i] = has_low_kurtosis(self, outputs, i);
     }
     bool turned = true;
     for (int sweep = 0; sweep < MOST_SWEEPS && turned; sweep++) {
         turned = false;
-        for (size_t p = 0, q = 0; bss_next_pair(outputs.count, &p, &q);) {
+        for (size_t p = 0, q = 0; bss_next_pair(outputs->count, &p, &q);) {
             const double complex sine =
-                doubtful[p] && doubtful[q] ? best_turn(self, &outputs, p, q) : 0;
+                doubtful[p] && doubtful[q] ? best_turn(self, outputs, p, q) : 0;
             if (sine != 0) {
                 bss_matrix turn;
-                bss_matrix_identity(&turn, outputs.count);
+                bss_matrix_identity(&turn, outputs->count);
                 BSS_AT(&turn, p, p) = BSS_AT(&turn, q, q) = sqrt(1 - bss_power(sine));
                 BSS_AT(&turn, q, p) = -conj(BSS_AT(&turn, p, q) = sine);
-                bss_matrix_multiply(rotation, &turn, rotation);
-                bss_signals_mix(self->cumulants.samples, rotation, &first, NULL, &self->scratch);
+                turn_outputs(self, &turn, outputs, rotation);
                 turned = true;
             }
         }
     }
+}
+
+/* JADE. Angles are found as finely as the samples tell them. */
+static void diagonalise_cumulants(bss_starter* self, const bss_signals* white, bss_matrix* rotation)
+{
+    bss_matrix_set_clear(&self->set, white->count);
+    bss_add_cumulant_matrices(&self->cumulants, white, &self->set);
+    bss_joint_diagonalise(&self->set, 1 / sqrt((double)white->frames), rotation);
+}
+
+static void find_rotation(bss_starter* self, const bss_signals* white, bss_matrix* rotation)
+{
+    diagonalise_cumulants(self, white, rotation);
+    const bss_signals first = bss_signals_part(white, 0, SWEEP_FRAMES);
+    const bss_signals outputs =
+        bss_signals_mix(self->cumulants.samples, rotation, &first, NULL, &self->scratch);
+    if (white->type == BSS_COMPLEX &&
+        bss_remove_common_carriers(&self->carriers, self->cumulants.products, &outputs)) {
+        bss_matrix turn;
+        diagonalise_cumulants(self, &outputs, &turn);
+        turn_outputs(self, &turn, &outputs, rotation);
+    }
+    sweep_entropy(self, &outputs, rotation);
 }
 
 void bss_start_model(bss_starter* starter, const bss_subspace_estimator* estimator,
@@ -106,11 +145,7 @@ void bss_start_model(bss_starter* starter, const bss_subspace_estimator* estimat
     white.count = subspace->sources;
     bss_matrix_identity(&rotation, white.count);
     if (white.count > 1) {
-        bss_matrix_set_clear(&starter->set, white.count);
-        bss_add_cumulant_matrices(&starter->cumulants, &white, &starter->set);
-        /* Angles are found as finely as the samples tell them. */
-        bss_joint_diagonalise(&starter->set, 1 / sqrt((double)white.frames), &rotation);
-        sweep_entropy(starter, &white, &rotation);
+        find_rotation(starter, &white, &rotation);
     }
     bss_matrix mixing;
     bss_matrix_copy(&mixing, &subspace->axes);

@@ -2,6 +2,7 @@
 /* A rough separation from nothing, for the likelihood to refine. */
 #pragma once
 
+#include "ica/common_carrier.h"
 #include "ica/density.h"
 #include "ica/jade.h"
 #include "ica/model.h"
@@ -11,7 +12,8 @@ typedef struct {
     bss_cumulants cumulants;
     bss_matrix_set set;
     bss_density_settings settings;
-    bss_signals scratch, pair;
+    bss_signals scratch, turned;
+    bss_line_finder carriers;
 } bss_starter;
 
 bss_starter bss_starter_take(bss_arena* arena, bss_sample_type type, size_t channels,
