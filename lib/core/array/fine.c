@@ -14,6 +14,7 @@ static const double known_turn = 0.15;
 static const double level_ratio = 3;
 /* Times the misfit that chance and the delay's doubt explain, at which a contrast is an outlier. */
 static const double outlying = 3;
+static const double sharp = 1.0 / 32; /* of the reach: a delay that is placed */
 
 typedef struct {
     bool mirrored; /* the upper half of each level says what the lower does */
@@ -187,10 +188,18 @@ bss_delay_fit bss_fit_delays(bss_delay_fitter* fitter, bss_block_analyser* analy
 
 bool bss_shows_no_error(const bss_delay_fit* fit)
 {
-    static const double sharp = 1.0 / 32; /* of the reach */
     bool holds = true;
     for (size_t row = 1; row < fit->rows; row++) {
         holds &= hypot(fit->delays[row], sqrt(fit->variances[row])) < sharp * fit->reach;
     }
     return holds;
+}
+
+bool bss_is_vague(const bss_delay_fit* fit)
+{
+    bool vague = false;
+    for (size_t row = 1; row < fit->rows; row++) {
+        vague |= sqrt(fit->variances[row]) > sharp * fit->reach;
+    }
+    return vague;
 }

@@ -41,3 +41,5 @@ bss_delay_fit bss_fit_delays(bss_delay_fitter* fitter, bss_block_analyser* analy
 
 /* Whether the signals plainly show every channel at the delay that it has. */
 bool bss_shows_no_error(const bss_delay_fit* fit);
+/* Whether the block cannot place some channel closely. */
+bool bss_is_vague(const bss_delay_fit* fit);

@@ -68,6 +68,8 @@ bss_channel_groups bss_group_channels(const bss_cross_spectra* spectra)
             if (coherence.share >
                 (coherence.deviations > clear_coherence ? least_coherence : tone_coherence)) {
                 bss_join_groups(&groups, a, b);
+            } else if (coherence.share > least_coherence) {
+                groups.share_carriers = true;
             }
         }
     }

@@ -17,6 +17,7 @@ bss_coherence bss_coherence_of(const bss_cross_spectra* spectra, size_t a, size_
 /* Each live channel's group, named by its first row. */
 typedef struct {
     size_t count, of[BSS_MAX_CHANNELS];
+    bool share_carriers; /* some that are apart are alike in a few bins, as at any delay */
 } bss_channel_groups;
 
 /* Channels that are coherent with each other, however indirectly, share a group. */
