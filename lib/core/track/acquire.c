@@ -86,16 +86,17 @@ static void run_calibrator(acquirer* self)
 /* Channels whose correlation cancels are related all the same if a clear source is in both. */
 static void join_by_sources(acquirer* self)
 {
-    static const double clear_share = 0.05; /* of a channel's power; less, for a precise fit */
+    static const double least_share = 1e-3; /* of a channel's power */
     const bss_lock* lock = self->lock;
     bss_matrix mixing;
     fit(self, self->lock);
     bss_lock_mixing(lock, lock->alignment.epoch, &mixing);
     for (size_t j = 0; j < mixing.columns; j++) {
-        const double error = bss_lock_leak_variance(lock, j) / (double)mixing.columns;
-        const double share =
-            fmin(clear_share, 2 * BSS_BEYOND_CHANCE * BSS_BEYOND_CHANCE * error + 1e-3);
-        for (size_t row = 0, first = SIZE_MAX; row < mixing.rows && 10 * error < share; row++) {
+        const double chance = BSS_BEYOND_CHANCE * BSS_BEYOND_CHANCE *
+                              bss_lock_leak_variance(lock, j) /
+                              (double)bss_max(mixing.columns - 1, 1);
+        const double share = chance + least_share;
+        for (size_t row = 0, first = SIZE_MAX; row < mixing.rows; row++) {
             if (bss_power(BSS_AT(&mixing, row, j)) >
                 share * (bss_matrix_row_power(&mixing, row) + lock->model.noise)) {
                 first = bss_min(first, row);
@@ -145,8 +146,10 @@ static bool calibrate(acquirer* self)
     if (!tune(self)) {
         return false;
     }
-    /* Signals side by side cannot cancel in every bin, and a fit of them all says little. */
-    if (!bss_is_one_group(&self->tuned.groups) && !lock->has_gaps) {
+    /* Signals side by side cannot cancel in every bin, and a fit of them all says little. A
+     * carrier would pass for a source in both. */
+    if (!bss_is_one_group(&self->tuned.groups) && !lock->has_gaps &&
+        !self->tuned.groups.share_carriers) {
         join_by_sources(self);
     }
     /* Channels of noise may hold one Gaussian signal at different delays, unless others have just
@@ -190,18 +193,37 @@ static double information(const bss_lock* lock)
     return sum;
 }
 
+/* What the channels have in common, in nats: minus the log determinant of their correlations. */
+static double coherence(const bss_lock* lock)
+{
+    bss_matrix basis;
+    double sum = 0;
+    bss_matrix_multiply(&basis, &lock->noise.colouring, &lock->model.basis);
+    for (size_t j = 0; j < basis.columns; j++) {
+        bss_matrix_scale_column(&basis, j, sqrt(lock->stats[j].power + BSS_LEAST_POWER));
+    }
+    for (size_t row = 0; row < basis.rows; row++) {
+        sum += log(bss_matrix_row_power(&basis, row));
+    }
+    return sum - 2 * bss_matrix_log_determinant(&basis);
+}
+
 /* The one comparison of two fits. Fewer sources win unless they leave twice the dependence. As many
- * must halve it, or gain the information that is worth as much. */
+ * must halve it, or gain the information that is worth as much. Whatever the count, only the right
+ * alignment makes the channels far more alike. */
 static void keep_if_better(const acquirer* self)
 {
     static const double nats_an_octave = 0.1;
+    static const double clear_coherence =
+        0.25; /* nats: a correlation of 0.5 between two channels */
     const bss_lock* lock = self->lock;
     const bss_lock* trial = self->trial;
     const double gain = dependence(lock) - dependence(trial);
     const bool better = trial->model.sources == lock->model.sources
                             ? gain + (information(trial) - information(lock)) / nats_an_octave > 1
                             : trial->model.sources < lock->model.sources && gain > -1;
-    if (better && trial->model.sources > 0) {
+    const bool is_aligned = coherence(trial) > coherence(lock) + clear_coherence;
+    if ((better || is_aligned) && trial->model.sources > 0) {
         *self->lock = *trial;
     }
 }
@@ -281,13 +303,38 @@ static void try_long_window(acquirer* self)
     }
 }
 
+/* A blend of many sources, or a few samples of two, can pass for Gaussian. Taken apart, they are
+ * sharper, where noise made into a source adds nothing. */
+static void try_one_more_source(const acquirer* self)
+{
+    static const double least_sharpness = 0.1; /* Fisher information; chance gives less */
+    const bss_lock* lock = self->lock;
+    bss_lock* trial = self->trial;
+    *trial = *lock;
+    const size_t count = lock->model.sources + 1;
+    bss_fit(self->work, (bss_fit_request){count, .exactly = true, .held_delays = true},
+            stretch_of(self, trial), trial);
+    double least = INFINITY;
+    for (size_t j = 0; j < count; j++) {
+        least = fmin(least, trial->stats[j].fisher_information);
+    }
+    /* That of a lone source is not measured. */
+    const double gain = count == 2 ? log1p(least)
+                                   : information(trial) * (double)count -
+                                         information(lock) * (double)lock->model.sources;
+    if (least > least_sharpness && gain > M_LN2) {
+        *self->lock = *trial;
+    }
+}
+
 static bool separate(acquirer* self)
 {
     bss_lock* lock = self->lock;
     if (!self->is_fitted) {
         fit(self, lock);
     }
-    if (self->work->calibrator && !self->is_calibrated && (is_in_doubt(lock) || !lock->steady)) {
+    const bool needs_longer = is_imprecise(lock) || !lock->steady || lock->may_hide_source;
+    if (self->work->calibrator && !self->is_calibrated && (is_in_doubt(lock) || needs_longer)) {
         try_calibrated(self);
     }
     /* A drift shows only over several blocks, and the choice of a method must come after. */
@@ -310,6 +357,10 @@ static bool separate(acquirer* self)
             return false;
         }
         try_long_window(self);
+    }
+    if (lock->may_hide_source && lock->model.sources > 0 && lock->model.noisy_spares > 0 &&
+        !self->asked->exactly) {
+        try_one_more_source(self);
     }
     return true;
 }

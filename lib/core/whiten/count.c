@@ -197,7 +197,12 @@ static size_t run_of_weak_axes(const bss_cross_spectra* spectra, const bss_subsp
             const size_t last = subspace->rank - 1;
             const bool is_noise = bss_spectral_crest(spectra, last) < coloured_noise ||
                                   top[0] < uneven_noise / 2 * subspace->powers[last];
-            return run >= SHORTEST_RUN && is_noise ? run : 0;
+            bool are_alike = true; /* in colour */
+            for (size_t axis = subspace->rank - run; axis < last; axis++) {
+                are_alike &= bss_spectral_crest(spectra, axis) <
+                             uneven_noise * bss_spectral_crest(spectra, last);
+            }
+            return run >= SHORTEST_RUN && is_noise && are_alike ? run : 0;
         }
     }
     return 0;

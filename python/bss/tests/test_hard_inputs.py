@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Ordinary inputs that once misled the default separator: narrow, filtered, keyed or faulty."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 import radio_scenes as rs
@@ -295,3 +297,57 @@ def test_a_converters_rounding_is_no_source():
         truth = rs.sources(rng, ["qpsk", "gmsk"], 20_000)
         x = np.round(10 * heard(rng, truth, 8, snr_db=50))
         assert_near_oracle(truth, x, bss.separate(x))
+
+
+@pytest.mark.parametrize("cycles", [0, 0.013])
+@pytest.mark.parametrize("count", [2, 3])
+def test_bpsk_signals_on_one_carrier_do_not_blend_into_qpsk(count, cycles):
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        truth = np.array([rs.modulated(rng, "bpsk", 16_384, 0) for _ in range(count)])
+        truth *= carrier(rng, 16_384, cycles)
+        x = heard(rng, truth, count)
+        assert_near_oracle(truth, x, bss.separate(x))
+
+
+MAKERS = {
+    "am": lambda rng, n: 1 + 0.4 * voice(rng, n, 0.1),
+    "ook": lambda rng, n: signal.resample(rng.integers(2, size=n // 8), n),
+    "bpsk": lambda rng, n: rs.modulated(rng, "bpsk", n, 0),
+    "qpsk": lambda rng, n: rs.modulated(rng, "qpsk", n, 0),
+}
+
+
+def test_a_carrier_seldom_hides_a_delay():
+    n, missed = 24_000, []
+    for kinds, seed in product([["bpsk"], ["ook"], ["ook", "qpsk"], ["am", "ook"]], range(12)):
+        rng = np.random.default_rng(seed)
+        truth = [
+            rs.unit(MAKERS[kind](rng, n)) * carrier(rng, n, rng.uniform(-0.05, 0.05))
+            for kind in kinds
+        ]
+        x = heard(rng, np.array(truth), 2, snr_db=15)
+        delay = rng.integers(40, 2000)
+        x[1] = np.roll(x[1], delay)
+        if abs(bss.separate(x).status["delays"][1] - delay) > 2:
+            missed.append((kinds, seed))
+    assert len(missed) <= 2
+
+
+def test_the_weakest_axis_of_a_large_array_is_no_noise_for_being_a_blend():
+    for seed in range(8):
+        rng = np.random.default_rng(seed)
+        truth = rng.uniform(-1, 1, (8, 10_000, 2)) @ [1, 1j]
+        x = rs.with_noise(rng, rs.gaussian(rng, 8, 8) @ truth, 40)
+        assert len(bss.separate(x).sources) == 8
+
+
+def test_weak_axes_of_which_one_is_a_tone_are_no_noise():
+    rng = np.random.default_rng(2)
+    n = 20_000
+    waves = [carrier(rng, n, 0.03), rng.laplace(size=(n, 2)) @ [1, 1j]]
+    waves += [signal.square(np.arange(n) / 9), rng.choice([-3, -1, 1, 3], n)]
+    truth = np.array([rs.unit(wave + 0j) for wave in waves])
+    for _ in range(8):
+        x = rs.with_noise(rng, (rng.random((4, 4)) + np.eye(4)) @ truth, 25)
+        assert len(bss.separate(x).sources) == 4
