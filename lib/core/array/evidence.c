@@ -12,6 +12,9 @@ static const double near_enough = 3.5;
 /* Overlapped signals with different spectra give a slope of their own, the same in every block.
  * This share of one block's variance is allowed for it. */
 static const double lasting_share = 0.25;
+/* More bursts than antennas give one too, which is new in each block, and now and then this large.
+ */
+static const double passing_share = 2;
 static const double rounding = 1e-9;         /* frames */
 static const double negligible_delay = 0.02; /* frames: -40 dB in a quarter of the band */
 
@@ -78,8 +81,9 @@ void bss_add_delay_evidence(bss_delay_evidence* evidence, const bss_delay_fit* f
 bool bss_evidence_rejects(const bss_delay_evidence* evidence, const double* changes)
 {
     return evidence->blocks > 0 &&
-           distance(&evidence->mean, changes) > (1 + lasting_share * evidence->blocks) *
-                                                    chance_distance(&evidence->mean, beyond_chance);
+           distance(&evidence->mean, changes) >
+               (1 + lasting_share * evidence->blocks + passing_share / evidence->blocks) *
+                   chance_distance(&evidence->mean, beyond_chance);
 }
 
 /* The changes that make every steady delay whole, if they are near enough to the likeliest: such

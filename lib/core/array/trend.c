@@ -6,6 +6,9 @@
 enum { FEWEST_POINTS = 3 }; /* any two lie on a line, as those before and after lost samples do */
 
 static const double beyond_chance = 5; /* standard deviations */
+/* In a crowd of bursts the errors are half as large again as they seem. A true drift's deviations
+ * grow with the time to the power of 1.5, so it shows only a third later. */
+static const double clear_slope = 8;
 static const double memory = 1 - 1.0 / 32;
 static const double most_drift = 3e-4;
 
@@ -36,7 +39,7 @@ void bss_add_to_trend(bss_delay_trend* trend, double frame, double error, double
 bool bss_trend_slopes(const bss_delay_trend* trend, double frame, double* drift, double* error)
 {
     if (trend->points < FEWEST_POINTS ||
-        fabs(trend->time_error) <= beyond_chance * sqrt(trend->time_time)) {
+        fabs(trend->time_error) <= clear_slope * sqrt(trend->time_time)) {
         return false;
     }
     *drift = trend->time_error / trend->time_time;
