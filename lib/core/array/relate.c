@@ -21,17 +21,20 @@ bss_coherence bss_coherence_of(const bss_cross_spectra* spectra, size_t a, size_
     double sum = 0;
     double shared = 0;
     double total = 0;
+    double highest = 0;
     for (size_t bin = 0; bin < BSS_CROSS_BINS; bin++) {
         const double both =
             bss_power_spectrum(spectra, a, bin) * bss_power_spectrum(spectra, b, bin);
         const double excess =
             both > 0 ? bss_power(bss_cross_spectrum(spectra, a, b, bin)) / both - 1 / rows : 0;
         sum += excess;
+        highest = excess > highest ? excess : highest;
         shared += excess * sqrt(both);
         total += sqrt(both);
     }
     /* Neighbouring bins overlap, and a real signal's are mirrored. */
-    return (bss_coherence){sum * rows / sqrt(4.0 * BSS_CROSS_BINS), total > 0 ? shared / total : 0};
+    return (bss_coherence){sum * rows / sqrt(4.0 * BSS_CROSS_BINS), total > 0 ? shared / total : 0,
+                           highest};
 }
 
 void bss_join_groups(bss_channel_groups* groups, size_t a, size_t b)
@@ -68,7 +71,7 @@ bss_channel_groups bss_group_channels(const bss_cross_spectra* spectra)
             if (coherence.share >
                 (coherence.deviations > clear_coherence ? least_coherence : tone_coherence)) {
                 bss_join_groups(&groups, a, b);
-            } else if (coherence.share > least_coherence) {
+            } else if (coherence.share > least_coherence && coherence.highest > close_coherence) {
                 groups.share_carriers = true;
             }
         }

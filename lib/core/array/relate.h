@@ -10,6 +10,7 @@
 typedef struct {
     double deviations; /* from chance */
     double share;      /* of the power */
+    double highest;    /* in any one bin */
 } bss_coherence;
 
 bss_coherence bss_coherence_of(const bss_cross_spectra* spectra, size_t a, size_t b);

@@ -267,10 +267,16 @@ static void undo_false_delays(acquirer* self)
     const bool is_band = lock->has_gaps && bss_lock_dependence(lock) > BSS_HARMFUL_LEAK;
     if (has_changed && (is_band || (evidence->mean.rows == lock->live.count &&
                                     bss_evidence_rejects(evidence, changes)))) {
-        lock->alignment = self->trusted;
+        bss_lock* trial = self->trial;
+        *trial = *lock;
+        trial->alignment = self->trusted;
         self->has_moved = false;
         self->holds_delays = true;
-        fit(self, lock);
+        fit(self, trial);
+        /* Tones can mislead the calibrator too. */
+        if (bss_lock_dependence(lock) > BSS_HARMFUL_LEAK || !bss_lock_is_wrong(trial)) {
+            *lock = *trial;
+        }
     }
 }
 

@@ -14,6 +14,7 @@ static const double loading = 1e-6;        /* of a bin's power: the rounding of 
 static const double quiet_share = 0.7;     /* of the mean power, under which a bin may be free */
 static const double clear_of_noise = 4;    /* 6 dB over the weakest dimension is signal */
 static const double most_spill = 0.03;     /* of one source's power, left outside the band */
+static const double most_sidelobes = 0.08; /* of the power, beyond one null of square pulses */
 static const double most_coupling = 10;    /* eigenvalue spread of the noise's correlations */
 static const double worth_whitening = 1.5; /* under this spread, taking it as white costs 0.1 dB */
 
@@ -183,6 +184,21 @@ static double find_excess(const analysis* self, bss_occupancy* found, double* ex
     return total;
 }
 
+/* Whether two bins of the run are empty, with more than a sidelobe on each side. */
+static bool has_gap(const double* excess, size_t first, size_t length, double total, double empty)
+{
+    double below = 0;
+    for (size_t i = 1; i < length; i++) {
+        const double last = excess[(first + i - 1) % BINS];
+        below += last;
+        if (last + excess[(first + i) % BINS] < empty &&
+            fmin(below, total - below) > most_sidelobes * total) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /* The shortest run of bins that holds all but `spill`. It may wrap round, if they are complex. */
 static void find_band(const double* excess, bss_sample_type type, double spill,
                       bss_occupancy* found)
@@ -203,11 +219,7 @@ static void find_band(const double* excess, bss_sample_type type, double spill,
                 best = held;
                 found->centre = remainder(((double)first + ((double)length - 1) / 2) / BINS, 1);
                 found->width = (double)length / BINS;
-                found->has_gaps = false;
-                for (size_t i = 1; i < length; i++) {
-                    found->has_gaps |=
-                        excess[(first + i) % BINS] + excess[(first + i - 1) % BINS] < spill / BINS;
-                }
+                found->has_gaps = has_gap(excess, first, length, held, spill / BINS);
             }
         }
     }
