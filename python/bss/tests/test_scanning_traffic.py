@@ -32,6 +32,31 @@ def test_more_bursts_than_antennas_keep_their_own_ends():
     assert np.mean(shares) > 0.76 and min(shares) > 0.5
 
 
+def delay_found_in_a_crowd(rng):
+    bursts = [
+        bs.burst(
+            rng,
+            rs.gaussian(rng, 2),
+            start,
+            start + 5000,
+            rng.uniform(-0.03, 0.03),
+            rng.integers(1, 3),
+            rng.uniform(12, 30),
+            rng.choice(["qpsk", "gmsk"]),
+        )
+        for start in rng.integers(145_000, size=50)
+    ]
+    scanner = bss.Scanner(RATE, 2, band=(490e3, 1e3))  # an empty one, to save time
+    scanner.process(bs.on_air(rng, bursts, 150_000))
+    scanner.finish()
+    return scanner.status()["delays"][1]
+
+
+def test_more_bursts_than_antennas_seldom_pass_for_a_delay():
+    delays = np.array([delay_found_in_a_crowd(np.random.default_rng(seed)) for seed in range(20)])
+    assert np.count_nonzero(delays) <= 1 and abs(delays).max() < 0.5
+
+
 @pytest.mark.parametrize(("antennas", "weaker_db"), [(1, 0), (1, 18), (2, 0)])
 def test_channels_that_share_their_slots_stay_apart(antennas, weaker_db):
     rng = np.random.default_rng(1)
