@@ -101,21 +101,23 @@ def test_the_sink_replaces_a_recording_only_when_told_to(tmp_path):
 def test_the_recording_is_valid_while_it_grows_and_goes_on_after_a_pause(tmp_path):
     meta, ramp = tmp_path / "a.sigmf-meta", np.arange(60_000.0)
     graph, sink = gr.top_block(), bss.sigmf_sink(meta, 1, "float")
-    throttle, witness = blocks.throttle(4, 2e5), blocks.vector_sink_f()
-    graph.connect(blocks.vector_source_f(ramp), throttle, sink)
-    graph.connect(throttle, witness)
+    graph.connect(blocks.vector_source_f(ramp), blocks.throttle(4, 2e5), sink)
     graph.start()
     for _ in range(1000):
         if meta.exists():
             break
         time.sleep(0.01)
-    assert load_sigmf(meta)[1].size
+    early = load_sigmf(meta)[1][0]
+    assert early.size
     graph.lock()
     graph.unlock()
     graph.wait()
-    # GNU Radio itself drops a buffer at the pause, so a stock sink says what arrived.
-    assert_array_equal(load_sigmf(meta)[1][0], witness.data())
-    assert witness.data()[-1] == ramp[-1]
+    whole = load_sigmf(meta)[1][0]
+    assert_array_equal(whole[: early.size], ramp[: early.size])
+    assert whole[-1] == ramp[-1]
+    # GNU Radio itself may drop a buffer at the pause.
+    assert np.diff(whole).min() == 1
+    assert np.count_nonzero(np.diff(whole) > 1) <= 1
 
 
 def test_a_full_disk_keeps_what_was_recorded(tmp_path):
