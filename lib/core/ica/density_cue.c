@@ -2,6 +2,7 @@
 #include "ica/density_cue.h"
 
 #include "base/numbers.h"
+#include "whiten/chance.h"
 
 #include <string.h>
 
@@ -219,7 +220,8 @@ static void add_slopes(const cue_state* work, const block_estimates* block,
     }
 }
 
-void bss_density_cue_score(bss_density_cue* cue, const bss_signals* outputs, bss_evidence* evidence)
+bool bss_density_cue_score(bss_density_cue* cue, const bss_signals* outputs, bool doubts_floor,
+                           bss_evidence* evidence)
 {
     cue_state* work = cue->terms;
     bss_signals sources = *outputs;
@@ -236,7 +238,14 @@ void bss_density_cue_score(bss_density_cue* cue, const bss_signals* outputs, bss
         work->terms[i] = (spectral_terms){.slope_gain = 1};
         evidence->fisher_information[i] =
             score.power > 0 ? score.slope * score.slope / score.power : 0;
+        /* Gaussian noise of variance v keeps an output's Fisher information under 1 / v. A floor
+         * that breaks this by far was the skirts of alike signals. */
+        if (doubts_floor && evidence->fisher_information[i] * bss_output_noise(evidence, i) >
+                                BSS_BEYOND_CHANCE * bss_output_power(evidence, i)) {
+            return false;
+        }
     }
+    return true;
 }
 
 void bss_density_cue_add(const bss_density_cue* cue, const bss_signals* outputs,

@@ -18,8 +18,9 @@ typedef struct {
 bss_density_cue bss_density_cue_take(bss_arena* arena, bss_sample_type type, size_t most_sources,
                                      size_t most_frames, bss_density_settings settings);
 
-/* The three steps on one window, in order. The first gives each source's Fisher information. */
-void bss_density_cue_score(bss_density_cue* cue, const bss_signals* outputs,
+/* The three steps on one window, in order. The first gives each source's Fisher information; if it
+ * `doubts_floor`, it stops with false at one that so much noise would not allow. */
+bool bss_density_cue_score(bss_density_cue* cue, const bss_signals* outputs, bool doubts_floor,
                            bss_evidence* evidence);
 /* Without `spectra` (NULL) the samples are taken as independent. */
 void bss_density_cue_add(const bss_density_cue* cue, const bss_signals* outputs,

@@ -104,8 +104,8 @@ static bool can_tell(const bss_evidence* evidence)
     return evidence->frames >= FEWEST_FRAMES && evidence->sources > 0 && evidence->outputs > 1;
 }
 
-void bss_probe_run(bss_probe* probe, const bss_model* model, const bss_signals* channels,
-                   size_t decimation)
+static bool run(bss_probe* probe, const bss_model* model, const bss_signals* channels,
+                size_t decimation, bool doubts_floor)
 {
     bss_evidence* evidence = &probe->evidence;
     clear(evidence, channels, model);
@@ -117,9 +117,20 @@ void bss_probe_run(bss_probe* probe, const bss_model* model, const bss_signals* 
     bss_matrix_multiply_adjoint(&evidence->noise_covariance, &probe->unmixing, &probe->unmixing);
     bss_matrix_scale(&evidence->noise_covariance, model->noise);
     measure_loudness(probe);
-    if (can_tell(evidence) && model->sources > 1) {
-        bss_density_cue_score(&probe->density, &probe->outputs, evidence);
-    }
+    return !can_tell(evidence) || model->sources < 2 ||
+           bss_density_cue_score(&probe->density, &probe->outputs, doubts_floor, evidence);
+}
+
+void bss_probe_run(bss_probe* probe, const bss_model* model, const bss_signals* channels,
+                   size_t decimation)
+{
+    run(probe, model, channels, decimation, false);
+}
+
+bool bss_probe_confirms_floor(bss_probe* probe, const bss_model* model, const bss_signals* channels,
+                              size_t decimation)
+{
+    return run(probe, model, channels, decimation, model->noisy_spares == 0);
 }
 
 void bss_probe_add_leaks(bss_probe* probe, const bss_model* model)

@@ -33,6 +33,10 @@ bss_probe* bss_probe_take(bss_arena* arena, bss_sample_type type, size_t channel
  * window, whose samples are `decimation` frames apart. */
 void bss_probe_run(bss_probe* probe, const bss_model* model, const bss_signals* channels,
                    size_t decimation);
+/* The same, but stops with false if the model's noise was read from a floor that cannot be noise.
+ */
+bool bss_probe_confirms_floor(bss_probe* probe, const bss_model* model, const bss_signals* channels,
+                              size_t decimation);
 /* Then, as far as they are needed: the evidence on leaks, and the rest of that on delays. */
 void bss_probe_add_leaks(bss_probe* probe, const bss_model* model);
 void bss_probe_add_slopes(bss_probe* probe);

@@ -12,7 +12,13 @@ bss_extent bss_find_gap(const float* in, bss_sample_type type, bss_extent readab
     static const float zero[2] = {0, 0};
     const ptrdiff_t shortest = stuck ? BSS_SHORTEST_STUCK : BSS_SHORTEST_GAP;
     for (ptrdiff_t n = within.first; n < within.end && n < readable.end; n += BSS_SHORTEST_GAP) {
-        const float* value = stuck ? in + n * (ptrdiff_t)type : zero;
+        /* Nearly always, the sample differs from both its neighbours. */
+        const float* here = in + n * (ptrdiff_t)type;
+        if (n > readable.first && n + 1 < readable.end && *here != here[type] &&
+            *here != *(here - type)) {
+            continue;
+        }
+        const float* value = stuck ? here : zero;
         if (n < readable.first || !holds(in, n, type, value)) {
             continue;
         }

@@ -88,19 +88,6 @@ static double longest_leak(const bss_errors* errors)
     return sqrt(longest);
 }
 
-/* Gaussian noise of variance v keeps an output's Fisher information under 1 / v. A floor that
- * breaks this by far was the skirts of alike signals. */
-static bool floor_is_false(const fitting* self)
-{
-    const bss_evidence* evidence = &self->work->probe->evidence;
-    bool is_false = false;
-    for (size_t j = 0; j < evidence->sources && self->lock->model.noisy_spares == 0; j++) {
-        is_false |= evidence->fisher_information[j] * bss_output_noise(evidence, j) >
-                    BSS_BEYOND_CHANCE * bss_output_power(evidence, j);
-    }
-    return is_false;
-}
-
 /* Where sources are not quite independent, as with one symbol clock, a leak's curvature may be
  * twice what the scores say. Its steps then swing to and fro, and the secant ends that. */
 static void damp_overshoots(bss_errors* errors, const bss_matrix* last_step)
@@ -122,8 +109,7 @@ static double newton_step(fitting* self, bss_matrix* last_step)
     bss_model* model = &self->lock->model;
     bss_errors* errors = &self->errors;
     const bss_evidence* evidence = &work->probe->evidence;
-    bss_probe_run(work->probe, model, &self->view, self->lock->band.decimation);
-    if (floor_is_false(self)) {
+    if (!bss_probe_confirms_floor(work->probe, model, &self->view, self->lock->band.decimation)) {
         model->noise = 0;
         bss_matrix_scale(last_step, 0);
         bss_probe_run(work->probe, model, &self->view, self->lock->band.decimation);
