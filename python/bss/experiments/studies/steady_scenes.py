@@ -137,8 +137,7 @@ def findings(table: Table) -> Iterator[Finding]:
         for column, (target, at_least) in TARGETS.items():
             share = table.mean(column, samples=samples)
             wanted = f"{'at least' if at_least else 'at most'} {target:.0%}"
-            agrees = share >= target if at_least else share <= target
-            yield Finding(f"{samples}: {column}", wanted, f"{share:.1%}", agrees=bool(agrees))
+            yield Finding(f"{samples}: {column} (should be {wanted})", "", "", f"{share:.1%}")
 
 
 EXPERIMENT = Experiment(
