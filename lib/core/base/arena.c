@@ -26,19 +26,35 @@ static const bool is_sanitized = false;
 struct bss_arena_piece {
     struct bss_arena_piece* older;
     void* resource;
-    void (*release)(void*);
+    void (*release)(void*); /* NULL for pages that are mapped */
+    size_t mapped_bytes;
 };
 
-void bss_arena_own(bss_arena* arena, void* resource, void (*release)(void*))
+static void release_piece(const struct bss_arena_piece* piece)
 {
-    struct bss_arena_piece* piece = malloc(sizeof *piece);
-    if (!piece) {
-        release(resource);
+    if (piece->release) {
+        piece->release(piece->resource);
+    } else {
+        munmap(piece->resource, piece->mapped_bytes);
+    }
+}
+
+static void own(bss_arena* arena, struct bss_arena_piece piece)
+{
+    struct bss_arena_piece* kept = malloc(sizeof *kept);
+    if (!kept) {
+        release_piece(&piece);
         arena->failed = true;
         return;
     }
-    *piece = (struct bss_arena_piece){arena->newest, resource, release};
-    arena->newest = piece;
+    piece.older = arena->newest;
+    *kept = piece;
+    arena->newest = kept;
+}
+
+void bss_arena_own(bss_arena* arena, void* resource, void (*release)(void*))
+{
+    own(arena, (struct bss_arena_piece){.resource = resource, .release = release});
 }
 
 static void* take_block(bss_arena* arena, size_t bytes, size_t alignment)
@@ -71,15 +87,24 @@ static void keep_slab(void* slab)
     free(atomic_exchange(&spare_slab, slab));
 }
 
-/* The C library takes a block this large straight from the system, whose pages are zeros and cost
- * nothing until they are touched. */
-static bss_slab take_slab(bss_arena* arena, size_t bytes, bool may_be_used)
+static bss_slab take_usual_slab(bss_arena* arena)
 {
-    char* memory = may_be_used ? atomic_exchange(&spare_slab, NULL) : NULL;
-    memory = memory ? memory : calloc(1, bytes);
+    char* memory = atomic_exchange(&spare_slab, NULL);
+    memory = memory ? memory : malloc(SLAB_BYTES);
     arena->failed |= !memory;
     if (memory) {
-        bss_arena_own(arena, memory, may_be_used ? keep_slab : free);
+        bss_arena_own(arena, memory, keep_slab);
+    }
+    return arena->failed ? (bss_slab){0} : (bss_slab){memory, SLAB_BYTES};
+}
+
+/* The system's pages are zeros, and cost nothing until they are touched. calloc would touch one. */
+static bss_slab take_reserve_slab(bss_arena* arena, size_t bytes)
+{
+    char* memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    arena->failed |= memory == MAP_FAILED;
+    if (memory != MAP_FAILED) {
+        own(arena, (struct bss_arena_piece){.resource = memory, .mapped_bytes = bytes});
     }
     return arena->failed ? (bss_slab){0} : (bss_slab){memory, bytes};
 }
@@ -110,7 +135,7 @@ void* bss_arena_take_raw(bss_arena* arena, size_t count, size_t size)
         return in_huge_pages(take_block(arena, bytes, alignment), bytes);
     }
     if (bytes + alignment > slab->left) {
-        *slab = take_slab(arena, reserved ? bytes + SLAB_BYTES : SLAB_BYTES, !reserved);
+        *slab = reserved ? take_reserve_slab(arena, bytes + SLAB_BYTES) : take_usual_slab(arena);
     }
     if (!slab->next) {
         return NULL;
@@ -133,7 +158,7 @@ void bss_arena_free(bss_arena* arena)
     *arena = (bss_arena){0};
     while (piece) {
         struct bss_arena_piece* older = piece->older;
-        piece->release(piece->resource);
+        release_piece(piece);
         free(piece);
         piece = older;
     }

@@ -2,6 +2,7 @@
 #include "dsp/spectra.h"
 
 #include "base/numbers.h"
+#include "kernels/combine.h"
 
 #include <string.h>
 
@@ -10,6 +11,7 @@ enum { ROWS_IN_HAND = 16 };
 bss_cross_spectra bss_cross_spectra_take(bss_arena* arena, size_t most_signals)
 {
     return (bss_cross_spectra){
+        .samples = bss_sample_kernels_select(),
         .spectrogram = bss_stft_take(arena, BSS_CROSS_BINS, BSS_TAPER_HANN),
         .rows_in_hand =
             bss_signals_take(arena, BSS_COMPLEX, most_signals, ROWS_IN_HAND * BSS_CROSS_BINS),
@@ -55,22 +57,21 @@ void bss_cross_spectra_measure(bss_cross_spectra* spectra, const bss_signals* si
 void bss_beam_spectrum(const bss_cross_spectra* spectra, const double complex* weights,
                        float* power)
 {
-    float parts[2 * BSS_CROSS_BINS] = {0};
+    enum { MOST_PAIRS = BSS_MAX_CHANNELS * (BSS_MAX_CHANNELS + 1) / 2 };
+    double complex gains[MOST_PAIRS];
+    const float* terms[MOST_PAIRS];
+    size_t count = 0;
     for (size_t a = 0; a < spectra->count; a++) {
         for (size_t b = a; b < spectra->count; b++) {
-            const float complex gain =
-                (float complex)((a < b ? 2 : 1) * weights[a] * conj(weights[b]));
-            const float* sums = (const float*)bss_cross_sums(spectra, a, b);
-            const float gains[4] = {crealf(gain), cimagf(gain), crealf(gain), cimagf(gain)};
-            for (size_t i = 0; i < BSS_COUNT(parts); i += 4) {
-                for (size_t k = 0; k < 4; k++) {
-                    parts[i + k] += gains[k] * sums[i + k];
-                }
-            }
+            gains[count] = (a < b ? 2 : 1) * conj(weights[a]) * weights[b];
+            terms[count++] = (const float*)bss_cross_sums(spectra, a, b);
         }
     }
+    float complex sums[BSS_CROSS_BINS];
+    bss_combine(spectra->samples, BSS_COMPLEX, gains, terms, count, 0, (float*)sums,
+                BSS_CROSS_BINS);
     for (size_t bin = 0; bin < BSS_CROSS_BINS; bin++) {
-        power[bin] = parts[2 * bin] + parts[2 * bin + 1];
+        power[bin] = crealf(sums[bin]);
     }
 }
 

@@ -10,6 +10,7 @@ enum { BSS_CROSS_BINS = 64 };
 #define BSS_CROSS_BIN_WORTH 0.55
 
 typedef struct {
+    const bss_sample_kernels* samples;
     bss_stft spectrogram;
     bss_signals rows_in_hand;
     float _Complex* sums;

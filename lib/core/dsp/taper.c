@@ -2,19 +2,20 @@
 #include "dsp/taper.h"
 
 #include "base/numbers.h"
+#include "kernels/sweeps.h"
 
-static double weight_at(bss_taper taper, double sine)
+static float weight_at(bss_taper taper, float sine)
 {
-    const double hann = sine * sine;
-    const double cosine = 2 * hann - 1; /* of the angle from the middle, a turn across the taper */
+    const float hann = sine * sine;
+    const float cosine = 2 * hann - 1; /* of the angle from the middle, a turn across the taper */
     switch (taper) {
     case BSS_TAPER_SINE:
         return sine;
     case BSS_TAPER_HANN:
         return hann;
     case BSS_TAPER_BLACKMAN_HARRIS: /* Harris, "On the use of windows", 1978 */
-        return 0.35875 + 0.48829 * cosine + 0.14128 * (2 * cosine * cosine - 1) +
-               0.01168 * cosine * (4 * cosine * cosine - 3);
+        return 0.35875F + 0.48829F * cosine + 0.14128F * (2 * cosine * cosine - 1) +
+               0.01168F * cosine * (4 * cosine * cosine - 3);
     default:
         return 1;
     }
@@ -22,10 +23,20 @@ static double weight_at(bss_taper taper, double sine)
 
 void bss_taper_fill(bss_taper taper, float* weights, size_t count)
 {
-    const double complex step = bss_phasor(M_PI / (double)count);
-    double complex phasor = bss_phasor(M_PI / 2 / (double)count);
-    for (size_t n = 0; 2 * n < count; n++, phasor *= step) {
-        weights[n] = weights[count - 1 - n] = (float)weight_at(taper, cimag(phasor));
+    enum { PIECE = 256 };
+    const bss_sweep_kernels* sweeps = bss_sweep_kernels_select();
+    const double step = 0.5 / (double)count; /* cycles */
+    const size_t half = bss_divide_up(count, 2);
+    for (size_t from = 0; from < half; from += PIECE) {
+        float complex phasors[PIECE];
+        const size_t length = bss_min(PIECE, half - from);
+        sweeps->generate(phasors, (bss_sweep){step * ((double)from + 0.5), step, 0}, 1, length);
+        for (size_t n = 0; n < length; n++) {
+            weights[from + n] = weight_at(taper, cimagf(phasors[n]));
+        }
+    }
+    for (size_t n = 0; n < count / 2; n++) {
+        weights[count - 1 - n] = weights[n];
     }
 }
 

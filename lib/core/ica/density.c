@@ -146,7 +146,29 @@ static void estimate_logarithm(bss_density* self, const bss_density_settings* se
     smooth(settings, &kernel, logarithm, logarithm);
 }
 
-static void estimate_score(bss_density* self, const bss_density_settings* settings,
+typedef struct {
+    size_t first, last;
+} bin_range;
+
+/* The tails hold too few samples to show a slope; they keep the last one that is known. */
+static bin_range bins_with_slope(const bss_density* self)
+{
+    enum { TAIL_SAMPLES = 2 };
+    const bool line = self->type == BSS_REAL;
+    size_t first = 0;
+    size_t last = BINS - 1;
+    for (int tail = 0;
+         line && first < last && (tail += (int)self->counts[first]) <= TAIL_SAMPLES;) {
+        first++;
+    }
+    for (int tail = 0; last > first && (tail += (int)self->counts[last]) <= TAIL_SAMPLES;) {
+        last--;
+    }
+    last = bss_min(last + 1, BINS - 2);
+    return (bin_range){bss_min(bss_max(first, line ? 2 : 1) - 1, last), last};
+}
+
+static void estimate_score(bss_density* self, const bss_density_settings* settings, bin_range known,
                            double bandwidth, double least)
 {
     static const double narrowest = 0.9; /* bins */
@@ -159,18 +181,8 @@ static void estimate_score(bss_density* self, const bss_density_settings* settin
     float* const score = padded_score + 1;
     estimate_logarithm(self, settings, width, least, logarithm + 1);
 
-    /* The tails hold too few samples to show a slope; they keep the last one that is known. */
-    enum { TAIL_SAMPLES = 2 };
-    size_t first = 0;
-    size_t last = BINS - 1;
-    for (float tail = 0; line && first < last && (tail += self->counts[first]) <= TAIL_SAMPLES;) {
-        first++;
-    }
-    for (float tail = 0; last > first && (tail += self->counts[last]) <= TAIL_SAMPLES;) {
-        last--;
-    }
-    last = bss_min(last + 1, BINS - 2);
-    first = bss_min(bss_max(first, line ? 2 : 1) - 1, last);
+    const size_t first = known.first;
+    const size_t last = known.last;
     logarithm[0] = logarithm[1];
     const float factor = (float)(-M_LN2 / 2 * self->grid.scale / self->type);
     for (size_t i = first; i <= last; i++) {
@@ -205,9 +217,11 @@ void bss_density_estimate(bss_density* density, const bss_density_settings* sett
     static const double smooth_sharpness = 1.5;
     static const double most_narrowing = 0.25;
     const double pilot = pow(density->samples, -0.2) / density->type;
-    estimate_score(density, settings, settings->bandwidth > 0 ? settings->bandwidth : pilot, least);
+    const bin_range known = bins_with_slope(density);
+    estimate_score(density, settings, known, settings->bandwidth > 0 ? settings->bandwidth : pilot,
+                   least);
     if (settings->bandwidth == 0 && density->sharpness > smooth_sharpness) {
-        estimate_score(density, settings,
+        estimate_score(density, settings, known,
                        pilot * fmax(smooth_sharpness / density->sharpness, most_narrowing), least);
     }
 }

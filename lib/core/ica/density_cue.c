@@ -109,15 +109,16 @@ static void find_shared_lines(const bss_density_cue* self, const bss_signals* ou
 /* Samples that are alike from one to the next are worth fewer: the variance of a correlation grows
  * with the overlap of the two signals' spectra. A score is about twice as wide as its signal,
  * and wider the sharper its density. */
-static void find_spectral_terms(const bss_density_cue* self, const bss_spectral_cue* spectra,
-                                const bss_evidence* evidence, cue_state* work)
+void bss_density_cue_use_spectra(const bss_density_cue* cue, const bss_spectral_cue* spectra,
+                                 const bss_evidence* evidence)
 {
+    cue_state* work = cue->terms;
     const size_t bins = spectra->chosen->bins;
     const double complex step = bss_phasor(BSS_TWO_PI / (double)bins);
     bss_signals powers = bss_signals_part(&spectra->power, 0, bins);
     bss_matrix overlaps;
     powers.count = evidence->sources;
-    bss_signals_correlate(self->scorer.samples, &powers, &powers, &overlaps);
+    bss_signals_correlate(cue->scorer.samples, &powers, &powers, &overlaps);
     for (size_t j = 0; j < evidence->sources; j++) {
         double total = BSS_LEAST_POWER;
         double sine = 0;
@@ -249,15 +250,12 @@ bool bss_density_cue_score(bss_density_cue* cue, const bss_signals* outputs, boo
 }
 
 void bss_density_cue_add(const bss_density_cue* cue, const bss_signals* outputs,
-                         const bss_spectral_cue* spectra, bss_evidence* evidence)
+                         bss_evidence* evidence)
 {
     cue_state* work = cue->terms;
     bss_signals sources = *outputs;
     sources.count = evidence->sources;
     find_shared_lines(cue, &sources, evidence, work);
-    if (spectra) {
-        find_spectral_terms(cue, spectra, evidence, work);
-    }
     for (block_estimates* block = work->blocks; block < work->blocks + work->count; block++) {
         correlate_scores(cue, &sources, block, &block->level);
         add_leaks(work, block, evidence);

@@ -22,9 +22,12 @@ bss_density_cue bss_density_cue_take(bss_arena* arena, bss_sample_type type, siz
  * `doubts_floor`, it stops with false at one that so much noise would not allow. */
 bool bss_density_cue_score(bss_density_cue* cue, const bss_signals* outputs, bool doubts_floor,
                            bss_evidence* evidence);
-/* Without `spectra` (NULL) the samples are taken as independent. */
 void bss_density_cue_add(const bss_density_cue* cue, const bss_signals* outputs,
-                         const bss_spectral_cue* spectra, bss_evidence* evidence);
+                         bss_evidence* evidence);
 /* The evidence on delays. */
 void bss_density_cue_add_slopes(const bss_density_cue* cue, const bss_signals* outputs,
                                 bss_evidence* evidence);
+
+/* Any time after the first step. Until then the samples are taken as independent. */
+void bss_density_cue_use_spectra(const bss_density_cue* cue, const bss_spectral_cue* spectra,
+                                 const bss_evidence* evidence);

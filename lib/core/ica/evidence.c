@@ -6,6 +6,16 @@
 /* 1 / variance of a leak before any evidence. That of a channel's error is 1. */
 static const double leak_prior = 4;
 
+bool bss_densities_suffice(const bss_evidence* evidence)
+{
+    static const double ample_information = 10; /* a usual window then leaves leaks of -46 dB */
+    bool suffice = evidence->steady && evidence->sources == evidence->outputs;
+    for (size_t i = 0; i < evidence->sources; i++) {
+        suffice &= evidence->fisher_information[i] > ample_information;
+    }
+    return suffice;
+}
+
 void bss_equations_add(bss_equations* equations, size_t i, size_t j, bss_measurement m)
 {
     BSS_AT(&equations->gradient, i, j) += m.weight * m.a * m.value;

@@ -71,6 +71,9 @@ static inline double bss_output_power(const bss_evidence* evidence, size_t outpu
     return creal(BSS_AT(&evidence->covariance, output, output));
 }
 
+/* Whether the array is full of steady sources so sharp that their densities alone pin the leaks. */
+bool bss_densities_suffice(const bss_evidence* evidence);
+
 /* `value` is a e_ij + b conj(e_ji), with an error of variance 1 / weight. */
 typedef struct {
     double complex value;

@@ -3,7 +3,7 @@
 
 #include "base/numbers.h"
 
-enum { BLOCK_FRAMES = 256, FEWEST_FRAMES = 8 };
+enum { BLOCK_FRAMES = 256, FEWEST_FRAMES = 8, OUTLINE_FRAMES = 1536 };
 
 bss_probe* bss_probe_take(bss_arena* arena, bss_sample_type type, size_t channels,
                           size_t most_frames, bss_cues cues)
@@ -80,18 +80,21 @@ static void measure_loudness(bss_probe* self)
 static void add_decorrelation(bss_probe* self)
 {
     bss_evidence* evidence = &self->evidence;
-    for (size_t b = 0; b < evidence->blocks; b++) {
+    const size_t stride = bss_block_stride(evidence);
+    for (size_t b = 0; b < evidence->blocks; b += stride) {
         const double* signal = evidence->block_signal[b];
         const size_t from = bss_block_start(evidence, b);
-        const double frames = (double)(bss_block_start(evidence, b + 1) - from);
+        const double frames = (double)(bss_block_start(evidence, b + stride) - from);
         for (size_t j = 0, i = 0;
              bss_next_pair(evidence->outputs, &j, &i) && j < evidence->sources;) {
             const double host = i < evidence->sources
                                     ? signal[i] + bss_output_noise(evidence, i) + BSS_LEAST_POWER
                                     : bss_output_power(evidence, i) + BSS_LEAST_SPARE_POWER;
             const double guest = signal[j] + bss_output_noise(evidence, j) + BSS_LEAST_POWER;
-            const double complex value = BSS_AT(&self->block_covariances[b], i, j) -
-                                         BSS_AT(&evidence->noise_covariance, i, j);
+            double complex value = -BSS_AT(&evidence->noise_covariance, i, j);
+            for (size_t k = b; k < b + stride; k++) {
+                value += BSS_AT(&self->block_covariances[k], i, j) / (double)stride;
+            }
             bss_evidence_add(
                 evidence, i, j, b,
                 (bss_measurement){value, signal[j], signal[i], frames / (host * guest)});
@@ -133,28 +136,43 @@ bool bss_probe_confirms_floor(bss_probe* probe, const bss_model* model, const bs
     return run(probe, model, channels, decimation, model->noisy_spares == 0);
 }
 
+/* Of the outputs' first frames. False if they would tell nothing. */
+static bool measure_spectra(bss_probe* probe, const bss_model* model, size_t frames)
+{
+    const bss_signals part = bss_signals_part(&probe->outputs, 0, frames);
+    const bool are_measured = (probe->cues.spectra || probe->cues.delays) && !model->is_white &&
+                              bss_spectral_cue_measure(&probe->spectral, &part, &probe->evidence);
+    if (are_measured && model->sources > 1) {
+        bss_density_cue_use_spectra(&probe->density, &probe->spectral, &probe->evidence);
+    }
+    return are_measured;
+}
+
 void bss_probe_add_leaks(bss_probe* probe, const bss_model* model)
 {
     bss_evidence* evidence = &probe->evidence;
-    const bss_cues* cues = &probe->cues;
     if (!can_tell(evidence)) {
         return;
     }
     const bool has_spectra =
-        (cues->spectra || cues->delays) && !model->is_white &&
-        bss_spectral_cue_add(&probe->spectral, &probe->outputs, cues->spectra, evidence);
-    if (!has_spectra || !cues->spectra) {
+        !bss_densities_suffice(evidence) && measure_spectra(probe, model, SIZE_MAX);
+    if (has_spectra) {
+        bss_spectral_cue_add(&probe->spectral, &probe->outputs, probe->cues.spectra, evidence);
+    }
+    if (!has_spectra || !probe->cues.spectra) {
         add_decorrelation(probe);
     }
     if (model->sources > 1) {
-        bss_density_cue_add(&probe->density, &probe->outputs, has_spectra ? &probe->spectral : NULL,
-                            evidence);
+        bss_density_cue_add(&probe->density, &probe->outputs, evidence);
     }
 }
 
-void bss_probe_add_slopes(bss_probe* probe)
+void bss_probe_add_slopes(bss_probe* probe, const bss_model* model)
 {
     if (can_tell(&probe->evidence) && probe->evidence.sources > 1) {
+        if (bss_densities_suffice(&probe->evidence)) {
+            measure_spectra(probe, model, OUTLINE_FRAMES);
+        }
         bss_density_cue_add_slopes(&probe->density, &probe->outputs, &probe->evidence);
     }
 }

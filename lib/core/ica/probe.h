@@ -39,4 +39,4 @@ bool bss_probe_confirms_floor(bss_probe* probe, const bss_model* model, const bs
                               size_t decimation);
 /* Then, as far as they are needed: the evidence on leaks, and the rest of that on delays. */
 void bss_probe_add_leaks(bss_probe* probe, const bss_model* model);
-void bss_probe_add_slopes(bss_probe* probe);
+void bss_probe_add_slopes(bss_probe* probe, const bss_model* model);

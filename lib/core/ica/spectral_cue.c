@@ -172,8 +172,8 @@ static void add_pair(const bss_spectral_cue* self, size_t i, size_t j, row_range
     evidence->chance[j][i] += roughness * worth * leak.hessian_cross;
 }
 
-bool bss_spectral_cue_add(bss_spectral_cue* cue, const bss_signals* outputs, bool for_leaks,
-                          bss_evidence* evidence)
+bool bss_spectral_cue_measure(bss_spectral_cue* cue, const bss_signals* outputs,
+                              bss_evidence* evidence)
 {
     cue->chosen = outputs->frames >= FEWEST_TRANSFORMS * BSS_FEWEST_BINS ? cue->choices : NULL;
     if (!cue->chosen) {
@@ -187,6 +187,12 @@ bool bss_spectral_cue_add(bss_spectral_cue* cue, const bss_signals* outputs, boo
     for (size_t i = 0; i < evidence->outputs; i++) {
         find_signal(cue, i, evidence);
     }
+    return true;
+}
+
+void bss_spectral_cue_add(bss_spectral_cue* cue, const bss_signals* outputs, bool for_leaks,
+                          bss_evidence* evidence)
+{
     const size_t stride = bss_block_stride(evidence);
     for (size_t block = 0; block < evidence->blocks; block += stride) {
         const row_range range = rows_between(cue, outputs, bss_block_start(evidence, block),
@@ -199,5 +205,4 @@ bool bss_spectral_cue_add(bss_spectral_cue* cue, const bss_signals* outputs, boo
             add_pair(cue, i, j, range, block, for_leaks, evidence);
         }
     }
-    return true;
 }

@@ -25,7 +25,10 @@ typedef struct {
 
 bss_spectral_cue bss_spectral_cue_take(bss_arena* arena, size_t most_outputs, size_t most_frames);
 
-/* Measures the spectra and adds to the evidence for the slopes, and for the leaks if asked. Returns
- * false if the window is too short. */
-bool bss_spectral_cue_add(bss_spectral_cue* cue, const bss_signals* outputs, bool for_leaks,
+/* Each output's own spectrum. Returns false if the window is too short. */
+bool bss_spectral_cue_measure(bss_spectral_cue* cue, const bss_signals* outputs,
+                              bss_evidence* evidence);
+
+/* Then, for the same window: adds to the evidence for the slopes, and for the leaks if asked. */
+void bss_spectral_cue_add(bss_spectral_cue* cue, const bss_signals* outputs, bool for_leaks,
                           bss_evidence* evidence);

@@ -191,7 +191,7 @@ static bss_peak peak(const float* in, size_t count, float below)
     vf largest = vf_all(-INFINITY);
     for (size_t i = 0; i + VF_LANES <= count; i += VF_LANES) {
         const vf value = vf_load(in + i);
-        largest = vf_select((value < below) & (value > largest), value, largest);
+        largest = vf_max(vf_select(value < below, value, vf_all(-INFINITY)), largest);
     }
     const float top = vf_largest(largest);
     vi reaching = {0};

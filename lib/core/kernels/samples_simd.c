@@ -37,23 +37,24 @@ static size_t copy_finite(float* to, const float* from, size_t count, float limi
 }
 
 typedef struct {
+    size_t columns; /* that count: a diagonal matrix has few */
+    const float* in[BSS_MAX_CHANNELS];
     vf offsets[ROW_GROUP];
     float parts[BSS_MAX_CHANNELS][2][ROW_GROUP]; /* real and imaginary */
 } row_weights;
 
 /* One vector of `count` floats, or two whole ones, which share the loads of the weights. */
 VF_INLINE void mix_vectors(bss_sample_type type, size_t group, size_t vectors,
-                           const row_weights* weights, size_t columns, const float* const* in,
-                           float* const* out, size_t at, size_t count)
+                           const row_weights* weights, float* const* out, size_t at, size_t count)
 {
     vf sums[ROW_GROUP][2];
     for (size_t r = 0; r < group; r++) {
         sums[r][0] = sums[r][1] = weights->offsets[r];
     }
-    for (size_t c = 0; c < columns; c++) {
+    for (size_t c = 0; c < weights->columns; c++) {
         vf x[2];
         for (size_t v = 0; v < vectors; v++) {
-            x[v] = vf_load_some(in[c] + at + v * VF_LANES, count);
+            x[v] = vf_load_some(weights->in[c] + at + v * VF_LANES, count);
         }
         for (size_t part = 0; part < type; part++) {
             for (size_t r = 0; r < group; r++) {
@@ -83,16 +84,24 @@ VF_INLINE void mix_rows(bss_sample_type type, size_t group, const double complex
         const double complex offset = offsets ? offsets[r] : 0;
         weights.offsets[r] = vf_all_pairs(
             (float)creal(offset), (float)(type == BSS_REAL ? creal(offset) : cimag(offset)));
-        for (size_t c = 0; c < columns; c++) {
-            weights.parts[c][0][r] = (float)creal(matrix[r * columns + c]);
-            weights.parts[c][1][r] = (float)cimag(matrix[r * columns + c]);
+    }
+    weights.columns = 0;
+    for (size_t c = 0; c < columns; c++) {
+        bool counts = false;
+        for (size_t r = 0; r < group; r++) {
+            const double complex weight = matrix[r * columns + c];
+            weights.parts[weights.columns][0][r] = (float)creal(weight);
+            weights.parts[weights.columns][1][r] = (float)cimag(weight);
+            counts |= weight != 0;
         }
+        weights.in[weights.columns] = in[c];
+        weights.columns += counts;
     }
     for (; at + 2 * VF_LANES <= end; at += 2 * VF_LANES) {
-        mix_vectors(type, group, 2, &weights, columns, in, out, at, VF_LANES);
+        mix_vectors(type, group, 2, &weights, out, at, VF_LANES);
     }
     for (; at < end; at += VF_LANES) {
-        mix_vectors(type, group, 1, &weights, columns, in, out, at, end - at);
+        mix_vectors(type, group, 1, &weights, out, at, end - at);
     }
 }
 

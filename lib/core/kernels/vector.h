@@ -9,6 +9,7 @@
 #include <string.h>
 
 #if defined(__AVX512F__)
+#include <immintrin.h>
 #define VF_LANES 16
 #define VF_EACH_PAIR(f) f(0), f(2), f(4), f(6), f(8), f(10), f(12), f(14)
 #define VF_EACH_QUAD(f) f(0), f(4), f(8), f(12)
@@ -116,7 +117,9 @@ VF_INLINE vf vf_select(vi mask, vf yes, vf no)
 /* Both give `b` where `a` is NaN. GCC would make a comparison and a blend of the plain form. */
 VF_INLINE vf vf_min(vf a, vf b)
 {
-#ifdef VF_BUILTIN
+#if VF_LANES == 16
+    return _mm512_min_ps(a, b);
+#elif defined(VF_BUILTIN)
     return VF_BUILTIN(minps)(a, b);
 #else
     return vf_select(a < b, a, b);
@@ -125,7 +128,9 @@ VF_INLINE vf vf_min(vf a, vf b)
 
 VF_INLINE vf vf_max(vf a, vf b)
 {
-#ifdef VF_BUILTIN
+#if VF_LANES == 16
+    return _mm512_max_ps(a, b);
+#elif defined(VF_BUILTIN)
     return VF_BUILTIN(maxps)(a, b);
 #else
     return vf_select(a > b, a, b);

@@ -92,19 +92,20 @@ void bss_matrix_adjoint(bss_matrix* result, const bss_matrix* a)
 void bss_matrix_multiply(bss_matrix* result, const bss_matrix* a, const bss_matrix* b)
 {
     bss_matrix product;
-    product.rows = a->rows;
-    product.columns = b->columns;
+    bss_matrix_zero(&product, a->rows, b->columns);
     for (size_t r = 0; r < a->rows; r++) {
-        for (size_t c = 0; c < b->columns; c++) {
-            /* Apart, these need no shuffles. */
-            double complex by_real = 0;
-            double complex by_imaginary = 0;
-            for (size_t k = 0; k < a->columns; k++) {
-                by_real += creal(BSS_AT(a, r, k)) * BSS_AT(b, k, c);
-                by_imaginary += cimag(BSS_AT(a, r, k)) * BSS_AT(b, k, c);
+        double complex* row = &BSS_AT(&product, r, 0);
+        for (size_t k = 0; k < a->columns; k++) {
+            /* Many of the matrices are real or diagonal. */
+            const double real = creal(BSS_AT(a, r, k));
+            const double imaginary = cimag(BSS_AT(a, r, k));
+            const double complex* term = &BSS_AT(b, k, 0);
+            for (size_t c = 0; c < b->columns && real != 0; c++) {
+                row[c] += real * term[c];
             }
-            BSS_AT(&product, r, c) = __builtin_complex(creal(by_real) - cimag(by_imaginary),
-                                                       cimag(by_real) + creal(by_imaginary));
+            for (size_t c = 0; c < b->columns && imaginary != 0; c++) {
+                row[c] += imaginary * __builtin_complex(-cimag(term[c]), creal(term[c]));
+            }
         }
     }
     bss_matrix_copy(result, &product);
@@ -159,6 +160,25 @@ double bss_matrix_log_determinant(const bss_matrix* a)
     return sum / 2;
 }
 
+/* The values alone of a real matrix, in two thirds of the time. */
+static bool find_real_values(const bss_matrix* a, double* rising)
+{
+    const size_t size = a->rows;
+    const lapack_int n = (lapack_int)size;
+    double band[MAX_SIZE * MAX_SIZE];
+    double work[3 * MAX_SIZE];
+    for (size_t c = 0; c < size; c++) {
+        for (size_t r = c; r < size; r++) {
+            if (cimag(BSS_AT(a, r, c)) != 0) {
+                return false;
+            }
+            band[c * size + r - c] = creal(BSS_AT(a, r, c));
+        }
+    }
+    return LAPACKE_dsbev_work(LAPACK_COL_MAJOR, 'N', 'L', n, n - 1, band, n, rising, NULL, n,
+                              work) == 0;
+}
+
 void bss_matrix_eigen(const bss_matrix* a, double* values, bss_matrix* vectors)
 {
     const size_t size = a->rows;
@@ -174,8 +194,9 @@ void bss_matrix_eigen(const bss_matrix* a, double* values, bss_matrix* vectors)
         }
     }
     const bool solved = size > 0 && bss_matrix_is_finite(a) &&
-                        LAPACKE_zhbev_work(LAPACK_COL_MAJOR, vectors ? 'V' : 'N', 'L', n, n - 1,
-                                           band, n, rising, found, n, work, real_work) == 0;
+                        ((!vectors && find_real_values(a, rising)) ||
+                         LAPACKE_zhbev_work(LAPACK_COL_MAJOR, vectors ? 'V' : 'N', 'L', n, n - 1,
+                                            band, n, rising, found, n, work, real_work) == 0);
     if (vectors) {
         bss_matrix_identity(vectors, size);
     }

@@ -52,6 +52,7 @@ bss_chirp_pursuit* bss_chirp_pursuit_create(bss_arena* arena, size_t channels, b
         return NULL;
     }
     bss_chirp_residual_init(&self->residual, arena, channels, type, most_frames);
+    self->chirps = bss_arena_take_raw(arena, BSS_MAX_CHIRPS, sizeof *self->chirps);
     self->search = bss_chirp_search_create(arena, most_frames);
     self->threshold = detection_threshold(channels);
     while (self->free_count < BSS_MAX_MODULATED_CHIRPS) {

@@ -10,7 +10,7 @@ enum { BSS_MAX_CHIRPS = 384, BSS_MAX_MODULATED_CHIRPS = 48 };
 
 typedef struct {
     bss_chirp_residual residual;
-    bss_chirp chirps[BSS_MAX_CHIRPS]; /* after a run, the most energetic first */
+    bss_chirp* chirps; /* after a run, the most energetic first */
     size_t count;
     double noise; /* the power a sample that is left, on the scale of a chirp's `floor` */
 

@@ -36,7 +36,7 @@ struct bss_chirp_search {
     _Alignas(64) float complex spectrum[2 * LONGEST_SEGMENT];
     _Alignas(64) float complex dechirper[LONGEST_SEGMENT];
     /* Each row holds its spectrum twice over, so that a line may wrap round the band. */
-    _Alignas(64) float rows[SEGMENTS][4 * LONGEST_SEGMENT + 16];
+    float (*rows)[4 * LONGEST_SEGMENT + 16];
     _Alignas(64) float sums[2 * LONGEST_SEGMENT];
     float peaks[2 * MOST_SLOPES + 1];
     size_t peak_bins[2 * MOST_SLOPES + 1];
@@ -64,6 +64,7 @@ bss_chirp_search* bss_chirp_search_create(bss_arena* arena, size_t most_frames)
         spans += most_frames / (SEGMENTS * segment_length(scale)) + 1;
     }
     self->block_fft = bss_fft_plan(arena, 2 * BLOCKS, BSS_FFT_FORWARD);
+    self->rows = bss_arena_take(arena, SEGMENTS, sizeof *self->rows);
     self->candidates = BSS_TAKE(arena, bss_chirp_candidate, spans * LINES_A_SPAN);
     return self;
 }

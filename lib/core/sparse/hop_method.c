@@ -212,6 +212,7 @@ static bss_status create(const bss_separator_config* config, const bss_value* va
     self->window = bss_round_up((size_t)values[WINDOW].number, BSS_LONGEST_SLICE / 2);
     self->given_size = size;
     self->purity = bss_purity_take(arena, config->type, true);
+    self->directions.points = bss_hop_points_take(arena);
     self->directions.sources.channels = config->channels;
     self->directions.sources.wanted = config->sources;
     const size_t capacity = bss_sparse_capacity(&self->directions.sources);

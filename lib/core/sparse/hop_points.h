@@ -15,10 +15,15 @@ typedef struct {
 } bss_hop_point;
 
 typedef struct {
-    bss_hop_point at[BSS_MAX_POINTS]; /* in order of time */
+    bss_hop_point* at; /* in order of time */
     size_t count;
     double peak_power; /* of all the peaks looked at, pure or not */
     double noise;      /* in each cell of each channel */
 } bss_hop_points;
+
+static inline bss_hop_points bss_hop_points_take(bss_arena* arena)
+{
+    return (bss_hop_points){.at = BSS_TAKE(arena, bss_hop_point, BSS_MAX_POINTS)};
+}
 
 void bss_hop_points_find(bss_hop_points* points, bss_spectrogram* spectrogram);

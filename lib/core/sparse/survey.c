@@ -32,6 +32,7 @@ bss_sparse_survey* bss_sparse_survey_create(bss_arena* arena, size_t channels, b
     bss_sparse_survey* self = BSS_TAKE(arena, bss_sparse_survey, 1);
     if (self) {
         self->pursuit = bss_chirp_pursuit_create(arena, channels, type, CHIRP_FRAMES);
+        self->directions.points = bss_hop_points_take(arena);
         bss_spectrogram_init(&self->spectrogram, arena, channels, type, BSS_SURVEY_FRAMES);
     }
     return self;

@@ -30,15 +30,17 @@ static bss_signals view_with_margins(const double* fractions, const bss_workspac
 
 /* Echoes tie two outputs together in the same way all along. Hoppers that happen to collide also
  * tie them, but differently in each half of the window. */
-static bool crosstalk_is_steady(bss_workspace* work, const bss_signals* channels,
+static bool crosstalk_is_steady(bss_workspace* work, const bss_lock* lock, bss_stretch stretch,
                                 const bss_matrix* combiner)
 {
     static const double least_agreement = 3.5; /* deviations; n bins can reach sqrt(2 n) */
     const size_t count = combiner->rows;
-    const size_t half = bss_min(channels->frames / 2, BSS_MOST_JUDGED_FRAMES / count);
+    const size_t half = bss_min(stretch.frames / 2, BSS_MOST_JUDGED_FRAMES / count);
     bss_cross_spectra* const halves[] = {&work->estimator.spectra, &work->assessor.spectra};
     for (size_t h = 0; h < 2; h++) {
-        const bss_signals part = bss_signals_part(channels, h * half, half);
+        const bss_signals part =
+            bss_aligner_view(&work->viewer.aligner, &lock->alignment, stretch.window, &lock->live,
+                             stretch.offset + (ptrdiff_t)(h * half), half);
         const bss_signals outputs = bss_signals_mix(work->viewer.aligner.samples, combiner, &part,
                                                     NULL, &work->estimator.scratch);
         bss_cross_spectra_measure(halves[h], &outputs);
@@ -185,11 +187,13 @@ void bss_echoes_consider(bss_echoes* echoes, bss_workspace* work, bss_lock* lock
     bss_matrix combiner;
     double shares[BSS_MAX_CHANNELS];
     bss_lock_combiner(lock, lock->alignment.epoch, NULL, &combiner, shares);
+    if (!crosstalk_is_steady(work, lock, stretch, &combiner)) {
+        return;
+    }
     /* With the fractional delays left in, as the filters get them, they would pass for echoes. */
     static const double no_fractions[BSS_MAX_CHANNELS] = {0};
     const bss_signals aligned = view_with_margins(no_fractions, work, lock, stretch);
-    if (!crosstalk_is_steady(work, &aligned, &combiner) ||
-        !bss_multitap_would_pay(echoes->filters, bss_read(&aligned), aligned.frames, &combiner)) {
+    if (!bss_multitap_would_pay(echoes->filters, bss_read(&aligned), aligned.frames, &combiner)) {
         return;
     }
     for (size_t c = 0; c < work->channels; c++) {

@@ -35,7 +35,7 @@ void bss_measure_delays(bss_probe* probe, const bss_lock* lock, bss_errors* erro
     /* No filter can delay a real signal at half the rate by a part of a sample. */
     const bool is_mirrored = evidence->type == BSS_REAL && lock->band.centre == 0.5;
     if (probe->cues.delays && !is_mirrored) {
-        bss_probe_add_slopes(probe);
+        bss_probe_add_slopes(probe, &lock->model);
         bss_solve_channels(&evidence->slope, &evidence->slope.gradient, evidence->sources,
                            &errors->frame, &errors->delays);
         for (size_t c = 0; c < errors->outputs; c++) {

@@ -72,21 +72,18 @@ static double power_while_on(const bss_evidence* evidence, size_t source)
     return fmax(squares / sum, evidence->signal[source]);
 }
 
-void bss_lock_average(bss_lock* lock, const bss_evidence* evidence, const bss_quality* quality,
-                      const bss_table variance)
+static double quick_weight(const bss_lock* lock)
 {
-    lock->windows = fmin(lock->windows + 1, MEMORY_WINDOWS);
-    const double weight = 1 / lock->windows;
-    lock->steady = evidence->steady;
-    average(&lock->keying, !evidence->steady, weight);
-    const double quick = fmax(weight, 0.25);
+    return fmax(1 / lock->windows, 0.25);
+}
+
+void bss_lock_average_sources(bss_lock* lock, const bss_evidence* evidence,
+                              const bss_table variance)
+{
     for (size_t i = 0; i < evidence->outputs; i++) {
         bss_source_stats* stats = &lock->stats[i];
         stats->power = bss_output_power(evidence, i);
         stats->heard = i < evidence->sources && evidence->signal[i] > silent_share * stats->level;
-        if (stats->heard || i >= evidence->sources) {
-            average(&stats->crosstalk, quality->crosstalk[i], quick);
-        }
         if (stats->heard) {
             average(&stats->level, power_while_on(evidence, i),
                     1 / (stats->windows = fmin(stats->windows + 1, MEMORY_WINDOWS)));
@@ -95,8 +92,27 @@ void bss_lock_average(bss_lock* lock, const bss_evidence* evidence, const bss_qu
                 leak += variance[i][j] * evidence->signal[j] / evidence->signal[i];
             }
             average(&stats->precision, 1 / leak, 1 / stats->windows);
-            average(&stats->fisher_information, evidence->fisher_information[i], quick);
-            average(&stats->kurtosis, quality->kurtosis[i], quick);
+            average(&stats->fisher_information, evidence->fisher_information[i],
+                    quick_weight(lock));
+        }
+    }
+}
+
+void bss_lock_average(bss_lock* lock, const bss_evidence* evidence, const bss_quality* quality,
+                      const bss_table variance)
+{
+    lock->windows = fmin(lock->windows + 1, MEMORY_WINDOWS);
+    const double weight = 1 / lock->windows;
+    lock->steady = evidence->steady;
+    average(&lock->keying, !evidence->steady, weight);
+    bss_lock_average_sources(lock, evidence, variance);
+    for (size_t i = 0; i < evidence->outputs; i++) {
+        bss_source_stats* stats = &lock->stats[i];
+        if (stats->heard || i >= evidence->sources) {
+            average(&stats->crosstalk, quality->crosstalk[i], quick_weight(lock));
+        }
+        if (stats->heard) {
+            average(&stats->kurtosis, quality->kurtosis[i], quick_weight(lock));
         }
     }
     if (evidence->steady) {

@@ -89,6 +89,9 @@ void bss_lock_move_to(bss_lock* lock, double frame);
 /* Takes a window's powers and quality into the averages. */
 void bss_lock_average(bss_lock* lock, const bss_evidence* evidence, const bss_quality* quality,
                       const bss_table variance);
+/* The same for each source's level, precision and sharpness alone. */
+void bss_lock_average_sources(bss_lock* lock, const bss_evidence* evidence,
+                              const bss_table variance);
 
 void bss_lock_scale_source(bss_lock* lock, size_t source, double _Complex factor);
 /* Adds to a row's delay, and turns the model as that turns the band's centre. */

@@ -18,6 +18,20 @@ void bss_observe_channels(bss_supervisor* supervisor, bss_stretch stretch, bss_l
     }
 }
 
+/* Whatever gets into a sharp output blunts it: an echo, a delay, another source. So while each is
+ * as sharp as it was, there is no need to look for those. */
+static bool is_as_sharp(const bss_lock* lock, const bss_evidence* evidence)
+{
+    static const double least_share = 0.8; /* of the Fisher information: 1 dB of SINR */
+    bool as_sharp = bss_densities_suffice(evidence) && !lock->model.moving;
+    for (size_t j = 0; j < evidence->sources; j++) {
+        as_sharp &=
+            lock->delays[j].value == 0 &&
+            evidence->fisher_information[j] > least_share * lock->stats[j].fisher_information;
+    }
+    return as_sharp;
+}
+
 bss_lock_verdict bss_track_stretch(bss_supervisor* self, bss_lock* lock, bss_stretch stretch,
                                    bool may_lose)
 {
@@ -27,18 +41,27 @@ bss_lock_verdict bss_track_stretch(bss_supervisor* self, bss_lock* lock, bss_str
     const double waited = bss_middle_of(stretch) - lock->alignment.epoch;
     const double patience = self->exactly && self->phase == BSS_ACQUIRING ? batch_patience : 1;
     bss_errors errors;
-    bss_quality quality;
+    bss_quality quality = {.noise = 0};
     bss_track_predict(lock, bss_middle_of(stretch));
     const bss_signals view = bss_view_of(work, lock, stretch);
     bss_probe_run(work->probe, &lock->model, &view, lock->band.decimation);
     bss_measure_errors(work->probe, lock, &errors);
-    bss_assess(&work->assessor, work->probe, &lock->model, &quality);
+    const bool is_glance = lock->span == BSS_LONG_SPAN && is_as_sharp(lock, &work->probe->evidence);
+    if (!is_glance) {
+        bss_assess(&work->assessor, work->probe, &lock->model, &quality);
+    }
     if (may_lose && bss_lock_is_lost(lock, &work->probe->evidence, &errors, &quality)) {
         return BSS_LOST;
     }
-    bss_measure_delays(work->probe, lock, &errors);
+    if (!is_glance) {
+        bss_measure_delays(work->probe, lock, &errors);
+    }
     const bool surprised = bss_track_update(lock, work->probe, &errors, waited, patience);
-    bss_lock_average(lock, &work->probe->evidence, &quality, errors.variance);
+    if (is_glance) {
+        bss_lock_average_sources(lock, &work->probe->evidence, errors.variance);
+    } else {
+        bss_lock_average(lock, &work->probe->evidence, &quality, errors.variance);
+    }
     return surprised ? BSS_SURPRISED : BSS_CALM;
 }
 

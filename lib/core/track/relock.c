@@ -5,7 +5,7 @@
 #include "track/observe.h"
 
 enum { LONGEST_WIDE_BACKOFF = 1 << 21 };
-enum { SHORT_OUTPUT_WINDOWS = 32 }; /* windows times sources, before averages take long ones */
+enum { SHORT_PAIR_WINDOWS = 24 }; /* windows times pairs of outputs, before long windows */
 
 /* Averages over the rest of the window for as long as the channel holds still. Returns where that
  * ended. */
@@ -20,10 +20,9 @@ static uint64_t average_ahead(bss_supervisor* self, bss_lock* lock, const bss_wi
          * in a remainder, too short to judge alone. */
         const bool is_last =
             window->position + window->frames < end + 2 * span * lock->band.decimation;
+        const size_t pairs = bss_max(lock->model.sources * (lock->model.sources - 1) / 2, 2);
         lock->span =
-            is_last || self->exactly || windows * lock->model.sources > SHORT_OUTPUT_WINDOWS
-                ? BSS_LONG_SPAN
-                : span;
+            is_last || self->exactly || windows * pairs > SHORT_PAIR_WINDOWS ? BSS_LONG_SPAN : span;
         const bss_stretch stretch =
             bss_stretch_of(&self->work, lock, window, (ptrdiff_t)(end - window->position), 0);
         if (stretch.frames < BSS_FEWEST_MEASURED * lock->band.decimation ||
@@ -38,6 +37,9 @@ static uint64_t average_ahead(bss_supervisor* self, bss_lock* lock, const bss_wi
             *lock = self->trial;
             break;
         }
+        /* A long window that was calm counts for the short ones that it spans. */
+        const size_t spanned = stretch.frames / (span * lock->band.decimation);
+        lock->calm_windows += lock->calm_windows > 0 && spanned > 1 ? spanned - 1 : 0;
         end = window->position + (uint64_t)stretch.offset + stretch.frames;
     }
     lock->span = span;
