@@ -3,6 +3,9 @@
 
 #include "base/numbers.h"
 #include "math/cholesky.h"
+#include "math/entries.h"
+
+enum { LASTING_SEGMENTS = 4 };
 
 /* Independent samples: short enough for two neighbours to be alike at the fastest fading. */
 static const double segment_samples = 24;
@@ -124,10 +127,44 @@ static double jump_at(const bss_sample_kernels* kernels, const bss_signals* x, s
                 rise(&covariances[1], &covariances[0], loading));
 }
 
+/* The symmetric Kullback-Leibler divergence between the frames from two places. */
+static double divergence(const bss_sample_kernels* kernels, const bss_signals* x, size_t early,
+                         size_t late, size_t frames)
+{
+    static const double floor_share = 2e-3;
+    const bss_signals sides[2] = {bss_signals_part(x, early, frames),
+                                  bss_signals_part(x, late, frames)};
+    bss_matrix covariances[2];
+    double loading = 0;
+    for (size_t side = 0; side < 2; side++) {
+        bss_signals_correlate(kernels, &sides[side], &sides[side], &covariances[side]);
+        loading += floor_share * bss_matrix_trace(&covariances[side]) / 2;
+    }
+    return rise(&covariances[0], &covariances[1], loading) +
+           rise(&covariances[1], &covariances[0], loading);
+}
+
+/* One of a crowd adds too little for a jump. But the covariance stands still before and after it
+ * keys, where fading would move it about as much. */
+static bool has_step(const bss_sample_kernels* kernels, const bss_signals* x, size_t segment)
+{
+    static const double least_step = 3, least_contrast = 10;
+    const size_t side = LASTING_SEGMENTS * segment;
+    const size_t apart = side + 2 * segment; /* the edge lies between the sides */
+    for (size_t at = apart + segment; at + 2 * apart + side <= x->frames; at += 2 * segment) {
+        const double step = divergence(kernels, x, at, at + apart, side);
+        if (step > least_step &&
+            step > least_contrast * divergence(kernels, x, at - apart, at, side) &&
+            step > least_contrast * divergence(kernels, x, at + apart, at + 2 * apart, side)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 bool bss_covariance_jumps(const bss_sample_kernels* kernels, const bss_signals* x,
                           double correlation_time, bool lasting)
 {
-    enum { LASTING_SEGMENTS = 4 };
     const size_t frames = (size_t)(segment_samples * correlation_time);
     /* The first segment may hold the start of the transmission. */
     for (size_t at = 2 * frames; at + frames <= x->frames; at += frames) {
@@ -136,5 +173,5 @@ bool bss_covariance_jumps(const bss_sample_kernels* kernels, const bss_signals* 
             return true;
         }
     }
-    return false;
+    return has_step(kernels, x, frames);
 }

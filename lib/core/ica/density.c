@@ -177,7 +177,7 @@ static void estimate_score(bss_density* self, const bss_density_settings* settin
     const double width =
         bss_clamp(bandwidth * bins_a_deviation, narrowest, MOST_REACH / kernel_supports[0]);
     float logarithm[BINS + 2];
-    float padded_score[BINS + 2];
+    float padded_score[BINS + 2] = {0};
     float* const score = padded_score + 1;
     estimate_logarithm(self, settings, width, least, logarithm + 1);
 

@@ -11,7 +11,14 @@ bss_assessor bss_assessor_take(bss_arena* arena, bss_sample_type type, size_t ch
 {
     return (bss_assessor){bss_product_kernels_select(), bss_cross_spectra_take(arena, channels),
                           bss_signals_take(arena, type, channels, JUDGED_FRAMES),
-                          bss_signals_take(arena, type, 1, JUDGED_FRAMES)};
+                          bss_signals_take(arena, type, 1, JUDGED_FRAMES),
+                          bss_arena_take_raw(arena, PIECES, sizeof(bss_matrix))};
+}
+
+static double faint_power(const bss_evidence* evidence, size_t source)
+{
+    return 0.05 * bss_output_power(evidence, source) +
+           2 * evidence->noise_crest * bss_output_noise(evidence, source) + BSS_LEAST_POWER;
 }
 
 /* What source j's spectrum can explain. Bins where it is faint hold noise, whose correlation is not
@@ -23,9 +30,7 @@ typedef struct {
 static guest_spectrum as_guest(const bss_cross_spectra* spectra, const bss_evidence* evidence,
                                size_t j)
 {
-    const double faint = 0.05 * bss_output_power(evidence, j) +
-                         2 * evidence->noise_crest * bss_output_noise(evidence, j) +
-                         BSS_LEAST_POWER;
+    const double faint = faint_power(evidence, j);
     guest_spectrum guest;
     for (size_t bin = 0; bin < BINS; bin++) {
         const double power = bss_power_spectrum(spectra, j, bin);
@@ -60,6 +65,66 @@ static double crosstalk(const bss_cross_spectra* spectra, const bss_evidence* ev
     /* Bins overlap, and may be mirrored. */
     const double deviation = 2 * sqrtf(bss_sum(squares, BINS)) / rows;
     return shared > fmax(1e-4 * total, BSS_BEYOND_CHANCE * deviation) ? shared / total : 0;
+}
+
+/* Samples for each independent one, in the product of two outputs. */
+static double overlap_of(const bss_cross_spectra* spectra, size_t i, size_t j)
+{
+    double sums[2] = {BSS_LEAST_POWER, BSS_LEAST_POWER};
+    double product = 0;
+    for (size_t bin = 0; bin < BINS; bin++) {
+        sums[0] += bss_power_spectrum(spectra, i, bin);
+        sums[1] += bss_power_spectrum(spectra, j, bin);
+        product += bss_power_spectrum(spectra, i, bin) * bss_power_spectrum(spectra, j, bin);
+    }
+    return fmax(BINS * product / (sums[0] * sums[1]), 1);
+}
+
+/* Whether any source is keyed, and if so leaves the pieces' covariances. The blocks of a long
+ * window are too long to show short bursts. */
+static bool measure_pieces(const bss_assessor* self, const bss_probe* probe,
+                           const bss_signals* outputs)
+{
+    static const double quiet_share = 0.1;
+    const bss_evidence* evidence = &probe->evidence;
+    const size_t frames = outputs->frames / PIECES;
+    bool is_keyed = !evidence->steady;
+    for (size_t p = 0; p < PIECES && (is_keyed || evidence->frames > 2 * outputs->frames); p++) {
+        const bss_signals piece = bss_signals_part(outputs, p * frames, frames);
+        bss_signals_correlate(probe->samples, &piece, &piece, &self->pieces[p]);
+        for (size_t j = 0; j < evidence->sources; j++) {
+            is_keyed |=
+                creal(BSS_AT(&self->pieces[p], j, j)) < quiet_share * bss_output_power(evidence, j);
+        }
+    }
+    return is_keyed;
+}
+
+/* The crosstalk piece by piece. Keyed sources beyond the array's reach tie two outputs together,
+ * each in its own way, which cancels over the window. */
+static double crosstalk_in_bursts(const bss_assessor* self, const bss_evidence* evidence, size_t i,
+                                  size_t j)
+{
+    const double samples =
+        (double)(self->spectra.rows * BINS) / PIECES / overlap_of(&self->spectra, i, j);
+    double total = BSS_LEAST_POWER;
+    double shared = 0;
+    double exposed = BSS_LEAST_POWER; /* while j is on */
+    double squares = BSS_LEAST_POWER * BSS_LEAST_POWER;
+    for (const bss_matrix* piece = self->pieces; piece < self->pieces + PIECES; piece++) {
+        const double host = creal(BSS_AT(piece, i, i));
+        const double guest = creal(BSS_AT(piece, j, j));
+        total += host;
+        if (guest > faint_power(evidence, j)) {
+            shared +=
+                bss_power(BSS_AT(piece, i, j) - BSS_AT(&evidence->noise_covariance, i, j)) / guest;
+            exposed += host;
+            squares += host * host;
+        }
+    }
+    const double freedom = exposed * exposed / squares * evidence->type / 2;
+    const double chance = exposed / samples;
+    return shared > chance * bss_chance_power(fmax(freedom, 0.5)) ? (shared - chance) / total : 0;
 }
 
 /* The mean of a_i conj(b_j) + b_i conj(a_j), less `expected`, over the outputs' powers (or their
@@ -190,11 +255,15 @@ void bss_assess(bss_assessor* assessor, const bss_probe* probe, const bss_model*
     bss_signals outputs = bss_signals_part(&probe->outputs, 0, JUDGED_FRAMES);
     *quality = (bss_quality){.noise = 0};
     bss_cross_spectra_measure(&assessor->spectra, &outputs);
+    const bool is_keyed = measure_pieces(assessor, probe, &outputs);
     for (size_t j = 0; j < model->sources && assessor->spectra.rows >= FEWEST_ROWS; j++) {
         const guest_spectrum guest = as_guest(&assessor->spectra, &probe->evidence, j);
         for (size_t i = 0; i < outputs.count; i++) {
-            const double more =
+            double more =
                 i == j ? 0 : crosstalk(&assessor->spectra, &probe->evidence, i, j, &guest);
+            if (i != j && i < model->sources && is_keyed) {
+                more = fmax(more, crosstalk_in_bursts(assessor, &probe->evidence, i, j));
+            }
             quality->crosstalk[i] = fmin(quality->crosstalk[i] + more, 1);
         }
     }

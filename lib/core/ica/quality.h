@@ -11,7 +11,8 @@ typedef struct {
 } bss_pair_statistic;
 
 typedef struct {
-    /* The part of each output's power that is the other sources, through any filter. */
+    /* The part of each output's power that is the other sources, through any filter
+     * or, while they are keyed, from burst to burst. */
     double crosstalk[BSS_MAX_CHANNELS];
 
     /* The fourth cumulant that ties two outputs' powers together; independent sources have none. */
@@ -27,6 +28,7 @@ typedef struct {
     const bss_product_kernels* products;
     bss_cross_spectra spectra;
     bss_signals terms, scratch;
+    bss_matrix* pieces; /* their covariances */
 } bss_assessor;
 
 bss_assessor bss_assessor_take(bss_arena* arena, bss_sample_type type, size_t channels);

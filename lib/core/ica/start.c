@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-enum { SWEEP_FRAMES = 4096, SWEEP_ANGLES = 8, MOST_SWEEPS = 2 };
+enum { SWEEP_FRAMES = 4096, SWEEP_ANGLES = 8, MOST_SWEEPS = 2, PIECES = 16, SHORTEST_PIECE = 64 };
 
 /* A source that barely shows still gets a column, this strong against the noise. */
 static const double faintest_source = 0.05;
@@ -16,7 +16,7 @@ bss_starter bss_starter_take(bss_arena* arena, bss_sample_type type, size_t chan
 {
     return (bss_starter){
         bss_cumulants_take(arena, type, channels),
-        bss_matrix_set_take(arena, channels, bss_cumulant_matrix_count(type, channels)),
+        bss_matrix_set_take(arena, channels, bss_cumulant_matrix_count(type, channels) + PIECES),
         settings,
         bss_signals_take(arena, type, channels, SWEEP_FRAMES),
         bss_signals_take(arena, type, channels, SWEEP_FRAMES),
@@ -114,11 +114,31 @@ static void sweep_entropy(const bss_starter* self, const bss_signals* outputs, b
     }
 }
 
+/* Bursts that happen to key alike mislead the cumulants, but stay uncorrelated in every piece. In a
+ * steady window the pieces would add only chance. */
+static void add_keyed_pieces(bss_starter* self, const bss_signals* white)
+{
+    static const double least_change = 0.3; /* in mean square, of a signal's power */
+    static const double weight = 2;
+    const size_t frames = white->frames / PIECES;
+    const size_t before = self->set.count;
+    double change = 0;
+    for (size_t p = 0; p < PIECES; p++) {
+        const bss_signals piece = bss_signals_part(white, p * frames, frames);
+        bss_matrix covariance;
+        bss_signals_correlate(self->cumulants.samples, &piece, &piece, &covariance);
+        bss_matrix_set_add(&self->set, &covariance, weight);
+        change += (bss_matrix_power(&covariance) / (double)white->count - 1) / PIECES;
+    }
+    self->set.count = frames >= SHORTEST_PIECE && change > least_change ? self->set.count : before;
+}
+
 /* JADE. Angles are found as finely as the samples tell them. */
 static void diagonalise_cumulants(bss_starter* self, const bss_signals* white, bss_matrix* rotation)
 {
     bss_matrix_set_clear(&self->set, white->count);
     bss_add_cumulant_matrices(&self->cumulants, white, &self->set);
+    add_keyed_pieces(self, white);
     bss_joint_diagonalise(&self->set, 1 / sqrt((double)white->frames), rotation);
 }
 

@@ -20,9 +20,10 @@ static bool may_suit(const void* state, const bss_situation* situation)
     const bss_band_method* self = state;
     const bool is_full = situation->sources == situation->antennas;
     const bool has_changed = situation->position > 0 && !situation->calm && situation->sources > 0;
-    /* Keyed sources that the steady model holds apart, with antennas to spare, are served already.
-     */
-    const bool is_served = !is_full && situation->sources > 0;
+    /* Keyed sources that the steady model holds apart, with antennas to spare, are served already,
+     * unless the nulls for those that are off cost too much. */
+    const bool is_served = !is_full && situation->sources > 0 &&
+                           !(situation->sources > 1 && situation->sinr_db < USABLE_DB);
     return situation->position >= self->resumes_at &&
            (has_changed || (situation->keyed && !is_served) || !situation->one_channel);
 }

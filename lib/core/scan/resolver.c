@@ -79,6 +79,27 @@ static void explain(const bss_resolver* resolver, const bss_tuned* tuned,
     }
 }
 
+/* The covariance leaves strangers that begin together as blends. The first of them to key down
+ * would then seem to hand over to yet another. */
+static void part_strangers(bss_resolver* resolver, const bss_tuned* tuned, bss_span frames,
+                           const bss_observation* seen, bss_mixture* mixture)
+{
+    size_t chosen[BSS_MOST_AT_ONCE];
+    size_t count = 0;
+    for (size_t k = 0; k < mixture->count; k++) {
+        if (!mixture->members[k].prior) {
+            chosen[count++] = k;
+        }
+    }
+    if (count > 1 && mixture->count <= tuned->signals.count &&
+        (double)bss_span_length(frames) * tuned->worth >= LEAST_COHORT_LOOKS) {
+        const bss_signals signals =
+            bss_signals_part(&tuned->signals, frames.first, bss_span_length(frames));
+        bss_cohort_fit(&resolver->fitter, &signals, tuned->worth, chosen, count, mixture);
+        bss_mixture_fit(mixture, seen);
+    }
+}
+
 /* Makes a source of each new member. */
 static void admit(bss_sources* sources, bss_mixture* mixture, int64_t frame)
 {
@@ -177,6 +198,9 @@ static void draft_schedule(bss_resolver* resolver, const bss_tuned* tuned, bss_s
         key_up_known(sources, frames);
         remove_known_beats(schedule, sources, i, mixture.noise, &seen);
         explain(resolver, tuned, sources, frames, &seen, &mixture);
+        if (i + 1 < (int64_t)resolver->changes.count) {
+            part_strangers(resolver, tuned, frames, &seen, &mixture);
+        }
         admit(sources, &mixture, frames.first);
         learn(sources, &mixture, &seen, frames);
         schedule->noise[i] = mixture.noise;

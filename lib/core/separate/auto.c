@@ -164,7 +164,7 @@ static void choose(chooser* self, const bss_window* window)
         self->chosen = best_suited(self, &situation, &channels);
     }
     if (self->chosen) {
-        /* Before the first output the steady model's ports are only a proposal. */
+        situation.ports = bss_engine_served_ports(self->engine, &situation.ports);
         self->outputs = window->position > 0 ? bss_max(self->outputs, situation.ports.count) : 0;
         bss_aligned_buffer_restart(&self->aligned, window->position, self->chosen->stage.history);
         self->hop = self->chosen->stage.hop;
@@ -236,8 +236,9 @@ static size_t step(void* state, const bss_window* window)
 static size_t settled_outputs(const void* state)
 {
     const chooser* self = state;
-    const bool proposed = self->evidence_frames > 0 && bss_engine_position(self->engine) == 0;
-    return proposed ? self->outputs : outputs(self);
+    return self->evidence_frames > 0
+               ? bss_max(self->outputs, bss_engine_served_outputs(self->engine))
+               : outputs(self);
 }
 
 static void report(void* state, bss_fields* fields)

@@ -11,10 +11,12 @@ static const double least_sweep = 4;
 /* A sweep across a signal of another kind takes in a little of it, and so of its direction: about
  * its relative power over the sweep's time-bandwidth product. */
 static const double least_apart = 0.03;
+static const double chance_apart = 12; /* times a direction's uncertainty */
 /* Of the swept power. Below it a direction may be only scraps of such a signal. */
 static const double least_share = 0.02;
 /* The part of the power that must lie in sweeps, or of the peaks' in known directions. */
 static const double least_explained = 0.35;
+static const double least_crowded = 0.25; /* of the time */
 
 /* A cell is fleeting if it has this many times the mean power of its frequency. */
 static const float least_contrast = 3;
@@ -44,12 +46,72 @@ static bool sweeps(const bss_chirp* chirp)
     return fabs(chirp->sweep.rate) * frames > least_sweep * (2 * chirp->width + 2 / frames);
 }
 
+static bss_direction direction_from(const bss_chirp_residual* residual, const bss_chirp* chirp)
+{
+    return bss_direction_standard(chirp->gains, residual->channels, residual->type);
+}
+
+/* Whether more directions than antennas are often swept at once. Two sweeps that run along each
+ * other are fitted as one, from a direction between theirs, but that one takes their place. */
+static bool are_crowded(const bss_chirp_pursuit* pursuit, const size_t* direction_of)
+{
+    enum { MOMENTS = 32 };
+    size_t crowded = 0;
+    size_t heard = 0;
+    for (size_t moment = 0; moment < MOMENTS; moment++) {
+        const size_t at = pursuit->residual.frames * (2 * moment + 1) / MOMENTS / 2;
+        double powers[BSS_MAX_SOURCES] = {0};
+        double total = 0;
+        for (size_t i = 0; i < pursuit->count; i++) {
+            const bss_chirp* chirp = &pursuit->chirps[i];
+            if (direction_of[i] < BSS_MAX_SOURCES && chirp->start <= at && at < chirp->end) {
+                const double power = chirp->energy / (double)(chirp->end - chirp->start);
+                powers[direction_of[i]] += power;
+                total += power;
+            }
+        }
+        size_t on = 0;
+        for (size_t j = 0; j < BSS_MAX_SOURCES; j++) {
+            on += powers[j] > least_share * total;
+        }
+        crowded += on > pursuit->residual.channels;
+        heard += on > 0;
+    }
+    return (double)crowded > least_crowded * (double)heard;
+}
+
+/* The directions, as a mask, from which a sweep comes again after a pause. Each blend of two sweeps
+ * has a direction of its own. */
+static unsigned find_returning(const bss_chirp_pursuit* pursuit, const size_t* direction_of)
+{
+    const bss_chirp_residual* residual = &pursuit->residual;
+    unsigned returning = 0;
+    for (size_t i = 0; i < pursuit->count; i++) {
+        const bss_chirp* early = &pursuit->chirps[i];
+        const bss_direction first = direction_from(residual, early);
+        for (size_t k = 0; k < pursuit->count && direction_of[i] < BSS_MAX_SOURCES; k++) {
+            const bss_chirp* late = &pursuit->chirps[k];
+            if (direction_of[k] == direction_of[i] &&
+                late->start > early->end + (early->end - early->start) / 2) {
+                const bss_direction second = direction_from(residual, late);
+                const double near = chance_apart * fmin(bss_chirp_uncertainty(pursuit, early),
+                                                        bss_chirp_uncertainty(pursuit, late));
+                returning |=
+                    (unsigned)(bss_direction_distance(&first, &second, residual->channels) < near)
+                    << direction_of[i];
+            }
+        }
+    }
+    return returning;
+}
+
 static size_t count_chirps(bss_chirp_pursuit* pursuit, const float* const* in, size_t frames)
 {
     const bss_chirp_residual* residual = &pursuit->residual;
     const size_t channels = residual->channels;
     bss_direction directions[BSS_MAX_SOURCES];
     double energies[BSS_MAX_SOURCES] = {0};
+    size_t direction_of[BSS_MAX_CHIRPS];
     size_t count = 0;
     double swept = 0;
     double steady = 0;
@@ -57,21 +119,30 @@ static size_t count_chirps(bss_chirp_pursuit* pursuit, const float* const* in, s
     for (size_t i = 0; i < pursuit->count; i++) {
         const bss_chirp* chirp = &pursuit->chirps[i];
         *(sweeps(chirp) ? &swept : &steady) += chirp->energy / bss_chirp_analytic_gain(residual);
-        const bss_direction seen = bss_direction_standard(chirp->gains, channels, residual->type);
-        const double near = fmax(12 * bss_chirp_uncertainty(pursuit, chirp), least_apart);
+        const bss_direction seen = direction_from(residual, chirp);
+        const double near = fmax(chance_apart * bss_chirp_uncertainty(pursuit, chirp), least_apart);
         size_t j = 0;
         while (j < count && bss_direction_distance(&seen, &directions[j], channels) > near) {
             j++;
         }
-        if (sweeps(chirp) && j < BSS_MAX_SOURCES) {
+        direction_of[i] = sweeps(chirp) ? j : BSS_MAX_SOURCES;
+        if (direction_of[i] < BSS_MAX_SOURCES) {
             directions[j] = j < count ? directions[j] : seen;
             energies[j] += chirp->energy;
             count = bss_max(count, j + 1);
         }
     }
     size_t strong = 0;
+    size_t sure = 0;
+    const unsigned returning = find_returning(pursuit, direction_of);
     for (size_t j = 0; j < count; j++) {
-        strong += energies[j] > least_share * swept * bss_chirp_analytic_gain(residual);
+        const bool is_strong =
+            energies[j] > least_share * swept * bss_chirp_analytic_gain(residual);
+        strong += is_strong;
+        sure += is_strong && (returning >> j & 1);
+    }
+    if (sure <= channels && !are_crowded(pursuit, direction_of)) {
+        strong = bss_min(strong, channels);
     }
     return swept > fmax(least_explained * (double)(channels * frames), 2 * steady) ? strong : 0;
 }

@@ -138,7 +138,8 @@ static void measure_intrusion(bss_echoes* echoes, bss_workspace* work, const bss
     }
     echoes->dependent = false;
     for (size_t j = 0; j < outputs; j++) {
-        echoes->intrusion[j] = bss_lock_intrusion(lock, j);
+        echoes->intrusion[j] =
+            fmax(bss_lock_intrusion(lock, j), lock->keying * lock->stats[j].crosstalk);
         echoes->dependent |= echoes->intrusion[j] > sqrt(BSS_HARMFUL_LEAK);
     }
 }

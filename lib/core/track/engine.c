@@ -134,6 +134,8 @@ static size_t step(void* state, const bss_window* window)
         bss_engine_calibrate(&self->supervisor, window, BSS_LONGEST_BLOCK);
     }
     self->position += frames;
+    self->served = self->supervisor.acquisitions;
+    self->served_outputs = self->supervisor.ports.count;
     return frames;
 }
 

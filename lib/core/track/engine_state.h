@@ -8,6 +8,8 @@ struct bss_engine {
     bool has_held;
     double found_at; /* the frame by which a lost channel was back in line; else 0 */
     uint64_t reviewed, next_review, review_backoff; /* for `auto` */
+    uint64_t served;                                /* the acquisition that gave the last output */
+    size_t served_outputs;
     bss_supervisor supervisor;
     bss_listener listener;
     bool aligned_channels;

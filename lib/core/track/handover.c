@@ -8,6 +8,8 @@
 #include "track/tracker.h"
 #include "whiten/chance.h"
 
+#include <string.h>
+
 bool bss_engine_has_news(bss_engine* engine)
 {
     enum { FIRST_REVIEW = 1 << 15, RAREST_REVIEW = 1 << 22 };
@@ -66,6 +68,25 @@ bss_situation bss_engine_situation(const bss_engine* engine)
         }
     }
     return situation;
+}
+
+bss_ports bss_engine_served_ports(const bss_engine* engine, const bss_ports* proposed)
+{
+    const bss_supervisor* supervisor = &engine->supervisor;
+    if (engine->served == supervisor->acquisitions ||
+        supervisor->realigned_at == engine->position) {
+        return *proposed;
+    }
+    bss_ports ports = {.count = engine->served_outputs, .signatures = supervisor->ports.signatures};
+    ports.signatures.rows = supervisor->work.channels;
+    bss_matrix_set_columns(&ports.signatures, ports.count);
+    memcpy(ports.heard, supervisor->ports.heard, sizeof ports.heard);
+    return ports;
+}
+
+size_t bss_engine_served_outputs(const bss_engine* engine)
+{
+    return engine->served_outputs;
 }
 
 uint64_t bss_engine_position(const bss_engine* engine)
@@ -144,6 +165,7 @@ void bss_engine_take_back(bss_engine* engine, const bss_ports* ports)
     bss_supervisor_restart(&engine->supervisor);
     bss_alignment_move_to(&engine->supervisor.lock.alignment, (double)engine->position);
     bss_inherit_ports(&engine->supervisor.ports, ports);
+    engine->served_outputs = engine->supervisor.ports.count;
 }
 
 void bss_engine_report_calibration(bss_engine* engine, bss_fields* fields)

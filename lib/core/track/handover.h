@@ -7,6 +7,11 @@
 /* Whether the model has been fitted afresh, or is due for review, since the last call. */
 bool bss_engine_has_news(bss_engine* engine);
 bss_situation bss_engine_situation(const bss_engine* engine);
+/* The ports as the last output left them. A lock that has served no frame only proposes its own,
+ * and one that another method takes over from is often wrong. */
+bss_ports bss_engine_served_ports(const bss_engine* engine, const bss_ports* proposed);
+size_t bss_engine_served_outputs(const bss_engine* engine);
+
 uint64_t bss_engine_position(const bss_engine* engine);
 /* The most frames that a decision may wait for now. */
 size_t bss_engine_patience(const bss_engine* engine);
