@@ -112,9 +112,9 @@ static void add_signal(const bss_psk_acquirer* self, bss_psk_model* model,
 {
     model->signals[model->count++] = bss_psk_signal_of(candidate, bits, self->window);
     bss_matrix_scale(&model->noise, FIRST_NOISE);
+    bss_matrix_add(&model->noise, 1 - FIRST_NOISE, &self->judge.floor);
     for (size_t a = 0; a < model->noise.rows; a++) {
-        BSS_AT(&model->noise, a, a) +=
-            (1 - FIRST_NOISE) * fmax(self->window->floor, self->judge.floor);
+        BSS_AT(&model->noise, a, a) += (1 - FIRST_NOISE) * self->window->floor;
     }
 }
 

@@ -133,6 +133,7 @@ void bss_psk_block_open(bss_psk_block* block, const bss_psk_samples* samples, bs
     block->segments = segments + 2 * block->margin;
     block->origin = from - (int64_t)(block->margin * SEGMENT);
     block->pass = samples->pass;
+    bss_psk_metric_set_white(&block->metric, block->antennas, 0);
 
     const double length = (double)(block->segments * SEGMENT);
     block->heard_from = (size_t)bss_clamp((double)(samples->from - block->origin), 0, length);
@@ -219,6 +220,28 @@ void bss_psk_combine(bss_psk_block* block, const bss_psk_lane* lane, float compl
     memset(block->baseband + block->segments * SEGMENT, 0, GUARD * sizeof(float complex));
 }
 
+static void weigh_residual(bss_psk_block* self)
+{
+    const bss_psk_metric* metric = &self->metric;
+    double sums[2][BSS_PSK_MOST_SEGMENTS] = {0};
+    float complex products[BSS_PSK_MOST_SEGMENTS];
+    for (size_t r = 0; r < self->antennas; r++) {
+        for (size_t c = 0; c <= r; c++) {
+            const double twice = c < r ? 2 : 1;
+            self->kernels->correlate(self->residual[c], self->residual[r], self->segments,
+                                     products);
+            for (size_t j = 0; j < self->segments; j++) {
+                sums[0][j] += twice * creal(BSS_AT(&metric->weights, r, c) * products[j]);
+                sums[1][j] += twice * creal(BSS_AT(&metric->quiet_weights, r, c) * products[j]);
+            }
+        }
+    }
+    for (size_t j = 0; j < self->segments; j++) {
+        self->energies[j] = fmaxf((float)sums[0][j], 0);
+        self->quiet_energies[j] = fmaxf((float)sums[1][j], 0);
+    }
+}
+
 void bss_psk_cancel(bss_psk_block* block, const bss_psk_model* model)
 {
     memset(block->energies, 0, sizeof block->energies);
@@ -231,6 +254,11 @@ void bss_psk_cancel(bss_psk_block* block, const bss_psk_model* model)
         }
         block->kernels->subtract(block->samples[a], waves, gains, model->count, block->segments,
                                  block->residual[a], block->energies);
+    }
+    if (block->metric.is_white) {
+        memcpy(block->quiet_energies, block->energies, sizeof block->energies);
+    } else {
+        weigh_residual(block);
     }
 }
 

@@ -9,6 +9,7 @@
 #include "kernels/arrays.h"
 #include "kernels/products.h"
 #include "kernels/sweeps.h"
+#include "psk/metric.h"
 #include "psk/model.h"
 #include "psk/search.h"
 
@@ -69,10 +70,12 @@ typedef struct {
     size_t segments, margin;
     size_t heard_from, heard_to; /* the samples that exist */
     float complex *samples[BSS_PSK_ANTENNAS], *residual[BSS_PSK_ANTENNAS];
-    float energies[BSS_PSK_MOST_SEGMENTS]; /* of the residual, over all antennas */
+    /* Of the residual, by the metric's two weights. */
+    float energies[BSS_PSK_MOST_SEGMENTS], quiet_energies[BSS_PSK_MOST_SEGMENTS];
     bss_psk_lane lanes[BSS_PSK_SIGNALS];
-    bss_matrix precision; /* the inverse of the noise's covariance */
-    bool searched;        /* else each symbol was sliced on its own */
+    bss_matrix precision;  /* the inverse of the noise's covariance */
+    bss_psk_metric metric; /* white until the block is detected */
+    bool searched;         /* else each symbol was sliced on its own */
     /* One signal on one antenna, with a Nyquist pulse: `soft` holds its symbols, at these gains. */
     bool plain;
     float complex sliced_gains[BSS_PSK_MOST_SEGMENTS];
@@ -143,6 +146,24 @@ static inline size_t bss_psk_segment_end(const bss_psk_block* block, const bss_p
         ((double)((segment + 1) * BSS_PSK_SEGMENT) - lane->at.time) / lane->at.period + 1;
     return segment + 1 < block->segments ? (size_t)bss_clamp(reached, 0, (double)lane->at.count)
                                          : lane->at.count;
+}
+
+/* a^H b in the block's metric, between two segments' gains. */
+static inline double complex bss_psk_gain_product(const bss_psk_block* block, const bss_psk_gains a,
+                                                  size_t i, const bss_psk_gains b, size_t j)
+{
+    double complex left[BSS_PSK_ANTENNAS], right[BSS_PSK_ANTENNAS];
+    for (size_t r = 0; r < block->antennas; r++) {
+        left[r] = a[r][i];
+        right[r] = b[r][j];
+    }
+    return bss_psk_product(&block->metric, left, right);
+}
+
+static inline double bss_psk_gain_power(const bss_psk_block* block, const bss_psk_gains gains,
+                                        size_t segment)
+{
+    return creal(bss_psk_gain_product(block, gains, segment, gains, segment));
 }
 
 /* a^H matrix b, for the gains in one segment. */

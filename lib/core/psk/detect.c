@@ -290,6 +290,7 @@ void bss_psk_detect(bss_psk_block* block, bss_psk_model* model)
     if (!bss_matrix_invert(&block->precision, &model->noise)) {
         bss_matrix_pseudo_invert(&block->precision, &model->noise);
     }
+    bss_psk_metric_set(&block->metric, &model->noise, &block->precision);
     list_symbols(block, model, block->searched);
     block->mean_survivors = 0;
     block->searched = !slice(block, model);

@@ -23,7 +23,7 @@ size_t bss_psk_find_rise(const bss_psk_block* block, const bss_psk_model* model,
     double sum = 0;
     double best = 0;
     for (size_t step = core; step-- > 0 && model->residual > 0;) {
-        sum += block->energies[segment_along(block, step, direction)] / model->residual;
+        sum += block->quiet_energies[segment_along(block, step, direction)] / model->residual;
         const double count = (double)(core - step);
         const double rise = sum / count;
         const double likelihood = count * (rise - 1 - log(rise));
@@ -50,12 +50,9 @@ size_t bss_psk_find_absence(const bss_psk_block* block, const bss_psk_model* mod
             if ((double)(j * SEGMENT) < lane->at.time || (double)((j + 1) * SEGMENT) > last) {
                 continue;
             }
-            double power = 1e-300;
-            double error = 0;
-            for (size_t a = 0; a < block->antennas; a++) {
-                power += bss_power(lane->gains[a][j]);
-                error += creal(lane->gain_errors[a][j] * conj(lane->gains[a][j]));
-            }
+            const double power = bss_psk_gain_power(block, lane->gains, j) + 1e-300;
+            const double error =
+                creal(bss_psk_gain_product(block, lane->gains, j, lane->gain_errors, j));
             missing += LEAST_PRESENCE - (lane->wave_energies[j] + error / power) / SEGMENT;
             if (missing > most) {
                 most = missing;
@@ -66,12 +63,12 @@ size_t bss_psk_find_absence(const bss_psk_block* block, const bss_psk_model* mod
     return found;
 }
 
-double bss_psk_block_cost(bss_psk_block* block, const bss_psk_model* model, double noise)
+double bss_psk_block_cost(bss_psk_block* block, const bss_psk_model* model)
 {
     double cost = 0;
     bss_psk_remodulate(block, model, BSS_PSK_HARD);
     for (size_t j = block->margin; j < bss_psk_core_end(block); j++) {
-        cost += block->energies[j] / noise;
+        cost += block->energies[j] / block->metric.noise;
     }
     for (size_t s = 0; s < model->count; s++) {
         size_t first;
@@ -106,7 +103,7 @@ static double cost_with(const experiment* self, const double* times)
     }
     bss_psk_block_open(self->block, self->samples, &model, self->from, self->segments);
     bss_psk_detect(self->block, &model);
-    return bss_psk_block_cost(self->block, &model, bss_psk_noise_power(&model));
+    return bss_psk_block_cost(self->block, &model);
 }
 
 /* Moves the stops of the signals in `mask` together, in ever finer steps, to where the cost is
@@ -158,9 +155,9 @@ bool bss_psk_try_stopping(bss_psk_block* block, const bss_psk_samples* samples,
     /* The time may be half a segment out, which costs up to the power of the signals there. */
     double power = 0;
     for (size_t s = 0; s < model->count; s++) {
-        power = fmax(power, bss_psk_power(&model->signals[s]));
+        power = fmax(power, bss_psk_norm(&block->metric, model->signals[s].gain));
     }
-    double least = cost + 0.75 * SEGMENT * power / bss_psk_noise_power(model);
+    double least = cost + 0.75 * SEGMENT * power / block->metric.noise;
     unsigned best = 0;
     for (unsigned mask = running; mask > 0; mask = (mask - 1) & running) {
         if (mask == running || __builtin_popcount(mask) == 1) {

@@ -11,8 +11,8 @@
 size_t bss_psk_find_rise(const bss_psk_block* block, const bss_psk_model* model, int direction);
 size_t bss_psk_find_absence(const bss_psk_block* block, const bss_psk_model* model, int direction);
 
-/* Nats to describe the core by hard decisions and white noise of that power. */
-double bss_psk_block_cost(bss_psk_block* block, const bss_psk_model* model, double noise);
+/* Nats to describe the core by hard decisions and the noise with which it was detected. */
+double bss_psk_block_cost(bss_psk_block* block, const bss_psk_model* model);
 
 /* Stops one signal or all near a time, if the core of so many segments from `from` then costs less
  * than `cost`. False if none is stopped. The block is used up. */

@@ -107,7 +107,8 @@ static bss_psk_model carry_forward(const bss_psk_channel* self, bss_psk_block* b
         stops[s] = is_on ? INFINITY : bss_psk_time_of(&signal->clock, signal->end);
         /* A newcomer disturbs all but the phases. */
         const bss_psk_signal* before = &self->model.signals[s];
-        const double restored = sqrt(bss_psk_power(before) / (bss_psk_power(signal) + 1e-60));
+        const double restored = sqrt(bss_psk_norm(&block->metric, before->gain) /
+                                     (bss_psk_norm(&block->metric, signal->gain) + 1e-60));
         for (size_t a = 0; a < BSS_PSK_ANTENNAS; a++) {
             signal->gain[a] *= restored;
             signal->trend[a] = 0;

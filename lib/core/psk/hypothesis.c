@@ -13,8 +13,10 @@ enum {
     HOP = BINS / 4, /* at which Hann tapers weigh all samples alike */
     MOST_PASSES = 12,
 };
-/* Of the input's mean density: what lies below is not worth a signal. */
+/* Of the input's mean density from the same direction, and from any: what lies below is not worth a
+ * signal. */
 #define DYNAMIC_RANGE 1e-3
+#define DEEPEST_NULL 1e-5
 /* Nats for a signal's pulse, clock and gains: about one for each number fitted, and as many again
  * for the choice among hypotheses. */
 #define SIGNAL_COST 60.0
@@ -73,9 +75,10 @@ static size_t log_spectrum(const bss_psk_judge* self, float complex* const* sign
         bss_matrix_zero(&matrix, antennas, antennas);
         for (size_t r = 0; r < antennas; r++) {
             for (size_t c = 0; c <= r; c++) {
-                const double complex mean = sums[r * antennas + c][bin] / (double)rows;
+                const double complex mean =
+                    sums[r * antennas + c][bin] / (double)rows + BSS_AT(&self->floor, r, c);
                 BSS_AT(&matrix, c, r) = conj(mean);
-                BSS_AT(&matrix, r, c) = mean + (r == c ? self->floor : 0);
+                BSS_AT(&matrix, r, c) = mean;
             }
         }
         logs[count++] = (float)bss_matrix_log_determinant(&matrix);
@@ -88,6 +91,27 @@ static double cost_of(const bss_psk_judge* self, const float* logs, size_t count
     return bss_sum(logs, count) * (double)(self->segments * SEGMENT) / BINS;
 }
 
+static void set_floor(bss_psk_judge* self)
+{
+    const bss_psk_block* block = self->block;
+    const size_t count = self->segments * SEGMENT;
+    const double share = 1 / (double)(count * block->antennas);
+    double power = 0;
+    bss_matrix_zero(&self->floor, block->antennas, block->antennas);
+    for (size_t r = 0; r < block->antennas; r++) {
+        for (size_t c = 0; c < block->antennas; c++) {
+            const double complex product =
+                share * bss_inner_product(block->samples[r] + core_start(self),
+                                          block->samples[c] + core_start(self), count);
+            BSS_AT(&self->floor, r, c) = DYNAMIC_RANGE * product;
+            power += r == c ? creal(product) : 0;
+        }
+    }
+    for (size_t a = 0; a < block->antennas; a++) {
+        BSS_AT(&self->floor, a, a) += DEEPEST_NULL * power + 1e-36;
+    }
+}
+
 void bss_psk_judge_open(bss_psk_judge* judge, const bss_psk_samples* samples, int64_t from,
                         size_t segments)
 {
@@ -98,9 +122,7 @@ void bss_psk_judge_open(bss_psk_judge* judge, const bss_psk_samples* samples, in
     judge->from = from;
     judge->segments = segments;
     bss_psk_block_open(block, samples, &nothing, from, segments);
-    bss_psk_cancel(block, &nothing);
-    const double energy = bss_sum(block->energies + block->margin, segments);
-    judge->floor = DYNAMIC_RANGE * energy / (double)(segments * SEGMENT * block->antennas) + 1e-36;
+    set_floor(judge);
     judge->baseline = cost_of(judge, logs, log_spectrum(judge, block->samples, logs));
 }
 

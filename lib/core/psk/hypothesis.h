@@ -27,8 +27,8 @@ typedef struct {
     const bss_psk_samples* samples;
     int64_t from;
     size_t segments;
-    double floor;    /* of the spectra */
-    double baseline; /* the cost with no signal */
+    bss_matrix floor; /* of the spectra */
+    double baseline;  /* the cost with no signal */
 } bss_psk_judge;
 
 bss_psk_judge bss_psk_judge_take(bss_arena* arena, bss_psk_block* block, size_t antennas);

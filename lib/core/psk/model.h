@@ -44,8 +44,8 @@ typedef struct {
         trend[BSS_PSK_ANTENNAS]; /* its change a sample beside the carrier's, if it fades */
     int64_t first, end;          /* its symbols */
     double snr;                  /* Es/N0 over all antennas, with the others cancelled */
-    double usual_power;   /* the mean of bss_psk_power(), through fades; 0 if not known yet */
-    double faint_symbols; /* for which it has been too weak to be told from noise */
+    double usual_power;          /* of its gains in the metric, through fades; 0 if not known yet */
+    double faint_symbols;        /* for which it has been too weak to be told from noise */
 
     size_t follows; /* in a search: 1 + the index of the signal that it was carried on from, or 0 */
     int64_t next;   /* the symbol to give out */
@@ -108,16 +108,6 @@ static inline double bss_psk_power(const bss_psk_signal* signal)
         power += bss_power(signal->gain[a]);
     }
     return power;
-}
-
-/* At the mean antenna. */
-static inline double bss_psk_noise_power(const bss_psk_model* model)
-{
-    double sum = 0;
-    for (size_t a = 0; a < model->noise.rows; a++) {
-        sum += creal(BSS_AT(&model->noise, a, a));
-    }
-    return sum / (double)model->noise.rows;
 }
 
 static inline void bss_psk_remove(bss_psk_model* model, size_t index)

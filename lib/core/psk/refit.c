@@ -38,6 +38,7 @@ typedef struct {
 } neighbours;
 
 typedef struct {
+    const bss_psk_metric* metric;
     size_t antennas, segments;
     float weights[SEGMENTS];
     bss_psk_gains gains;
@@ -76,12 +77,14 @@ static double smooth(const measurements* seen, double decay, bss_psk_gains fitte
         const double second = before[j].second + sums.second + 0.01 * weight;
         const double scale = 1 / (weight * second - first * first);
         const double left_out = 1 / fmax(1 - own * second * scale, 0.01);
+        double complex miss[BSS_PSK_ANTENNAS];
         for (size_t a = 0; a < seen->antennas; a++) {
             const double complex gain = before[j].gain[a] + sums.gain[a] + own * seen->gains[a][j];
             const double complex moment = before[j].moment[a] + sums.moment[a];
             fitted[a][j] = (second * gain - first * moment) * scale;
-            error += own * bss_power((seen->gains[a][j] - fitted[a][j]) * left_out);
+            miss[a] = (seen->gains[a][j] - fitted[a][j]) * left_out;
         }
+        error += own * bss_psk_norm(seen->metric, miss);
         pass_by(&sums, seen, j, -1, decay);
     }
     return error;
@@ -94,6 +97,7 @@ static double refit_gains(const bss_psk_block* block, bss_psk_lane* lane)
     const double clearly = 0.9;
     const float held = 1e-3F; /* the weight of a prediction, where there is nothing to measure */
     measurements seen;
+    seen.metric = &block->metric;
     seen.antennas = block->antennas;
     seen.segments = block->segments;
     for (size_t j = 0; j < block->segments; j++) {
@@ -123,12 +127,14 @@ static double refit_gains(const bss_psk_block* block, bss_psk_lane* lane)
     }
     double change = 0;
     double power = 1e-300;
-    for (size_t a = 0; a < block->antennas; a++) {
-        for (size_t j = 0; j < block->segments; j++) {
-            change += seen.weights[j] * bss_power(fits[best][a][j] - lane->gains[a][j]);
-            power += seen.weights[j] * bss_power(lane->gains[a][j]);
+    for (size_t j = 0; j < block->segments; j++) {
+        double complex step[BSS_PSK_ANTENNAS];
+        power += seen.weights[j] * bss_psk_gain_power(block, lane->gains, j);
+        for (size_t a = 0; a < block->antennas; a++) {
+            step[a] = fits[best][a][j] - lane->gains[a][j];
             lane->gains[a][j] = fits[best][a][j];
         }
+        change += seen.weights[j] * bss_psk_norm(&block->metric, step);
     }
     return change / power;
 }
@@ -239,11 +245,15 @@ void bss_psk_refit_noise(bss_psk_block* block, bss_psk_model* model)
     if (probes == 0) {
         return;
     }
+    /* Interference that is nulled may pause without being forgotten. */
     double power = 0;
-    for (size_t a = 0; a < block->antennas; a++) {
-        power += creal(BSS_AT(&sum, a, a)) / probes / (double)block->antennas;
+    double expected = 0;
+    for (size_t i = 0; i < sum.rows * sum.rows; i++) {
+        const double complex weight = conj(block->metric.quiet_weights.at[i]) / (double)sum.rows;
+        power += creal(weight * sum.at[i]) / probes;
+        expected += creal(weight * model->noise.at[i]);
     }
-    const double change = fabs(log((power + least) / bss_psk_noise_power(model)));
+    const double change = fabs(log((power + least) / expected));
     /* The first estimates lean on the guess before them, and must fade faster than a mean's. */
     const double seen = change < 5 / sqrt(probes) ? model->noise_probes : 0;
     const double kept = fmin(seen / 4, NOISE_MEMORY);
@@ -289,10 +299,7 @@ static bool is_in_a_fade(const bss_psk_block* block, const bss_psk_lane* lane, s
                          double symbols, bss_psk_signal* signal)
 {
     const double memory = 4000; /* symbols */
-    double power = 0;
-    for (size_t a = 0; a < block->antennas; a++) {
-        power += bss_power(lane->gains[a][here]);
-    }
+    const double power = bss_psk_gain_power(block, lane->gains, here);
     const double share = signal->usual_power > 0 ? fmin(symbols / memory, 1) : 1;
     signal->usual_power += share * (power - signal->usual_power);
     return power < signal->usual_power / 2;
@@ -330,18 +337,17 @@ static void find_trend(const bss_psk_block* block, const bss_psk_lane* lane, siz
     const size_t from = here > block->margin ? here - 1 : here;
     const size_t to = here + 1 < bss_psk_core_end(block) ? here + 1 : here;
     const double samples = (double)(bss_max(to - from, 1) * SEGMENT);
-    double turn = 0;
-    double power = 1e-100;
+    double complex gain[BSS_PSK_ANTENNAS];
     for (size_t a = 0; a < block->antennas; a++) {
+        gain[a] = lane->gains[a][here];
         signal->trend[a] = (lane->gains[a][to] - lane->gains[a][from]) / samples;
-        turn += cimag(signal->trend[a] * conj(lane->gains[a][here]));
-        power += bss_power(lane->gains[a][here]);
     }
-    double change = 1e-100;
+    const double turn = cimag(bss_psk_product(&block->metric, gain, signal->trend));
+    const double power = bss_psk_norm(&block->metric, gain) + 1e-100;
     for (size_t a = 0; a < block->antennas; a++) {
-        signal->trend[a] -= I * turn / power * lane->gains[a][here];
-        change += bss_power(signal->trend[a] * samples);
+        signal->trend[a] -= I * turn / power * gain[a];
     }
+    const double change = bss_psk_norm(&block->metric, signal->trend) * samples * samples + 1e-100;
     const double chance =
         2 * power * (double)block->antennas * lane->at.period / (signal->snr * SEGMENT);
     for (size_t a = 0; a < block->antennas; a++) {
@@ -371,10 +377,8 @@ void bss_psk_anchor(const bss_psk_block* block, bss_psk_model* model, int64_t ti
         }
         const double centre = ((double)here + 0.5) * SEGMENT;
         double complex turn = 0;
-        for (size_t a = 0; a < block->antennas; a++) {
-            for (size_t j = from; j < to; j++) {
-                turn += lane->gains[a][j + 1] * conj(lane->gains[a][j]);
-            }
+        for (size_t j = from; j < to; j++) {
+            turn += bss_psk_gain_product(block, lane->gains, j, lane->gains, j + 1);
         }
         const double symbols = (double)at.count;
         const bool large = fabs(carg(turn)) * (double)(to - from) >

@@ -110,7 +110,7 @@ static void learn(bss_psk_block* block, bss_psk_model* model, const bss_psk_walk
     bss_psk_anchor(block, model, walk->at, FREQUENCY_SHARE);
 
     const size_t core = block->segments - 2 * block->margin;
-    const double residual = bss_sum(block->energies + block->margin, core) / (double)core;
+    const double residual = bss_sum(block->quiet_energies + block->margin, core) / (double)core;
     const double memory = model->residual > 0 ? 32 : 0; /* segments */
     model->residual += (residual - model->residual) * (double)core / ((double)core + memory);
 }
@@ -125,14 +125,15 @@ static double safe_length(const bss_psk_block* block, const bss_psk_model* model
     for (size_t s = 0; s < model->count; s++) {
         const bss_psk_lane* lane = &block->lanes[s];
         const bss_psk_signal* signal = &model->signals[s];
-        double change = 0;
-        double power = 1e-100;
+        double complex difference[BSS_PSK_ANTENNAS];
         for (size_t a = 0; a < block->antennas; a++) {
-            change += bss_power(lane->gains[a][last] - lane->gains[a][first]);
-            power += bss_power(lane->gains[a][direction > 0 ? last : first]);
+            difference[a] = lane->gains[a][last] - lane->gains[a][first];
         }
+        const double change = bss_psk_norm(&block->metric, difference);
+        const double power =
+            bss_psk_gain_power(block, lane->gains, direction > 0 ? last : first) + 1e-100;
         /* Of a line's rise, at two deviations. */
-        const double chance = 4 * 12 * bss_psk_noise_power(model) * (double)block->antennas /
+        const double chance = 4 * 12 * block->metric.noise * (double)block->antennas /
                               (double)((last - first + 1) * SEGMENT);
         if (change > chance && lane->at.count > 0) {
             const double room = signal->alphabet.margin * power / (change - chance);
@@ -180,7 +181,7 @@ static bool settle_block(bss_psk_block* block, const bss_psk_samples* samples, b
         } else if (found.edge <= NEAR && stops < BSS_PSK_SIGNALS) {
             const double time =
                 (double)walk->at + direction * ((double)found.edge + 0.25) * SEGMENT;
-            const double cost = bss_psk_block_cost(block, model, bss_psk_noise_power(&predicted));
+            const double cost = bss_psk_block_cost(block, model);
             const bool stopped = bss_psk_try_stopping(block, samples, &predicted, from, segments,
                                                       direction, time, cost);
             stops = stopped ? stops + 1 : BSS_PSK_SIGNALS;
