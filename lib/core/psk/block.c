@@ -61,6 +61,9 @@ bss_psk_block* bss_psk_block_take(bss_arena* arena, size_t antennas, size_t most
                 bss_arena_take_raw(arena, BSS_PSK_MOST_LAGS, sizeof(float complex));
         }
     }
+    for (size_t t = 0; t < BSS_PSK_TONES; t++) {
+        self->tones[t].carrier = take_samples(arena);
+    }
     self->baseband = take_samples(arena);
     self->soft = bss_arena_take_raw(arena, symbols, sizeof(float complex));
     self->snrs = bss_arena_take_raw(arena, symbols, sizeof(float));
@@ -95,6 +98,16 @@ static void advance_clock(bss_psk_clock* clock, int64_t symbol)
     clock->period_variance += PERIOD_DIFFUSION * diffusion;
 }
 
+static void make_carrier(const bss_psk_block* self, double frequency, float complex* carrier)
+{
+    const double complex step = bss_phasor(frequency * SEGMENT);
+    double complex phasor = step;
+    self->sweeps->generate(carrier, (bss_sweep){.frequency = frequency / BSS_TWO_PI}, 1, SEGMENT);
+    for (size_t j = 1; j < self->segments; j++, phasor *= step) {
+        self->kernels->scale(carrier, phasor, carrier + j * SEGMENT);
+    }
+}
+
 static void predict(bss_psk_block* self, bss_psk_lane* lane, bss_psk_signal* signal)
 {
     const double origin = (double)self->origin;
@@ -113,13 +126,30 @@ static void predict(bss_psk_block* self, bss_psk_lane* lane, bss_psk_signal* sig
             lane->gains[a][j] = bss_psk_gain_after(signal, a, ahead) * turn;
         }
     }
-    const double complex step = bss_phasor(signal->frequency * SEGMENT);
-    double complex phasor = step;
-    self->sweeps->generate(lane->carrier, (bss_sweep){.frequency = signal->frequency / BSS_TWO_PI},
-                           1, SEGMENT);
-    for (size_t j = 1; j < self->segments; j++, phasor *= step) {
-        self->kernels->scale(lane->carrier, phasor, lane->carrier + j * SEGMENT);
+    make_carrier(self, signal->frequency, lane->carrier);
+}
+
+void bss_psk_subtract_wave(const bss_psk_block* block, const float complex* wave,
+                           const bss_psk_gains gains, float complex* const* from)
+{
+    float unused[BSS_PSK_MOST_SEGMENTS] = {0};
+    for (size_t a = 0; a < block->antennas; a++) {
+        const float complex* row = gains[a];
+        block->kernels->subtract(from[a], &wave, &row, 1, block->segments, from[a], unused);
     }
+}
+
+static void subtract_tone(bss_psk_block* self, bss_psk_tone_lane* lane, const bss_psk_tone* tone)
+{
+    const double complex turn = bss_phasor(tone->frequency * ((double)self->origin - tone->anchor));
+    for (size_t a = 0; a < self->antennas; a++) {
+        for (size_t j = 0; j < self->segments; j++) {
+            lane->gains[a][j] = tone->gain[a] * turn;
+        }
+    }
+    make_carrier(self, tone->frequency, lane->carrier);
+    silence_unheard(self, lane->carrier);
+    bss_psk_subtract_wave(self, lane->carrier, lane->gains, self->samples);
 }
 
 void bss_psk_block_open(bss_psk_block* block, const bss_psk_samples* samples, bss_psk_model* model,
@@ -146,6 +176,9 @@ void bss_psk_block_open(bss_psk_block* block, const bss_psk_samples* samples, bs
                    (block->heard_to - block->heard_from) * sizeof(float complex));
         }
     }
+    for (size_t t = 0; t < model->tones.count; t++) {
+        subtract_tone(block, &block->tones[t], &model->tones.items[t]);
+    }
     for (size_t s = 0; s < model->count; s++) {
         predict(block, &block->lanes[s], &model->signals[s]);
     }
@@ -159,6 +192,16 @@ bss_psk_instants bss_psk_symbols_between(const bss_psk_lane* lane, double from, 
     const double end = bss_clamp(ceil((to - at.time) / at.period), begin, (double)at.count);
     *first = (size_t)begin;
     return (bss_psk_instants){at.time + begin * at.period, at.period, (size_t)(end - begin)};
+}
+
+double complex bss_psk_gain_turn(const bss_psk_block* block, const bss_psk_gains gains,
+                                 size_t first, size_t last)
+{
+    double complex turn = 0;
+    for (size_t j = first; j < last; j++) {
+        turn += bss_psk_gain_product(block, gains, j, gains, j + 1);
+    }
+    return turn;
 }
 
 double complex bss_psk_coupling(const bss_matrix* matrix, const bss_psk_lane* a,

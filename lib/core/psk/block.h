@@ -46,6 +46,11 @@ typedef struct {
     double correlated_at[BSS_PSK_SIGNALS];
 } bss_psk_lane;
 
+typedef struct {
+    float complex* carrier;
+    bss_psk_gains gains; /* by which it has been taken from the samples */
+} bss_psk_tone_lane;
+
 typedef enum {
     BSS_PSK_HARD,     /* the likeliest points */
     BSS_PSK_UNBIASED, /* posterior means where symbols are sliced one by one, as EM needs */
@@ -73,10 +78,12 @@ typedef struct {
     /* Of the residual, by the metric's two weights. */
     float energies[BSS_PSK_MOST_SEGMENTS], quiet_energies[BSS_PSK_MOST_SEGMENTS];
     bss_psk_lane lanes[BSS_PSK_SIGNALS];
+    bss_psk_tone_lane tones[BSS_PSK_TONES];
     bss_matrix precision;  /* the inverse of the noise's covariance */
     bss_psk_metric metric; /* white until the block is detected */
     bool searched;         /* else each symbol was sliced on its own */
-    /* One signal on one antenna, with a Nyquist pulse: `soft` holds its symbols, at these gains. */
+    /* One signal alone on one antenna, with a Nyquist pulse: `soft` holds its symbols, at these
+     * gains. */
     bool plain;
     float complex sliced_gains[BSS_PSK_MOST_SEGMENTS];
     double mean_survivors;
@@ -92,7 +99,7 @@ bss_psk_block* bss_psk_block_take(bss_arena* arena, size_t antennas, size_t most
 /* Drops the filters that it keeps for as long as they are near enough. */
 void bss_psk_block_forget(bss_psk_block* block);
 
-/* Loads a core of so many segments, and predicts the model's gains and clocks for it. */
+/* Loads a core of so many segments, less the model's tones, and predicts its gains and clocks. */
 void bss_psk_block_open(bss_psk_block* block, const bss_psk_samples* samples, bss_psk_model* model,
                         int64_t from, size_t segments);
 
@@ -109,6 +116,10 @@ void bss_psk_modulate(bss_psk_block* block, bss_psk_lane* lane);
 /* Makes the residual again, after the gains have changed. */
 void bss_psk_cancel(bss_psk_block* block, const bss_psk_model* model);
 
+/* Takes a waveform, times its gains, from each antenna of `from`. */
+void bss_psk_subtract_wave(const bss_psk_block* block, const float complex* wave,
+                           const bss_psk_gains gains, float complex* const* from);
+
 /* Into `baseband`: the antennas of `in`, combined for one signal through the inverse of a
  * covariance, at 0 Hz. With `unit_gain` the signal comes out as it was sent. `snrs` gets the Es/N0
  * of each of its symbols. */
@@ -123,6 +134,11 @@ bss_psk_instants bss_psk_symbols_between(const bss_psk_lane* lane, double from, 
 static inline size_t bss_psk_core_end(const bss_psk_block* block)
 {
     return block->segments - block->margin;
+}
+
+static inline bool bss_psk_is_in_core(const bss_psk_block* block, size_t segment)
+{
+    return segment >= block->margin && segment < bss_psk_core_end(block);
 }
 
 static inline bss_psk_instants bss_psk_core_symbols(const bss_psk_block* block,
@@ -165,6 +181,10 @@ static inline double bss_psk_gain_power(const bss_psk_block* block, const bss_ps
 {
     return creal(bss_psk_gain_product(block, gains, segment, gains, segment));
 }
+
+/* Its angle is the gains' mean turn in a segment. */
+double complex bss_psk_gain_turn(const bss_psk_block* block, const bss_psk_gains gains,
+                                 size_t first, size_t last);
 
 /* a^H matrix b, for the gains in one segment. */
 double complex bss_psk_coupling(const bss_matrix* matrix, const bss_psk_lane* a,

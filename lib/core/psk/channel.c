@@ -46,27 +46,36 @@ static bss_tuning tuning_for(const bss_psk_band* band, bss_sample_type type)
                         fmin(fmin(PASS * width, 0.85 * edge), 0.82 * stop), stop, 0};
 }
 
-/* Restates a signal for another tuning, which starts at another input sample. */
-static void retune_signal(bss_psk_signal* signal, const bss_psk_channel* old,
-                          const bss_tuning* tuning, uint64_t origin)
+/* From a channel's times and frequencies to those of another tuning. */
+typedef struct {
+    const bss_tuning *old, *tuning;
+    double stretch, shift;
+} retuning;
+
+static void retune_carrier(const retuning* by, double* frequency, double* anchor,
+                           double complex* gains)
 {
-    const double stretch = old->tuning.ratio / tuning->ratio;
-    const double shift = ((double)old->origin - (double)origin) / tuning->ratio;
-    const double anchor = signal->anchor * stretch + shift;
-    const double cycles = old->tuning.centre * old->tuning.ratio * signal->anchor -
-                          tuning->centre * tuning->ratio * anchor;
+    const double time = *anchor * by->stretch + by->shift;
+    const double cycles =
+        by->old->centre * by->old->ratio * *anchor - by->tuning->centre * by->tuning->ratio * time;
     for (size_t a = 0; a < BSS_PSK_ANTENNAS; a++) {
-        signal->gain[a] *= bss_phasor(BSS_TWO_PI * cycles);
-        signal->trend[a] = 0;
+        gains[a] *= bss_phasor(BSS_TWO_PI * cycles);
     }
-    signal->anchor = anchor;
-    signal->frequency =
-        signal->frequency / stretch +
-        BSS_TWO_PI * remainder(old->tuning.centre - tuning->centre, 1) * tuning->ratio;
+    *anchor = time;
+    *frequency = *frequency / by->stretch + BSS_TWO_PI *
+                                                remainder(by->old->centre - by->tuning->centre, 1) *
+                                                by->tuning->ratio;
+}
+
+static void retune_signal(const retuning* by, bss_psk_signal* signal)
+{
+    const double stretch = by->stretch;
+    retune_carrier(by, &signal->frequency, &signal->anchor, signal->gain);
+    memset(signal->trend, 0, sizeof signal->trend);
     bss_psk_clock* clock = &signal->clock;
     const double square = stretch * stretch;
     *clock = (bss_psk_clock){clock->index,
-                             clock->time * stretch + shift,
+                             clock->time * stretch + by->shift,
                              clock->period * stretch,
                              clock->time_variance * square,
                              clock->covariance * square,
@@ -82,11 +91,17 @@ void bss_psk_channel_tune(bss_psk_channel* channel, const bss_psk_history* histo
         channel->open ? bss_psk_input_time(channel, (double)channel->at) : (double)from;
     const double lead_in = channel->open ? BEHIND * tuning.ratio : 0;
     const uint64_t origin = (uint64_t)fmax(resume - lead_in, (double)history->from);
+    const retuning by = {&channel->tuning, &tuning, channel->tuning.ratio / tuning.ratio,
+                         ((double)channel->origin - (double)origin) / tuning.ratio};
     for (size_t s = 0; s < model->count; s++) {
-        retune_signal(&model->signals[s], channel, &tuning, origin);
+        retune_signal(&by, &model->signals[s]);
+    }
+    for (size_t t = 0; t < model->tones.count && model->count > 0; t++) {
+        bss_psk_tone* tone = &model->tones.items[t];
+        retune_carrier(&by, &tone->frequency, &tone->anchor, tone->gain);
     }
     if (model->count > 0) {
-        bss_matrix_scale(&model->noise, channel->tuning.ratio / tuning.ratio);
+        bss_matrix_scale(&model->noise, by.stretch);
         model->residual = 0;
     }
     channel->open = true;

@@ -11,7 +11,7 @@ bss_psk_description bss_psk_describe_signal(const bss_psk_channel* channel,
                                             const bss_psk_signal* signal)
 {
     const double ratio = channel->tuning.ratio;
-    const double power = bss_psk_power(signal) + 1e-60;
+    const double power = bss_psk_total_power(signal->gain) + 1e-60;
     bss_psk_description description = {
         signal->alphabet.bits,
         1 / (signal->clock.period * ratio),

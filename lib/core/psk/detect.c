@@ -299,6 +299,7 @@ void bss_psk_detect(bss_psk_block* block, bss_psk_model* model)
     }
     const bss_psk_signal* only = &model->signals[0];
     block->plain = !block->searched && block->antennas == 1 && model->count == 1 &&
+                   model->tones.count == 0 &&
                    intersymbol_interference(&only->pulse) * only->snr < 1 - SLICER_SHARE;
     memcpy(block->sliced_gains, block->lanes[0].gains[0], sizeof block->sliced_gains);
 }

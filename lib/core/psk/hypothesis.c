@@ -4,6 +4,7 @@
 #include "math/quantile.h"
 #include "psk/impostors.h"
 #include "psk/refit.h"
+#include "psk/tones.h"
 
 #include <string.h>
 
@@ -112,16 +113,18 @@ static void set_floor(bss_psk_judge* self)
     }
 }
 
-void bss_psk_judge_open(bss_psk_judge* judge, const bss_psk_samples* samples, int64_t from,
-                        size_t segments)
+void bss_psk_judge_open(bss_psk_judge* judge, const bss_psk_samples* samples,
+                        const bss_psk_tones* tones, int64_t from, size_t segments)
 {
     bss_psk_block* block = judge->block;
-    bss_psk_model nothing = {0};
+    bss_psk_model nothing = {.tones = *tones};
     float logs[BINS];
     judge->samples = samples;
     judge->from = from;
     judge->segments = segments;
     bss_psk_block_open(block, samples, &nothing, from, segments);
+    bss_psk_cancel(block, &nothing);
+    bss_psk_refit_tones(block, tones);
     set_floor(judge);
     judge->baseline = cost_of(judge, logs, log_spectrum(judge, block->samples, logs));
 }

@@ -33,9 +33,9 @@ typedef struct {
 
 bss_psk_judge bss_psk_judge_take(bss_arena* arena, bss_psk_block* block, size_t antennas);
 
-/* Chooses the block. */
-void bss_psk_judge_open(bss_psk_judge* judge, const bss_psk_samples* samples, int64_t from,
-                        size_t segments);
+/* Chooses the block. Its tones earn no score. */
+void bss_psk_judge_open(bss_psk_judge* judge, const bss_psk_samples* samples,
+                        const bss_psk_tones* tones, int64_t from, size_t segments);
 
 /* Whether its decisions are so sure that its residual shows more than the window does. */
 static inline bool bss_psk_is_clean(const bss_psk_hypothesis* hypothesis)

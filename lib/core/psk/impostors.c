@@ -127,6 +127,23 @@ static bool is_other_rail(const bss_psk_signal* a, const bss_psk_signal* b)
            fabs(creal(product)) < 0.15 * cabs(product) && fabs(log(a->snr / b->snr)) < 0.5;
 }
 
+/* OOK and AM without their carrier are BPSK, and so is FSK of a whole index without its tones. Such
+ * a tone is strong, and lies on the BPSK's own axis or a multiple of half its rate away. */
+static bool owns_tone(const bss_psk_signal* signal, const bss_psk_tone* tone,
+                      const bss_psk_metric* metric)
+{
+    const double least_share = 0.3; /* of the signal's amplitude: OOK has 1, and FSK 0.7 */
+    const double halves =
+        (tone->frequency - signal->frequency) * signal->clock.period * 2 / BSS_TWO_PI;
+    const double complex axis = signal->pulse.spectrum[BSS_PSK_PULSE_EDGE];
+    const double complex share =
+        bss_psk_product(metric, signal->gain, tone->gain) / bss_psk_norm(metric, signal->gain) *
+        bss_phasor(signal->frequency * (signal->anchor - tone->anchor) - carg(axis));
+    const bool on_axis = signal->alphabet.bits == 1 && fabs(creal(share)) > least_share;
+    return fabs(remainder(halves, 1)) < 2e-3 &&
+           (fabs(halves) < 0.5 ? on_axis : cabs(share) > least_share);
+}
+
 bool bss_psk_is_plausible(const bss_psk_block* block, const bss_psk_model* model, size_t s)
 {
     const bss_psk_signal* signal = &model->signals[s];
@@ -140,6 +157,9 @@ bool bss_psk_is_plausible(const bss_psk_block* block, const bss_psk_model* model
         valid &= (other >= s || !is_copy(block, s, other)) &&
                  !is_sidelobe(signal, &model->signals[other]) &&
                  !is_other_rail(signal, &model->signals[other]);
+    }
+    for (size_t t = 0; t < model->tones.count; t++) {
+        valid &= !owns_tone(signal, &model->tones.items[t], &block->metric);
     }
     return valid;
 }

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-3.0-or-later */
 /* What the receiver believes about one band:
  *
- *     x_a(n) = sum over signals of gain_a(n) exp(j frequency n) sum_k symbol_k pulse(n - t_k) +
- * noise
+ *     x_a(n) = sum over signals of gain_a(n) exp(j frequency n) sum_k symbol_k pulse(n - t_k)
+ *              + tones + noise
  *
  * Times are in working samples, which the band's tuner makes at 2.2 times its width. */
 #pragma once
@@ -14,6 +14,7 @@
 #include <gnuradio/bss/core/psk_receiver.h>
 
 enum { BSS_PSK_ANTENNAS = BSS_PSK_MAX_ANTENNAS, BSS_PSK_SIGNALS = BSS_PSK_MAX_SIGNALS };
+enum { BSS_PSK_TONES = 6 };
 #define BSS_PSK_ENDLESS ((int64_t)1 << 52) /* symbols */
 #define BSS_PSK_SHORTEST_PERIOD 1.9
 
@@ -54,8 +55,19 @@ typedef struct {
 } bss_psk_signal;
 
 typedef struct {
+    double frequency, anchor; /* as a signal's */
+    double complex gain[BSS_PSK_ANTENNAS];
+} bss_psk_tone;
+
+typedef struct {
+    size_t count;
+    bss_psk_tone items[BSS_PSK_TONES];
+} bss_psk_tones;
+
+typedef struct {
     size_t count;
     bss_psk_signal signals[BSS_PSK_SIGNALS];
+    bss_psk_tones tones;
     bss_matrix noise;      /* its covariance within the signals' bands, as a power a sample */
     double noise_probes;   /* since it last changed */
     double residual;       /* the usual energy left in a segment; 0 if not known yet */
@@ -101,11 +113,11 @@ static inline double complex bss_psk_gain_after(const bss_psk_signal* signal, si
 }
 
 /* Summed over the antennas. */
-static inline double bss_psk_power(const bss_psk_signal* signal)
+static inline double bss_psk_total_power(const double complex* gains)
 {
     double power = 0;
     for (size_t a = 0; a < BSS_PSK_ANTENNAS; a++) {
-        power += bss_power(signal->gain[a]);
+        power += bss_power(gains[a]);
     }
     return power;
 }

@@ -1,11 +1,13 @@
 /* SPDX-License-Identifier: GPL-3.0-or-later */
 #include "psk/refit.h"
 
+#include "psk/smoother.h"
+#include "psk/tones.h"
+
 #include <volk/volk.h>
 
 enum {
     SEGMENT = BSS_PSK_SEGMENT,
-    SEGMENTS = BSS_PSK_MOST_SEGMENTS,
     FEWEST_SYMBOLS = 16, /* from which anything is learnt */
     NOISE_PROBES = 192,  /* of each signal in a block */
 };
@@ -30,113 +32,26 @@ void bss_psk_measure(bss_psk_block* block, const bss_psk_model* model)
     }
 }
 
-/* Weighted sums of 1, d and d^2, d being the distance in segments, and of the gains times 1 and d.
- */
-typedef struct {
-    double weight, first, second;
-    double complex gain[BSS_PSK_ANTENNAS], moment[BSS_PSK_ANTENNAS];
-} neighbours;
-
-typedef struct {
-    const bss_psk_metric* metric;
-    size_t antennas, segments;
-    float weights[SEGMENTS];
-    bss_psk_gains gains;
-} measurements;
-
-/* Takes in segment j, and moves on by one segment in the direction `sign`. */
-static void pass_by(neighbours* sums, const measurements* seen, size_t j, double sign, double decay)
+/* Returns their change, with that of the tones, as a share of the signal's power. */
+static double refit_gains(const bss_psk_block* block, bss_psk_lane* lane, double tones_change)
 {
-    const double weight = sums->weight + seen->weights[j];
-    sums->second = decay * (sums->second - 2 * sign * sums->first + weight);
-    sums->first = decay * (sums->first - sign * weight);
-    sums->weight = decay * weight;
-    for (size_t a = 0; a < seen->antennas; a++) {
-        const double complex gain = sums->gain[a] + seen->weights[j] * seen->gains[a][j];
-        sums->moment[a] = decay * (sums->moment[a] - sign * gain);
-        sums->gain[a] = decay * gain;
-    }
-}
-
-/* Fits a line about each segment, with weights that decay away from it. Returns the error with
- * which each segment is predicted by the others. */
-static double smooth(const measurements* seen, double decay, bss_psk_gains fitted)
-{
-    neighbours before[SEGMENTS];
-    neighbours sums = {0};
-    for (size_t j = 0; j < seen->segments; j++) {
-        before[j] = sums;
-        pass_by(&sums, seen, j, 1, decay);
-    }
-    double error = 0;
-    sums = (neighbours){0};
-    for (size_t j = seen->segments; j-- > 0;) {
-        const double own = seen->weights[j];
-        const double weight = before[j].weight + sums.weight + own;
-        const double first = before[j].first + sums.first;
-        const double second = before[j].second + sums.second + 0.01 * weight;
-        const double scale = 1 / (weight * second - first * first);
-        const double left_out = 1 / fmax(1 - own * second * scale, 0.01);
-        double complex miss[BSS_PSK_ANTENNAS];
-        for (size_t a = 0; a < seen->antennas; a++) {
-            const double complex gain = before[j].gain[a] + sums.gain[a] + own * seen->gains[a][j];
-            const double complex moment = before[j].moment[a] + sums.moment[a];
-            fitted[a][j] = (second * gain - first * moment) * scale;
-            miss[a] = (seen->gains[a][j] - fitted[a][j]) * left_out;
-        }
-        error += own * bss_psk_norm(seen->metric, miss);
-        pass_by(&sums, seen, j, -1, decay);
-    }
-    return error;
-}
-
-/* The memory is the longest that a shorter one does not clearly beat in cross-validation. */
-static double refit_gains(const bss_psk_block* block, bss_psk_lane* lane)
-{
-    static const double decays[] = {1, 0.8, 0.5, 0.2}; /* a segment */
-    const double clearly = 0.9;
-    const float held = 1e-3F; /* the weight of a prediction, where there is nothing to measure */
-    measurements seen;
-    seen.metric = &block->metric;
-    seen.antennas = block->antennas;
-    seen.segments = block->segments;
+    bss_psk_measurements seen;
+    double power = 1e-300;
     for (size_t j = 0; j < block->segments; j++) {
-        const bool trusted = j >= block->margin && j < bss_psk_core_end(block);
+        const bool trusted = bss_psk_is_in_core(block, j);
         const float energy = lane->wave_energies[j];
         const float unsure =
             lane->variance * fminf(energy / (1.01F - fminf(lane->variance, 1)), SEGMENT);
-        seen.weights[j] = trusted ? energy + unsure + held : held;
+        seen.weights[j] = (trusted ? energy + unsure : 0) + BSS_PSK_HELD_WEIGHT;
         for (size_t a = 0; a < block->antennas; a++) {
             const float complex error = lane->gain_errors[a][j] - unsure * lane->gains[a][j];
             seen.gains[a][j] = lane->gains[a][j] + (trusted ? error / seen.weights[j] : 0);
         }
-    }
-    bss_psk_gains fits[2];
-    size_t best = 0;
-
-    double least = smooth(&seen, decays[0], fits[best]);
-    for (size_t i = 1; i < BSS_COUNT(decays); i++) {
-        const double error = smooth(&seen, decays[i], fits[!best]);
-        if (error > least) {
-            break;
-        }
-        if (error < clearly * least) {
-            least = error;
-            best = !best;
-        }
-    }
-    double change = 0;
-    double power = 1e-300;
-    for (size_t j = 0; j < block->segments; j++) {
-        double complex step[BSS_PSK_ANTENNAS];
         power += seen.weights[j] * bss_psk_gain_power(block, lane->gains, j);
-        for (size_t a = 0; a < block->antennas; a++) {
-            step[a] = fits[best][a][j] - lane->gains[a][j];
-            lane->gains[a][j] = fits[best][a][j];
-        }
-        change += seen.weights[j] * bss_psk_norm(&block->metric, step);
     }
-    return change / power;
+    bss_psk_gains steps;
+    const double change = bss_psk_smooth_gains(block, &seen, lane->gains, steps);
+    return (change + tones_change * bss_sum(seen.weights, block->segments)) / power;
 }
 
 /* A Gauss-Newton step on time and period, from the prediction that the block was opened with. */
@@ -194,12 +109,13 @@ static double refit_clock(const bss_psk_block* block, const bss_psk_lane* lane,
 
 void bss_psk_refit(bss_psk_block* block, bss_psk_model* model, double* moved)
 {
+    const double tones_change = bss_psk_refit_tones(block, &model->tones);
     for (size_t s = 0; s < model->count; s++) {
         bss_psk_lane* lane = &block->lanes[s];
         moved[s] = 0;
         if (is_measurable(block, lane)) {
             moved[s] += refit_clock(block, lane, &model->signals[s].clock);
-            moved[s] += refit_gains(block, lane);
+            moved[s] += refit_gains(block, lane, tones_change);
         }
     }
     bss_psk_cancel(block, model);
@@ -239,7 +155,8 @@ void bss_psk_refit_noise(bss_psk_block* block, bss_psk_model* model)
     for (size_t s = 0; s < model->count; s++) {
         if (is_measurable(block, &block->lanes[s])) {
             probes += (double)probe_noise(block, &block->lanes[s], &sum);
-            least += LEAST_NOISE * bss_psk_power(&model->signals[s]) * block->lanes[s].at.period;
+            least += LEAST_NOISE * bss_psk_total_power(model->signals[s].gain) *
+                     block->lanes[s].at.period;
         }
     }
     if (probes == 0) {
@@ -358,6 +275,7 @@ static void find_trend(const bss_psk_block* block, const bss_psk_lane* lane, siz
 void bss_psk_anchor(const bss_psk_block* block, bss_psk_model* model, int64_t time, double share)
 {
     const double large_turn = 0.25; /* radians along a block */
+    bss_psk_anchor_tones(block, &model->tones, time);
     for (size_t s = 0; s < model->count; s++) {
         bss_psk_signal* signal = &model->signals[s];
         const bss_psk_lane* lane = &block->lanes[s];
@@ -376,10 +294,7 @@ void bss_psk_anchor(const bss_psk_block* block, bss_psk_model* model, int64_t ti
             continue;
         }
         const double centre = ((double)here + 0.5) * SEGMENT;
-        double complex turn = 0;
-        for (size_t j = from; j < to; j++) {
-            turn += bss_psk_gain_product(block, lane->gains, j, lane->gains, j + 1);
-        }
+        const double complex turn = bss_psk_gain_turn(block, lane->gains, from, to);
         const double symbols = (double)at.count;
         const bool large = fabs(carg(turn)) * (double)(to - from) >
                            large_turn + 4 * sqrt(6 / (signal->snr * symbols));

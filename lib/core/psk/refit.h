@@ -7,8 +7,9 @@
 /* Measures the residual against each waveform, into the lanes' `gain_errors`. */
 void bss_psk_measure(bss_psk_block* block, const bss_psk_model* model);
 
-/* After that: smooths each signal's gains along the block, corrects its clock, and renews the
- * residual. `moved` gets the mean square change of each waveform, as a share of its power. */
+/* After that: smooths the gains of each tone and signal along the block, corrects the clocks, and
+ * renews the residual. `moved` gets the mean square change of each waveform, as a share of its
+ * power. */
 void bss_psk_refit(bss_psk_block* block, bss_psk_model* model, double* moved);
 
 /* These average with what the model has; zero its `noise_probes` or a pulse's `symbols` not to. */
