@@ -3,14 +3,10 @@
 
 #include "psk/growth.h"
 #include "psk/guesses.h"
-#include "psk/impostors.h"
 #include "psk/rings.h"
 #include "psk/tones.h"
 
 enum { SEGMENT = BSS_PSK_SEGMENT, FITTED_SYMBOLS = 720 };
-
-/* Of a window's power: tones that leave less make its envelope constant, whatever is under them. */
-#define UNDER_TONES 0.2
 
 bss_psk_acquirer* bss_psk_acquirer_take(bss_arena* arena, bss_psk_block* block, size_t antennas)
 {
@@ -102,18 +98,6 @@ static void open_judge(bss_psk_acquirer* self, const bss_psk_tones* tones, doubl
                        segments);
 }
 
-/* The tones of OOK and FSK are a part of their envelopes, and hold half of their power. */
-static bss_psk_envelope envelope_of(const bss_psk_samples* window, const bss_psk_samples* toneless)
-{
-    const size_t length = (size_t)(window->to - window->from);
-    const bss_psk_envelope whole = bss_psk_envelope_of(window);
-    const bool is_covered =
-        whole == BSS_PSK_CONSTANT &&
-        crealf(bss_inner_product(toneless->at[0], toneless->at[0], length)) <
-            UNDER_TONES * crealf(bss_inner_product(window->at[0], window->at[0], length));
-    return is_covered ? bss_psk_envelope_of(toneless) : whole;
-}
-
 bss_psk_progress bss_psk_acquire(bss_psk_acquirer* acquirer, const bss_psk_samples* window,
                                  const bss_psk_priors* priors, const bss_psk_model* known,
                                  bss_psk_hypothesis* best)
@@ -131,13 +115,12 @@ bss_psk_progress bss_psk_acquire(bss_psk_acquirer* acquirer, const bss_psk_sampl
     bss_psk_tones tones;
     bss_line_finder* lines = bss_psk_lines_for(&self->finder, (size_t)(window->to - window->from));
     const bss_psk_samples rest = bss_psk_find_tones(lines, window, self->toneless, &tones);
-    const bss_psk_envelope seen = known->count == 0 ? envelope_of(window, &rest) : BSS_PSK_VARIED;
-    if (seen == BSS_PSK_ON_AND_OFF) {
+    bss_psk_find_candidates(&self->finder, &rest, priors, &self->candidates);
+    if (candidates->is_keyed && known->count == 0) {
         return BSS_PSK_NO_FIT;
     }
-    bss_psk_find_candidates(&self->finder, &rest, priors, &self->candidates);
-    self->is_one_envelope = seen == BSS_PSK_CONSTANT;
-    self->must_fit_alone = self->is_one_envelope || candidates->is_forest;
+    self->is_one_envelope = candidates->is_constant && known->count == 0;
+    self->must_fit_alone = candidates->is_unlikely;
     bss_psk_candidate pairs[BSS_PSK_MOST_PAIRS][2];
     const size_t pair_count =
         known->count == 0 && may_hold_8psk_pair(self)

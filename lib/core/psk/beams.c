@@ -2,8 +2,9 @@
 #include "psk/beams.h"
 
 #include "ica/white.h"
+#include "kernels/arrays.h"
 
-enum { FITTED_SAMPLES = 8192, MOST_ITERATIONS = 20 };
+enum { FITTED_SAMPLES = 8192, ENVELOPE_SAMPLES = 3072, MOST_ITERATIONS = 20 };
 
 bss_psk_beams bss_psk_beams_take(bss_arena* arena, size_t antennas, size_t most_samples)
 {
@@ -32,6 +33,26 @@ static void whiten(const bss_matrix* covariance, double floor, bss_matrix* weigh
     }
 }
 
+/* E|x|^4 / (E|x|^2)^2 is 1 for FSK or FM; a second signal 10 dB down, or noise, adds 0.17. OOK, and
+ * so each tone of wide FSK, is off for half the time, and BPSK signals that cancel each other can
+ * describe that exactly. True ones cancel for at most a third of it. */
+static bss_psk_envelope envelope_of(const float complex* beam, size_t length)
+{
+    const double most_kurtosis = 1.2, off_level = 0.15, most_off = 0.38;
+    const size_t count = bss_min(length, ENVELOPE_SAMPLES);
+    const float complex* middle = beam + (length - count) / 2;
+    const double mean = crealf(bss_inner_product(middle, middle, count)) / (double)count;
+    double fourth = 0;
+    double off = 0;
+    for (size_t n = 0; n < count; n++) {
+        fourth += pow(bss_power(middle[n]), 2);
+        off += bss_power(middle[n]) < off_level * mean;
+    }
+    return fourth < most_kurtosis * mean * mean * (double)count ? BSS_PSK_CONSTANT
+           : off > most_off * (double)count                     ? BSS_PSK_ON_AND_OFF
+                                                                : BSS_PSK_VARIED;
+}
+
 void bss_psk_beams_form(bss_psk_beams* beams, const bss_psk_samples* window)
 {
     const size_t length = (size_t)(window->to - window->from);
@@ -55,5 +76,6 @@ void bss_psk_beams_form(bss_psk_beams* beams, const bss_psk_samples* window)
     bss_matrix_multiply_adjoint(&beams->signatures, &beams->covariance, &weights);
     for (size_t b = 0; b < weights.rows; b++) {
         beams->floors[b] = window->floor * bss_matrix_row_power(&weights, b);
+        beams->envelopes[b] = envelope_of((const float complex*)beams->beams.at[b], length);
     }
 }

@@ -8,6 +8,8 @@
 
 enum { BSS_PSK_MOST_BEAMS = BSS_PSK_SIGNALS };
 
+typedef enum { BSS_PSK_VARIED, BSS_PSK_CONSTANT, BSS_PSK_ON_AND_OFF } bss_psk_envelope;
+
 typedef struct {
     const bss_sample_kernels* kernels;
     bss_fastica fastica;
@@ -15,6 +17,7 @@ typedef struct {
     bss_matrix covariance;             /* of the antennas */
     bss_matrix signatures;             /* antennas x beams: each antenna's regression on a beam */
     double floors[BSS_PSK_MOST_BEAMS]; /* the noise's density in each */
+    bss_psk_envelope envelopes[BSS_PSK_MOST_BEAMS];
 } bss_psk_beams;
 
 bss_psk_beams bss_psk_beams_take(bss_arena* arena, size_t antennas, size_t most_samples);

@@ -2,6 +2,7 @@
 #include "psk/candidates.h"
 
 #include "kernels/arrays.h"
+#include "psk/ranking.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -14,12 +15,7 @@ enum {
 };
 /* Symbol rates by which a carrier may lie off the middle of what the spectrum shows. */
 #define CARRIER_RANGE 0.3
-/* Of the likeliest candidate's merit, the seventh has up to 0.2 among PSK signals, and 0.7 or more
- * in pulse trains, sweeps and wide FSK. */
-#define FOREST_LINES 7
-#define FOREST_MERIT 0.5
 #define LEAST_MAIN 6.0
-#define SURE_SIDES 12.0
 
 typedef struct {
     bss_psk_candidate_finder* finder;
@@ -131,27 +127,6 @@ static void find_signature(const context* self, bss_psk_candidate* candidate)
     }
 }
 
-static double merit(const bss_psk_candidate* candidate)
-{
-    /* A line without side lines may be a tone, or another rate's. 8PSK is what is left over. */
-    const double strength = sqrt(candidate->main) + 2 * sqrt(candidate->sides);
-    return candidate->bits == 3 ? strength / (1 + strength) : strength;
-}
-
-static void add(const context* self, const bss_psk_candidate* candidate)
-{
-    bss_psk_candidates* found = self->found;
-    size_t at = bss_min(found->count, BSS_PSK_MOST_CANDIDATES - 1);
-    if (at < found->count && merit(candidate) <= merit(&found->items[at])) {
-        return;
-    }
-    found->count = at + 1;
-    for (; at > 0 && merit(&found->items[at - 1]) < merit(candidate); at--) {
-        found->items[at] = found->items[at - 1];
-    }
-    found->items[at] = *candidate;
-}
-
 /* The lines about the one `rates` symbol rates from `line`. All lie alike between their bins. */
 static bss_psk_triplet triplet_about(const context* self, const bss_line_finder* lines,
                                      const bss_psk_peaks* peaks, bss_line line, int rates,
@@ -209,7 +184,7 @@ static void add_from_lines(const context* self, unsigned bits)
             .main = line.prominence,
             .sides = sides,
             .triplet = triplet_about(self, lines, &peaks, line, to_centre, bits)};
-        add(self, &candidate);
+        bss_psk_add_candidate(self->found, &candidate);
     }
 }
 
@@ -249,108 +224,51 @@ static void search_rate(context* self, double rate, double centre, unsigned bits
     }
 }
 
-/* Whether two lines, in radians a sample, are the same or `rates` symbol rates apart. */
-static bool are_spaced(double line, double other, double period, int rates, size_t length)
+static bss_psk_rates search_beam(context* self, const bss_psk_priors* priors)
 {
-    const double apart = fabs(line - other) - rates * BSS_TWO_PI / period;
-    return fabs(apart) * (double)length < 1.2 * BSS_TWO_PI;
-}
-
-static double likeness(const double complex* a, const double complex* b)
-{
-    double complex product = 0;
-    double first = 0;
-    double second = 0;
-    for (size_t i = 0; i < BSS_PSK_ANTENNAS; i++) {
-        product += a[i] * conj(b[i]);
-        first += bss_power(a[i]);
-        second += bss_power(b[i]);
+    bss_psk_candidate_finder* finder = self->finder;
+    const bss_psk_rates rates =
+        bss_psk_find_rates(&finder->rates, bss_psk_lines_for(finder, self->length), beam_of(self),
+                           self->length, self->window->pass, priors);
+    self->found->count = 0;
+    for (size_t i = 0; i < rates.count; i++) {
+        search_rate(self, rates.rates[i], rates.centres[i], priors->bits);
     }
-    return bss_power(product) / (first * second);
-}
-
-/* Whether a line belongs to a likelier candidate: as its main line, found at another rate or in
- * another beam, as a side line, or as a line of a higher power. */
-static bool belongs_to(const bss_psk_candidate* line, const bss_psk_candidate* owner, size_t length)
-{
-    const double exponent = 1U << line->bits;
-    bool same = false;
-    bool beside = false;
-    for (int rates = 0; rates <= 2 && owner->bits <= line->bits; rates++) {
-        *(rates ? &beside : &same) |= are_spaced(
-            exponent * line->frequency, exponent * owner->frequency, owner->period, rates, length);
+    for (size_t i = 0; i < self->found->count; i++) {
+        find_signature(self, &self->found->items[i]);
     }
-    const bool own_rate =
-        !are_spaced(BSS_TWO_PI / line->period, BSS_TWO_PI / owner->period, 1, 0, length);
-    const bool own_sides = line->sides > SURE_SIDES && line->bits == owner->bits &&
-                           (own_rate || likeness(line->signature, owner->signature) < 0.6);
-    return beside || (same && !own_sides);
-}
-
-/* x^4 has a line at twice the sum of any two BPSK carriers, and x^8 likewise for QPSK. */
-static bool is_product(const bss_psk_candidate* line, const bss_psk_candidates* all, size_t length)
-{
-    const double exponent = 1U << line->bits;
-    bool product = false;
-    for (size_t i = 0; i < all->count * all->count; i++) {
-        const bss_psk_candidate* a = &all->items[i / all->count];
-        const bss_psk_candidate* b = &all->items[i % all->count];
-        for (int rates = 0; rates <= 1 && a->bits < line->bits && b->bits < line->bits &&
-                            fmin(a->sides, b->sides) > SURE_SIDES / 2;
-             rates++) {
-            product |=
-                are_spaced(exponent * line->frequency, exponent * (a->frequency + b->frequency) / 2,
-                           a->period, rates, length);
-        }
-    }
-    return product;
-}
-
-static void weed(context* self)
-{
-    bss_psk_candidates* found = self->found;
-    bool products[BSS_PSK_MOST_CANDIDATES];
-    for (size_t i = 0; i < found->count; i++) {
-        products[i] = is_product(&found->items[i], found, self->length);
-    }
-    size_t kept = 0;
-    for (size_t i = 0; i < found->count; i++) {
-        bss_psk_candidate candidate = found->items[i];
-        bool wanted = !products[i];
-        if (wanted) {
-            self->beam = candidate.beam;
-            find_signature(self, &candidate);
-        }
-        for (size_t k = 0; k < kept; k++) {
-            wanted &= !belongs_to(&candidate, &found->items[k], self->length);
-        }
-        if (wanted) {
-            found->items[kept++] = candidate;
-        }
-    }
-    found->count = kept;
+    bss_psk_weed(self->found, self->length);
+    return rates;
 }
 
 void bss_psk_find_candidates(bss_psk_candidate_finder* finder, const bss_psk_samples* window,
                              const bss_psk_priors* priors, bss_psk_candidates* found)
 {
-    context self = {finder, window, found, (size_t)(window->to - window->from),
+    bss_psk_candidates own;
+    context self = {finder, window, &own, (size_t)(window->to - window->from),
                     .sureness = priors->expectant ? 3.5 : 6.5};
     finder->filter.period = 0; /* so that no earlier window has a say */
-    found->count = 0;
-    found->has_rate = false;
+    *found = (bss_psk_candidates){.is_keyed = true, .is_constant = true, .is_unlikely = true};
     bss_psk_beams_form(&finder->beams, window);
-    for (self.beam = 0; self.beam < finder->beams.beams.count; self.beam++) {
-        const bss_psk_rates rates =
-            bss_psk_find_rates(&finder->rates, bss_psk_lines_for(finder, self.length),
-                               beam_of(&self), self.length, window->pass, priors);
-        found->rates = rates;
-        found->has_rate |= rates.count > 0;
-        for (size_t i = 0; i < rates.count; i++) {
-            search_rate(&self, rates.rates[i], rates.centres[i], priors->bits);
+    const size_t beams = finder->beams.beams.count;
+    for (self.beam = 0; self.beam < beams; self.beam++) {
+        const bss_psk_envelope envelope = finder->beams.envelopes[self.beam];
+        found->is_constant &= envelope == BSS_PSK_CONSTANT;
+        if (envelope == BSS_PSK_ON_AND_OFF) {
+            continue;
+        }
+        found->is_keyed = false;
+        found->rates = search_beam(&self, priors);
+        found->has_rate |= found->rates.count > 0;
+        const bool is_unlikely = envelope == BSS_PSK_CONSTANT || bss_psk_is_forest(&own);
+        found->is_unlikely &= is_unlikely;
+        /* Its strong lines must not crowd out those of the other beams. */
+        const size_t count = is_unlikely && beams > 1 ? bss_min(own.count, 1) : own.count;
+        for (size_t i = 0; i < count; i++) {
+            bss_psk_add_candidate(found, &own.items[i]);
         }
     }
-    weed(&self);
-    found->is_forest = found->count >= FOREST_LINES && found->items[0].bits < 3 &&
-                       merit(&found->items[FOREST_LINES - 1]) > FOREST_MERIT * merit(found->items);
+    if (beams > 1) {
+        bss_psk_weed(found, self.length);
+    }
 }

@@ -42,8 +42,10 @@ typedef struct {
     bss_psk_candidate items[BSS_PSK_MOST_CANDIDATES]; /* the likeliest first */
     bool has_rate;
     bss_psk_rates rates; /* of the last beam */
-    /* Far more strong lines than there can be signals, as of something that repeats. */
-    bool is_forest;
+    /* Of every beam: */
+    bool is_keyed; /* it is on and off, and was not searched */
+    bool is_constant;
+    bool is_unlikely; /* it is constant, or has the many strong lines of something that repeats */
 } bss_psk_candidates;
 
 typedef struct {

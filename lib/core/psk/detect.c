@@ -50,21 +50,6 @@ static void list_symbols(bss_psk_block* self, bss_psk_model* model, bool for_sea
     }
 }
 
-/* The power that the other symbols leave at a symbol's instant: by Poisson's sum, the variance of
- * the pulse's power spectrum when folded at the symbol rate. */
-static double intersymbol_interference(const bss_psk_pulse* pulse)
-{
-    double folded[BSS_PSK_PULSE_SPAN] = {0};
-    double sum = 0;
-    for (size_t k = 0; k < BSS_PSK_PULSE_BINS; k++) {
-        folded[k % BSS_PSK_PULSE_SPAN] += bss_power(pulse->spectrum[k]);
-    }
-    for (size_t k = 0; k < BSS_PSK_PULSE_SPAN; k++) {
-        sum += folded[k] * folded[k];
-    }
-    return fmax(sum * BSS_PSK_PULSE_SPAN - 1, 0);
-}
-
 static bool share_a_band(const bss_psk_signal* a, const bss_psk_signal* b)
 {
     const double reach =
@@ -93,7 +78,7 @@ static bool slicer_serves(const bss_psk_block* self, const bss_psk_model* model,
     if (!bss_matrix_invert(precision, precision)) {
         return false;
     }
-    const double isi = intersymbol_interference(&signal->pulse);
+    const double isi = bss_psk_pulse_isi(&signal->pulse);
     const double sinr = lane->at.period * creal(bss_psk_coupling(precision, lane, lane, middle));
     const double sliced = sinr / (1 + isi * sinr);
     return sliced >= SLICER_SHARE * signal->snr || sliced * signal->alphabet.margin >= SAFE_MARGIN;
@@ -300,6 +285,6 @@ void bss_psk_detect(bss_psk_block* block, bss_psk_model* model)
     const bss_psk_signal* only = &model->signals[0];
     block->plain = !block->searched && block->antennas == 1 && model->count == 1 &&
                    model->tones.count == 0 &&
-                   intersymbol_interference(&only->pulse) * only->snr < 1 - SLICER_SHARE;
+                   bss_psk_pulse_isi(&only->pulse) * only->snr < 1 - SLICER_SHARE;
     memcpy(block->sliced_gains, block->lanes[0].gains[0], sizeof block->sliced_gains);
 }

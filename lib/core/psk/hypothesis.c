@@ -30,6 +30,7 @@ enum {
 #define DOUBT_IN_INTERFERENCE 0.05
 /* A pulse that spreads over several symbols quantises more finely. */
 #define ECHO_DOUBT_SHARE 0.25
+#define STRONG_ECHO 0.2 /* the intersymbol interference of one 10 dB down */
 /* As shares of the symbols' entropy: what two equal QPSK signals save at 9.5 and at 13 dB. */
 #define LEAST_JOINT_SAVING 0.2
 #define SURE_JOINT_SAVING 0.5
@@ -181,19 +182,24 @@ static void iterate(const bss_psk_judge* self, bss_psk_model* model, bool patien
 
 /* BPSK at any rate shortens whatever is real about a carrier, such as AM, but does as well half a
  * symbol later. It uses up the block. */
-static bool has_a_clock(const bss_psk_judge* self, const bss_psk_model* model, double cost)
+static bool have_clocks(const bss_psk_judge* self, const bss_psk_model* model, double cost)
 {
     bss_psk_block* block = self->block;
     const double late_error = 0.3; /* the least share of a true signal that is then left over */
-    bss_psk_model late = *model;
-    float logs[BINS];
-    late.signals[0].clock.time += late.signals[0].clock.period / 2;
-    bss_psk_detect(block, &late);
-    bss_psk_remodulate(block, &late, BSS_PSK_HARD);
-    const double symbols = (double)(self->segments * SEGMENT) / late.signals[0].clock.period;
-    const double expected = symbols * log(1 + late_error * model->signals[0].snr);
-    return cost_of(self, logs, log_spectrum(self, block->residual, logs)) >
-           cost + fmax(SIGNAL_COST, expected / 2);
+    bool have = true;
+    for (size_t s = 0; s < model->count && have; s++) {
+        bss_psk_model late = *model;
+        bss_psk_clock* clock = &late.signals[s].clock;
+        float logs[BINS];
+        clock->time += clock->period / 2;
+        bss_psk_detect(block, &late);
+        bss_psk_remodulate(block, &late, BSS_PSK_HARD);
+        const double symbols = (double)(self->segments * SEGMENT) / clock->period;
+        const double expected = symbols * log(1 + late_error * model->signals[s].snr);
+        have = cost_of(self, logs, log_spectrum(self, block->residual, logs)) >
+               cost + fmax(SIGNAL_COST, expected / 2);
+    }
+    return have;
 }
 
 /* The posterior variance, in squares of the distance to a neighbour. */
@@ -226,6 +232,7 @@ void bss_psk_judge_fit(bss_psk_judge* judge, bss_psk_hypothesis* hypothesis, boo
     hypothesis->plausible = isfinite(hypothesis->score);
     hypothesis->doubt = 0;
     double entropy = 0;
+    double weighted_doubt = 0;
     for (size_t s = 0; s < model->count; s++) {
         size_t first;
         const size_t symbols = bss_psk_core_symbols(block, &block->lanes[s], &first).count;
@@ -234,6 +241,10 @@ void bss_psk_judge_fit(bss_psk_judge* judge, bss_psk_hypothesis* hypothesis, boo
         const double doubt = doubt_of(block, model, s);
         hypothesis->worst = doubt >= hypothesis->doubt ? s : hypothesis->worst;
         hypothesis->doubt = fmax(hypothesis->doubt, doubt);
+        const bool has_echo = model->count == 1
+                                  ? block->searched
+                                  : bss_psk_pulse_isi(&model->signals[s].pulse) > STRONG_ECHO;
+        weighted_doubt = fmax(weighted_doubt, doubt / (has_echo ? ECHO_DOUBT_SHARE : 1));
     }
     const double mean = bss_sum(logs, bins) / (double)bins;
     const bool flat =
@@ -241,15 +252,14 @@ void bss_psk_judge_fit(bss_psk_judge* judge, bss_psk_hypothesis* hypothesis, boo
     hypothesis->score -= entropy + SIGNAL_COST * (double)model->count;
     const double saving = hypothesis->score / entropy;
     const bool alone = model->count == 1;
-    const double most_doubt = (flat ? DOUBT_IN_NOISE : DOUBT_IN_INTERFERENCE / (alone ? 1 : 2)) *
-                              (alone && block->searched ? ECHO_DOUBT_SHARE : 1);
+    const double most_doubt = flat ? DOUBT_IN_NOISE : DOUBT_IN_INTERFERENCE / (alone ? 1 : 2);
     const bool is_complete = flat && (alone || saving > SURE_JOINT_SAVING);
-    hypothesis->valid =
-        hypothesis->plausible &&
-        saving > (!alone ? LEAST_JOINT_SAVING
-                  : flat ? 0
-                         : LEAST_LONE_SAVING) &&
-        hypothesis->doubt < most_doubt && (is_complete || !bss_psk_share_an_oscillator(model)) &&
-        !bss_psk_is_impostor(block, model, flat) && (!alone || has_a_clock(judge, model, cost));
+    hypothesis->valid = hypothesis->plausible &&
+                        saving > (!alone ? LEAST_JOINT_SAVING
+                                  : flat ? 0
+                                         : LEAST_LONE_SAVING) &&
+                        weighted_doubt < most_doubt &&
+                        (is_complete || !bss_psk_share_an_oscillator(model)) &&
+                        !bss_psk_is_impostor(block, model, flat) && have_clocks(judge, model, cost);
     hypothesis->explained = hypothesis->valid && is_complete;
 }

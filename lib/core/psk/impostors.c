@@ -3,33 +3,16 @@
 
 #include "base/random.h"
 #include "psk/refit.h"
+#include "psk/tones.h"
 
-enum { SEGMENT = BSS_PSK_SEGMENT, ENVELOPE_SAMPLES = 3072 };
+#include <volk/volk.h>
 
-/* E|x|^4 / (E|x|^2)^2 is 1 for FSK or FM; a second signal 10 dB down, or noise, adds 0.17. OOK, and
- * so each tone of wide FSK, is off for half the time, and BPSK signals that cancel each other can
- * describe that exactly. True ones cancel for at most a third of it. */
-bss_psk_envelope bss_psk_envelope_of(const bss_psk_samples* window)
-{
-    const double most_kurtosis = 1.2, off_level = 0.15, most_off = 0.38;
-    const size_t length = (size_t)(window->to - window->from);
-    const size_t count = bss_min(length, ENVELOPE_SAMPLES);
-    bool is_constant = true;
-    bool is_keyed = true;
-    for (size_t a = 0; a < window->antennas; a++) {
-        const float complex* middle = window->at[a] + (length - count) / 2;
-        const double mean = crealf(bss_inner_product(middle, middle, count)) / (double)count;
-        double fourth = 0;
-        double off = 0;
-        for (size_t n = 0; n < count; n++) {
-            fourth += pow(bss_power(middle[n]), 2);
-            off += bss_power(middle[n]) < off_level * mean;
-        }
-        is_constant &= fourth < most_kurtosis * mean * mean * (double)count;
-        is_keyed &= off > most_off * (double)count;
-    }
-    return is_constant ? BSS_PSK_CONSTANT : is_keyed ? BSS_PSK_ON_AND_OFF : BSS_PSK_VARIED;
-}
+enum { SEGMENT = BSS_PSK_SEGMENT };
+
+/* PSK that is limited or rectangular ripples little too, but the pulses miss little of it: a hard
+ * limiter leaves an Es/N0 of 19 dB or more, and FSK 12 or less. This is 14. */
+#define LIMITED_SNR 25.0
+#define OWN_TONE 0.1 /* of a signal's power: OOK's carrier has 1, and each tone of FSK 0.5 */
 
 /* Tones and FM can be mimicked by symbols that repeat, and a constellation by a larger one of which
  * only some points are used. Data is white and uses all. */
@@ -113,35 +96,31 @@ static bool is_sidelobe(const bss_psk_signal* signal, const bss_psk_signal* of)
     return multiple > 1.5 && fabs(remainder(multiple, 1)) < 2e-3 && signal->snr < of->snr / 20;
 }
 
+static bool are_twins(const bss_psk_signal* a, const bss_psk_signal* b)
+{
+    const double period = a->clock.period;
+    return a->alphabet.bits == b->alphabet.bits && fabs(b->clock.period / period - 1) < 1e-3 &&
+           fabs(a->frequency - b->frequency) * period < 1e-3 && fabs(log(a->snr / b->snr)) < 0.5;
+}
+
 /* The I and the Q of offset QPSK, and so of MSK, are BPSK on one carrier: a quarter of a turn and
  * half a symbol apart. Those of whatever has failed as QPSK are on one clock. Two equal
  * transmitters on one carrier lie so 1 time in 30. */
 static bool is_other_rail(const bss_psk_signal* a, const bss_psk_signal* b)
 {
-    const double period = a->clock.period;
     const double complex product = a->gain[0] * conj(b->gain[0]);
-    return a->alphabet.bits == 1 && b->alphabet.bits == 1 &&
-           fabs(b->clock.period / period - 1) < 1e-3 &&
-           fabs(a->frequency - b->frequency) * period < 1e-3 &&
-           fabs(bss_psk_stagger(a->clock.time, b->clock.time, period) - 0.25) > 0.16 &&
-           fabs(creal(product)) < 0.15 * cabs(product) && fabs(log(a->snr / b->snr)) < 0.5;
+    return a->alphabet.bits == 1 && are_twins(a, b) &&
+           fabs(bss_psk_stagger(a->clock.time, b->clock.time, a->clock.period) - 0.25) > 0.16 &&
+           fabs(creal(product)) < 0.15 * cabs(product);
 }
 
-/* OOK and AM without their carrier are BPSK, and so is FSK of a whole index without its tones. Such
- * a tone is strong, and lies on the BPSK's own axis or a multiple of half its rate away. */
-static bool owns_tone(const bss_psk_signal* signal, const bss_psk_tone* tone,
-                      const bss_psk_metric* metric)
+/* A signal's even and odd symbols are two signals at half its rate, with pulses twice as wide. */
+static bool is_other_half(const bss_psk_signal* a, const bss_psk_signal* b)
 {
-    const double least_share = 0.3; /* of the signal's amplitude: OOK has 1, and FSK 0.7 */
-    const double halves =
-        (tone->frequency - signal->frequency) * signal->clock.period * 2 / BSS_TWO_PI;
-    const double complex axis = signal->pulse.spectrum[BSS_PSK_PULSE_EDGE];
-    const double complex share =
-        bss_psk_product(metric, signal->gain, tone->gain) / bss_psk_norm(metric, signal->gain) *
-        bss_phasor(signal->frequency * (signal->anchor - tone->anchor) - carg(axis));
-    const bool on_axis = signal->alphabet.bits == 1 && fabs(creal(share)) > least_share;
-    return fabs(remainder(halves, 1)) < 2e-3 &&
-           (fabs(halves) < 0.5 ? on_axis : cabs(share) > least_share);
+    const double turn = carg(a->gain[0] * conj(b->gain[0]));
+    return are_twins(a, b) && fmin(a->pulse.roll_off, b->pulse.roll_off) > 0.8 &&
+           bss_psk_stagger(a->clock.time, b->clock.time, a->clock.period) > 0.4 &&
+           fabs(remainder(turn, BSS_TWO_PI / a->alphabet.symmetry)) < 0.15;
 }
 
 bool bss_psk_is_plausible(const bss_psk_block* block, const bss_psk_model* model, size_t s)
@@ -156,23 +135,20 @@ bool bss_psk_is_plausible(const bss_psk_block* block, const bss_psk_model* model
     for (size_t other = 0; other < model->count; other++) {
         valid &= (other >= s || !is_copy(block, s, other)) &&
                  !is_sidelobe(signal, &model->signals[other]) &&
-                 !is_other_rail(signal, &model->signals[other]);
-    }
-    for (size_t t = 0; t < model->tones.count; t++) {
-        valid &= !owns_tone(signal, &model->tones.items[t], &block->metric);
+                 !is_other_rail(signal, &model->signals[other]) &&
+                 !is_other_half(signal, &model->signals[other]);
     }
     return valid;
 }
 
-/* Leaves in `soft` what the matched filter finds in the residual, so many symbols after each of the
- * core's. Returns those symbols. */
-static const float complex* match_residual(bss_psk_block* block, double delay, size_t* count)
+/* Leaves in `soft` what the matched filter finds in the residual in `baseband`, so many symbols
+ * after each of the core's. Returns those symbols. */
+static const float complex* match_residual(bss_psk_block* block, const bss_psk_lane* lane,
+                                           double delay, size_t* count)
 {
-    const bss_psk_lane* lane = block->lanes;
     size_t first;
     bss_psk_instants at = bss_psk_core_symbols(block, lane, &first);
     at.time += delay * at.period;
-    bss_psk_combine(block, lane, block->residual, &block->precision, true);
     block->kernels->match(&lane->filter.polyphase, at, block->baseband, block->soft);
     *count = at.count;
     return lane->symbols + first;
@@ -180,12 +156,12 @@ static const float complex* match_residual(bss_psk_block* block, double delay, s
 
 /* Offset QPSK, and so MSK at half its bit rate, fits as QPSK but for the conjugate of each symbol,
  * with opposite signs before and after it: by 0.6 in all. */
-static bool is_staggered(bss_psk_block* block)
+static bool is_staggered(bss_psk_block* block, const bss_psk_lane* lane)
 {
     size_t count = 0;
     double complex likeness = 0;
     for (int sign = -1; sign <= 1; sign += 2) {
-        const float complex* symbols = match_residual(block, 0.5 * sign, &count);
+        const float complex* symbols = match_residual(block, lane, 0.5 * sign, &count);
         likeness += sign * bss_dot_product(block->soft, symbols, count);
     }
     return cabs(likeness) > 0.25 * (double)count;
@@ -193,54 +169,125 @@ static bool is_staggered(bss_psk_block* block)
 
 /* FSK of index 1 is BPSK between two steady tones, half a symbol rate either side. Between its
  * symbols they alternate, at about the symbols' own size. */
-static bool lies_between_tones(bss_psk_block* block)
+static bool lies_between_tones(bss_psk_block* block, const bss_psk_lane* lane)
 {
     size_t count;
     float complex alternation = 0;
-    match_residual(block, 0.5, &count);
+    match_residual(block, lane, 0.5, &count);
     for (size_t k = 0; k < count; k++) {
         alternation += k % 2 ? block->soft[k] : -block->soft[k];
     }
     return cabsf(alternation) > 0.5 * (double)count;
 }
 
-/* Pulses can be fitted to FSK and GMSK, but their sum ripples where the input does not, and the
- * residual is what flattens it. Where the model is true, the input's power follows that of the sum
- * one for one, and varies at least as much as an independent residual alone would make it. PSK that
- * is limited or rectangular ripples little too, but is told by how little of it the pulses miss. */
-static bool mimics_constant_envelope(bss_psk_block* block, const bss_psk_model* model, bool flat)
+/* What another transmitter leaves of BPSK is as large across its axis as along it. What BPSK leaves
+ * of a waveform that it only approximates is not. */
+static bool leaves_one_axis(bss_psk_block* block, const bss_psk_lane* lane)
 {
-    const double least_slope = 0.8, deviations = 2.5, least_ripple = 0.7;
-    const double limited_snr = 25; /* 14 dB: a hard limiter leaves 19 or more, and FSK 12 or less */
+    const double least_share = 0.25; /* wrong decisions give true BPSK up to 0.15 */
+    const double sureness = 6;       /* nats */
+    bool lopsided = false;
+    for (int halves = 0; halves < 2; halves++) {
+        size_t count;
+        match_residual(block, lane, 0.5 * halves, &count);
+        double chance = 0;
+        for (size_t k = 0; k < count; k++) {
+            chance += pow(bss_power(block->soft[k]), 2);
+        }
+        const double square = cabsf(bss_dot_product(block->soft, block->soft, count));
+        lopsided |=
+            square > least_share * crealf(bss_inner_product(block->soft, block->soft, count)) &&
+            square * square > sureness * chance;
+    }
+    return lopsided;
+}
+
+/* How the power of what was heard follows that of the waveforms fitted to it. */
+typedef struct {
+    double fitted_variance, heard_variance, covariance;
+    double residual_ripple; /* the variance that an independent residual alone would give */
+    double samples;
+} ripples;
+
+static void add_ripples(ripples* sums, const bss_psk_block* block, const float complex* heard,
+                        const float complex* residual)
+{
     const size_t from = block->margin * SEGMENT;
     const size_t count = bss_psk_core_end(block) * SEGMENT - from;
-    double fitted_variance = 1e-100, heard_variance = 0, covariance = 0, residual_ripple = 0;
-    for (size_t a = 0; a < block->antennas; a++) {
-        double fitted = 0, heard = 0, left = 0;
-        for (size_t n = from; n < from + count; n++) {
-            const double wave = bss_power(block->samples[a][n] - block->residual[a][n]);
-            const double input = bss_power(block->samples[a][n]);
-            fitted += wave;
-            heard += input;
-            left += bss_power(block->residual[a][n]);
-            fitted_variance += wave * wave;
-            heard_variance += input * input;
-            covariance += wave * input;
-        }
-        fitted_variance -= fitted * fitted / (double)count;
-        heard_variance -= heard * heard / (double)count;
-        covariance -= fitted * heard / (double)count;
-        residual_ripple += (2 * fitted + left) * left / (double)count;
+    double fitted = 0, all = 0, left = 0;
+    for (size_t n = from; n < from + count; n++) {
+        const double wave = bss_power(heard[n] - residual[n]);
+        const double input = bss_power(heard[n]);
+        fitted += wave;
+        all += input;
+        left += bss_power(residual[n]);
+        sums->fitted_variance += wave * wave;
+        sums->heard_variance += input * input;
+        sums->covariance += wave * input;
     }
-    const double slope = covariance / fitted_variance;
-    const double independent = (double)(count * block->antennas) / 2;
-    const double error = sqrt((heard_variance / fitted_variance - slope * slope) / independent);
-    bool mimics = slope + deviations * error < least_slope &&
-                  (model->count > 1 || (!flat && heard_variance < least_ripple * residual_ripple));
+    sums->fitted_variance -= fitted * fitted / (double)count;
+    sums->heard_variance -= all * all / (double)count;
+    sums->covariance -= fitted * all / (double)count;
+    sums->residual_ripple += (2 * fitted + left) * left / (double)count;
+    sums->samples += (double)count;
+}
+
+/* Pulses can be fitted to FSK and GMSK, but their sum ripples where the input does not, and the
+ * residual is what flattens it. Where the model is true, the input's power follows that of the sum
+ * one for one. */
+static bool is_flattened(const ripples* sums)
+{
+    const double least_slope = 0.8, deviations = 2.5;
+    const double variance = sums->fitted_variance + 1e-100;
+    const double slope = sums->covariance / variance;
+    const double error =
+        sqrt((sums->heard_variance / variance - slope * slope) * 2 / sums->samples);
+    return slope + deviations * error < least_slope;
+}
+
+static bool set_mimics_constant_envelope(const bss_psk_block* block, const bss_psk_model* model)
+{
+    ripples sums = {0};
+    for (size_t a = 0; a < block->antennas; a++) {
+        add_ripples(&sums, block, block->samples[a], block->residual[a]);
+    }
+    bool mimics = is_flattened(&sums);
     for (size_t s = 0; s < model->count; s++) {
-        mimics &= model->signals[s].snr < limited_snr;
+        mimics &= model->signals[s].snr < LIMITED_SNR;
     }
     return mimics;
+}
+
+/* Tests a signal as the antennas hear it with the others cancelled. It uses up the lane's slope. */
+static bool is_impostor_alone(bss_psk_block* block, const bss_psk_model* model, size_t s, bool flat)
+{
+    const double least_ripple = 0.7;
+    const bss_psk_signal* signal = &model->signals[s];
+    const bss_psk_lane* lane = &block->lanes[s];
+    bss_psk_combine(block, lane, block->residual, &block->precision, true);
+    const bool fits_poorly = !flat && signal->snr < LIMITED_SNR;
+    if ((signal->alphabet.bits == 1 &&
+         (lies_between_tones(block, lane) || (fits_poorly && leaves_one_axis(block, lane)))) ||
+        (signal->alphabet.bits == 2 && is_staggered(block, lane))) {
+        return true;
+    }
+    const size_t count = block->segments * SEGMENT;
+    float complex* left = block->baseband;
+    float complex* heard = lane->slope;
+    block->arrays->modulate(left, left, 0, lane->carrier, (float)lane->at.period, count);
+    volk_32fc_x2_add_32fc(heard, lane->wave, left, count);
+    for (size_t t = 0; t < model->tones.count; t++) {
+        const bss_psk_tone* tone = &model->tones.items[t];
+        if (bss_psk_norm(&block->metric, tone->gain) >
+                OWN_TONE * bss_psk_norm(&block->metric, signal->gain) &&
+            bss_psk_is_mirrored(heard, count, tone->frequency / BSS_TWO_PI)) {
+            return true;
+        }
+    }
+    ripples sums = {0};
+    add_ripples(&sums, block, heard, left);
+    return fits_poorly && is_flattened(&sums) &&
+           sums.heard_variance < least_ripple * sums.residual_ripple;
 }
 
 /* E|y|^4 / (E|y|^2)^2 of the sum of the waveforms, over the antennas. It uses up the residual. */
@@ -305,12 +352,11 @@ bool bss_psk_is_impostor(bss_psk_block* block, const bss_psk_model* model, bool 
     for (size_t s = 0; s < model->count; s++) {
         size_t first;
         const size_t count = bss_psk_core_symbols(block, &block->lanes[s], &first).count;
-        if (!is_mixed(&model->signals[s].alphabet, block->lanes[s].symbols + first, count)) {
+        if (!is_mixed(&model->signals[s].alphabet, block->lanes[s].symbols + first, count) ||
+            (count > 0 && is_impostor_alone(block, model, s, flat))) {
             return true;
         }
     }
-    const unsigned lone_bits = model->count == 1 ? model->signals[0].alphabet.bits : 0;
-    return (lone_bits == 1 && lies_between_tones(block)) ||
-           (lone_bits == 2 && is_staggered(block)) ||
-           mimics_constant_envelope(block, model, flat) || !are_independent(block, model);
+    return (model->count > 1 && set_mimics_constant_envelope(block, model)) ||
+           !are_independent(block, model);
 }

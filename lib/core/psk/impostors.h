@@ -4,10 +4,6 @@
 
 #include "psk/block.h"
 
-typedef enum { BSS_PSK_VARIED, BSS_PSK_CONSTANT, BSS_PSK_ON_AND_OFF } bss_psk_envelope;
-
-bss_psk_envelope bss_psk_envelope_of(const bss_psk_samples* window);
-
 /* Whether two carriers are the same, or whole halves of a symbol rate apart, as those of the parts
  * of one transmitter's FSK or AM are. */
 bool bss_psk_share_an_oscillator(const bss_psk_model* model);

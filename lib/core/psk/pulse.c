@@ -255,3 +255,17 @@ void bss_psk_pulse_shift(bss_psk_pulse* pulse, int bins)
     normalise(pulse->spectrum);
     memcpy(pulse->measured, pulse->spectrum, sizeof pulse->measured);
 }
+
+/* By Poisson's sum, the variance of its power spectrum when folded at the symbol rate. */
+double bss_psk_pulse_isi(const bss_psk_pulse* pulse)
+{
+    double folded[BSS_PSK_PULSE_SPAN] = {0};
+    double sum = 0;
+    for (size_t k = 0; k < BSS_PSK_PULSE_BINS; k++) {
+        folded[k % BSS_PSK_PULSE_SPAN] += bss_power(pulse->spectrum[k]);
+    }
+    for (size_t k = 0; k < BSS_PSK_PULSE_SPAN; k++) {
+        sum += folded[k] * folded[k];
+    }
+    return fmax(sum * BSS_PSK_PULSE_SPAN - 1, 0);
+}

@@ -61,5 +61,8 @@ void bss_psk_pulse_learn(bss_psk_pulse_workspace* workspace, bss_psk_pulse* puls
 /* The middle of the band that it fills, in symbol rates from the carrier. */
 double bss_psk_pulse_centre(const bss_psk_pulse* pulse);
 
+/* The power that the other symbols leave at a symbol's instant, behind the matched filter. */
+double bss_psk_pulse_isi(const bss_psk_pulse* pulse);
+
 /* Moves the spectrum down by so many bins. */
 void bss_psk_pulse_shift(bss_psk_pulse* pulse, int bins);

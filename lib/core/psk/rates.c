@@ -113,11 +113,11 @@ static void add_from_envelope(bss_psk_rates* found, bss_line_finder* lines, size
             range = is_near(rate, priors->likely_rates[k], 0.01) ? 0.02 * rate : range;
         }
         if (peaks.lines[i].prominence > threshold(range * (double)length)) {
+            add(found, rate, length, priors);
             /* Rectangular pulses half a symbol apart leave only the second harmonic. */
             if (is_near(rate / 2, 0.9 * found->width, 2 * WIDTH_ERROR)) {
                 add(found, rate / 2, length, priors);
             }
-            add(found, rate, length, priors);
         }
     }
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-3.0-or-later */
 #include "psk/tones.h"
 
-#include "psk/peaks.h"
+#include "psk/candidates.h"
 #include "psk/smoother.h"
 
 #include <string.h>
@@ -9,17 +9,30 @@
 enum {
     SEGMENT = BSS_PSK_SEGMENT,
     STEADY_SAMPLES = 3072, /* over which a search takes a tone's gains as constant */
+    SHORT_RUN = STEADY_SAMPLES / 16,
     TELLING_SEGMENTS = 16, /* that can show a tone to have gone */
 };
 #define SURENESS 7.0 /* nats by which a line must beat the best that a signal's data would make */
-#define LEAST_PRESENCE 0.15 /* of its mean power, in each quarter of the window */
+#define SKIRTS 0.05  /* of a tone's power, that its phase noise may leave */
 #define LIKE_POWER 0.1
+#define MIRRORED 20.0 /* times chance: 10 nats, at two samples to each independent one */
+
+static size_t length_of(const bss_psk_samples* window)
+{
+    return (size_t)(window->to - window->from);
+}
+
+/* An odd number, so that one lies about the middle. */
+static size_t parts_of(const bss_psk_samples* window)
+{
+    return length_of(window) / STEADY_SAMPLES | 1;
+}
 
 /* A tone's gains at the middle of a part of the window. */
 static bss_psk_tone measure(const bss_line_finder* lines, const bss_psk_samples* window,
                             double frequency, size_t part, size_t parts, bool subtract)
 {
-    const size_t length = (size_t)(window->to - window->from);
+    const size_t length = length_of(window);
     const size_t from = length * part / parts;
     const size_t count = length * (part + 1) / parts - from;
     bss_psk_tone tone = {BSS_TWO_PI * frequency,
@@ -36,47 +49,70 @@ static bss_psk_tone measure(const bss_line_finder* lines, const bss_psk_samples*
     return tone;
 }
 
-/* A preamble or a hop makes a line too, but only in a part of the window. */
-static bool is_steady(const bss_line_finder* lines, const bss_psk_samples* window, double frequency)
+/* The power about a frequency, within a band of 1 / SHORT_RUN. */
+static double power_near(const bss_line_finder* lines, const bss_psk_samples* window,
+                         double frequency)
 {
-    enum { QUARTERS = 4 };
-    double least = INFINITY;
-    double mean = 0;
-    for (size_t i = 0; i < QUARTERS; i++) {
-        const bss_psk_tone part = measure(lines, window, frequency, i, QUARTERS, false);
-        least = fmin(least, bss_psk_total_power(part.gain));
-        mean += bss_psk_total_power(part.gain) / QUARTERS;
+    const size_t runs = length_of(window) / SHORT_RUN;
+    float complex sums[BSS_PSK_LAST_WINDOW / SHORT_RUN];
+    double power = 0;
+    lines->sweeps->generate(lines->values, (bss_sweep){.frequency = frequency}, 1,
+                            runs * SHORT_RUN);
+    for (size_t a = 0; a < window->antennas; a++) {
+        lines->sweeps->block_sums(sums, window->at[a], lines->values, runs, SHORT_RUN);
+        power += crealf(bss_inner_product(sums, sums, runs));
     }
-    return least > LEAST_PRESENCE * mean;
+    return power / (double)(runs * SHORT_RUN * SHORT_RUN);
+}
+
+/* A preamble, a hop or a hump of FSK makes a line too, but leaves skirts when that is taken out. */
+static bool has_skirts(const bss_line_finder* lines, const bss_psk_samples* rest,
+                       const bss_psk_tone* tone)
+{
+    const double frequency = tone->frequency / BSS_TWO_PI;
+    const double aside = 4.0 / SHORT_RUN;
+    const double beside =
+        power_near(lines, rest, frequency - aside) + power_near(lines, rest, frequency + aside);
+    return power_near(lines, rest, frequency) > beside + SKIRTS * bss_psk_total_power(tone->gain);
 }
 
 /* The frequency of the most prominent, in cycles a sample; NaN if there is none. */
-static double find_steady_line(bss_line_finder* lines, const bss_psk_samples* window)
+static double find_line(bss_line_finder* lines, const bss_psk_samples* window)
 {
-    const size_t length = (size_t)(window->to - window->from);
+    const size_t length = length_of(window);
     for (size_t a = 0; a < window->antennas; a++) {
         (a == 0 ? bss_line_spectrum : bss_line_add_spectrum)(lines, BSS_COMPLEX,
                                                              (float*)window->at[a], length, 1);
     }
     const bss_psk_peaks peaks =
         bss_psk_find_peaks(lines, -0.5, 0.5, log((double)length) + SURENESS);
-    for (size_t i = 0; i < peaks.count; i++) {
-        if (is_steady(lines, window, peaks.lines[i].frequency)) {
-            return peaks.lines[i].frequency;
-        }
-    }
-    return NAN;
+    return peaks.count > 0 ? peaks.lines[0].frequency : NAN;
 }
 
-bss_psk_samples bss_psk_find_tones(bss_line_finder* lines, const bss_psk_samples* window,
-                                   float complex* const* scratch, bss_psk_tones* tones)
+static void subtract(const bss_line_finder* lines, const bss_psk_samples* window, double frequency)
 {
-    const size_t length = (size_t)(window->to - window->from);
-    const size_t parts = length / STEADY_SAMPLES | 1;
+    for (size_t i = 0; i < parts_of(window); i++) {
+        measure(lines, window, frequency, i, parts_of(window), true);
+    }
+}
+
+static bss_psk_samples copy_of(const bss_psk_samples* window, float complex* const* scratch)
+{
+    bss_psk_samples copy = *window;
+    for (size_t a = 0; a < window->antennas; a++) {
+        copy.at[a] = memcpy(scratch[a], window->at[a], length_of(window) * sizeof(float complex));
+    }
+    return copy;
+}
+
+static bss_psk_samples take_out_lines(bss_line_finder* lines, const bss_psk_samples* window,
+                                      float complex* const* scratch, bss_psk_tones* tones)
+{
+    const size_t parts = parts_of(window);
     bss_psk_samples rest = *window;
     double strongest = 0;
     for (tones->count = 0;; tones->count++) {
-        const double frequency = find_steady_line(lines, &rest);
+        const double frequency = find_line(lines, &rest);
         if (isnan(frequency)) {
             return rest;
         }
@@ -87,15 +123,50 @@ bss_psk_samples bss_psk_find_tones(bss_line_finder* lines, const bss_psk_samples
                 bss_psk_total_power(tone.gain) > LIKE_POWER * strongest ? 0 : tones->count;
             return tones->count > 0 ? rest : *window;
         }
-        for (size_t a = 0; a < window->antennas && tones->count == 0; a++) {
-            rest.at[a] = memcpy(scratch[a], window->at[a], length * sizeof(float complex));
-        }
-        for (size_t i = 0; i < parts; i++) {
-            measure(lines, &rest, frequency, i, parts, true);
-        }
+        rest = tones->count == 0 ? copy_of(window, scratch) : rest;
+        subtract(lines, &rest, frequency);
         tones->items[tones->count] = tone;
         strongest = fmax(strongest, bss_psk_total_power(tone.gain));
     }
+}
+
+/* Its square then has a line at twice that frequency. */
+bool bss_psk_is_mirrored(const float complex* signal, size_t count, double frequency)
+{
+    const double complex step = bss_phasor(-2 * BSS_TWO_PI * frequency);
+    double complex phasor = 1;
+    double complex line = 0;
+    double chance = 0;
+    for (size_t n = 0; n < count; n++, phasor *= step) {
+        line += (double complex)signal[n] * signal[n] * phasor;
+        chance += pow(bss_power(signal[n]), 2);
+    }
+    return bss_power(line) > MIRRORED * chance;
+}
+
+bss_psk_samples bss_psk_find_tones(bss_line_finder* lines, const bss_psk_samples* window,
+                                   float complex* const* scratch, bss_psk_tones* tones)
+{
+    bss_psk_samples rest = take_out_lines(lines, window, scratch, tones);
+    const size_t all = tones->count;
+    tones->count = 0;
+    for (size_t t = 0; t < all; t++) {
+        const double frequency = tones->items[t].frequency / BSS_TWO_PI;
+        bool is_modulated = has_skirts(lines, &rest, &tones->items[t]);
+        for (size_t a = 0; a < window->antennas; a++) {
+            is_modulated |= bss_psk_is_mirrored(rest.at[a], length_of(window), frequency);
+        }
+        if (!is_modulated) {
+            tones->items[tones->count++] = tones->items[t];
+        }
+    }
+    if (tones->count < all) {
+        rest = copy_of(window, scratch);
+        for (size_t t = 0; t < tones->count; t++) {
+            subtract(lines, &rest, tones->items[t].frequency / BSS_TWO_PI);
+        }
+    }
+    return rest;
 }
 
 double bss_psk_refit_tones(bss_psk_block* block, const bss_psk_tones* tones)
