@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-3.0-or-later */
 #include "psk/block.h"
 
+#include "math/signals.h"
+
 #include <string.h>
 
 enum {
@@ -192,6 +194,14 @@ bss_psk_instants bss_psk_symbols_between(const bss_psk_lane* lane, double from, 
     const double end = bss_clamp(ceil((to - at.time) / at.period), begin, (double)at.count);
     *first = (size_t)begin;
     return (bss_psk_instants){at.time + begin * at.period, at.period, (size_t)(end - begin)};
+}
+
+void bss_psk_core_covariance(const bss_psk_block* block, bss_matrix* covariance)
+{
+    const bss_signals all = bss_signals_view(BSS_COMPLEX, (const float* const*)block->samples,
+                                             block->antennas, bss_psk_core_end(block) * SEGMENT);
+    const bss_signals core = bss_signals_part(&all, block->margin * SEGMENT, all.frames);
+    bss_signals_correlate(bss_sample_kernels_select(), &core, &core, covariance);
 }
 
 double complex bss_psk_gain_turn(const bss_psk_block* block, const bss_psk_gains gains,

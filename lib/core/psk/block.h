@@ -182,6 +182,9 @@ static inline double bss_psk_gain_power(const bss_psk_block* block, const bss_ps
     return creal(bss_psk_gain_product(block, gains, segment, gains, segment));
 }
 
+/* Of the samples, over the antennas. */
+void bss_psk_core_covariance(const bss_psk_block* block, bss_matrix* covariance);
+
 /* Its angle is the gains' mean turn in a segment. */
 double complex bss_psk_gain_turn(const bss_psk_block* block, const bss_psk_gains gains,
                                  size_t first, size_t last);

@@ -238,10 +238,7 @@ static bool adopt(bss_psk_channel* self, bss_psk_block* block)
         earliest =
             fmin(earliest, bss_psk_time_of(&added->clock, added->first - BSS_PSK_PULSE_SPAN));
     }
-    /* What has changed may be only the interference. */
-    model->tones = found->tones;
-    model->noise = found->noise;
-    model->noise_probes = found->noise_probes;
+    model->tones = found->tones; /* which may be all that is new */
     if (model->count == before) {
         return false;
     }
@@ -253,6 +250,8 @@ static bool adopt(bss_psk_channel* self, bss_psk_block* block)
             bss_psk_stop_at(&model->signals[old], (double)self->at, 1);
         }
     }
+    model->noise = found->noise;
+    model->noise_probes = found->noise_probes;
     model->block_segments = found->block_segments;
     self->at = before == 0 && earliest > (double)self->at ? (int64_t)earliest : self->at;
     return true;

@@ -21,6 +21,7 @@ enum {
 /* Nats for a signal's pulse, clock and gains: about one for each number fitted, and as many again
  * for the choice among hypotheses. */
 #define SIGNAL_COST 60.0
+#define DEEPER 0.9      /* of the noise's determinant, from pass to pass */
 #define FLAT_ENOUGH 0.2 /* nats a bin, of which the estimate's own noise makes up half */
 
 /* Any constellation shortens a mixture of bounded signals a little, as a quantiser. It leaves a
@@ -96,19 +97,9 @@ static double cost_of(const bss_psk_judge* self, const float* logs, size_t count
 static void set_floor(bss_psk_judge* self)
 {
     const bss_psk_block* block = self->block;
-    const size_t count = self->segments * SEGMENT;
-    const double share = 1 / (double)(count * block->antennas);
-    double power = 0;
-    bss_matrix_zero(&self->floor, block->antennas, block->antennas);
-    for (size_t r = 0; r < block->antennas; r++) {
-        for (size_t c = 0; c < block->antennas; c++) {
-            const double complex product =
-                share * bss_inner_product(block->samples[r] + core_start(self),
-                                          block->samples[c] + core_start(self), count);
-            BSS_AT(&self->floor, r, c) = DYNAMIC_RANGE * product;
-            power += r == c ? creal(product) : 0;
-        }
-    }
+    bss_psk_core_covariance(block, &self->floor);
+    const double power = bss_psk_mean_diagonal(&self->floor);
+    bss_matrix_scale(&self->floor, DYNAMIC_RANGE / (double)block->antennas);
     for (size_t a = 0; a < block->antennas; a++) {
         BSS_AT(&self->floor, a, a) += DEEPEST_NULL * power + 1e-36;
     }
@@ -151,6 +142,7 @@ static void iterate(const bss_psk_judge* self, bss_psk_model* model, bool patien
 {
     bss_psk_block* block = self->block;
     double before = INFINITY;
+    double log_noise_before = INFINITY;
     bss_psk_block_open(block, self->samples, model, self->from, self->segments);
     for (int pass = 0; pass < MOST_PASSES; pass++) {
         double moved[BSS_PSK_SIGNALS];
@@ -170,10 +162,14 @@ static void iterate(const bss_psk_judge* self, bss_psk_model* model, bool patien
         /* With the beam full, the fit is either wrong or as good as the noise allows. */
         const double settled =
             block->mean_survivors > 0.75 * (double)block->survivors ? 0.96 : 0.985;
-        if (!patient && pass >= 2 && energy > settled * before) {
+        /* A metric that is not white changes as the nulls deepen, and the energy with it. */
+        const double log_noise = bss_matrix_log_determinant(&model->noise);
+        const bool deepens = !block->metric.is_white && log_noise < log_noise_before + log(DEEPER);
+        if (!patient && pass >= 2 && energy > settled * before && !deepens) {
             break;
         }
         before = energy;
+        log_noise_before = log_noise;
     }
     bss_psk_detect(block, model);
     bss_psk_remodulate(block, model, BSS_PSK_HARD);

@@ -5,7 +5,7 @@
  * between them. Under it, weighing gains too little for its time. */
 #define NEARLY_WHITE 1.2
 
-static double mean_diagonal(const bss_matrix* matrix)
+double bss_psk_mean_diagonal(const bss_matrix* matrix)
 {
     double sum = 0;
     for (size_t a = 0; a < matrix->rows; a++) {
@@ -25,14 +25,14 @@ void bss_psk_metric_set_white(bss_psk_metric* metric, size_t antennas, double no
 void bss_psk_metric_set(bss_psk_metric* metric, const bss_matrix* noise,
                         const bss_matrix* precision)
 {
-    if (!(mean_diagonal(noise) * mean_diagonal(precision) > NEARLY_WHITE)) {
-        bss_psk_metric_set_white(metric, noise->rows, mean_diagonal(noise));
+    if (!(bss_psk_mean_diagonal(noise) * bss_psk_mean_diagonal(precision) > NEARLY_WHITE)) {
+        bss_psk_metric_set_white(metric, noise->rows, bss_psk_mean_diagonal(noise));
         return;
     }
     metric->is_white = false;
-    metric->noise = 1 / mean_diagonal(precision);
+    metric->noise = 1 / bss_psk_mean_diagonal(precision);
     bss_matrix_copy(&metric->weights, precision);
     bss_matrix_scale(&metric->weights, metric->noise);
     bss_matrix_multiply(&metric->quiet_weights, &metric->weights, &metric->weights);
-    bss_matrix_scale(&metric->quiet_weights, 1 / mean_diagonal(&metric->quiet_weights));
+    bss_matrix_scale(&metric->quiet_weights, 1 / bss_psk_mean_diagonal(&metric->quiet_weights));
 }

@@ -14,6 +14,8 @@ typedef struct {
     bss_matrix quiet_weights;
 } bss_psk_metric;
 
+double bss_psk_mean_diagonal(const bss_matrix* matrix);
+
 void bss_psk_metric_set_white(bss_psk_metric* metric, size_t antennas, double noise);
 void bss_psk_metric_set(bss_psk_metric* metric, const bss_matrix* noise,
                         const bss_matrix* precision);

@@ -117,6 +117,7 @@ static bss_psk_channel* spare_channel(bss_psk_pipeline* self, const bss_psk_band
 static void place(bss_psk_pipeline* self, const bss_psk_band* band)
 {
     uint64_t from = band->from;
+    unsigned failures = 0;
     for (size_t i = 0; i < self->channel_count; i++) {
         bss_psk_channel* channel = &self->channels[i];
         if (channel->open && serves(channel, band)) {
@@ -126,8 +127,12 @@ static void place(bss_psk_pipeline* self, const bss_psk_band* band)
                 0.25 * (band->floor / channel->tuning.ratio - channel->samples.floor);
             return;
         }
-        if (!channel->open && channel->fed > from && serves(channel, band)) {
-            from = channel->fed; /* it has dealt with that much */
+        if (!channel->open && channel->fed > 0 && serves(channel, band)) {
+            from = bss_max(from, channel->fed); /* it has dealt with that much */
+            /* A band that the survey loses for a moment is no likelier to hold PSK after it. */
+            if (bss_psk_input_time(channel, (double)channel->hunt.retry_at) > (double)from) {
+                failures = bss_max(failures, channel->hunt.failures);
+            }
         }
     }
     for (size_t i = 0; i < self->channel_count; i++) {
@@ -145,6 +150,7 @@ static void place(bss_psk_pipeline* self, const bss_psk_band* band)
     bss_psk_channel* spare = spare_channel(self, band);
     if (spare) {
         bss_psk_channel_tune(spare, &self->intake.history, band, from);
+        spare->hunt.failures = failures;
     }
 }
 

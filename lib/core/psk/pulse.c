@@ -173,6 +173,36 @@ static void measure_error(bss_psk_pulse_workspace* self, bss_psk_instants at,
     }
 }
 
+/* Interference beside the band is not in the Es/N0, but swamps the errors of its bins. How far
+ * shows in the residual's correlation with the wrong half of the symbols. */
+static void discount_swamped_bins(bss_psk_pulse_workspace* self, bss_psk_instants at,
+                                  const float complex* symbols, const float complex* residual,
+                                  double snr, float complex* error)
+{
+    /* A variance: well over that of white noise, and one that lets in interference at -30 dB. */
+    const double harmless = fmax(8 / (snr * (double)at.count), sqrt(1e-3 / (double)at.count));
+    bool is_large = false;
+    for (size_t k = 0; k < BINS; k++) {
+        is_large |= bss_power(error[k]) > harmless;
+    }
+    if (!is_large) {
+        return;
+    }
+    const size_t half = at.count / 2;
+    double variances[BINS] = {0};
+    for (size_t i = 0; i < 2; i++) {
+        const bss_psk_instants part = {at.time + (double)(i * half) * at.period, at.period, half};
+        float complex chance[BINS];
+        measure_error(self, part, symbols + (1 - i) * half, residual, chance);
+        for (size_t k = 0; k < BINS; k++) {
+            variances[k] += bss_power(chance[k]) / 4;
+        }
+    }
+    for (size_t k = 0; k < BINS; k++) {
+        error[k] *= (float)(harmless / fmax(variances[k], harmless));
+    }
+}
+
 /* A change of gain or of delay is not the pulse's to make. */
 static void leave_gain_and_delay(const float complex* spectrum, float complex* error)
 {
@@ -216,6 +246,7 @@ void bss_psk_pulse_learn(bss_psk_pulse_workspace* workspace, bss_psk_pulse* puls
 {
     float complex error[BINS];
     measure_error(workspace, at, symbols, residual, error);
+    discount_swamped_bins(workspace, at, symbols, residual, snr, error);
     leave_gain_and_delay(pulse->spectrum, error);
 
     pulse->symbols = fmin(pulse->symbols, MEMORY) + (double)at.count;

@@ -146,7 +146,7 @@ static double safe_length(const bss_psk_block* block, const bss_psk_model* model
 /* Segments to where something changes, or SIZE_MAX. A rise that the refit has mended was only a
  * poor prediction. */
 typedef struct {
-    size_t edge, newcomer;
+    size_t edge, rise;
 } changes;
 
 static changes find_changes(const bss_psk_block* block, const bss_psk_model* model,
@@ -154,8 +154,28 @@ static changes find_changes(const bss_psk_block* block, const bss_psk_model* mod
 {
     const size_t rise = bss_psk_find_rise(block, model, walk->direction);
     const bool may_stop = walk->finds_edges && (seen->absence != SIZE_MAX || rise != SIZE_MAX);
-    return (changes){may_stop ? bss_min(seen->absence, seen->rise) : SIZE_MAX,
-                     walk->watches ? rise : SIZE_MAX};
+    return (changes){may_stop ? bss_min(seen->absence, seen->rise) : SIZE_MAX, rise};
+}
+
+/* Learns the noise afresh, so that the signals outlast whatever has begun from another direction.
+ * No decision holds until that is nulled, so the first null is made from the samples themselves. */
+static void null_newcomer(bss_psk_block* block, const bss_psk_samples* samples,
+                          bss_psk_model* predicted, int64_t from, size_t segments)
+{
+    enum { PASSES = 3 };
+    const double share = 0.25; /* of their covariance; more would null the signals too */
+    bss_psk_model model = *predicted;
+    bss_matrix covariance;
+    bss_psk_block_open(block, samples, &model, from, segments);
+    bss_psk_core_covariance(block, &covariance);
+    bss_matrix_add(&model.noise, share, &covariance);
+    for (int pass = 0; pass < PASSES; pass++) {
+        bss_psk_detect(block, &model);
+        bss_psk_remodulate(block, &model, BSS_PSK_HARD);
+        model.noise_probes = 0;
+        bss_psk_refit_noise(block, &model);
+    }
+    predicted->noise = model.noise;
 }
 
 /* Fits a block of at most `length` segments, again and shorter until it holds no change but at its
@@ -166,13 +186,14 @@ static bool settle_block(bss_psk_block* block, const bss_psk_samples* samples, b
     const int direction = walk->direction;
     bss_psk_model predicted = *model;
     size_t stops = 0;
+    bool nulled = false;
     for (bool clear = false;; *model = predicted) {
         const size_t segments = bss_max(*length, SHORTEST_BLOCK) + 1;
         const int64_t from = direction > 0 ? walk->at : walk->at - (int64_t)(segments * SEGMENT);
         *seen = fit_block(block, samples, model, walk, from, segments);
         const changes found =
             clear ? (changes){SIZE_MAX, SIZE_MAX} : find_changes(block, model, walk, seen);
-        const size_t change = bss_min(found.edge, found.newcomer);
+        const size_t change = bss_min(found.edge, walk->watches ? found.rise : SIZE_MAX);
         if (change != SIZE_MAX && change > NEAR) {
             *length = change - NEAR + 1;
             clear = true;
@@ -185,10 +206,17 @@ static bool settle_block(bss_psk_block* block, const bss_psk_samples* samples, b
             const bool stopped = bss_psk_try_stopping(block, samples, &predicted, from, segments,
                                                       direction, time, cost);
             stops = stopped ? stops + 1 : BSS_PSK_SIGNALS;
+        } else if (found.rise <= NEAR && walk->finds_edges && block->antennas > 1 && !nulled) {
+            null_newcomer(block, samples, &predicted, from, segments);
+            nulled = true;
+            if (walk->watches) {
+                *model = predicted;
+                return false;
+            }
         } else if (seen->movement > RUNAWAY && *length > SHORTEST_BLOCK && !walk->hurried) {
             *length /= 2;
             predicted.block_segments = (double)*length;
-        } else if (found.newcomer != SIZE_MAX) {
+        } else if (walk->watches && found.rise != SIZE_MAX) {
             *model = predicted;
             return false;
         } else {
