@@ -172,6 +172,7 @@ static bool look_beneath(bss_psk_acquirer* self, const bss_psk_model* fitted,
     self->block->survivors = survivors;
     const bss_psk_priors priors = bss_psk_priors_beside(self->priors, base);
     bss_psk_find_candidates(&self->finder, &residual, &priors, &self->fainter);
+    self->fainter.count = bss_min(self->fainter.count, self->fainter.is_unlikely ? 1 : SIZE_MAX);
     return bss_psk_grow(self, base, &self->fainter);
 }
 

@@ -7,7 +7,11 @@
 
 #include <volk/volk.h>
 
-enum { SEGMENT = BSS_PSK_SEGMENT };
+enum {
+    SEGMENT = BSS_PSK_SEGMENT,
+    TESTABLE_SYMBOLS =
+        200, /* a slow signal in a faster one's block may have too few for these tests */
+};
 
 /* PSK that is limited or rectangular ripples little too, but the pulses miss little of it: a hard
  * limiter leaves an Es/N0 of 19 dB or more, and FSK 12 or less. This is 14. */
@@ -202,6 +206,23 @@ static bool leaves_one_axis(bss_psk_block* block, const bss_psk_lane* lane)
     return lopsided;
 }
 
+/* Gains that change from segment to segment are a second modulation, which fits what the symbols
+ * cannot. */
+static bool has_restless_gains(const bss_psk_block* block, const bss_psk_lane* lane)
+{
+    const double least_likeness =
+        0.98; /* of neighbours: the fastest fading that is followed has 0.99 */
+    const size_t last = bss_psk_core_end(block) - 1;
+    double power = 0;
+    for (size_t j = block->margin; j < last; j++) {
+        power += (bss_psk_gain_power(block, lane->gains, j) +
+                  bss_psk_gain_power(block, lane->gains, j + 1)) /
+                 2;
+    }
+    return creal(bss_psk_gain_turn(block, lane->gains, block->margin, last)) <
+           least_likeness * power;
+}
+
 /* How the power of what was heard follows that of the waveforms fitted to it. */
 typedef struct {
     double fitted_variance, heard_variance, covariance;
@@ -286,8 +307,9 @@ static bool is_impostor_alone(bss_psk_block* block, const bss_psk_model* model, 
     }
     ripples sums = {0};
     add_ripples(&sums, block, heard, left);
-    return fits_poorly && is_flattened(&sums) &&
-           sums.heard_variance < least_ripple * sums.residual_ripple;
+    return fits_poorly &&
+           (has_restless_gains(block, lane) ||
+            (is_flattened(&sums) && sums.heard_variance < least_ripple * sums.residual_ripple));
 }
 
 /* E|y|^4 / (E|y|^2)^2 of the sum of the waveforms, over the antennas. It uses up the residual. */
@@ -352,7 +374,10 @@ bool bss_psk_is_impostor(bss_psk_block* block, const bss_psk_model* model, bool 
     for (size_t s = 0; s < model->count; s++) {
         size_t first;
         const size_t count = bss_psk_core_symbols(block, &block->lanes[s], &first).count;
-        if (!is_mixed(&model->signals[s].alphabet, block->lanes[s].symbols + first, count) ||
+        const bool is_untestable =
+            !flat && model->count > 1 && count > 0 && count < TESTABLE_SYMBOLS;
+        if (is_untestable ||
+            !is_mixed(&model->signals[s].alphabet, block->lanes[s].symbols + first, count) ||
             (count > 0 && is_impostor_alone(block, model, s, flat))) {
             return true;
         }

@@ -90,8 +90,14 @@ static bool retune(bss_psk_pipeline* self, bss_psk_channel* channel, const bss_p
     return true;
 }
 
-/* A closed channel, the longest so; or else one with no signal that has failed, or whose band has
- * far less power. A burst leaves ripples in the finest survey, and their channels wait long. */
+static double power_of(const bss_psk_band* band)
+{
+    return band->density * band->width;
+}
+
+/* A closed channel, the longest so; or else the weakest with no signal that has failed, or whose
+ * band has far less power. A burst leaves ripples in the finest survey, and their channels wait
+ * long. */
 static bss_psk_channel* spare_channel(bss_psk_pipeline* self, const bss_psk_band* band)
 {
     bss_psk_channel* spare = NULL;
@@ -101,15 +107,23 @@ static bss_psk_channel* spare_channel(bss_psk_pipeline* self, const bss_psk_band
             spare = channel;
         }
     }
-    for (size_t i = 0; i < self->channel_count && !spare; i++) {
+    if (spare) {
+        return spare;
+    }
+    for (size_t i = 0; i < self->channel_count; i++) {
         bss_psk_channel* channel = &self->channels[i];
-        const bool is_minor =
-            channel->band.density * channel->band.width < MINOR_SHARE * band->density * band->width;
-        if (channel->model.count == 0 && (channel->hunt.failures > 1 || is_minor) &&
-            band->until > channel->fed) {
-            bss_psk_channel_close(channel, &self->workspace);
-            spare = channel->model.count == 0 ? channel : NULL;
+        const bool is_minor = power_of(&channel->band) < MINOR_SHARE * power_of(band);
+        /* Closed for a ripple of its own, it would return and search the same samples again. */
+        const bool is_ripple =
+            overlap(&channel->band, band) && power_of(band) < power_of(&channel->band);
+        const bool has_failed = channel->hunt.failures > 1 && !is_ripple;
+        if (channel->model.count == 0 && (has_failed || is_minor) && band->until > channel->fed &&
+            (!spare || power_of(&channel->band) < power_of(&spare->band))) {
+            spare = channel;
         }
+    }
+    if (spare) {
+        bss_psk_channel_close(spare, &self->workspace);
     }
     return spare;
 }
@@ -117,6 +131,7 @@ static bss_psk_channel* spare_channel(bss_psk_pipeline* self, const bss_psk_band
 static void place(bss_psk_pipeline* self, const bss_psk_band* band)
 {
     uint64_t from = band->from;
+    uint64_t dealt_with = 0;
     unsigned failures = 0;
     for (size_t i = 0; i < self->channel_count; i++) {
         bss_psk_channel* channel = &self->channels[i];
@@ -128,7 +143,7 @@ static void place(bss_psk_pipeline* self, const bss_psk_band* band)
             return;
         }
         if (!channel->open && channel->fed > 0 && serves(channel, band)) {
-            from = bss_max(from, channel->fed); /* it has dealt with that much */
+            dealt_with = bss_max(dealt_with, channel->fed);
             /* A band that the survey loses for a moment is no likelier to hold PSK after it. */
             if (bss_psk_input_time(channel, (double)channel->hunt.retry_at) > (double)from) {
                 failures = bss_max(failures, channel->hunt.failures);
@@ -149,7 +164,7 @@ static void place(bss_psk_pipeline* self, const bss_psk_band* band)
     }
     bss_psk_channel* spare = spare_channel(self, band);
     if (spare) {
-        bss_psk_channel_tune(spare, &self->intake.history, band, from);
+        bss_psk_channel_tune(spare, &self->intake.history, band, bss_max(from, dealt_with));
         spare->hunt.failures = failures;
     }
 }
