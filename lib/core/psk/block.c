@@ -143,7 +143,7 @@ void bss_psk_subtract_wave(const bss_psk_block* block, const float complex* wave
 
 static void subtract_tone(bss_psk_block* self, bss_psk_tone_lane* lane, const bss_psk_tone* tone)
 {
-    const double complex turn = bss_phasor(tone->frequency * ((double)self->origin - tone->anchor));
+    const double complex turn = bss_psk_tone_turn(tone, (double)self->origin);
     for (size_t a = 0; a < self->antennas; a++) {
         for (size_t j = 0; j < self->segments; j++) {
             lane->gains[a][j] = tone->gain[a] * turn;

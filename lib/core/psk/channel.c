@@ -113,7 +113,8 @@ void bss_psk_channel_tune(bss_psk_channel* channel, const bss_psk_history* histo
     channel->samples = (bss_psk_samples){
         history->antennas,
         .pass = (tuning.pass + STILL_FLAT * (tuning.stop - tuning.pass)) * tuning.ratio,
-        .floor = band->floor / tuning.ratio};
+        .floor = band->floor / tuning.ratio,
+        .dc.frequency = -BSS_TWO_PI * tuning.centre * tuning.ratio};
     memcpy(channel->samples.at, channel->buffers, sizeof channel->buffers);
     channel->hunt = (bss_psk_hunt){0};
     bss_psk_hunt_begin(channel);
@@ -202,6 +203,7 @@ static void remove_offset(bss_psk_channel* self, const bss_psk_history* history)
             bss_quantile(means[0], count, 0.5) + I * bss_quantile(means[1], count, 0.5);
         const bool significant =
             self->band.density > 0 && bss_power(median) * (double)count > chance;
+        self->samples.dc.gain[a] = significant ? median : 0;
         bss_tuner_set_offset(self->tuner, a, significant ? median : 0);
     }
 }

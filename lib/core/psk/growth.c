@@ -30,7 +30,9 @@ bool bss_psk_fit(bss_psk_acquirer* self, const bss_psk_model* model, bool patien
     self->block->survivors = bss_min(survivors, model->count > 1 ? FIT_SURVIVORS : FEW_SURVIVORS);
     bss_psk_judge_fit(&self->judge, &tried, patient);
     self->block->survivors = survivors;
-    if (tried.valid && tried.score > self->best->score) {
+    /* A signal that saves nothing must not get an impostor past its tests. */
+    const bool is_padded = self->lead.model.count < model->count && self->lead.score > tried.score;
+    if (tried.valid && !is_padded && tried.score > self->best->score) {
         *self->best = tried;
     }
     /* 16QAM that fits badly has swallowed whatever else is there. */

@@ -3,6 +3,7 @@
 
 #include "math/quantile.h"
 #include "psk/impostors.h"
+#include "psk/plausible.h"
 #include "psk/refit.h"
 #include "psk/tones.h"
 
@@ -256,6 +257,7 @@ void bss_psk_judge_fit(bss_psk_judge* judge, bss_psk_hypothesis* hypothesis, boo
                                          : LEAST_LONE_SAVING) &&
                         weighted_doubt < most_doubt &&
                         (is_complete || !bss_psk_share_an_oscillator(model)) &&
-                        !bss_psk_is_impostor(block, model, flat) && have_clocks(judge, model, cost);
+                        !bss_psk_is_impostor(block, model, &judge->samples->dc, flat) &&
+                        have_clocks(judge, model, cost);
     hypothesis->explained = hypothesis->valid && is_complete;
 }

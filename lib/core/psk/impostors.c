@@ -2,7 +2,7 @@
 #include "psk/impostors.h"
 
 #include "base/random.h"
-#include "psk/refit.h"
+#include "psk/plausible.h"
 #include "psk/tones.h"
 
 #include <volk/volk.h>
@@ -16,134 +16,7 @@ enum {
 /* PSK that is limited or rectangular ripples little too, but the pulses miss little of it: a hard
  * limiter leaves an Es/N0 of 19 dB or more, and FSK 12 or less. This is 14. */
 #define LIMITED_SNR 25.0
-#define OWN_TONE 0.1 /* of a signal's power: OOK's carrier has 1, and each tone of FSK 0.5 */
-
-/* Tones and FM can be mimicked by symbols that repeat, and a constellation by a larger one of which
- * only some points are used. Data is white and uses all. */
-static bool looks_like_data(const bss_psk_alphabet* alphabet, const float complex* symbols,
-                            size_t count)
-{
-    const double least_entropy = 0.88; /* as a share of the most */
-    double counts[BSS_PSK_MOST_POINTS] = {0};
-    double entropy = 0;
-    for (size_t k = 0; k < count; k++) {
-        counts[bss_psk_nearest(alphabet, symbols[k])]++;
-    }
-    for (size_t p = 0; p < alphabet->size; p++) {
-        entropy -= counts[p] > 0 ? counts[p] * log2(counts[p] / (double)count) : 0;
-    }
-    double repeats[2] = {0}; /* a rectangular pulse is two of half its length */
-    for (size_t k = 1; k < count; k++) {
-        repeats[k % 2] += symbols[k] == symbols[k - 1];
-    }
-    return fmax(repeats[0], repeats[1]) < 0.9 * (double)count / 2 &&
-           entropy > least_entropy * alphabet->bits * (double)count &&
-           bss_psk_self_likeness(symbols, count) < 0.4;
-}
-
-/* MSK and GMSK, read once a bit, lie on QPSK's points. But only I or only Q can change at a time,
- * so one of the four steps of phase is never taken, where data takes each 1 time in 4. */
-static bool takes_every_step(const bss_psk_alphabet* alphabet, const float complex* symbols,
-                             size_t count)
-{
-    enum { RAREST = 16 };
-    size_t steps[4] = {0};
-    for (size_t k = 1; k < count; k++) {
-        steps[bss_psk_nearest(alphabet,
-                              symbols[k] * conjf(symbols[k - 1]) * alphabet->points[0])]++;
-    }
-    return RAREST * bss_min(bss_min(steps[0], steps[1]), bss_min(steps[2], steps[3])) >= count;
-}
-
-/* A smaller constellation that turns slowly visits all the points of a larger one, but neighbouring
- * symbols keep to one half of them, or to one ring. */
-static bool is_mixed(const bss_psk_alphabet* alphabet, const float complex* symbols, size_t count)
-{
-    const double ring_variance = 0.32; /* of |a|^2 in 16QAM */
-    double complex halves = 0;
-    double rings = 0;
-    for (size_t k = 1; k < count; k++) {
-        const float complex step = symbols[k] * conjf(symbols[k - 1]);
-        halves += alphabet->bits == 3 ? step * step * step * step : step * step;
-        rings += pow(bss_power(symbols[k]) - bss_power(symbols[k - 1]), 2);
-    }
-    if (alphabet->bits == 2 && !takes_every_step(alphabet, symbols, count)) {
-        return false;
-    }
-    return alphabet->bits == 4 ? rings >= 1.3 * ring_variance * (double)count
-                               : alphabet->bits == 1 || cabs(halves) <= 0.3 * (double)count;
-}
-
-/* An echo, or the mirror image that an unbalanced mixer makes, carries another signal's symbols. */
-static bool is_copy(const bss_psk_block* block, size_t s, size_t other)
-{
-    enum { LAGS = 12 };
-    const bss_psk_lane* a = &block->lanes[s];
-    const bss_psk_lane* b = &block->lanes[other];
-    const size_t both = bss_min(a->at.count, b->at.count);
-    bool copy = false;
-    for (size_t lag = 0; lag <= 2 * (size_t)LAGS && both > 8 * (size_t)LAGS; lag++) {
-        const size_t count = both - 2 * (size_t)LAGS;
-        copy |= cabsf(bss_inner_product(a->symbols + LAGS, b->symbols + lag, count)) >
-                    0.5 * (double)count ||
-                cabsf(bss_dot_product(a->symbols + LAGS, b->symbols + lag, count)) >
-                    0.5 * (double)count;
-    }
-    return copy;
-}
-
-/* What a pulse has beyond the band that is learnt looks like a faint signal at a multiple of its
- * rate. */
-static bool is_sidelobe(const bss_psk_signal* signal, const bss_psk_signal* of)
-{
-    const double multiple = of->clock.period / signal->clock.period;
-    return multiple > 1.5 && fabs(remainder(multiple, 1)) < 2e-3 && signal->snr < of->snr / 20;
-}
-
-static bool are_twins(const bss_psk_signal* a, const bss_psk_signal* b)
-{
-    const double period = a->clock.period;
-    return a->alphabet.bits == b->alphabet.bits && fabs(b->clock.period / period - 1) < 1e-3 &&
-           fabs(a->frequency - b->frequency) * period < 1e-3 && fabs(log(a->snr / b->snr)) < 0.5;
-}
-
-/* The I and the Q of offset QPSK, and so of MSK, are BPSK on one carrier: a quarter of a turn and
- * half a symbol apart. Those of whatever has failed as QPSK are on one clock. Two equal
- * transmitters on one carrier lie so 1 time in 30. */
-static bool is_other_rail(const bss_psk_signal* a, const bss_psk_signal* b)
-{
-    const double complex product = a->gain[0] * conj(b->gain[0]);
-    return a->alphabet.bits == 1 && are_twins(a, b) &&
-           fabs(bss_psk_stagger(a->clock.time, b->clock.time, a->clock.period) - 0.25) > 0.16 &&
-           fabs(creal(product)) < 0.15 * cabs(product);
-}
-
-/* A signal's even and odd symbols are two signals at half its rate, with pulses twice as wide. */
-static bool is_other_half(const bss_psk_signal* a, const bss_psk_signal* b)
-{
-    const double turn = carg(a->gain[0] * conj(b->gain[0]));
-    return are_twins(a, b) && fmin(a->pulse.roll_off, b->pulse.roll_off) > 0.8 &&
-           bss_psk_stagger(a->clock.time, b->clock.time, a->clock.period) > 0.4 &&
-           fabs(remainder(turn, BSS_TWO_PI / a->alphabet.symmetry)) < 0.15;
-}
-
-bool bss_psk_is_plausible(const bss_psk_block* block, const bss_psk_model* model, size_t s)
-{
-    const bss_psk_signal* signal = &model->signals[s];
-    const double quarter_rate_off = 0.17; /* MSK and GMSK are BPSK with such a pulse */
-    size_t first;
-    const size_t count = bss_psk_core_symbols(block, &block->lanes[s], &first).count;
-    bool valid =
-        count == 0 || (looks_like_data(&signal->alphabet, block->lanes[s].symbols + first, count) &&
-                       fabs(bss_psk_pulse_centre(&signal->pulse)) < quarter_rate_off);
-    for (size_t other = 0; other < model->count; other++) {
-        valid &= (other >= s || !is_copy(block, s, other)) &&
-                 !is_sidelobe(signal, &model->signals[other]) &&
-                 !is_other_rail(signal, &model->signals[other]) &&
-                 !is_other_half(signal, &model->signals[other]);
-    }
-    return valid;
-}
+#define LOCKED 1e-3 /* radians a symbol between the carriers of one oscillator */
 
 /* Leaves in `soft` what the matched filter finds in the residual in `baseband`, so many symbols
  * after each of the core's. Returns those symbols. */
@@ -279,6 +152,31 @@ static bool set_mimics_constant_envelope(const bss_psk_block* block, const bss_p
     return mimics;
 }
 
+/* A tone's amplitude at the block's origin, where a signal's gain is 1. */
+static double complex tone_as_heard(const bss_psk_block* block, const bss_psk_lane* lane,
+                                    const bss_psk_tone* tone)
+{
+    double complex gain[BSS_PSK_ANTENNAS];
+    for (size_t a = 0; a < block->antennas; a++) {
+        gain[a] = lane->gains[a][block->segments / 2];
+    }
+    return bss_psk_product(&block->metric, gain, tone->gain) / bss_psk_norm(&block->metric, gain) *
+           bss_psk_tone_turn(tone, (double)block->origin);
+}
+
+/* The carrier of OOK at 0 Hz has gone with the DC offset. A radio's own offset may have any size,
+ * so it counts only if it would put one of the two points at zero. */
+static bool is_keyed_dc(const bss_psk_block* block, const bss_psk_signal* signal,
+                        const bss_psk_lane* lane, const bss_psk_tone* dc)
+{
+    const double apart = signal->frequency - dc->frequency;
+    const double complex level =
+        signal->pulse.spectrum[BSS_PSK_PULSE_EDGE] * sqrt(BSS_PSK_PULSE_SPAN);
+    const double complex carrier = tone_as_heard(block, lane, dc) / level *
+                                   bss_phasor(-apart * 0.5 * (double)(block->segments * SEGMENT));
+    return fabs(apart) * signal->clock.period < LOCKED && cabs(carrier * carrier - 1) < 0.6;
+}
+
 /* Tests a signal as the antennas hear it with the others cancelled. It uses up the lane's slope. */
 static bool is_impostor_alone(bss_psk_block* block, const bss_psk_model* model, size_t s, bool flat)
 {
@@ -299,9 +197,8 @@ static bool is_impostor_alone(bss_psk_block* block, const bss_psk_model* model, 
     volk_32fc_x2_add_32fc(heard, lane->wave, left, count);
     for (size_t t = 0; t < model->tones.count; t++) {
         const bss_psk_tone* tone = &model->tones.items[t];
-        if (bss_psk_norm(&block->metric, tone->gain) >
-                OWN_TONE * bss_psk_norm(&block->metric, signal->gain) &&
-            bss_psk_is_mirrored(heard, count, tone->frequency / BSS_TWO_PI)) {
+        if (bss_psk_is_carrier_of(heard, count, tone_as_heard(block, lane, tone),
+                                  tone->frequency)) {
             return true;
         }
     }
@@ -355,7 +252,6 @@ static bool are_independent(bss_psk_block* block, const bss_psk_model* model)
 
 bool bss_psk_share_an_oscillator(const bss_psk_model* model)
 {
-    const double locked = 1e-3; /* radians a symbol */
     bool share = false;
     for (size_t s = 0; s < model->count; s++) {
         for (size_t other = 0; other < s; other++) {
@@ -363,13 +259,14 @@ bool bss_psk_share_an_oscillator(const bss_psk_model* model)
             const bss_psk_signal* b = &model->signals[other];
             const double turn =
                 (a->frequency - b->frequency) * fmax(a->clock.period, b->clock.period);
-            share |= fabs(remainder(turn, BSS_TWO_PI / 2)) < locked;
+            share |= fabs(remainder(turn, BSS_TWO_PI / 2)) < LOCKED;
         }
     }
     return share;
 }
 
-bool bss_psk_is_impostor(bss_psk_block* block, const bss_psk_model* model, bool flat)
+bool bss_psk_is_impostor(bss_psk_block* block, const bss_psk_model* model, const bss_psk_tone* dc,
+                         bool flat)
 {
     for (size_t s = 0; s < model->count; s++) {
         size_t first;
@@ -377,7 +274,10 @@ bool bss_psk_is_impostor(bss_psk_block* block, const bss_psk_model* model, bool 
         const bool is_untestable =
             !flat && model->count > 1 && count > 0 && count < TESTABLE_SYMBOLS;
         if (is_untestable ||
-            !is_mixed(&model->signals[s].alphabet, block->lanes[s].symbols + first, count) ||
+            (model->signals[s].alphabet.bits == 1 &&
+             is_keyed_dc(block, &model->signals[s], &block->lanes[s], dc)) ||
+            !bss_psk_is_mixed(&model->signals[s].alphabet, block->lanes[s].symbols + first,
+                              count) ||
             (count > 0 && is_impostor_alone(block, model, s, flat))) {
             return true;
         }

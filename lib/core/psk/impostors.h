@@ -8,11 +8,7 @@
  * of one transmitter's FSK or AM are. */
 bool bss_psk_share_an_oscillator(const bss_psk_model* model);
 
-/* These two take a block that has been remodulated from hard decisions. */
-
-/* Whether a signal's symbols look like data of its own. */
-bool bss_psk_is_plausible(const bss_psk_block* block, const bss_psk_model* model, size_t s);
-
-/* Whether the set mimics another modulation; `flat` says that its residual is. It uses up the
- * block. */
-bool bss_psk_is_impostor(bss_psk_block* block, const bss_psk_model* model, bool flat);
+/* Whether the set mimics another modulation; `flat` says that its residual is. It takes a block
+ * that has been remodulated from hard decisions, and uses it up. */
+bool bss_psk_is_impostor(bss_psk_block* block, const bss_psk_model* model, const bss_psk_tone* dc,
+                         bool flat);

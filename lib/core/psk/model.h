@@ -18,13 +18,19 @@ enum { BSS_PSK_TONES = 6 };
 #define BSS_PSK_ENDLESS ((int64_t)1 << 52) /* symbols */
 #define BSS_PSK_SHORTEST_PERIOD 1.9
 
+typedef struct {
+    double frequency, anchor; /* radians a sample, and the time for which `gain` holds */
+    double complex gain[BSS_PSK_ANTENNAS];
+} bss_psk_tone;
+
 /* A stretch of working samples; all others are taken as zero. */
 typedef struct {
     size_t antennas;
     float complex* at[BSS_PSK_ANTENNAS]; /* at[a][0] stands at `from` */
     int64_t from, to;
-    double pass;  /* cycles a sample either side of 0 that the tuner leaves flat */
-    double floor; /* the noise's density beside the band, as a power a sample at each antenna */
+    double pass;     /* cycles a sample either side of 0 that the tuner leaves flat */
+    double floor;    /* the noise's density beside the band, as a power a sample at each antenna */
+    bss_psk_tone dc; /* the offset that has been taken from them */
 } bss_psk_samples;
 
 /* Symbol `index` stands at `time`. */
@@ -53,11 +59,6 @@ typedef struct {
     struct bss_psk_output* output; /* NULL until its first symbol, and if it is only cancelled */
     bool duplicate;                /* of one that another band gives out, or a mere fragment */
 } bss_psk_signal;
-
-typedef struct {
-    double frequency, anchor; /* as a signal's */
-    double complex gain[BSS_PSK_ANTENNAS];
-} bss_psk_tone;
 
 typedef struct {
     size_t count;
@@ -110,6 +111,12 @@ static inline double complex bss_psk_gain_after(const bss_psk_signal* signal, si
 {
     const double reach = 320; /* over which fading is taken to go straight on */
     return signal->gain[antenna] + signal->trend[antenna] * bss_clamp(samples, -reach, reach);
+}
+
+/* From its anchor to a time. */
+static inline double complex bss_psk_tone_turn(const bss_psk_tone* tone, double time)
+{
+    return bss_phasor(tone->frequency * (time - tone->anchor));
 }
 
 /* Summed over the antennas. */

@@ -15,7 +15,6 @@ enum {
 #define SURENESS 7.0 /* nats by which a line must beat the best that a signal's data would make */
 #define SKIRTS 0.05  /* of a tone's power, that its phase noise may leave */
 #define LIKE_POWER 0.1
-#define MIRRORED 20.0 /* times chance: 10 nats, at two samples to each independent one */
 
 static size_t length_of(const bss_psk_samples* window)
 {
@@ -130,18 +129,23 @@ static bss_psk_samples take_out_lines(bss_line_finder* lines, const bss_psk_samp
     }
 }
 
-/* Its square then has a line at twice that frequency. */
-bool bss_psk_is_mirrored(const float complex* signal, size_t count, double frequency)
+/* The square of such sidebands has a line in phase with the tone's square. That of phase modulation
+ * is opposite, and a carrier that merely leaks is weak. */
+bool bss_psk_is_carrier_of(const float complex* rest, size_t count, double complex amplitude,
+                           double frequency)
 {
-    const double complex step = bss_phasor(-2 * BSS_TWO_PI * frequency);
-    double complex phasor = 1;
+    const double least_share = 0.3; /* of the sidebands' power: OOK and FSK have 1 */
+    const double sureness = 20;     /* 10 nats, at two samples to each independent one */
+    const double complex step = bss_phasor(-2 * frequency);
+    double complex phasor = bss_phasor(-2 * carg(amplitude));
     double complex line = 0;
     double chance = 0;
     for (size_t n = 0; n < count; n++, phasor *= step) {
-        line += (double complex)signal[n] * signal[n] * phasor;
-        chance += pow(bss_power(signal[n]), 2);
+        line += (double complex)rest[n] * rest[n] * phasor;
+        chance += pow(bss_power(rest[n]), 2);
     }
-    return bss_power(line) > MIRRORED * chance;
+    return creal(line) > 0 && bss_power(line) > sureness * chance &&
+           bss_power(amplitude) > least_share * cabs(line) / (double)count;
 }
 
 bss_psk_samples bss_psk_find_tones(bss_line_finder* lines, const bss_psk_samples* window,
@@ -151,10 +155,12 @@ bss_psk_samples bss_psk_find_tones(bss_line_finder* lines, const bss_psk_samples
     const size_t all = tones->count;
     tones->count = 0;
     for (size_t t = 0; t < all; t++) {
-        const double frequency = tones->items[t].frequency / BSS_TWO_PI;
-        bool is_modulated = has_skirts(lines, &rest, &tones->items[t]);
+        const bss_psk_tone* tone = &tones->items[t];
+        const double complex turn = bss_psk_tone_turn(tone, (double)window->from);
+        bool is_modulated = has_skirts(lines, &rest, tone);
         for (size_t a = 0; a < window->antennas; a++) {
-            is_modulated |= bss_psk_is_mirrored(rest.at[a], length_of(window), frequency);
+            is_modulated |= bss_psk_is_carrier_of(rest.at[a], length_of(window),
+                                                  tone->gain[a] * turn, tone->frequency);
         }
         if (!is_modulated) {
             tones->items[tones->count++] = tones->items[t];

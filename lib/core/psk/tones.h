@@ -11,9 +11,11 @@
 bss_psk_samples bss_psk_find_tones(bss_line_finder* lines, const bss_psk_samples* window,
                                    float complex* const* scratch, bss_psk_tones* tones);
 
-/* Whether a signal has sidebands that mirror each other about a frequency, in cycles a sample, as
- * OOK and AM have about their carrier, and FSK about each tone. Without that tone it is BPSK. */
-bool bss_psk_is_mirrored(const float complex* signal, size_t count, double frequency);
+/* Whether a tone is the carrier of what is left without it, as in OOK and AM and for each tone of
+ * FSK. What is left is then BPSK. `amplitude` holds at the first sample, and `frequency` is in
+ * radians a sample. */
+bool bss_psk_is_carrier_of(const float complex* rest, size_t count, double complex amplitude,
+                           double frequency);
 
 /* Measures the tones on the residual, and corrects that and the samples. Returns the mean square
  * of the correction. */
