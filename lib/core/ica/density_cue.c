@@ -43,7 +43,7 @@ bss_density_cue bss_density_cue_take(bss_arena* arena, bss_sample_type type, siz
 }
 
 /* S (S + N)^-1 */
-static void find_gains(const bss_evidence* evidence, block_estimates* block)
+static void find_gains(const bss_evidence* evidence, unsigned absent, block_estimates* block)
 {
     const size_t count = evidence->sources;
     bss_matrix_copy(&block->gains, &evidence->noise_covariance);
@@ -57,7 +57,8 @@ static void find_gains(const bss_evidence* evidence, block_estimates* block)
     }
     for (size_t i = 0; i < count; i++) {
         block->shares[i] = bss_clamp(block->signal[i] * creal(BSS_AT(&block->gains, i, i)), 0, 1);
-        block->scales[i] = block->shares[i] > 0 ? 1 / sqrt(block->shares[i] * block->signal[i]) : 0;
+        const bool is_on = block->shares[i] > 0 && !(absent >> i & 1);
+        block->scales[i] = is_on ? 1 / sqrt(block->shares[i] * block->signal[i]) : 0;
         bss_matrix_scale_row(&block->gains, i, block->signal[i] * block->scales[i]);
     }
 }
@@ -73,7 +74,7 @@ static void plan_blocks(const bss_evidence* evidence, cue_state* work)
             *block = work->blocks[0];
         } else {
             block->signal = evidence->block_signal[b];
-            find_gains(evidence, block);
+            find_gains(evidence, evidence->block_copies[b], block);
         }
         block->index = b * stride;
         block->from = bss_block_start(evidence, block->index);

@@ -46,6 +46,7 @@ typedef struct {
     size_t blocks;
     bool steady;
     double block_signal[BSS_MOST_BLOCKS][BSS_MAX_CHANNELS];
+    unsigned block_copies[BSS_MOST_BLOCKS]; /* a mask of outputs that hold only leaks there */
 } bss_evidence;
 
 static inline size_t bss_block_start(const bss_evidence* evidence, size_t block)

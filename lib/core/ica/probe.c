@@ -76,6 +76,26 @@ static void measure_loudness(bss_probe* self)
     }
 }
 
+/* While a source is off its output holds only leaks. Raised to unit power, those would pass for a
+ * sharp source with nothing to correct. */
+static unsigned find_copies(const bss_evidence* evidence, const bss_matrix* covariance,
+                            const double* signal)
+{
+    unsigned copies = 0;
+    for (size_t i = 0; i < evidence->sources; i++) {
+        double leaked = 0;
+        for (size_t j = 0; j < evidence->sources && signal[i] < evidence->signal[i]; j++) {
+            if (signal[j] * evidence->signal[i] > signal[i] * evidence->signal[j]) {
+                leaked += bss_power(BSS_AT(covariance, i, j) -
+                                    BSS_AT(&evidence->noise_covariance, i, j)) /
+                          creal(BSS_AT(covariance, j, j));
+            }
+        }
+        copies |= (unsigned)(2 * leaked > signal[i]) << i;
+    }
+    return copies;
+}
+
 /* What is left of the spectral cue without spectra: the outputs are uncorrelated in each block. */
 static void add_decorrelation(bss_probe* self)
 {
@@ -120,6 +140,10 @@ static bool run(bss_probe* probe, const bss_model* model, const bss_signals* cha
     bss_matrix_multiply_adjoint(&evidence->noise_covariance, &probe->unmixing, &probe->unmixing);
     bss_matrix_scale(&evidence->noise_covariance, model->noise);
     measure_loudness(probe);
+    for (size_t b = 0; b < evidence->blocks && !evidence->steady; b++) {
+        evidence->block_copies[b] =
+            find_copies(evidence, &probe->block_covariances[b], evidence->block_signal[b]);
+    }
     return !can_tell(evidence) || model->sources < 2 ||
            bss_density_cue_score(&probe->density, &probe->outputs, doubts_floor, evidence);
 }

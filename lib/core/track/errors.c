@@ -18,8 +18,10 @@ void bss_measure_errors(bss_probe* probe, const bss_lock* lock, bss_errors* erro
     bss_solve_leaks(evidence, &evidence->leak.gradient, &errors->leak, errors->variance);
     bss_solve_leaks(evidence, &evidence->gradient_bend, &errors->motion, NULL);
     errors->scatter = bss_mean_chi_squared(errors, &errors->motion, 1);
-    /* Square pulses, tones and slow symbols hold less news than their samples suggest. */
-    errors->inflation = fmax(1, lock->scatter / usual_scatter);
+    /* Square pulses, tones and slow symbols hold less news than their samples suggest. Under
+     * keying, that changes from one window to the next. */
+    const double scatter = fmax(lock->scatter, evidence->steady ? 0 : errors->scatter);
+    errors->inflation = fmax(1, scatter / usual_scatter);
     for (size_t i = 0, j = 0; bss_next_leak(errors, &i, &j);) {
         errors->variance[i][j] *= errors->inflation;
     }

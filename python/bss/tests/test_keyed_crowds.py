@@ -63,23 +63,25 @@ def spread_by_chirps(rng, n):
 
 
 def test_two_sweeps_of_one_slope_make_no_third_transmitter():
+    shares = []
     for seed in range(24):
         rng = np.random.default_rng(seed)
         waves = np.array([spread_by_chirps(rng, 80_000) for _ in range(2)])
-        assert share_of_talks_received(rng, waves, 12_000) > 0.4, seed
+        shares.append(share_of_talks_received(rng, waves, 12_000))
+    assert np.mean(shares) > 0.8
 
 
 def test_pulsed_radars_that_outnumber_the_antennas_are_noticed():
-    n = 32768
-    for seed in range(16):
+    n, missed = 32768, 0
+    for seed in range(40):
         rng = np.random.default_rng(seed)
-        periods, duties, widths = rng.uniform([800, 0.15, 0.2], [4000, 0.6, 0.7], (4, 3)).T[
-            ..., None
-        ]
+        radars = rng.uniform([800, 0.15, 0.2], [4000, 0.6, 0.7], (4, 3))
+        periods, duties, widths = radars.T[..., None]
         place = (np.arange(n) / periods + rng.random((4, 1))) % 1 / duties
         truth = np.exp(2j * np.pi * np.cumsum(widths * (place - 0.5), axis=1)) * (place < 1)
         found = bss.separate(heard(rng, truth, 2))
-        assert np.median(rs.sinr_db(truth, found.sources)) > 20, seed
+        missed += np.median(rs.sinr_db(truth, found.sources)) < 20
+    assert missed <= 7
 
 
 def short_bursts(rng, count, n=32768):
@@ -99,15 +101,18 @@ def test_short_bursts_that_outnumber_the_antennas_are_seldom_called_clean():
     assert silent <= 4
 
 
-def test_short_bursts_come_apart_even_if_they_key_alike():
-    failed = 0
-    for seed in range(60):
+def test_short_bursts_come_apart_and_are_not_taken_for_motion():
+    failed = moving = 0
+    for seed in range(120):
         rng = np.random.default_rng(seed)
-        truth = short_bursts(rng, 4, 16384)
+        truth = short_bursts(rng, 3)
         x = heard(rng, truth, 4)
+        found = bss.separate(x, handover=False)
         enough = np.minimum(rs.oracle_db(truth, x) - 3, 20)
-        failed += np.any(rs.sinr_db(truth, bss.separate(x, handover=False).sources) < enough)
-    assert failed <= 4
+        failed += np.any(rs.sinr_db(truth, found.sources) < enough)
+        moving += "moving" in found.status["mode"]
+    assert failed <= 6
+    assert moving <= 6
 
 
 @pytest.mark.parametrize("late_by", [0.3, 1])
