@@ -92,7 +92,7 @@ static void part_strangers(bss_resolver* resolver, const bss_tuned* tuned, bss_s
         }
     }
     if (count > 1 && mixture->count <= tuned->signals.count &&
-        (double)bss_span_length(frames) * tuned->worth >= LEAST_COHORT_LOOKS) {
+        (double)bss_span_length(frames) * tuned->worth >= AMPLE_COHORT_LOOKS) {
         const bss_signals signals =
             bss_signals_part(&tuned->signals, frames.first, bss_span_length(frames));
         bss_cohort_fit(&resolver->fitter, &signals, tuned->worth, chosen, count, mixture);

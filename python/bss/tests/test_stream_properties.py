@@ -36,12 +36,13 @@ def test_cutting_the_stream_changes_nothing(is_complex, method, cuts):
 
 def test_a_late_output_is_silent_before_its_source():
     rng = np.random.default_rng(3)
-    truth = rs.sources(rng, ["qpsk", "gmsk"], 150_000)
+    truth = rs.sources(rng, ["qpsk", "gmsk"], 250_000)
     truth[1, :100_000] = 0
     x = rs.with_noise(rng, rs.gaussian(rng, 3, 2) @ truth, 25).astype(np.complex64)
     stream = _core.separator(3, True, 0, "auto", True, 0, {})
     out = np.full((stream.capacity, x.shape[1]), np.nan, np.complex64)
     produced = stream.process(x, out)[1]
+    assert produced > 100_000
     assert not out[1, :99_000].any()
     assert np.array_equal(out[:2, :produced], bss.separate(x).sources[:, :produced])
 
