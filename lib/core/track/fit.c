@@ -45,11 +45,10 @@ static void renew_view(fitting* self)
     }
 }
 
-static bss_subspace count_sources(const fitting* self)
+static bss_subspace count_sources(const fitting* self, bss_fit_request request)
 {
-    const bss_fit_request* request = &self->request;
     const bss_band band = self->lock->band;
-    const bss_count_prior prior = {request->sources, request->exactly,
+    const bss_count_prior prior = {request.sources, request.exactly,
                                    -2 * BSS_TWO_PI * band.centre * (double)band.decimation};
     return bss_estimate_subspace(&self->work->estimator, &self->view, self->view.frames, prior);
 }
@@ -58,7 +57,7 @@ static bss_subspace count_sources(const fitting* self)
 static bss_subspace count_without_glitches(fitting* self)
 {
     static const double dominant = 0.25;
-    const bss_subspace subspace = count_sources(self);
+    const bss_subspace subspace = count_sources(self, self->request);
     if (subspace.outliers.energy < dominant) {
         return subspace;
     }
@@ -66,7 +65,7 @@ static bss_subspace count_without_glitches(fitting* self)
     /* The glitch was in every bin, and so has spoilt what was seen of the noise. */
     self->lock->noise = bss_white_noise(self->view.count);
     renew_view(self);
-    return count_sources(self);
+    return count_sources(self, self->request);
 }
 
 /* Of the last measurement. */
@@ -174,6 +173,26 @@ static void fit_afresh(fitting* self, const bss_subspace* subspace)
     converge(self);
 }
 
+/* A blend of many sources can pass for Gaussian. If the one axis taken for noise is nearly as
+ * strong as the next, a fit without it is slow to fail, so the fit with it comes first. */
+static bool fits_full_array(fitting* self, bss_subspace* subspace)
+{
+    static const double widest_step = 5, least_information = 1;
+    const size_t rank = subspace->rank;
+    if (!subspace->is_doubtful || rank < 3 || subspace->sources + 1 != rank ||
+        subspace->powers[rank - 2] > widest_step * subspace->powers[rank - 1]) {
+        return false;
+    }
+    const bss_subspace full = count_sources(self, (bss_fit_request){rank, .exactly = true});
+    fit_afresh(self, &full);
+    bool is_sharp = true;
+    for (size_t j = 0; j < rank; j++) {
+        is_sharp &= self->work->probe->evidence.fisher_information[j] > least_information;
+    }
+    *subspace = is_sharp ? full : count_sources(self, self->request);
+    return is_sharp;
+}
+
 static bool delays_are_wrong(const fitting* self)
 {
     const bss_channel_errors* delays = &self->errors.delays;
@@ -274,14 +293,16 @@ void bss_fit(bss_workspace* work, bss_fit_request request, bss_stretch stretch, 
     bss_alignment_move_to(&lock->alignment, bss_middle_of(stretch));
     renew_view(&self);
     bss_subspace subspace = count_without_glitches(&self);
-    fit_afresh(&self, &subspace);
+    if (!fits_full_array(&self, &subspace)) {
+        fit_afresh(&self, &subspace);
+    }
 
     if (!request.free_delays && !request.held_delays && delays_are_wrong(&self)) {
         try_delays(&self);
     }
     if (self.request.free_delays) {
         /* A delay that was still wrong may have passed for one more source, or for noise. */
-        subspace = count_sources(&self);
+        subspace = count_sources(&self, request);
         if (subspace.sources != lock->model.sources || lock->model.noise == 0) {
             fit_afresh(&self, &subspace);
         }
