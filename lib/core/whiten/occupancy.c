@@ -17,6 +17,7 @@ static const double most_spill = 0.03;     /* of one source's power, left outsid
 static const double most_sidelobes = 0.08; /* of the power, beyond one null of square pulses */
 static const double most_coupling = 10;    /* eigenvalue spread of the noise's correlations */
 static const double worth_whitening = 1.5; /* under this spread, taking it as white costs 0.1 dB */
+static const double most_unevenness = 10;  /* of the mean noise over the quietest channel's */
 
 bss_noise_shape bss_white_noise(size_t channels)
 {
@@ -83,6 +84,21 @@ static double spread_of(const bss_matrix* covariance)
     return values[0] / fmax(values[covariance->rows - 1], 0);
 }
 
+/* A filter lowers signal and noise alike, so each bin bounds the noise in the passband: by its
+ * weakest dimension, were it as loud as the loudest. */
+static double most_noise_density(const analysis* self)
+{
+    double loudest = 0;
+    double least = INFINITY;
+    for (size_t bin = 0; bin < BINS; bin++) {
+        loudest = fmax(loudest, self->power[bin]);
+        for (size_t c = 0; c < self->spectra->count; c++) {
+            least = fmin(least, self->pivots[bin][c] / self->power[bin]);
+        }
+    }
+    return least * loudest;
+}
+
 /* Noise alone is in the quiet bins where the channels have least in common, if several agree on how
  * little: a signal's skirts would differ from bin to bin. */
 static void find_noise(const analysis* self, bss_occupancy* found)
@@ -133,6 +149,8 @@ static void find_noise(const analysis* self, bss_occupancy* found)
         found->noise = shape_of(&covariance, found->noise_density);
     }
     found->noise.is_known = true;
+    /* Signals too can leave the channels unrelated, where their skirts cross. */
+    found->noise_density *= found->noise_density < most_unevenness * most_noise_density(self);
 }
 
 /* Each bin's power over the noise, with every principal axis weighed alike, so that a weak source

@@ -351,3 +351,11 @@ def test_weak_axes_of_which_one_is_a_tone_are_no_noise():
     for _ in range(8):
         x = rs.with_noise(rng, (rng.random((4, 4)) + np.eye(4)) @ truth, 25)
         assert len(bss.separate(x).sources) == 4
+
+
+def test_skirts_that_cross_are_not_taken_for_noise():
+    for seed in range(40):
+        rng = np.random.default_rng(seed)
+        truth = np.array([rs.modulated(rng, "qpsk", 10_000, f).real for f in (0.2, 0.15)])
+        found = bss.separate(np.linalg.qr(rng.normal(size=(2, 2)))[0] * [1, 1.5] @ truth)
+        assert found.status["noise"] < 1e-3, seed
