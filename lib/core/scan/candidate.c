@@ -66,7 +66,10 @@ static bool suits(void* state, const bss_situation* situation, const bss_signals
         /* A later edge will have the steady model ask again. */
         const bool is_near = self->lead_in == 0 || survey->block.first == self->lead_in;
         keyed = keyed || (is_near && bss_band_is_keyed(survey, 0));
-        disturbed = disturbed || bss_band_fades(survey) || bss_band_is_disturbed(survey, true);
+        /* Bursts that move defeat the steady model, and their edges defeat `fading`. */
+        const bool is_last_resort = situation->dependent && situation->keyed;
+        disturbed = disturbed || (bss_band_fades(survey) && !is_last_resort) ||
+                    bss_band_is_disturbed(survey, true);
     }
     return keyed && !disturbed;
 }
