@@ -9,7 +9,7 @@
 enum { SHORTEST_SPAN = 4096, IDLE_PERIODS = 4 };
 
 /* Independent samples to acquire from: 100 blocks, of which pulling in takes about a third. */
-static const double span_samples = 2000;
+static const double span_samples = 2000, fewest_span_samples = 100;
 /* To judge from: for up to four sources, and in proportion for more. */
 static const double fewest_evidence_samples = 350, usual_sources = 4;
 static const double harmless_dependence = 0.02;       /* what shared errors of gain can make */
@@ -49,16 +49,24 @@ static void silence_free_ports(const bss_follower* self, const bss_window* windo
 /* Returns the frames to pass over: none if sources were found, or if it wants to see more. */
 static size_t acquire(bss_follower* self, const bss_window* window, const bss_signals* x)
 {
-    const size_t span = span_for(self, bss_survey_spectrum(&self->surveyor, x).correlation_time);
+    const double time = bss_survey_spectrum(&self->surveyor, x).correlation_time;
+    const size_t span = span_for(self, time);
     if (span > self->span + self->span / 4 && !window->last) {
         self->span = span;
         return 0;
     }
-    bss_fading_acquire(self->challenger, &self->surveyor, x, false);
+    /* No path explains a source that keys, so it goes from edge to edge. */
+    const size_t smooth = bss_smooth_frames(self->surveyor.samples, x, time, false);
+    const bss_signals part =
+        bss_signals_part(x, 0, bss_max(smooth, (size_t)(fewest_span_samples * time)));
+    self->edge_at = smooth < x->frames ? window->position + smooth : UINT64_MAX;
+    bss_fading_acquire(self->challenger, &self->surveyor, &part, false);
     bss_follower_adopt(self);
     self->acquired_at = window->position;
     self->idle_periods = self->acquiring ? self->idle_periods + 1 : 0;
-    return self->acquiring ? bss_min(bss_divide_up(x->frames, 2), self->spare.frames) : 0;
+    return self->acquiring
+               ? bss_min(bss_min(smooth, bss_divide_up(x->frames, 2)), self->spare.frames)
+               : 0;
 }
 
 static bss_signals sources_in_ports(const bss_follower* self, const bss_window* window)
@@ -194,6 +202,7 @@ static size_t step(void* state, const bss_window* window)
     bss_signals x =
         bss_signals_view(self->config.type, window->in, self->config.channels, window->frames);
     size_t frames = bss_min(x.frames, self->spare.frames);
+    const uint64_t break_at = bss_min(window->break_at, self->edge_at);
     if (self->frozen) {
         const bss_signals sources = sources_in_ports(self, window);
         x.frames = frames;
@@ -201,13 +210,13 @@ static size_t step(void* state, const bss_window* window)
                         self->tracker->model.offset, &sources);
     } else if (self->acquiring) {
         frames = acquire(self, window, &x);
-    } else if (window->break_at == window->position && self->acquired_at < window->position) {
+    } else if (break_at == window->position && self->acquired_at < window->position) {
         self->acquiring = true;
+        self->restarts += break_at == self->edge_at;
         frames = 0;
     } else {
-        if (window->break_at > window->position) {
-            x.frames =
-                (size_t)fmin((double)x.frames, (double)(window->break_at - window->position));
+        if (break_at > window->position) {
+            x.frames = bss_min(x.frames, break_at - window->position);
         }
         frames = track(self, window, &x);
     }
@@ -215,7 +224,7 @@ static size_t step(void* state, const bss_window* window)
     return frames;
 }
 
-void bss_follower_restart(bss_follower* self, const bss_ports* ports, bool where_it_looked)
+void bss_follower_restart(bss_follower* self, const bss_ports* ports)
 {
     self->ports = ports ? *ports : (bss_ports){0};
     if (self->ports.count == 0) {
@@ -230,13 +239,14 @@ void bss_follower_restart(bss_follower* self, const bss_ports* ports, bool where
     }
     self->tracker->sources = self->tracker->combiner.weights.rows = 0;
     self->idle_periods = self->restarts = 0;
-    self->acquired_at = UINT64_MAX;
+    self->acquired_at = self->edge_at = UINT64_MAX;
     self->frozen = false;
     self->acquiring = true;
-    self->span = span_for(self, where_it_looked ? self->challenger->model.correlation_time : 1);
-    if (where_it_looked) {
+    self->span = span_for(self, self->has_start ? self->challenger->model.correlation_time : 1);
+    if (self->has_start) {
         bss_follower_adopt(self);
     }
+    self->has_start = false;
 }
 
 static bool control(void* state, const bss_command* command)
@@ -245,7 +255,7 @@ static bool control(void* state, const bss_command* command)
     if (command->kind == BSS_RESET) {
         bss_ports ports = {.count = self->ports.count};
         bss_matrix_zero(&ports.signatures, self->config.channels, ports.count);
-        bss_follower_restart(self, &ports, false);
+        bss_follower_restart(self, &ports);
     } else if (command->kind == BSS_FREEZE || command->kind == BSS_RESUME) {
         self->acquiring |= self->frozen; /* the channel has moved on meanwhile */
         self->frozen = command->kind == BSS_FREEZE;
@@ -282,7 +292,7 @@ bss_fading_verdict bss_follower_judge(bss_follower* self, const bss_signals* x,
         }
         part = bss_signals_part(x, 0, 4 * part.frames);
     }
-    if (bss_covariance_jumps(self->surveyor.samples, &part, time, !among_bursts)) {
+    if (bss_smooth_frames(self->surveyor.samples, &part, time, !among_bursts) < part.frames) {
         return BSS_NO_SIGN_OF_FADING;
     }
     const bss_fading_tracker* tracker = self->challenger;
@@ -293,7 +303,32 @@ bss_fading_verdict bss_follower_judge(bss_follower* self, const bss_signals* x,
         holds_sources(tracker) &&
         to_beat < bss_steady_cost(tracker, &found, &found.averages, &part) &&
         found.cost + handover_gain < bss_steady_cost(tracker, &found, signatures, &part);
+    self->has_start = fades;
     return fades ? BSS_FADES : BSS_TRACKING_LOSES;
+}
+
+bool bss_follower_fades_between_edges(bss_follower* self, const bss_signals* x,
+                                      const bss_matrix* signatures)
+{
+    const double time = bss_survey_spectrum(&self->surveyor, x).correlation_time;
+    size_t parts = 0;
+    size_t frames = 0;
+    const size_t enough = bss_min(span_for(self, time), x->frames / 2);
+    for (size_t from = 0; from < x->frames;) {
+        bss_signals part = bss_signals_part(x, from, x->frames);
+        part.frames = bss_smooth_frames(self->surveyor.samples, &part, time, false);
+        from += part.frames;
+        if (part.frames < x->frames &&
+            bss_follower_judge(self, &part, signatures, true) == BSS_FADES) {
+            self->has_start = false;
+            frames += part.frames;
+            /* One part may hide an edge. */
+            if (++parts > 1 && frames > enough) {
+                return true;
+            }
+        }
+    }
+    return false;
 }
 
 bool bss_follower_is_idle(const bss_follower* self)
@@ -321,7 +356,7 @@ bss_follower* bss_follower_take(const bss_follower_config* config, bss_arena* ar
     if (arena->failed) {
         return NULL;
     }
-    bss_follower_restart(self, NULL, false);
+    bss_follower_restart(self, NULL);
     const size_t span = span_for(self, INFINITY);
     *stage = (bss_stage){.state = self,
                          .history = bss_min(span + self->spare.frames, longest),

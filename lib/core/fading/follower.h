@@ -31,9 +31,13 @@ typedef enum { BSS_NO_SIGN_OF_FADING, BSS_TRACKING_LOSES, BSS_FADES } bss_fading
 bss_fading_verdict bss_follower_judge(bss_follower* follower, const bss_signals* x,
                                       const bss_matrix* signatures, bool among_bursts);
 
-/* Begins a new stream at the next window. If that is where bss_follower_judge() has just looked, it
+/* The same for keyed traffic, judged on the parts in which nobody keys. */
+bool bss_follower_fades_between_edges(bss_follower* follower, const bss_signals* x,
+                                      const bss_matrix* signatures);
+
+/* Begins a new stream at the next window. If bss_follower_judge() has just found fading, it
  * goes on from there. Sources take the ports that are most like them; `ports` may be NULL. */
-void bss_follower_restart(bss_follower* follower, const bss_ports* ports, bool where_it_looked);
+void bss_follower_restart(bss_follower* follower, const bss_ports* ports);
 
 /* The signatures at the last frame put out. */
 void bss_follower_ports(const bss_follower* follower, bss_ports* ports);

@@ -64,13 +64,16 @@ static bool suits(void* state, const bss_situation* situation, const bss_signals
             j++;
         }
     }
-    return bss_follower_judge(state, aligned, &heard, situation->position > 0) == BSS_FADES;
+    const bool is_served = situation->sinr_db > BSS_PLENTY_DB;
+    return bss_follower_judge(state, aligned, &heard, situation->position > 0) == BSS_FADES ||
+           (situation->keyed && !is_served &&
+            bss_follower_fades_between_edges(state, aligned, &heard));
 }
 
 static void take_over(void* state, const bss_situation* situation)
 {
     /* Before the first output, the steady model's ports are only a proposal. */
-    bss_follower_restart(state, situation->position > 0 ? &situation->ports : NULL, true);
+    bss_follower_restart(state, situation->position > 0 ? &situation->ports : NULL);
 }
 
 static bool hand_back(void* state, bss_ports* ports)

@@ -146,32 +146,48 @@ static double divergence(const bss_sample_kernels* kernels, const bss_signals* x
 
 /* One of a crowd adds too little for a jump. But the covariance stands still before and after it
  * keys, where fading would move it about as much. */
-static bool has_step(const bss_sample_kernels* kernels, const bss_signals* x, size_t segment)
+static bool steps_at(const bss_sample_kernels* kernels, const bss_signals* x, size_t edge,
+                     size_t segment)
 {
     static const double least_step = 3, least_contrast = 10;
     const size_t side = LASTING_SEGMENTS * segment;
     const size_t apart = side + 2 * segment; /* the edge lies between the sides */
-    for (size_t at = apart + segment; at + 2 * apart + side <= x->frames; at += 2 * segment) {
-        const double step = divergence(kernels, x, at, at + apart, side);
-        if (step > least_step &&
-            step > least_contrast * divergence(kernels, x, at - apart, at, side) &&
-            step > least_contrast * divergence(kernels, x, at + apart, at + 2 * apart, side)) {
-            return true;
-        }
+    if (edge < 2 * apart || edge + apart + side + segment > x->frames) {
+        return false;
     }
-    return false;
+    const size_t at = edge - segment - side;
+    const double step = divergence(kernels, x, at, at + apart, side);
+    return step > least_step &&
+           step > least_contrast * divergence(kernels, x, at - apart, at, side) &&
+           step > least_contrast * divergence(kernels, x, at + apart, at + 2 * apart, side);
 }
 
-bool bss_covariance_jumps(const bss_sample_kernels* kernels, const bss_signals* x,
-                          double correlation_time, bool lasting)
+/* Within a segment of `near`, where the two sides differ most. */
+static size_t place_edge(const bss_sample_kernels* kernels, const bss_signals* x, size_t near,
+                         size_t segment)
+{
+    size_t best = near;
+    double most = 0;
+    const size_t last = bss_min(near + segment, x->frames - segment);
+    for (size_t at = near - segment; at <= last; at += bss_max(segment / 16, 1)) {
+        const double step = divergence(kernels, x, at - segment, at, segment);
+        best = step > most ? at : best;
+        most = fmax(most, step);
+    }
+    return best;
+}
+
+size_t bss_smooth_frames(const bss_sample_kernels* kernels, const bss_signals* x,
+                         double correlation_time, bool lasting)
 {
     const size_t frames = (size_t)(segment_samples * correlation_time);
     /* The first segment may hold the start of the transmission. */
     for (size_t at = 2 * frames; at + frames <= x->frames; at += frames) {
-        if (jump_at(kernels, x, at, frames) > (lasting ? sure_jump : least_jump) &&
-            (!lasting || jump_at(kernels, x, at, LASTING_SEGMENTS * frames) > sure_jump)) {
-            return true;
+        if ((jump_at(kernels, x, at, frames) > (lasting ? sure_jump : least_jump) &&
+             (!lasting || jump_at(kernels, x, at, LASTING_SEGMENTS * frames) > sure_jump)) ||
+            (at / frames % 2 == 0 && steps_at(kernels, x, at, frames))) {
+            return place_edge(kernels, x, at, frames);
         }
     }
-    return has_step(kernels, x, frames);
+    return x->frames;
 }

@@ -9,7 +9,7 @@
 bool bss_signatures_move(const bss_sample_kernels* kernels, const bss_signals* x,
                          const bss_matrix* signatures, double correlation_time);
 
-/* Whether a source seems to key up or down; fading is smooth. Carriers that beat, and chirps that
- * meet, make sudden changes too, but not `lasting` ones. */
-bool bss_covariance_jumps(const bss_sample_kernels* kernels, const bss_signals* x,
-                          double correlation_time, bool lasting);
+/* The frames before a source seems to key up or down; fading is smooth. Carriers that beat, and
+ * chirps that meet, make sudden changes too, but not `lasting` ones. */
+size_t bss_smooth_frames(const bss_sample_kernels* kernels, const bss_signals* x,
+                         double correlation_time, bool lasting);

@@ -31,7 +31,9 @@ struct bss_follower {
     bss_signals spare; /* for sources that have no port */
     size_t span;       /* frames to acquire from, and between reviews */
     bool acquiring, frozen;
+    bool has_start; /* the challenger is fitted where the next stream begins */
     uint64_t acquired_at, restarts;
+    uint64_t edge_at; /* where a source keys, in the span of the last acquisition */
 
     bss_ports ports; /* its signatures are those at the last acquisition */
     int port_of[BSS_MAX_SOURCES];

@@ -40,6 +40,7 @@ static bool suits(void* state, const bss_situation* situation, const bss_signals
                                .position = situation->position};
     const bss_reel reel = bss_band_method_reel(self, &window);
     bool keyed = false;
+    bool fades = false;
     self->may_fade = false;
     const bool is_clean = situation->sinr_db > USABLE_DB;
     /* On a full array of weak sources, the steady model is the more exact. */
@@ -66,12 +67,12 @@ static bool suits(void* state, const bss_situation* situation, const bss_signals
         /* A later edge will have the steady model ask again. */
         const bool is_near = self->lead_in == 0 || survey->block.first == self->lead_in;
         keyed = keyed || (is_near && bss_band_is_keyed(survey, 0));
-        /* Bursts that move defeat the steady model, and their edges defeat `fading`. */
-        const bool is_last_resort = situation->dependent && situation->keyed;
-        disturbed = disturbed || (bss_band_fades(survey) && !is_last_resort) ||
-                    bss_band_is_disturbed(survey, true);
+        fades = fades || bss_band_fades(survey);
+        disturbed = disturbed || fades || bss_band_is_disturbed(survey, true);
     }
-    return keyed && !disturbed;
+    /* Bursts that move defeat the steady model, and may be too short for `fading`. */
+    const bool is_last_resort = fades && situation->dependent && situation->keyed;
+    return keyed && (!disturbed || is_last_resort);
 }
 
 static bool doubts(const void* state)

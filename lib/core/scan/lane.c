@@ -77,7 +77,7 @@ bss_fading_verdict bss_lane_try(bss_lane* lane, const bss_band_survey* survey, b
     lane->busy = verdict == BSS_FADES;
     lane->tuned = 0; /* what lies past the block is tuned again when its turn comes */
     if (lane->busy) {
-        bss_follower_restart(lane->follower, NULL, true);
+        bss_follower_restart(lane->follower, NULL);
         lane->restarts = lane->unrest = 0;
         memset(lane->outputs, 0, sizeof lane->outputs);
     }

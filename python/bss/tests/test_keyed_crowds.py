@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """The default Separator on one channel where several transmitters are on at once, and key."""
 
+import fading_scenes as fs
 import numpy as np
 import pytest
 import radio_scenes as rs
@@ -125,3 +126,34 @@ def test_sharp_sources_still_show_a_delay_that_comes_after_the_fit(late_by):
     found = bss.separate(rs.with_noise(rng, x, 35))
     assert found.status["delays"][3] == pytest.approx(late_by, abs=0.03)
     assert rs.sinr_db(truth[:, n // 2 : -100], found.sources[:, n // 2 : -100]).min() > 25
+
+
+@pytest.mark.parametrize(("usual", "least"), [(3000, 0.85), (15_000, 0.95)])
+def test_talkers_that_fade_are_followed_from_edge_to_edge(usual, least):
+    n, shares = 120_000, []
+    for seed in range(8):
+        rng = np.random.default_rng(seed)
+        waves = rs.sources(rng, rng.choice(rs.MODULATIONS, 2), n)
+        truth = np.zeros_like(waves)
+        for row, wave in zip(truth, waves, strict=True):
+            for span in talks(rng, n, usual):
+                row[span] = wave[span]
+        scene = fs.received(rng, truth, 25 * fs.clarke(rng, (4, 2), n, 5e-5))
+        best_db = fs.piece_sinr_db(truth, bss.separate(scene.x).sources).max(axis=1)
+        is_on = (truth[:, : best_db.shape[1] * fs.PIECE] != 0).reshape(2, -1, fs.PIECE).all(axis=2)
+        shares.append(np.mean(best_db[is_on] > 15))
+    assert np.mean(shares) > least
+
+
+def test_short_bursts_that_move_still_come_apart():
+    n, good = 81_920, []
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        truth = short_bursts(rng, 3, n)
+        turns = np.exp(3e-5j * rng.normal(size=(4, 3, 1)) * np.arange(n))
+        paths = 30 * rs.distinct_columns(rng, 4, 3)[..., None] * turns
+        outputs = bss.separate(fs.received(rng, truth, paths).x).sources
+        for row in truth:
+            edges = np.flatnonzero(np.diff(row != 0, prepend=False, append=False)).reshape(-1, 2)
+            good += [max(likeness_db(row[a:b], y[a:b]) for y in outputs) > 13 for a, b in edges]
+    assert np.mean(good) > 0.9
