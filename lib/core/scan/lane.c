@@ -73,7 +73,11 @@ bss_fading_verdict bss_lane_try(bss_lane* lane, const bss_band_survey* survey, b
     }
     tune(lane, survey, known_end(survey));
     const bss_signals x = waiting(lane);
-    const bss_fading_verdict verdict = bss_follower_judge(lane->follower, &x, signatures, true);
+    bss_fading_verdict verdict = bss_follower_judge(lane->follower, &x, signatures, true);
+    if (verdict == BSS_NO_SIGN_OF_FADING &&
+        bss_follower_fades_between_edges(lane->follower, &x, signatures)) {
+        verdict = BSS_FADES;
+    }
     lane->busy = verdict == BSS_FADES;
     lane->tuned = 0; /* what lies past the block is tuned again when its turn comes */
     if (lane->busy) {
