@@ -331,6 +331,11 @@ bool bss_follower_fades_between_edges(bss_follower* self, const bss_signals* x,
     return false;
 }
 
+bool bss_follower_fades_throughout(const bss_follower* self)
+{
+    return self->has_start;
+}
+
 bool bss_follower_is_idle(const bss_follower* self)
 {
     return self->idle_periods >= IDLE_PERIODS;

@@ -35,6 +35,9 @@ bss_fading_verdict bss_follower_judge(bss_follower* follower, const bss_signals*
 bool bss_follower_fades_between_edges(bss_follower* follower, const bss_signals* x,
                                       const bss_matrix* signatures);
 
+/* Whether the last verdict was of fading over the whole, and not only over parts. */
+bool bss_follower_fades_throughout(const bss_follower* follower);
+
 /* Begins a new stream at the next window. If bss_follower_judge() has just found fading, it
  * goes on from there. Sources take the ports that are most like them; `ports` may be NULL. */
 void bss_follower_restart(bss_follower* follower, const bss_ports* ports);

@@ -70,6 +70,12 @@ static bool suits(void* state, const bss_situation* situation, const bss_signals
             bss_follower_fades_between_edges(state, aligned, &heard));
 }
 
+/* Over a short part, pulses that sweep across each other look like motion too. */
+static bool doubts(const void* state)
+{
+    return !bss_follower_fades_throughout(state);
+}
+
 static void take_over(void* state, const bss_situation* situation)
 {
     /* Before the first output, the steady model's ports are only a proposal. */
@@ -94,6 +100,7 @@ void bss_candidate_fading(const bss_separator_config* config, bss_arena* arena,
                                  .follows_dc = true,
                                  .may_suit = may_suit,
                                  .suits = suits,
+                                 .doubts = doubts,
                                  .take_over = take_over,
                                  .hand_back = hand_back};
     if (config->channels > 1) {

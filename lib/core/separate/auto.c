@@ -127,7 +127,7 @@ static const bss_candidate* best_suited(const chooser* self, const bss_situation
         if (!candidate->doubts || !candidate->doubts(candidate->stage.state)) {
             return candidate;
         }
-        doubtful = doubtful ? doubtful : candidate;
+        doubtful = candidate;
     }
     return doubtful;
 }

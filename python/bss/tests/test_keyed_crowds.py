@@ -82,7 +82,7 @@ def test_pulsed_radars_that_outnumber_the_antennas_are_noticed():
         truth = np.exp(2j * np.pi * np.cumsum(widths * (place - 0.5), axis=1)) * (place < 1)
         found = bss.separate(heard(rng, truth, 2))
         missed += np.median(rs.sinr_db(truth, found.sources)) < 20
-    assert missed <= 7
+    assert missed <= 5
 
 
 def short_bursts(rng, count, n=32768):
