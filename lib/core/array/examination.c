@@ -249,17 +249,16 @@ bool bss_examine(bss_examination* exam)
     }
     const bss_delay_fit fit = bss_fit_delays(&self->fitter, &self->analyser);
     regroup(exam, &fit);
-    if (self->was_whole && exam->task->once && bss_is_vague(&fit) &&
-        search_regardless(exam, &fit)) {
+    const bool moved = self->was_whole
+                           ? exam->task->once && bss_is_vague(&fit) && search_regardless(exam, &fit)
+                           : search(exam, &fit, is_prompted);
+    if (moved) {
         self->has_probed = false;
         return false;
     }
     if (self->was_whole) {
         memset(self->lost, 0, sizeof self->lost);
         self->whole_loudness = exam->loudness;
-    } else if (search(exam, &fit, is_prompted)) {
-        self->has_probed = false;
-        return false;
     } else if (self->wanted_to > 0) {
         return true;
     }

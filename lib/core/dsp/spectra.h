@@ -16,8 +16,6 @@ typedef struct {
     float _Complex* sums;
     bss_sample_type type;
     size_t count, rows;
-    bool
-        soft_edges; /* set by the caller: a delay filter has shaped the outer quarter of the band */
 } bss_cross_spectra;
 
 bss_cross_spectra bss_cross_spectra_take(bss_arena* arena, size_t most_signals);

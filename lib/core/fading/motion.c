@@ -108,23 +108,30 @@ static double rise(const bss_matrix* before, const bss_matrix* after, double loa
     return sum;
 }
 
+typedef struct {
+    double up, down;
+} rises;
+
+/* From one part's covariance to the other's and back, over a floor of this share of their power. */
+static rises rises_between(const bss_sample_kernels* kernels, bss_signals early, bss_signals late,
+                           double floor_share)
+{
+    bss_matrix before;
+    bss_matrix after;
+    bss_signals_correlate(kernels, &early, &early, &before);
+    bss_signals_correlate(kernels, &late, &late, &after);
+    const double loading = floor_share * (bss_matrix_trace(&before) + bss_matrix_trace(&after)) / 2;
+    return (rises){rise(&before, &after, loading), rise(&after, &before, loading)};
+}
+
 /* Between so many frames before this one, and as many from it on. */
 static double jump_at(const bss_sample_kernels* kernels, const bss_signals* x, size_t at,
                       size_t frames)
 {
     const size_t behind = bss_min(frames, at);
-    const bss_signals sides[2] = {bss_signals_part(x, at - behind, behind),
-                                  bss_signals_part(x, at, frames)};
-    bss_matrix covariances[2];
-    double loading = 0;
-    for (size_t side = 0; side < 2; side++) {
-        bss_signals_correlate(kernels, &sides[side], &sides[side], &covariances[side]);
-        for (size_t c = 0; c < x->count; c++) {
-            loading += jump_loading * creal(BSS_AT(&covariances[side], c, c)) / 2;
-        }
-    }
-    return fmax(rise(&covariances[0], &covariances[1], loading),
-                rise(&covariances[1], &covariances[0], loading));
+    const rises found = rises_between(kernels, bss_signals_part(x, at - behind, behind),
+                                      bss_signals_part(x, at, frames), jump_loading);
+    return fmax(found.up, found.down);
 }
 
 /* The symmetric Kullback-Leibler divergence between the frames from two places. */
@@ -132,16 +139,9 @@ static double divergence(const bss_sample_kernels* kernels, const bss_signals* x
                          size_t late, size_t frames)
 {
     static const double floor_share = 2e-3;
-    const bss_signals sides[2] = {bss_signals_part(x, early, frames),
-                                  bss_signals_part(x, late, frames)};
-    bss_matrix covariances[2];
-    double loading = 0;
-    for (size_t side = 0; side < 2; side++) {
-        bss_signals_correlate(kernels, &sides[side], &sides[side], &covariances[side]);
-        loading += floor_share * bss_matrix_trace(&covariances[side]) / 2;
-    }
-    return rise(&covariances[0], &covariances[1], loading) +
-           rise(&covariances[1], &covariances[0], loading);
+    const rises found = rises_between(kernels, bss_signals_part(x, early, frames),
+                                      bss_signals_part(x, late, frames), floor_share);
+    return found.up + found.down;
 }
 
 /* One of a crowd adds too little for a jump. But the covariance stands still before and after it

@@ -1,17 +1,15 @@
 /* SPDX-License-Identifier: GPL-3.0-or-later */
 #include "psk/metric.h"
 
+#include "math/entries.h"
+
 /* Of the noise's eigenvalues, the arithmetic mean over the harmonic: on two antennas, 3.8 dB
  * between them. Under it, weighing gains too little for its time. */
 #define NEARLY_WHITE 1.2
 
 double bss_psk_mean_diagonal(const bss_matrix* matrix)
 {
-    double sum = 0;
-    for (size_t a = 0; a < matrix->rows; a++) {
-        sum += creal(BSS_AT(matrix, a, a));
-    }
-    return sum / (double)matrix->rows;
+    return bss_matrix_trace(matrix) / (double)matrix->rows;
 }
 
 void bss_psk_metric_set_white(bss_psk_metric* metric, size_t antennas, double noise)

@@ -37,14 +37,10 @@ static bool are_spaced(double line, double other, double period, int rates, size
 static double likeness(const double complex* a, const double complex* b)
 {
     double complex product = 0;
-    double first = 0;
-    double second = 0;
     for (size_t i = 0; i < BSS_PSK_ANTENNAS; i++) {
         product += a[i] * conj(b[i]);
-        first += bss_power(a[i]);
-        second += bss_power(b[i]);
     }
-    return bss_power(product) / (first * second);
+    return bss_power(product) / (bss_psk_total_power(a) * bss_psk_total_power(b));
 }
 
 /* Whether a line belongs to a likelier candidate: as its main line, found at another rate or in

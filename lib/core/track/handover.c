@@ -89,11 +89,6 @@ size_t bss_engine_served_outputs(const bss_engine* engine)
     return engine->served_outputs;
 }
 
-uint64_t bss_engine_position(const bss_engine* engine)
-{
-    return engine->position;
-}
-
 size_t bss_engine_patience(const bss_engine* engine)
 {
     return engine->supervisor.patience[engine->position > 0];

@@ -12,7 +12,6 @@ bss_situation bss_engine_situation(const bss_engine* engine);
 bss_ports bss_engine_served_ports(const bss_engine* engine, const bss_ports* proposed);
 size_t bss_engine_served_outputs(const bss_engine* engine);
 
-uint64_t bss_engine_position(const bss_engine* engine);
 /* The most frames that a decision may wait for now. */
 size_t bss_engine_patience(const bss_engine* engine);
 
